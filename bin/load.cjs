@@ -1,0 +1,94 @@
+// Runs a bundle of the TypeScript source, and makes it first if it is missing. npm cannot install
+// a package globally from git when it has a build script, so the build happens on first use.
+const fs = require('node:fs');
+const path = require('node:path');
+const vm = require('node:vm');
+
+const ROOT = path.dirname(__dirname);
+
+/**
+ * @param {string} name An entry point of bundle.cjs.
+ * @returns {unknown} The bundle's exports.
+ */
+function load(name) {
+  const file = findOrBuild(name);
+  const codeCacheFile = `${file}.${process.version}.cache`;
+  const cachedData = readIfPresent(codeCacheFile);
+  const source = `(function (module, require, __filename, __dirname) {${fs.readFileSync(file, 'utf8')}\n})`;
+  const script = new vm.Script(source, { filename: file, cachedData });
+  if (!cachedData || script.cachedDataRejected) {
+    // At exit the cache also holds the functions that were compiled lazily.
+    process.once('exit', () => saveCodeCache(codeCacheFile, script));
+  }
+
+  const bundle = { exports: {} };
+  // Wherever the bundle is stored, it finds packages and templates as if it were in this folder.
+  script.runInThisContext()(bundle, require, __filename, __dirname);
+  return bundle.exports;
+}
+
+/** @param {string} name */
+function findOrBuild(name) {
+  const fileName = `${name}.${sourceStamp()}.cjs`;
+  const inPackage = path.join(ROOT, 'dist', fileName);
+  if (fs.existsSync(inPackage)) return inPackage;
+
+  const file = isWritable(ROOT) ? inPackage : path.join(userCacheFolder(), fileName);
+  if (!fs.existsSync(file)) require('./bundle.cjs').bundle(name, file);
+  return file;
+}
+
+/** Changes with every installation, and in a git checkout with every edit. */
+function sourceStamp() {
+  const manifest = path.join(ROOT, 'package.json');
+  if (!fs.existsSync(path.join(ROOT, '.git'))) return Math.trunc(fs.statSync(manifest).ctimeMs);
+  /** @type {string[]} */
+  const shipped = require(manifest).files;
+  return Math.trunc(Math.max(...shipped.map((entry) => newestSource(path.join(ROOT, entry)))));
+}
+
+/**
+ * @param {string} entry
+ * @returns {number}
+ */
+function newestSource(entry) {
+  const stats = fs.statSync(entry, { throwIfNoEntry: false });
+  if (!stats?.isDirectory()) return stats && entry.endsWith('.ts') ? stats.ctimeMs : 0;
+  return Math.max(0, ...fs.readdirSync(entry).map((name) => newestSource(path.join(entry, name))));
+}
+
+function userCacheFolder() {
+  const cache = process.env.XDG_CACHE_HOME || path.join(require('node:os').homedir(), '.cache');
+  const installation = require('node:crypto').createHash('sha256').update(ROOT).digest('hex');
+  return path.join(cache, 'agent-forks', installation.slice(0, 16));
+}
+
+/** @param {string} folder */
+function isWritable(folder) {
+  try {
+    fs.accessSync(folder, fs.constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** @param {string} file */
+function readIfPresent(file) {
+  return fs.existsSync(file) ? fs.readFileSync(file) : undefined;
+}
+
+/**
+ * @param {string} file
+ * @param {import('node:vm').Script} script
+ */
+function saveCodeCache(file, script) {
+  try {
+    fs.writeFileSync(`${file}.${process.pid}`, script.createCachedData());
+    fs.renameSync(`${file}.${process.pid}`, file);
+  } catch {
+    // The code cache only saves time.
+  }
+}
+
+module.exports = { load };
