@@ -1,0 +1,94 @@
+import * as v from 'valibot';
+import { listFolder } from './files.ts';
+import { nameKey } from './names.ts';
+import { readRecord, TimeSchema, writeRecord } from './records.ts';
+import type { Run } from './run.ts';
+import { AgentFactsSchema, BillingSchema, ProfileSchema, SessionSchema } from './session.ts';
+import { BASE_FLAGS } from './settings.ts';
+
+/** The circumstances of a training, which later ones are compared with to find drift. */
+export const ProvenanceSchema = v.object({
+  /** Hashes, by name, of what defines the cached prefix and cannot be pinned. */
+  fingerprint: v.record(v.string(), v.string()),
+  agent_version: v.nullable(v.string()),
+  binary_stamp: v.nullable(v.string()),
+  /** What `--retrain` repeats: the job with the brief, and the flags that it was given. */
+  brief_job: v.string(),
+  flags: v.object(BASE_FLAGS),
+});
+export type Provenance = v.InferOutput<typeof ProvenanceSchema>;
+
+const WarmthSchema = v.object({
+  /** The start of the last request that read or wrote exactly the base. Null once it has missed. */
+  touched_at: v.nullable(TimeSchema),
+  hit_at: v.nullable(TimeSchema),
+  /** The fork that was sent ahead to see whether the cache holds. */
+  probe: v.nullable(v.object({ job: v.string(), started_at: TimeSchema })),
+  /** Set by a revival, until a fork has shown that it worked. */
+  revived_at: v.nullable(TimeSchema),
+  revival_failed_at: v.nullable(TimeSchema),
+  ping_failed_at: v.nullable(TimeSchema),
+  /** A person has accepted that forks miss, so upkeep would only add to the cost. */
+  misses_accepted: v.boolean(),
+  pings_since_use: v.number(),
+});
+export type Warmth = v.InferOutput<typeof WarmthSchema>;
+
+const BaseSchema = v.object({
+  name: v.string(),
+  profile: ProfileSchema,
+  billing: BillingSchema,
+  provenance: ProvenanceSchema,
+  /** The session that forks start from. Null until a training succeeds. */
+  head: v.nullable(SessionSchema),
+  commit: v.nullable(v.string()),
+  facts: v.nullable(AgentFactsSchema),
+  warmth: WarmthSchema,
+  keep_warm: v.nullable(v.object({ until: TimeSchema, owner: v.string() })),
+  expired: v.boolean(),
+});
+export type Base = v.InferOutput<typeof BaseSchema>;
+
+export const UNTOUCHED: Warmth = {
+  touched_at: null,
+  hit_at: null,
+  probe: null,
+  revived_at: null,
+  revival_failed_at: null,
+  ping_failed_at: null,
+  misses_accepted: false,
+  pings_since_use: 0,
+};
+
+export function readBase(run: Run, name: string): Base | null {
+  return readRecord(basePath(run, name), BaseSchema);
+}
+
+/** Call with the run's lock held. */
+export function writeBase(run: Run, base: Base): void {
+  writeRecord(basePath(run, base.name), base);
+}
+
+/** Call with the run's lock held. A change that returns the same base writes nothing. */
+export function updateBase(run: Run, name: string, change: (base: Base) => Base): void {
+  const base = readBase(run, name);
+  const changed = base && change(base);
+  if (changed && changed !== base) writeBase(run, changed);
+}
+
+/** Every base that can be read. `onError` hears of each that cannot. */
+export function readBases(run: Run, onError: (error: unknown) => void = () => {}): Base[] {
+  const files = listFolder(run.path('bases')).filter((file) => file.endsWith('.json'));
+  return files.flatMap((file) => {
+    try {
+      return readRecord(run.path('bases', file), BaseSchema) ?? [];
+    } catch (error) {
+      onError(error);
+      return [];
+    }
+  });
+}
+
+function basePath(run: Run, name: string): string {
+  return run.path('bases', `${nameKey(name)}.json`);
+}

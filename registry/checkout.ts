@@ -1,0 +1,23 @@
+import { basename, dirname, join, resolve } from 'node:path';
+import { readIfPresent, statIfPresent } from './files.ts';
+
+/** The top of the git checkout that holds this folder. Found without git, to start faster. */
+export function checkoutTop(folder: string): string | null {
+  if (statIfPresent(join(folder, '.git'))) return folder;
+  const parent = dirname(folder);
+  return parent === folder ? null : checkoutTop(parent);
+}
+
+/** Like `checkoutTop`, but a linked worktree leads to the checkout that it belongs to. */
+export function mainCheckoutTop(folder: string): string | null {
+  const top = checkoutTop(folder);
+  if (top === null || statIfPresent(join(top, '.git'))?.isDirectory()) return top;
+
+  const pointer = readIfPresent(join(top, '.git'))?.match(/^gitdir: (.+?)\r?$/m)?.[1];
+  const gitDir = resolve(top, pointer ?? '.git');
+  const common = readIfPresent(join(gitDir, 'commondir'))?.trim();
+  // A submodule has a pointer too, but no common folder.
+  if (!common) return top;
+  const commonDir = resolve(gitDir, common);
+  return basename(commonDir) === '.git' ? dirname(commonDir) : commonDir;
+}

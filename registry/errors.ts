@@ -1,0 +1,54 @@
+/** A failure that a user can act on. `code` is stable, and `hint` says what to do. */
+export class ForksError extends Error {
+  readonly code: string;
+  readonly hint: string;
+
+  constructor(code: string, message: string, hint: string) {
+    super(message);
+    this.code = code;
+    this.hint = hint;
+  }
+}
+
+const DISK_FULL = { code: 'disk_full', hint: 'Free some space, then run the command again.' };
+const NOT_PERMITTED = { code: 'not_writable', hint: 'Check the permissions of that path.' };
+
+const SYSTEM_ERRORS: Record<string, { code: string; hint: string }> = {
+  ENOSPC: DISK_FULL,
+  EDQUOT: DISK_FULL,
+  EFBIG: DISK_FULL,
+  EACCES: NOT_PERMITTED,
+  EPERM: NOT_PERMITTED,
+  EROFS: { code: 'not_writable', hint: 'The file system is read-only. Choose another with --run.' },
+};
+
+export function toForksError(error: unknown): ForksError {
+  if (error instanceof ForksError) return error;
+  const known = SYSTEM_ERRORS[systemCode(error) ?? ''];
+  if (known) return new ForksError(known.code, messageOf(error), known.hint);
+  return new ForksError(
+    'internal',
+    messageOf(error),
+    'Run `forks list` to see what state the run is in. If this repeats, report it as a bug.',
+  );
+}
+
+/** The `ENOENT`-style code of a failed system call. */
+export function systemCode(error: unknown): string | null {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string'
+    ? error.code
+    : null;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** For work whose failure must not stop its caller, such as a heartbeat on a full disk. */
+export function attempt<T>(work: () => T): T | null {
+  try {
+    return work();
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,35 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import * as v from 'valibot';
+import { digest } from './digest.ts';
+import { attempt } from './errors.ts';
+import { listFolder } from './files.ts';
+import { readDisposable, writeDisposable } from './records.ts';
+import { Run } from './run.ts';
+
+const KnownRunSchema = v.object({ dir: v.string() });
+
+/** Notes a run in the user's own list, so that `--everywhere` finds it from any folder. */
+export function rememberRun(run: Run, env: NodeJS.ProcessEnv): void {
+  const path = join(listPath(env), `${digest(run.dir)}.json`);
+  if (readDisposable(path, KnownRunSchema)) return;
+  attempt(() => mkdirSync(listPath(env), { recursive: true, mode: 0o700 }));
+  writeDisposable(path, { dir: run.dir });
+}
+
+export function knownRuns(env: NodeJS.ProcessEnv): Run[] {
+  return listFolder(listPath(env))
+    .flatMap((file) => readDisposable(join(listPath(env), file), KnownRunSchema) ?? [])
+    .filter(({ dir }) => existsSync(dir))
+    .map(({ dir }) => new Run(dir));
+}
+
+export function homeFolder(env: NodeJS.ProcessEnv): string {
+  return (process.platform === 'win32' ? env.USERPROFILE : env.HOME) || homedir();
+}
+
+function listPath(env: NodeJS.ProcessEnv): string {
+  const state = env.XDG_STATE_HOME || join(homeFolder(env), '.local', 'state');
+  return join(state, 'agent-forks', 'runs');
+}

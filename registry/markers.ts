@@ -1,0 +1,95 @@
+// The index of a run. Each job has one empty marker file, which moves from folder to folder and is
+// deleted when its result is delivered. So work grows with unfinished jobs, and not with history.
+// Markers change only under the run's lock.
+import { opendirSync, renameSync } from 'node:fs';
+import { attempt } from './errors.ts';
+import { changeStamp, listFolder, removeIfPresent, touch } from './files.ts';
+import type { Run } from './run.ts';
+
+export type Stage = 'queued' | 'running' | 'undelivered';
+
+export interface Marker {
+  stage: Stage;
+  /** The place in the queue. */
+  order: number;
+  job: string;
+  /** The process that is looking after the job, or that is delivering its result. */
+  owner: string;
+}
+
+export const NOBODY = 'nobody';
+
+export function listMarkers(run: Run, stage: Stage): Marker[] {
+  const markers: Marker[] = [];
+  for (const file of listFolder(run.indexPath(stage))) {
+    const [order, job, owner] = file.split('~');
+    if (job && owner) markers.push({ stage, order: Number(order), job, owner });
+  }
+  return markers.sort((a, b) => a.order - b.order);
+}
+
+/** Safe without the lock: stages are read in the order that jobs move, so none slips past. */
+export function unfinishedMarkers(run: Run): Marker[] {
+  const markers = [...listMarkers(run, 'queued'), ...listMarkers(run, 'running')];
+  return [...new Map(markers.map((marker) => [marker.job, marker])).values()];
+}
+
+export function findUnfinished(run: Run, job: string): Marker | null {
+  const isWanted = (marker: Marker) => marker.job === job;
+  return (
+    listMarkers(run, 'running').find(isWanted) ?? unfinishedMarkers(run).find(isWanted) ?? null
+  );
+}
+
+/** Looks at one entry only, since nobody may ever have waited for thousands of results. */
+export function hasUndelivered(run: Run): boolean {
+  const folder = attempt(() => opendirSync(run.indexPath('undelivered')));
+  const first = folder?.readSync();
+  folder?.closeSync();
+  return Boolean(first);
+}
+
+export function createMarker(run: Run, marker: Marker): void {
+  touch(markerPath(run, marker));
+}
+
+export function moveMarker(
+  run: Run,
+  marker: Marker,
+  change: Partial<Pick<Marker, 'stage' | 'owner'>>,
+): Marker {
+  const moved = { ...marker, ...change };
+  renameSync(markerPath(run, marker), markerPath(run, moved));
+  return moved;
+}
+
+export function removeMarker(run: Run, marker: Marker): void {
+  removeIfPresent(markerPath(run, marker));
+}
+
+/** Jobs that ended other than `ok`, until a wait settles them or a later job mends them. */
+export function unsettledFailures(run: Run): string[] {
+  return listFolder(run.indexPath('failed'));
+}
+
+export function noteFailure(run: Run, job: string): void {
+  touch(run.indexPath('failed', job));
+}
+
+export function settleFailure(run: Run, job: string): void {
+  removeIfPresent(run.indexPath('failed', job));
+}
+
+/** Tells supervisors that an orchestrator is still there. */
+export function noteContact(run: Run): void {
+  attempt(() => touch(run.path('index', 'contact')));
+}
+
+/** Only a change of this value means anything, so that a clock jump cannot pass for silence. */
+export function contactStamp(run: Run): string | null {
+  return changeStamp(run.path('index', 'contact'));
+}
+
+function markerPath(run: Run, { stage, order, job, owner }: Marker): string {
+  return run.indexPath(stage, `${order}~${job}~${owner}`);
+}

@@ -1,0 +1,86 @@
+import * as v from 'valibot';
+import { decodeText } from './decode.ts';
+import { ForksError } from './errors.ts';
+import { readRange, statIfPresent } from './files.ts';
+import type { Usage } from './progress.ts';
+import { parseJson } from './records.ts';
+import type { Run } from './run.ts';
+
+const RateSchema = v.pipe(v.number(), v.finite(), v.minValue(0));
+
+/** USD per million tokens. */
+export const PriceSchema = v.strictObject({
+  input: RateSchema,
+  cache_read: RateSchema,
+  output: RateSchema,
+  /** By default 1.25 and 2 times the input price. */
+  cache_write: v.optional(RateSchema),
+  cache_write_1h: v.optional(RateSchema),
+});
+export type Price = v.InferOutput<typeof PriceSchema>;
+export type PriceTable = ReadonlyMap<string, Price>;
+
+/** A test holds the Claude rows to what Claude Code itself charges. */
+export const BUILT_IN_PRICES: PriceTable = new Map([
+  ['claude-fable-5-2', { input: 8, cache_read: 0.2, output: 40 }],
+  ['claude-opus-5-6', { input: 4, cache_read: 0.2, output: 20 }],
+  ['claude-opus-5-5', { input: 4, cache_read: 0.2, output: 20 }],
+  ['claude-opus-5', { input: 5, cache_read: 0.5, output: 25 }],
+  ['claude-opus-4-6', { input: 5, cache_read: 0.5, output: 25 }],
+  ['claude-sonnet-5-6', { input: 2, cache_read: 0.1, output: 10 }],
+  ['claude-sonnet-5-5', { input: 2, cache_read: 0.1, output: 10 }],
+  ['claude-sonnet-5', { input: 2, cache_read: 0.2, output: 10 }],
+  ['claude-sonnet-4-6', { input: 3, cache_read: 0.3, output: 15 }],
+  ['claude-haiku-5-5', { input: 0.1, cache_read: 0.01, output: 0.5 }],
+  ['claude-haiku-4-5', { input: 1, cache_read: 0.1, output: 5 }],
+]);
+
+export function readPrices(run: Run): PriceTable {
+  const path = run.path('prices.json');
+  const stats = statIfPresent(path);
+  if (!stats) return BUILT_IN_PRICES;
+
+  const text = decodeText(readRange(path, 0, stats.size)) ?? '';
+  const parsed = v.safeParse(v.record(v.string(), PriceSchema), parseJson(text));
+  if (parsed.success) return new Map([...BUILT_IN_PRICES, ...Object.entries(parsed.output)]);
+  const field = v.getDotPath(parsed.issues[0]);
+  throw new ForksError(
+    'bad_prices',
+    field ? `${path}: ${field} is not a price.` : `${path} is not a JSON object.`,
+    'Write {"MODEL": {"input": 2, "cache_read": 0.1, "output": 10}}, in USD per million tokens.',
+  );
+}
+
+export function priceOf(prices: PriceTable, model: string | null): Price | null {
+  return model === null ? null : (prices.get(model) ?? prices.get(plainModelName(model)) ?? null);
+}
+
+/** Drops what providers add to a model's name: a region, a date, a version, a window size. */
+export function plainModelName(model: string): string {
+  return model
+    .toLowerCase()
+    .replace(/^.*anthropic[./]/, '')
+    .replace(/([-@]\d{8})?(-v\d+(:\d+)?)?(\[\w+\])?$/, '');
+}
+
+export const SHORT_TTL_S = 300;
+export const LONG_TTL_S = 3600;
+
+export function writeRate(price: Price, ttlS: number | null): number {
+  if (ttlS === LONG_TTL_S) return price.cache_write_1h ?? price.input * 2;
+  return price.cache_write ?? price.input * 1.25;
+}
+
+export function costOf(usage: Usage, price: Price, ttlS: number | null): number {
+  const perMillion =
+    usage.input_tokens * price.input +
+    usage.cache_read_tokens * price.cache_read +
+    usage.cache_write_tokens * writeRate(price, ttlS) +
+    usage.output_tokens * price.output;
+  return perMillion / 1e6;
+}
+
+/** Drops the noise that sums of floats leave in the last digits. */
+export function roundUsd(amount: number): number {
+  return Math.round(amount * 1e8) / 1e8;
+}

@@ -1,0 +1,76 @@
+import * as v from 'valibot';
+import writeFileAtomic from 'write-file-atomic';
+import { attempt, ForksError } from './errors.ts';
+import { createOnce, readIfPresent, replaceDurably } from './files.ts';
+
+/** Every record carries this. Raise it only together with a migration in `parseRecord`. */
+export const FORMAT_VERSION = 1;
+
+const VersionedSchema = v.object({ version: v.number() });
+
+export const TimeSchema = v.pipe(v.string(), v.isoTimestamp());
+
+/** Null if there is no such file. Throws if it is damaged, or written by a later release. */
+export function readRecord<T>(path: string, schema: v.GenericSchema<unknown, T>): T | null {
+  const text = readIfPresent(path);
+  return text === null ? null : parseRecord(text, schema, path);
+}
+
+export function parseRecord<T>(text: string, schema: v.GenericSchema<unknown, T>, path: string): T {
+  // Editors on Windows add a byte order mark.
+  const data = parseJson(text.replace(/^\uFEFF/, ''));
+  if (!v.is(VersionedSchema, data)) throw damaged(path, 'it is not a JSON record with a version');
+  if (data.version > FORMAT_VERSION) {
+    throw new ForksError(
+      'record_too_new',
+      `${path} has format version ${data.version}; this release reads up to ${FORMAT_VERSION}.`,
+      'Upgrade agent-forks. The file was left as it is.',
+    );
+  }
+  const parsed = v.safeParse(schema, data);
+  if (parsed.success) return parsed.output;
+  const [issue] = parsed.issues;
+  throw damaged(path, `${v.getDotPath(issue)}: ${issue.message.slice(0, 200)}`);
+}
+
+/** Undefined, which no JSON text gives, if the text is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function serializeRecord(record: object): string {
+  return `${JSON.stringify({ version: FORMAT_VERSION, ...record })}\n`;
+}
+
+export function writeRecord(path: string, record: object): void {
+  replaceDurably(path, serializeRecord(record));
+}
+
+export function createRecord(path: string, record: object): boolean {
+  return createOnce(path, serializeRecord(record));
+}
+
+/** For records that can be rebuilt. A failed write costs nothing, so it is no error. */
+export function writeDisposable(path: string, record: object): void {
+  attempt(() => writeFileAtomic.sync(path, serializeRecord(record), { fsync: false }));
+}
+
+export function readDisposable<T>(path: string, schema: v.GenericSchema<unknown, T>): T | null {
+  return attempt(() => readRecord(path, schema));
+}
+
+export function isoTime(milliseconds: number = Date.now()): string {
+  return new Date(milliseconds).toISOString();
+}
+
+function damaged(path: string, problem: string): ForksError {
+  return new ForksError(
+    'record_damaged',
+    `${path} is damaged: ${problem}.`,
+    'Repair that file or restore it from a backup. Nothing else was changed.',
+  );
+}

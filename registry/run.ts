@@ -1,0 +1,67 @@
+import { chmodSync, existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { createOnce } from './files.ts';
+import { nameKey } from './names.ts';
+import { createRecord } from './records.ts';
+
+const FOLDERS = ['bases', 'jobs', 'notes', 'staging'];
+const INDEXES = ['queued', 'running', 'undelivered', 'failed', 'lock', 'supervisors'] as const;
+
+/** What a user may put in a run folder, even before the run exists. */
+export const OVERRIDES = ['preamble.md', 'templates', 'prices.json'];
+
+/** Everything at the top of a run folder that only forks itself may write. */
+export const OWN_ENTRIES = [
+  '.gitignore',
+  'bases',
+  'config.json',
+  'holds.json',
+  'index',
+  'jobs',
+  'ledger.jsonl',
+  'staging',
+  'supervisor.log',
+];
+
+/** One registry folder, and the paths inside it. */
+export class Run {
+  readonly dir: string;
+
+  constructor(dir: string) {
+    this.dir = dir;
+  }
+
+  path(...parts: string[]): string {
+    return join(this.dir, ...parts);
+  }
+
+  indexPath(index: (typeof INDEXES)[number], entry = ''): string {
+    return this.path('index', index, entry);
+  }
+
+  jobPath(job: string, file = ''): string {
+    return this.path('jobs', nameKey(job), file);
+  }
+
+  notePath(name: string): string {
+    return this.path('notes', `${name}.md`);
+  }
+
+  exists(): boolean {
+    return existsSync(this.path('index'));
+  }
+
+  /** Makes whatever is missing. Nothing else may, or a supervisor would revive a deleted run. */
+  create(): void {
+    mkdirSync(this.dir, { recursive: true, mode: 0o700 });
+    if (!existsSync(this.path('.gitignore'))) {
+      chmodSync(this.dir, 0o700);
+      createOnce(this.path('.gitignore'), '*\n');
+    }
+    if (!existsSync(this.path('config.json'))) {
+      createRecord(this.path('config.json'), { settings: {} });
+    }
+    for (const folder of FOLDERS) mkdirSync(this.path(folder), { recursive: true });
+    for (const index of INDEXES) mkdirSync(this.indexPath(index), { recursive: true });
+  }
+}

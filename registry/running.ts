@@ -1,0 +1,103 @@
+import * as v from 'valibot';
+import { ProgressSchema } from './progress.ts';
+import {
+  createRecord,
+  readDisposable,
+  readRecord,
+  TimeSchema,
+  writeDisposable,
+  writeRecord,
+} from './records.ts';
+import { type Ending, EndingSchema } from './result.ts';
+import type { Run } from './run.ts';
+import { LineageSchema } from './spec.ts';
+
+/** What was settled when the job left the queue. */
+const StartSchema = v.object({
+  started_at: TimeSchema,
+  lineage: LineageSchema,
+  session_id: v.string(),
+  cwd: v.string(),
+  /** The note as it was before, to tell whether this job wrote it. */
+  note_stamp: v.nullable(v.string()),
+  /** The agent's own folder, which an adopter's environment may not lead to. */
+  agent_home: v.string(),
+});
+export type Start = v.InferOutput<typeof StartSchema>;
+
+export function readStart(run: Run, job: string): Start | null {
+  return readRecord(run.jobPath(job, 'start.json'), StartSchema);
+}
+
+export function writeStart(run: Run, job: string, start: Start): void {
+  writeRecord(run.jobPath(job, 'start.json'), start);
+}
+
+/** A pid with its start time, which together name one process within a scope. */
+const IdentitySchema = v.object({ pid: v.number(), started: v.number() });
+export type Identity = v.InferOutput<typeof IdentitySchema>;
+
+export const STEP_NAMES = ['agent'] as const;
+export type StepName = (typeof STEP_NAMES)[number];
+
+/** One supervised program of a job. It is written before the program may begin. */
+const StepRecordSchema = v.object({
+  started_at: TimeSchema,
+  /** The boot and pid namespace in which the identities hold. */
+  scope: v.string(),
+  wrapper: IdentitySchema,
+  /** A number that every process of the step inherits. */
+  tag: v.string(),
+});
+export type StepRecord = v.InferOutput<typeof StepRecordSchema>;
+
+export function readStepRecord(run: Run, job: string, step: StepName): StepRecord | null {
+  return readRecord(run.jobPath(job, `${step}.json`), StepRecordSchema);
+}
+
+export function writeStepRecord(run: Run, job: string, step: StepName, record: StepRecord): void {
+  writeRecord(run.jobPath(job, `${step}.json`), record);
+}
+
+const HeartbeatSchema = v.object({
+  heartbeat_at: TimeSchema,
+  supervisor_pid: v.number(),
+  agent_pid: v.nullable(v.number()),
+  step: v.picklist(STEP_NAMES),
+  activity: v.nullable(v.string()),
+  /** The watchdogs' counters, and the monotonic clock when they were read, for an adopter. */
+  clocks: v.object({ age_s: v.number(), quiet_s: v.number(), monotonic_s: v.number() }),
+  /** The step's processes as last seen, in case they later lose every other mark. */
+  processes: v.array(IdentitySchema),
+  progress: ProgressSchema,
+});
+export type Heartbeat = v.InferOutput<typeof HeartbeatSchema>;
+
+export function readHeartbeat(run: Run, job: string): Heartbeat | null {
+  return readDisposable(run.jobPath(job, 'heartbeat.json'), HeartbeatSchema);
+}
+
+export function writeHeartbeat(run: Run, job: string, heartbeat: Heartbeat): void {
+  writeDisposable(run.jobPath(job, 'heartbeat.json'), heartbeat);
+}
+
+/** Asks whoever supervises the job to end it. The first request decides the reason. */
+export function requestStop(run: Run, job: string, ending: Ending): void {
+  createRecord(run.jobPath(job, 'stop.json'), ending);
+}
+
+export function readStop(run: Run, job: string): Ending | null {
+  return readDisposable(run.jobPath(job, 'stop.json'), EndingSchema);
+}
+
+const RenewalSchema = v.object({ deadline_s: v.number() });
+
+/** Moves the deadline, which counts seconds of the job's age. */
+export function writeDeadline(run: Run, job: string, deadlineS: number): void {
+  writeRecord(run.jobPath(job, 'renewal.json'), { deadline_s: deadlineS });
+}
+
+export function readDeadline(run: Run, job: string, maxMinutes: number): number {
+  const renewal = readDisposable(run.jobPath(job, 'renewal.json'), RenewalSchema);
+  return renewal?.deadline_s ?? maxMinutes * 60;
+}

@@ -1,0 +1,62 @@
+import * as v from 'valibot';
+
+/** How a base's agent is run. Every call on the base repeats it, or the cache would miss. */
+export const ProfileSchema = v.object({
+  driver: v.string(),
+  binary: v.string(),
+  /** Null until training reports what the agent chose. */
+  model: v.nullable(v.string()),
+  effort: v.nullable(v.string()),
+  agent: v.nullable(v.string()),
+  tools: v.nullable(v.array(v.string())),
+  /** Tools that training's deny list took away from the model altogether. */
+  removed_tools: v.array(v.string()),
+  json_schema: v.nullable(v.object({ path: v.string(), text: v.string() })),
+  /** Kept as a path, because the file may hold secrets. */
+  mcp_config: v.nullable(v.string()),
+  cwd: v.string(),
+  ttl_s: v.number(),
+});
+export type Profile = v.InferOutput<typeof ProfileSchema>;
+
+/** An agent session as one job left it. A base's head is one of these. */
+export const SessionSchema = v.object({
+  id: v.string(),
+  /** The input of its last request, which is what the cache holds. */
+  tokens: v.number(),
+  /** The reply to that request, which the cache does not hold. */
+  tail_tokens: v.number(),
+  /** A read of at most this many tokens found only the agent's own system prompt. */
+  system_tokens: v.number(),
+  /** The agent's running total, for versions that do not price each call. */
+  total_usd: v.nullable(v.number()),
+  granted_ttl_s: v.nullable(v.number()),
+  context_window: v.nullable(v.number()),
+  requested_at: v.string(),
+});
+export type Session = v.InferOutput<typeof SessionSchema>;
+
+/** Who pays. It holds no secret: `endpoint` and `account` are short hashes. */
+export const BillingSchema = v.object({
+  path: v.string(),
+  endpoint: v.nullable(v.string()),
+  account: v.nullable(v.string()),
+});
+export type Billing = v.InferOutput<typeof BillingSchema>;
+
+export function isSameBillingPath(a: Billing, b: Billing): boolean {
+  return a.path === b.path && a.endpoint === b.endpoint;
+}
+
+export function describeBilling({ path, endpoint }: Billing): string {
+  return endpoint === null ? path : `${path} at custom endpoint ${endpoint}`;
+}
+
+/** What the agent said of itself when it started. Differences help to explain a miss. */
+export const AgentFactsSchema = v.object({
+  version: v.nullable(v.string()),
+  tools: v.array(v.string()),
+  skills: v.array(v.string()),
+  plugins: v.array(v.string()),
+});
+export type AgentFacts = v.InferOutput<typeof AgentFactsSchema>;

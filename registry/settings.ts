@@ -1,0 +1,105 @@
+import * as v from 'valibot';
+import { flag, list, positive, text, whole } from './fields.ts';
+import { readRecord, writeRecord } from './records.ts';
+import type { Run } from './run.ts';
+
+/** Fixed when a base is trained, because they define the cached prefix. */
+export const BASE_FLAGS = {
+  driver: v.optional(text('The agent to run')),
+  binary: v.optional(text("Path of the agent's program")),
+  model: v.optional(text("Model (default: the agent's own)")),
+  effort: v.optional(text("Reasoning effort (default: the agent's own)")),
+  agent: v.optional(text('A custom agent definition to run as')),
+  json_schema: v.optional(text('File with a JSON Schema that every answer must match')),
+  tools: v.optional(list('Built-in tools that the agent has')),
+  mcp_config: v.optional(text('File that lists MCP servers (default: none)')),
+  cwd: v.optional(text('Folder to train in (default: the top of this checkout)')),
+  ttl_s: v.optional(positive('Cache lifetime; up to 300 asks for the 5-minute cache')),
+};
+
+/** For any job. */
+export const JOB_FLAGS = {
+  permission_mode: v.optional(text("The agent's permission mode (default: dontAsk)")),
+  allowed_tools: v.optional(list('Further rules to allow, such as "Bash(npm test)"')),
+  disallowed_tools: v.optional(list('Further rules to deny')),
+  max_minutes: v.optional(positive("Deadline, counted from the job's start")),
+  stall_after_s: v.optional(positive('End a job with no sign of life for this long')),
+  orphan_after_s: v.optional(positive('End a job when nobody has called forks for this long')),
+  unattended: v.optional(flag('Turn the orphan rule off')),
+  max_budget_usd: v.optional(positive('Most that one job may spend')),
+  spare: v.optional(list('Names of programs to leave running when a job ends')),
+};
+
+/** For the jobs that do work: `fork` and `continue`. */
+export const WORK_FLAGS = {
+  retries: v.optional(whole(0, 'Times to continue after a failed check, a limit or overload')),
+};
+
+export const RUN_FLAGS = {
+  max_parallel: v.optional(whole(1, 'Jobs that run at once; the rest queue')),
+  budget_usd: v.optional(positive('Most that the whole run may spend')),
+  rebase_after_commits: v.optional(whole(1, 'Advise a rebase after this many commits')),
+  rebase_after_lines: v.optional(whole(1, 'Advise a rebase after this many changed lines')),
+};
+
+/** Settings with nothing filled in, so that a given value can be told from a default. */
+export const GivenSettingsSchema = v.object({
+  ...BASE_FLAGS,
+  ...JOB_FLAGS,
+  ...WORK_FLAGS,
+  ...RUN_FLAGS,
+});
+export type GivenSettings = v.InferOutput<typeof GivenSettingsSchema>;
+
+export const JobSettingsSchema = v.object({
+  ...JOB_FLAGS,
+  ...WORK_FLAGS,
+  allowed_tools: v.optional(JOB_FLAGS.allowed_tools.wrapped, []),
+  disallowed_tools: v.optional(JOB_FLAGS.disallowed_tools.wrapped, []),
+  max_minutes: v.optional(JOB_FLAGS.max_minutes.wrapped, 60),
+  stall_after_s: v.optional(JOB_FLAGS.stall_after_s.wrapped, 900),
+  orphan_after_s: v.optional(JOB_FLAGS.orphan_after_s.wrapped, 1200),
+  unattended: v.optional(JOB_FLAGS.unattended.wrapped, false),
+  spare: v.optional(JOB_FLAGS.spare.wrapped, []),
+  retries: v.optional(WORK_FLAGS.retries.wrapped, 0),
+});
+export type JobSettings = v.InferOutput<typeof JobSettingsSchema>;
+
+export const SettingsSchema = v.object({
+  ...BASE_FLAGS,
+  ...JobSettingsSchema.entries,
+  ...RUN_FLAGS,
+  driver: v.optional(BASE_FLAGS.driver.wrapped, 'claude'),
+  ttl_s: v.optional(BASE_FLAGS.ttl_s.wrapped, 3600),
+  max_parallel: v.optional(RUN_FLAGS.max_parallel.wrapped, 4),
+  rebase_after_commits: v.optional(RUN_FLAGS.rebase_after_commits.wrapped, 20),
+  rebase_after_lines: v.optional(RUN_FLAGS.rebase_after_lines.wrapped, 2000),
+});
+export type Settings = v.InferOutput<typeof SettingsSchema>;
+
+export const DEFAULT_SETTINGS: Settings = v.parse(SettingsSchema, {});
+
+const ConfigSchema = v.object({ settings: GivenSettingsSchema });
+
+/** Only what `init` was given, so that a later release can improve the defaults. */
+export function readSavedSettings(run: Run): GivenSettings {
+  return readRecord(run.path('config.json'), ConfigSchema)?.settings ?? {};
+}
+
+export function saveSettings(run: Run, settings: GivenSettings): void {
+  writeRecord(run.path('config.json'), { settings });
+}
+
+/** The defaults, overridden by the run's saved settings and then by each layer in turn. */
+export function readSettings(run: Run, ...layers: GivenSettings[]): Settings {
+  return v.parse(SettingsSchema, mergeSettings(readSavedSettings(run), ...layers));
+}
+
+export function mergeSettings(...layers: GivenSettings[]): GivenSettings {
+  const given = layers.flatMap(Object.entries).filter(([, value]) => value !== undefined);
+  return v.parse(GivenSettingsSchema, Object.fromEntries(given));
+}
+
+export function jobSettingsOf(settings: GivenSettings): JobSettings {
+  return v.parse(JobSettingsSchema, settings);
+}

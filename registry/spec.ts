@@ -1,0 +1,89 @@
+import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as v from 'valibot';
+import { ProvenanceSchema } from './bases.ts';
+import { jobId, nameKey } from './names.ts';
+import { readRecord, serializeRecord, TimeSchema } from './records.ts';
+import type { Run } from './run.ts';
+import { BillingSchema, ProfileSchema, SessionSchema } from './session.ts';
+import { JobSettingsSchema } from './settings.ts';
+
+export const KindSchema = v.picklist(['train', 'fork', 'continue', 'seal', 'ping', 'revive']);
+export type Kind = v.InferOutput<typeof KindSchema>;
+export type UpkeepKind = Extract<Kind, 'seal' | 'ping' | 'revive'>;
+
+export function isUpkeep(kind: Kind | null): kind is UpkeepKind {
+  return kind === 'seal' || kind === 'ping' || kind === 'revive';
+}
+
+/** Where a call's conversation comes from. */
+export const LineageSchema = v.object({
+  profile: ProfileSchema,
+  /** The session that this one branches from, or once did. Null for a fresh one. */
+  parent: v.nullable(SessionSchema),
+  /** Set when the call goes on in an existing session. */
+  resumes: v.nullable(v.object({ id: v.string(), total_usd: v.nullable(v.number()) })),
+});
+export type Lineage = v.InferOutput<typeof LineageSchema>;
+
+/** What was asked for. It never changes after the job is made. */
+const SpecSchema = v.object({
+  job: v.string(),
+  name: v.string(),
+  kind: KindSchema,
+  base: v.string(),
+  driver: v.string(),
+  created_at: TimeSchema,
+  settings: JobSettingsSchema,
+  billing: BillingSchema,
+  /** Null means the base's head, whatever that is when the job starts. */
+  lineage: v.nullable(LineageSchema),
+  training: v.nullable(
+    v.object({
+      provenance: ProvenanceSchema,
+      commit: v.nullable(v.string()),
+      keep_warm_minutes: v.number(),
+    }),
+  ),
+  retry: v.nullable(v.object({ of: v.string(), attempt: v.number(), not_before: TimeSchema })),
+  forced: v.boolean(),
+  head_at_launch: v.nullable(v.string()),
+  warm_until_at_launch: v.nullable(TimeSchema),
+});
+export type Spec = v.InferOutput<typeof SpecSchema>;
+
+export function readSpec(run: Run, job: string): Spec | null {
+  return readRecord(run.jobPath(job, 'spec.json'), SpecSchema);
+}
+
+/** The number of jobs under a name. They are numbered from 1 with no gap. */
+export function countJobs(run: Run, name: string): number {
+  let count = 0;
+  while (existsSync(run.jobPath(jobId(name, count + 1)))) count++;
+  return count;
+}
+
+/** The job that a bare name selects: its latest, upkeep aside. */
+export function latestSpec(run: Run, name: string): Spec | null {
+  for (let number = countJobs(run, name); number > 0; number--) {
+    const spec = readSpec(run, jobId(name, number));
+    if (spec && !isUpkeep(spec.kind)) return spec;
+  }
+  return null;
+}
+
+/** Writes a job's folder out of sight, so that it can appear whole or not at all. */
+export function stageJob(run: Run, spec: Spec, texts: { brief: string; prompt: string }) {
+  const staged = run.path('staging', nameKey(spec.job));
+  const discard = () => rmSync(staged, { recursive: true, force: true });
+  try {
+    mkdirSync(staged, { recursive: true });
+    writeFileSync(join(staged, 'brief.md'), texts.brief);
+    writeFileSync(join(staged, 'prompt.md'), texts.prompt);
+    writeFileSync(join(staged, 'spec.json'), serializeRecord(spec));
+  } catch (error) {
+    discard();
+    throw error;
+  }
+  return { discard, publish: () => renameSync(staged, run.jobPath(spec.job)) };
+}
