@@ -1,0 +1,12 @@
+import { ForksError } from '../registry/errors.ts';
+import { claude } from './claude/driver.ts';
+import type { Driver } from './driver.ts';
+
+export const DRIVERS: readonly Driver[] = [claude];
+
+export function driverNamed(name: string): Driver {
+  const driver = DRIVERS.find((candidate) => candidate.name === name);
+  if (driver) return driver;
+  const names = DRIVERS.map((candidate) => candidate.name).join(', ');
+  throw new ForksError('unknown_driver', `There is no driver "${name}".`, `Use one of: ${names}.`);
+}

@@ -1,0 +1,46 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { listFolder } from '../../registry/files.ts';
+import type { Driver, Offer } from '../driver.ts';
+import { billing, billingWarnings } from './billing.ts';
+import { invocation } from './invocation.ts';
+import { MODEL_ALIASES, modelWarnings } from './models.ts';
+import { removedTools } from './permissions.ts';
+import { reader } from './reader.ts';
+import { configFolder, prefixInputs } from './settings.ts';
+import { isSessionVariable } from './variables.ts';
+
+export const claude: Driver = {
+  name: 'claude',
+  title: 'Claude Code',
+  program: 'claude',
+  programVariable: 'CLAUDE_CODE_EXECPATH',
+  installHint: 'Install it with `npm install -g @anthropic-ai/claude-code`.',
+  modelAliases: MODEL_ALIASES,
+  sharedDaemons: [],
+  isSessionVariable,
+  home: configFolder,
+  billing,
+  warnings: (at, model) => [...billingWarnings(at), ...modelWarnings(at, model)],
+  prefixInputs,
+  removedTools,
+  parseOffer,
+  invocation,
+  reader,
+  findTranscript,
+};
+
+function parseOffer(help: string): Offer {
+  const choicesOf = (flag: string) => {
+    const listed = help.match(new RegExp(`${flag} <[^(]*\\((?:choices:)?([^)]*)\\)`))?.[1];
+    return listed?.match(/\w+/g) ?? null;
+  };
+  return { permissionModes: choicesOf('--permission-mode'), efforts: choicesOf('--effort') };
+}
+
+/** A transcript lies in the project folder of whichever cwd its session began in. */
+function findTranscript(home: string, sessionId: string): string | null {
+  const projects = join(home, 'projects');
+  const candidates = listFolder(projects).map((name) => join(projects, name, `${sessionId}.jsonl`));
+  return candidates.find((path) => existsSync(path)) ?? null;
+}

@@ -1,0 +1,81 @@
+import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { OVERRIDES, OWN_ENTRIES } from '../../registry/run.ts';
+import type { Call } from '../driver.ts';
+
+export const DEFAULT_TOOLS = ['Bash', 'Read', 'Edit', 'Write', 'Glob', 'Grep', 'Skill'];
+
+const FORBIDDEN_GIT = ['push', 'rebase', 'reset', 'clean'];
+const EVERY_EDIT = 'Edit(//**)';
+
+/** Denying a whole tool removes it from the prefix. These patterns deny as much and keep it. */
+const PREFIX_SAFE_DENIALS = new Map([
+  ['Bash', 'Bash(**)'],
+  ['Edit', EVERY_EDIT],
+]);
+
+export function permissions(call: Call): { allow: string[]; deny: string[] } {
+  const { settings, profile, notePath } = call;
+  const allow = [`Read(${absoluteRule(profile.cwd)}/**)`, ...settings.allowed_tools];
+  const deny = [
+    ...FORBIDDEN_GIT.flatMap((verb) => [`Bash(git ${verb}:*)`, `Bash(git -C * ${verb}*)`]),
+    ...profile.removed_tools,
+    ...keepingPrefix(settings.disallowed_tools),
+  ];
+  if (notePath === null) return { allow, deny: [...deny, EVERY_EDIT] };
+
+  const note = absoluteRule(notePath);
+  return {
+    allow: [...allow, 'Edit(./**)', `Read(${note})`, `Edit(${note})`],
+    deny: [...deny, ...runFolderDenials(call, notePath)],
+  };
+}
+
+export function removedTools(rules: string[], tools: string[] | null): string[] {
+  const offered = tools ?? DEFAULT_TOOLS;
+  const isOffered = (tool: string) =>
+    offered.includes(tool) || offered.includes('default') || tool.startsWith('mcp__');
+  return keepingPrefix(rules).filter((rule) => !rule.includes('(') && isOffered(rule));
+}
+
+function keepingPrefix(rules: string[]): string[] {
+  const wholeRules = rules.map((rule) => rule.replace(/\(\*?\)$/, ''));
+  // A rule for Edit covers Write too.
+  const needed = wholeRules.filter((rule) => rule !== 'Write' || !wholeRules.includes('Edit'));
+  return needed.map((rule) => PREFIX_SAFE_DENIALS.get(rule) ?? rule);
+}
+
+/** A denial beats any allowance, so the note must be left out of the denials themselves. */
+function runFolderDenials({ runDir, cwd }: Call, notePath: string): string[] {
+  const records = [...OWN_ENTRIES, ...OVERRIDES].flatMap((entry) => {
+    const rule = absoluteRule(join(runDir, entry));
+    return [`Edit(${rule})`, `Edit(${rule}/**)`];
+  });
+  // Other runs lie beside this one, and their configs name programs to run.
+  const guarded = basename(dirname(runDir)) === '.forks' ? dirname(runDir) : runDir;
+  return isInside(cwd, guarded) ? [...records, ...allBut(notePath, guarded, cwd)] : records;
+}
+
+/** As in a .gitignore, an exception works only for a relative pattern, and only level by level. */
+function allBut(kept: string, guarded: string, cwd: string): string[] {
+  if (kept === guarded) return [];
+  const pattern = (path: string) => escapeGlob(relative(cwd, path).replaceAll(sep, '/'));
+  const parent = dirname(kept);
+  return [...allBut(parent, guarded, cwd), `Edit(${pattern(parent)}/*)`, `Edit(!${pattern(kept)})`];
+}
+
+function isInside(folder: string, path: string): boolean {
+  const route = relative(folder, path);
+  return route !== '' && route.split(sep)[0] !== '..' && !isAbsolute(route);
+}
+
+/** Rules spell an absolute path with two slashes, and a Windows drive as `//c/`. */
+function absoluteRule(path: string): string {
+  const posixPath = path
+    .replaceAll(sep, '/')
+    .replace(/^([A-Za-z]):/, (_, drive: string) => `/${drive.toLowerCase()}`);
+  return `/${escapeGlob(posixPath)}`;
+}
+
+function escapeGlob(path: string): string {
+  return path.replace(/[\\*?[\]]/g, '\\$&');
+}

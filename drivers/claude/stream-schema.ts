@@ -1,0 +1,119 @@
+// The parts of Claude Code's stream-json output that forks reads.
+import * as v from 'valibot';
+import { TimeSchema } from '../../registry/records.ts';
+import { AmountSchema, lenient } from '../lenient.ts';
+
+const TextSchema = lenient(v.string());
+const NamesSchema = lenient(v.array(v.string()));
+
+const UsageSchema = v.object({
+  input_tokens: AmountSchema,
+  cache_read_input_tokens: AmountSchema,
+  cache_creation_input_tokens: AmountSchema,
+  output_tokens: AmountSchema,
+  cache_creation: lenient(
+    v.object({ ephemeral_5m_input_tokens: AmountSchema, ephemeral_1h_input_tokens: AmountSchema }),
+  ),
+});
+export type WireUsage = v.InferOutput<typeof UsageSchema>;
+
+const BlockSchema = v.object({
+  type: v.string(),
+  text: TextSchema,
+  name: TextSchema,
+  input: v.optional(v.unknown()),
+  content: lenient(v.union([v.string(), v.array(v.object({ text: TextSchema }))])),
+  is_error: lenient(v.boolean()),
+});
+export type Block = v.InferOutput<typeof BlockSchema>;
+
+const MessageSchema = v.object({
+  id: TextSchema,
+  model: TextSchema,
+  usage: lenient(UsageSchema),
+  content: lenient(v.array(BlockSchema)),
+});
+export type Message = v.InferOutput<typeof MessageSchema>;
+
+const SystemSchema = v.object({
+  type: v.literal('system'),
+  subtype: v.string(),
+  session_id: TextSchema,
+  model: TextSchema,
+  claude_code_version: TextSchema,
+  tools: NamesSchema,
+  skills: NamesSchema,
+  plugins: lenient(v.array(v.object({ name: v.string(), version: TextSchema, path: TextSchema }))),
+  attempt: AmountSchema,
+  error: TextSchema,
+  error_status: AmountSchema,
+  tool_name: TextSchema,
+  content: TextSchema,
+  status: TextSchema,
+  written_at: lenient(TimeSchema),
+});
+export type SystemLine = v.InferOutput<typeof SystemSchema>;
+
+const ModelUsageSchema = v.object({
+  inputTokens: AmountSchema,
+  cacheReadInputTokens: AmountSchema,
+  cacheCreationInputTokens: AmountSchema,
+  outputTokens: AmountSchema,
+  costUSD: AmountSchema,
+  contextWindow: AmountSchema,
+});
+
+const ResultSchema = v.object({
+  type: v.literal('result'),
+  subtype: v.string(),
+  is_error: lenient(v.boolean()),
+  result: TextSchema,
+  errors: NamesSchema,
+  structured_output: v.optional(v.unknown()),
+  terminal_reason: TextSchema,
+  api_error: TextSchema,
+  api_error_status: AmountSchema,
+  total_cost_usd: AmountSchema,
+  modelUsage: lenient(v.record(v.string(), ModelUsageSchema)),
+  model_usage_since_last_result: lenient(v.record(v.string(), ModelUsageSchema)),
+  permission_denials: lenient(
+    v.array(v.object({ tool_name: v.string(), tool_input: v.optional(v.unknown()) })),
+  ),
+});
+export type ResultLine = v.InferOutput<typeof ResultSchema>;
+
+const RateLimitSchema = v.object({
+  status: TextSchema,
+  resetsAt: AmountSchema,
+  unifiedWindows: lenient(
+    v.record(v.string(), v.object({ utilization: AmountSchema, resetsAt: AmountSchema })),
+  ),
+});
+export type RateLimit = v.InferOutput<typeof RateLimitSchema>;
+
+export const LineSchema = v.variant('type', [
+  v.object({
+    type: v.literal('stream_event'),
+    parent_tool_use_id: TextSchema,
+    event: v.object({
+      type: v.picklist(['message_start', 'message_delta']),
+      message: lenient(MessageSchema),
+      usage: lenient(UsageSchema),
+    }),
+  }),
+  v.object({
+    type: v.literal('assistant'),
+    parent_tool_use_id: TextSchema,
+    message: MessageSchema,
+    error: TextSchema,
+  }),
+  v.object({ type: v.literal('user'), message: MessageSchema }),
+  SystemSchema,
+  ResultSchema,
+  v.object({ type: v.literal('rate_limit_event'), rate_limit_info: RateLimitSchema }),
+  v.object({
+    type: v.literal('control_response'),
+    response: v.object({ response: v.object({ applied: v.object({ effort: v.string() }) }) }),
+  }),
+]);
+export type Line = v.InferOutput<typeof LineSchema>;

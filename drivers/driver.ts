@@ -1,0 +1,75 @@
+import type { Billing, Profile } from '../registry/session.ts';
+import type { JobSettings } from '../registry/settings.ts';
+import type { Kind, Lineage } from '../registry/spec.ts';
+import type { AgentEvent } from './events.ts';
+
+export type Env = NodeJS.ProcessEnv;
+
+/** Everything that a driver needs to run its agent once. */
+export interface Call extends Lineage {
+  kind: Kind;
+  /** The id proposed for a new session, or that of the resumed one. */
+  sessionId: string;
+  prompt: string;
+  cwd: string;
+  settings: JobSettings;
+  /** What the agent may spend: the lesser of the job's budget and what is left of the run's. */
+  budgetUsd: number | null;
+  runDir: string;
+  /** The one file outside its folder that the agent may write. Null for a read-only call. */
+  notePath: string | null;
+}
+
+export interface Invocation {
+  args: string[];
+  /** Added to the scrubbed environment. */
+  env: Record<string, string>;
+  input: string;
+  /** Whether standard input stays open until the agent's result. */
+  keepsInputOpen: boolean;
+}
+
+/** Turns one line of output into events. It may keep state, and must accept any text. */
+export type LineReader = (line: string) => AgentEvent[];
+
+/** What the installed binary accepts. Null where its help does not say. */
+export interface Offer {
+  permissionModes: string[] | null;
+  efforts: string[] | null;
+}
+
+/** What the agent will find around it when it starts. */
+export interface Surroundings {
+  env: Env;
+  cwd: string;
+}
+
+/** All that forks knows about one kind of agent. A driver describes calls; it never spawns. */
+export interface Driver {
+  name: string;
+  title: string;
+  /** The program's name on PATH, and a variable that names its path and comes first. */
+  program: string;
+  programVariable: string | null;
+  installHint: string;
+  /** Names that stand for a model which only the agent can resolve. */
+  modelAliases: string[];
+  /** Command lines of daemons that the agent shares with its other sessions. */
+  sharedDaemons: RegExp[];
+
+  /** Whether a variable belongs to a running session of this agent, and must not be inherited. */
+  isSessionVariable(name: string): boolean;
+  /** The folder of the agent's settings and transcripts. */
+  home(env: Env): string;
+  billing(surroundings: Surroundings): Billing;
+  warnings(surroundings: Surroundings, model: string | null): string[];
+  /** Named values that shape the cached prefix and cannot be pinned. They are stored hashed. */
+  prefixInputs(surroundings: Surroundings, profile: Profile): Record<string, string>;
+  /** The tools that these deny rules would take away from the model, changing the prefix. */
+  removedTools(rules: string[], tools: string[] | null): string[];
+  parseOffer(help: string): Offer;
+
+  invocation(call: Call): Invocation;
+  reader(call: Pick<Call, 'kind' | keyof Lineage>, env: Env): LineReader;
+  findTranscript(home: string, sessionId: string): string | null;
+}
