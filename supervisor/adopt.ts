@@ -1,0 +1,98 @@
+import { type Base, readBases, updateBase } from '../registry/bases.ts';
+import { attempt } from '../registry/errors.ts';
+import { readHolds } from '../registry/holds.ts';
+import { findUnfinished, moveMarker, NOBODY, removeMarker } from '../registry/markers.ts';
+import { BUILT_IN_PRICES, readPrices } from '../registry/prices.ts';
+import type { Run } from '../registry/run.ts';
+import type { Billing } from '../registry/session.ts';
+import { isKeptWarm, isWorthKeepingWarm } from './bases/upkeep.ts';
+import { billingFor, isSamePayer } from './billing.ts';
+import { loadJob } from './job/job.ts';
+import type { Unfinished } from './job/run-job.ts';
+import { ownerCheck, self } from './owners.ts';
+import type { Entry } from './queue/entries.ts';
+import { heldForPerson, stopsUpkeep } from './queue/held.ts';
+
+/** Work whose supervisor has gone, and that a supervisor with some environment may take over. */
+export interface Estate {
+  jobs: Entry[];
+  keptWarm: Base[];
+}
+
+export function isEmpty({ jobs, keptWarm }: Estate): boolean {
+  return jobs.length === 0 && keptWarm.length === 0;
+}
+
+export function findEstate(run: Run, entries: Entry[], env: NodeJS.ProcessEnv): Estate {
+  const isAlive = ownerCheck(run);
+  const bases = readBases(run);
+  const abandoned = entries.filter(({ isOwned }) => !isOwned);
+  const unkept = bases.filter(({ keep_warm }) => keep_warm && !isAlive(keep_warm.owner));
+  if (abandoned.length === 0 && unkept.length === 0) return { jobs: [], keptWarm: [] };
+
+  const mayPay = payerCheck(bases, env);
+  const held = heldForPerson(
+    entries,
+    readHolds(run),
+    ({ isOwned, spec }) => !isOwned && !mayPay(spec),
+  );
+  return {
+    // A running agent has its environment already, so anyone may watch it.
+    jobs: abandoned.filter(({ stage, job }) =>
+      stage === 'running' ? attempt(() => loadJob(run, job)) : !held.has(job),
+    ),
+    keptWarm: unkept.filter(
+      (base) =>
+        needsKeeper(run, base) &&
+        mayPay({ ...base.profile, base: base.name, billing: base.billing }),
+    ),
+  };
+}
+
+/** Call with the run's lock held. */
+export function takeOver(run: Run, estate: Estate, heir: string): void {
+  for (const entry of estate.jobs) moveMarker(run, entry, { owner: heir });
+  for (const { name } of estate.keptWarm) {
+    updateBase(run, name, (base) => ({
+      ...base,
+      keep_warm: base.keep_warm && { ...base.keep_warm, owner: heir },
+    }));
+  }
+}
+
+/** Gives up a job that `runJob` could not finish. Call with the run's lock held. */
+export function release(run: Run, job: string, why: Unfinished): void {
+  const marker = findUnfinished(run, job);
+  if (marker?.owner !== self()) return;
+  if (why === 'deleted') removeMarker(run, marker);
+  else
+    moveMarker(run, marker, { owner: NOBODY, stage: why === 'needs_queue' ? 'queued' : 'running' });
+}
+
+export function needsKeeper(run: Run, base: Base): boolean {
+  const now = Date.now();
+  if (!isKeptWarm(base, now)) return false;
+  const prices = attempt(() => readPrices(run)) ?? BUILT_IN_PRICES;
+  return (
+    isWorthKeepingWarm(base, prices, now) && !readHolds(run).some((hold) => stopsUpkeep(hold, base))
+  );
+}
+
+interface Payable {
+  base: string;
+  driver: string;
+  billing: Billing;
+}
+
+/** Tells whether a job, started from this environment, would be billed as it was meant to be. */
+export function payerCheck(bases: Base[], env: NodeJS.ProcessEnv, isSame = isSamePayer) {
+  const payers = new Map<string, Billing>();
+  return ({ base: name, driver, billing }: Payable): boolean => {
+    const base = bases.find((candidate) => candidate.name === name);
+    if (!base) return false;
+    const key = `${name} ${driver}`;
+    const payer = payers.get(key) ?? billingFor({ driver, cwd: base.profile.cwd }, env);
+    payers.set(key, payer);
+    return isSame(billing, payer);
+  };
+}

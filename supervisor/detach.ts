@@ -1,0 +1,22 @@
+import { parse } from 'node:path';
+import { attempt } from '../registry/errors.ts';
+import { touch } from '../registry/files.ts';
+import { rememberRun } from '../registry/known-runs.ts';
+import { packagePath } from '../registry/package.ts';
+import type { Run } from '../registry/run.ts';
+import { ownerName } from './owners.ts';
+import { platform } from './processes/current.ts';
+
+/**
+ * Starts a supervisor, and returns its name as an owner. It holds `env` in memory, so that no
+ * secret is stored. Call with the run's lock held, and give it its jobs before you release that:
+ * the lock is the first thing that it waits for.
+ */
+export function launchSupervisor(run: Run, env: NodeJS.ProcessEnv): string {
+  const program = { file: process.execPath, args: [packagePath('bin/supervisor.cjs'), run.dir] };
+  // In the root, it keeps no folder of the user's from being deleted or unmounted.
+  const owner = ownerName(platform.detach(program, parse(run.dir).root, env));
+  attempt(() => touch(run.indexPath('supervisors', owner)));
+  rememberRun(run, env);
+  return owner;
+}

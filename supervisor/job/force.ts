@@ -1,0 +1,52 @@
+// Ending a job by its step records alone, for when its other records cannot be read or written.
+import { attempt } from '../../registry/errors.ts';
+import { findUnfinished, NOBODY } from '../../registry/markers.ts';
+import { UNKNOWN_PROGRESS } from '../../registry/progress.ts';
+import type { Ending } from '../../registry/result.ts';
+import type { Run } from '../../registry/run.ts';
+import { readHeartbeat, STEP_NAMES } from '../../registry/running.ts';
+import { readSpec } from '../../registry/spec.ts';
+import { finishJob, unstartedOutcome } from '../finish.ts';
+import { platform } from '../processes/current.ts';
+import type { ProcessInfo } from '../processes/platform.ts';
+import { type SweepTarget, sweep } from '../processes/sweep.ts';
+import { sparedBy } from './job.ts';
+import { Step } from './step.ts';
+
+export function stepsOf(run: Run, job: string): Step[] {
+  return STEP_NAMES.flatMap((name) => attempt(() => Step.attach(run, job, name)) ?? []);
+}
+
+/** The processes that ending this job would take. */
+export async function processesOf(
+  run: Run,
+  job: string,
+  table: ProcessInfo[],
+): Promise<ProcessInfo[]> {
+  const found = await Promise.all(sweepTargets(run, job).map(({ family }) => family.doomed(table)));
+  return found.flat();
+}
+
+export async function sweepJob(run: Run, job: string): Promise<ProcessInfo[]> {
+  const survivors = await Promise.all(
+    sweepTargets(run, job).map((target) => sweep(platform, target)),
+  );
+  return survivors.flat();
+}
+
+export async function endUnreadable(run: Run, job: string, ending: Ending): Promise<void> {
+  const survivors = (await sweepJob(run, job)).map(({ pid, name }) => ({ pid, name }));
+  const hasStarted = findUnfinished(run, job)?.stage === 'running';
+  const progress = hasStarted ? (readHeartbeat(run, job)?.progress ?? UNKNOWN_PROGRESS) : {};
+  await finishJob(run, job, { ...unstartedOutcome(ending), ...progress, survivors }, NOBODY);
+}
+
+function sweepTargets(run: Run, job: string): SweepTarget[] {
+  const spec = attempt(() => readSpec(run, job));
+  const spared = spec ? sparedBy(spec) : { names: [], commandLines: [] };
+  const heartbeat = readHeartbeat(run, job);
+  return stepsOf(run, job).flatMap((step) => {
+    const family = step.family(spared, heartbeat?.step === step.name ? heartbeat.processes : []);
+    return family ? { family, wrapper: step.record.wrapper, checkpoint() {} } : [];
+  });
+}

@@ -1,0 +1,80 @@
+import type { ResponseEvent, ResultEvent } from '../../drivers/events.ts';
+import { costOf, type PriceTable, priceOf } from '../../registry/prices.ts';
+import { addUsage, NO_USAGE, promptTokens, type Usage } from '../../registry/progress.ts';
+
+/** Only this many responses can still be updated. Older ones are folded into a sum. */
+const OPEN_RESPONSES = 256;
+
+interface Spend {
+  usage: Usage;
+  /** Null if a model had no known price. */
+  costUsd: number | null;
+}
+
+const NOTHING: Spend = { usage: NO_USAGE, costUsd: 0 };
+
+/** Counts what a call spends: by the agent's own bills, and by the price table since the last. */
+export class Meter {
+  readonly #prices: PriceTable;
+  readonly #open = new Map<string, ResponseEvent>();
+  #billed = NOTHING;
+  #folded = NOTHING;
+
+  constructor(prices: PriceTable) {
+    this.#prices = prices;
+  }
+
+  /** Returns the response with the fullest counts seen, and whether it is the first sight of it. */
+  record(event: ResponseEvent): { response: ResponseEvent; isNew: boolean } {
+    const earlier = this.#open.get(event.id);
+    const response = earlier ? { ...earlier, usage: fullest(earlier.usage, event.usage) } : event;
+    this.#open.set(event.id, response);
+    for (const [id, oldest] of this.#open) {
+      if (this.#open.size <= OPEN_RESPONSES) break;
+      this.#folded = add(this.#folded, this.#price(oldest));
+      this.#open.delete(id);
+    }
+    return { response, isNew: !earlier };
+  }
+
+  /** The bill replaces the estimate for the responses that it covers. */
+  settle({ costUsd, usage }: NonNullable<ResultEvent['bill']>): void {
+    this.#billed = add(this.#billed, { costUsd, usage: usage ?? this.#unbilled().usage });
+    this.#folded = NOTHING;
+    this.#open.clear();
+  }
+
+  total(): Spend {
+    return add(this.#billed, this.#unbilled());
+  }
+
+  hasUnbilled(): boolean {
+    return this.#open.size > 0;
+  }
+
+  #unbilled(): Spend {
+    return [...this.#open.values()]
+      .map((response) => this.#price(response))
+      .reduce(add, this.#folded);
+  }
+
+  #price({ model, usage, ttlS }: ResponseEvent): Spend {
+    if (promptTokens(usage) + usage.output_tokens === 0) return NOTHING;
+    const price = priceOf(this.#prices, model);
+    return { usage, costUsd: price && costOf(usage, price, ttlS) };
+  }
+}
+
+function add(a: Spend, b: Spend): Spend {
+  const costUsd = a.costUsd === null || b.costUsd === null ? null : a.costUsd + b.costUsd;
+  return { usage: addUsage(a.usage, b.usage), costUsd };
+}
+
+function fullest(a: Usage, b: Usage): Usage {
+  return {
+    input_tokens: Math.max(a.input_tokens, b.input_tokens),
+    cache_read_tokens: Math.max(a.cache_read_tokens, b.cache_read_tokens),
+    cache_write_tokens: Math.max(a.cache_write_tokens, b.cache_write_tokens),
+    output_tokens: Math.max(a.output_tokens, b.output_tokens),
+  };
+}

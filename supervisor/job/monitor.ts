@@ -1,0 +1,220 @@
+import { attempt } from '../../registry/errors.ts';
+import { changeStamp, statIfPresent } from '../../registry/files.ts';
+import { isoTime } from '../../registry/records.ts';
+import type { Ending } from '../../registry/result.ts';
+import {
+  type Heartbeat,
+  readDeadline,
+  readHeartbeat,
+  readStop,
+  requestStop,
+  writeHeartbeat,
+} from '../../registry/running.ts';
+import { recordFirstRequest } from '../bases/observe.ts';
+import { budgetVerdict } from '../budget.ts';
+import { monotonicSeconds, Stillness, Stopwatch } from '../clock.ts';
+import { withLock } from '../lock.ts';
+import { platform } from '../processes/current.ts';
+import type { Family } from '../processes/family.ts';
+import type { ProcessInfo } from '../processes/platform.ts';
+import { sweep } from '../processes/sweep.ts';
+import { Wake } from '../wake.ts';
+import { type Host, type Job, sparedBy } from './job.ts';
+import { recentProcessTable, ToolActivity } from './life.ts';
+import type { Step } from './step.ts';
+import type { AgentStream } from './stream.ts';
+import { watchdogVerdict } from './watchdog.ts';
+
+const HEARTBEAT_S = 5;
+const LONGEST_TICK_S = 1;
+/** How long an agent may take to exit after its result. */
+const LINGER_GRACE_S = 3;
+const MAX_NOTED_PROCESSES = 2000;
+
+export interface StepEnd {
+  /** Why we ended it, if we did. */
+  stop: Ending | null;
+  survivors: ProcessInfo[];
+  /** The job's folder is gone, so there is nowhere to put a result. */
+  isDeleted: boolean;
+}
+
+/** Watches one step until it ends or must be ended, and then sweeps what it started. */
+export class Monitor {
+  readonly #job: Job;
+  readonly #host: Host;
+  readonly #step: Step;
+  readonly #stream: AgentStream;
+  readonly #family: Family | null;
+  readonly #age: Stopwatch;
+  readonly #quiet: Stillness;
+  readonly #lingering = new Stillness();
+  readonly #tools = new ToolActivity();
+  readonly #outputInode: number | undefined;
+  #transcript: string | null = null;
+  #programPid: number | null = null;
+  #beatSlot = -1;
+  #reported = '';
+  #hasSeenResponse = false;
+
+  constructor(job: Job, host: Host, step: Step, stream: AgentStream) {
+    this.#job = job;
+    this.#host = host;
+    this.#step = step;
+    this.#stream = stream;
+    this.#outputInode = statIfPresent(step.path('out'))?.ino;
+
+    const last = readHeartbeat(job.run, job.id);
+    const isSameStep = last?.step === step.name && !step.isOurs;
+    this.#family = step.family(sparedBy(job.spec), isSameStep ? last.processes : []);
+    this.#age = new Stopwatch(ageNow(last));
+    // Nobody watched in between, so an adopted job's silence is counted afresh.
+    this.#quiet = new Stillness();
+  }
+
+  async watch(): Promise<StepEnd> {
+    const wake = new Wake([this.#job.run.jobPath(this.#job.id)]);
+    this.#step.onExit(wake.now);
+    let stop: Ending | null = null;
+    try {
+      while (!this.#isDeleted() && (await this.#step.isRunning())) {
+        const isCaughtUp = await this.#stream.readSome();
+        stop = this.#verdict();
+        if (stop || this.#isLingering()) break;
+        await this.#report();
+        if (isCaughtUp) await wake.next(this.#untilNextTickMs());
+      }
+    } finally {
+      wake.close();
+      this.#step.closeInput();
+    }
+    return this.#end(stop);
+  }
+
+  async #end(stop: Ending | null): Promise<StepEnd> {
+    const { run, id } = this.#job;
+    // On file first, so that if we die in the middle, our heir ends the job for the same reason.
+    if (stop) attempt(() => requestStop(run, id, stop));
+    const checkpoint = () => this.#writeHeartbeat();
+    const { wrapper } = this.#step.record;
+    const family = this.#family;
+    const survivors = family ? await sweep(platform, { family, wrapper, checkpoint }) : [];
+    if (this.#isDeleted()) return { stop, survivors, isDeleted: true };
+
+    await this.#stream.readRest();
+    return { stop: readStop(run, id) ?? stop, survivors, isDeleted: false };
+  }
+
+  #verdict(): Ending | null {
+    const { run, id, spec } = this.#job;
+    const readings = {
+      ageS: this.#age.read(),
+      deadlineS: readDeadline(run, id, spec.settings.max_minutes),
+      quietS: this.#quiet.read(this.#signsOfLife()),
+      unattendedS: this.#host.unattendedS(),
+    };
+    return (
+      readStop(run, id) ??
+      this.#stream.tally.fatal ??
+      budgetVerdict(this.#job, this.#stream.tally, this.#host.runBudgetUsd()) ??
+      watchdogVerdict(readings, spec.settings)
+    );
+  }
+
+  #signsOfLife(): string {
+    const files = [this.#step.path('out'), this.#step.path('err'), this.#transcript];
+    return [...files.map((file) => file && changeStamp(file)), this.#tools.busyLooks].join();
+  }
+
+  #isLingering(): boolean {
+    const isDone = this.#step.name === 'agent' && this.#stream.tally.result !== null;
+    const sinceResultS = this.#lingering.read(`${isDone} ${this.#stream.tally.turns}`);
+    return isDone && sinceResultS > LINGER_GRACE_S;
+  }
+
+  /** Passes on what others need: the base its verdict, the budget the cost, and readers the rest. */
+  async #report(): Promise<void> {
+    const { run, spec, start, driver } = this.#job;
+    const { tally } = this.#stream;
+    const progress = this.#stream.progress();
+    if (tally.firstResponse && !this.#hasSeenResponse && this.#step.name === 'agent') {
+      this.#hasSeenResponse = true;
+      const seen = {
+        verdict: progress.cache.verdict,
+        at: this.#step.record.started_at,
+        facts: tally.facts,
+      };
+      // Booking repeats this, so a failure here loses nothing.
+      withLock(run, () => recordFirstRequest(run, spec, start.lineage, seen)).catch(() => {});
+    }
+
+    this.#programPid ??= (await this.#step.program())?.pid ?? null;
+    const slot = Math.floor(monotonicSeconds() / this.#heartbeatS());
+    const isBeatDue = slot !== this.#beatSlot && this.#beatSlot !== -1;
+    this.#beatSlot = slot;
+    if (isBeatDue) {
+      this.#transcript ??= driver.findTranscript(
+        start.agent_home,
+        tally.sessionId ?? start.session_id,
+      );
+      await this.#lookAtTools();
+    }
+
+    const news = [progress.cost_usd, tally.turns, tally.activity, this.#programPid].join();
+    if (!isBeatDue && news === this.#reported) return;
+    this.#reported = news;
+    this.#writeHeartbeat();
+    this.#host.onSpend();
+  }
+
+  async #lookAtTools(): Promise<void> {
+    const members = (await this.#family?.members(await recentProcessTable())) ?? [];
+    // An agent that hangs in a busy loop is not working. A user's command is its own tool.
+    const idlers = [this.#step.record.wrapper.pid, this.#step.name === 'agent' && this.#programPid];
+    this.#tools.look(
+      members.filter(({ pid }) => !idlers.includes(pid)),
+      monotonicSeconds(),
+    );
+  }
+
+  #writeHeartbeat(): void {
+    if (this.#isDeleted()) return;
+    const { name } = this.#step;
+    writeHeartbeat(this.#job.run, this.#job.id, {
+      heartbeat_at: isoTime(),
+      supervisor_pid: process.pid,
+      agent_pid: name === 'agent' ? this.#programPid : null,
+      step: name,
+      activity: name === 'agent' ? this.#stream.tally.activity : `Running the ${name} command`,
+      clocks: {
+        age_s: this.#age.read(),
+        quiet_s: this.#quiet.read(this.#signsOfLife()),
+        monotonic_s: monotonicSeconds(),
+      },
+      processes: this.#family?.known.slice(0, MAX_NOTED_PROCESSES) ?? [],
+      progress: this.#stream.progress(),
+    });
+  }
+
+  /** By inode, because a new run may have made a job of the same name in its place. */
+  #isDeleted(): boolean {
+    const output = statIfPresent(this.#step.path('out'));
+    if (output) return output.ino !== this.#outputInode;
+    return !statIfPresent(this.#job.run.jobPath(this.#job.id, 'spec.json'));
+  }
+
+  #heartbeatS(): number {
+    return Math.max(0.1, Math.min(HEARTBEAT_S, this.#job.spec.settings.stall_after_s / 4));
+  }
+
+  /** Ticks fall on the same instants for all jobs, so that the process wakes once for all. */
+  #untilNextTickMs(): number {
+    const tickS = Math.min(LONGEST_TICK_S, this.#heartbeatS());
+    return (tickS - (monotonicSeconds() % tickS)) * 1000 + 1;
+  }
+}
+
+/** The time that a job ran without a supervisor counts towards its deadline. */
+export function ageNow(last: Heartbeat | null): number {
+  return last ? last.clocks.age_s + Math.max(0, monotonicSeconds() - last.clocks.monotonic_s) : 0;
+}

@@ -1,0 +1,71 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ForksError, systemCode } from '../registry/errors.ts';
+import { listFolder, removeIfPresent, touch } from '../registry/files.ts';
+import type { Run } from '../registry/run.ts';
+import { isOwnerAlive, pidOf, self } from './owners.ts';
+
+const DEADLINE_MS = 30_000;
+const LONGEST_PAUSE_MS = 40;
+
+/**
+ * Runs `section` while no other process changes the run's index, ledger or bases.
+ *
+ * A contender creates a file named after its own identity and then looks for others. Of two, at
+ * least one sees the other and backs off. A lock is taken away only from a dead process, never by
+ * age, so a holder that was paused still holds it when it wakes. The section is synchronous, which
+ * keeps out other tasks of this process too.
+ */
+export async function withLock<T>(
+  run: Run,
+  section: () => T,
+  deadlineMs = DEADLINE_MS,
+): Promise<T> {
+  const claim = run.indexPath('lock', self());
+  const deadline = performance.now() + deadlineMs;
+  for (let pause = 1; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+    stakeClaim(run, claim);
+    let rival: string | undefined;
+    try {
+      rival = findRival(run);
+      if (rival === undefined) return section();
+    } finally {
+      removeIfPresent(claim);
+    }
+    if (performance.now() > deadline) throw lockTimeout(rival);
+    await sleep(pause * (0.5 + Math.random()));
+  }
+}
+
+export function runDeleted(run: Run): ForksError {
+  return new ForksError(
+    'run_deleted',
+    `The run folder ${run.dir} has been deleted.`,
+    'Its jobs are being ended. Train a base again to start over.',
+  );
+}
+
+function stakeClaim(run: Run, claim: string): void {
+  try {
+    touch(claim);
+  } catch (error) {
+    throw systemCode(error) === 'ENOENT' ? runDeleted(run) : error;
+  }
+}
+
+function findRival(run: Run): string | undefined {
+  return listFolder(run.indexPath('lock')).find((owner) => {
+    if (owner === self()) return false;
+    const claim = run.indexPath('lock', owner);
+    if (isOwnerAlive(owner, claim)) return true;
+    removeIfPresent(claim);
+    return false;
+  });
+}
+
+function lockTimeout(holder: string): ForksError {
+  return new ForksError(
+    'lock_timeout',
+    `Process ${pidOf(holder)} holds this run's lock and does not release it.`,
+    'It may be paused. Let it go on or end it, then run the command again.',
+  );
+}

@@ -1,0 +1,111 @@
+import type { Identity, StepRecord } from '../../registry/running.ts';
+import { isSameProcess, type Platform, type ProcessInfo } from './platform.ts';
+
+/** Daemons that a job may be the first to start, but that the user's other work then shares. */
+const SHARED_DAEMONS = [
+  /^(\S*\/)?(ssh-agent|gpg-agent|dirmngr|keyboxd|scdaemon)( |$)/,
+  /^(\S*\/)?git[- ](fsmonitor--daemon run|credential-cache--daemon)( |$)/,
+];
+
+/** How much of a program's name the kernel keeps. */
+const KERNEL_NAME_LENGTH = 15;
+
+export interface Spared {
+  names: string[];
+  commandLines: RegExp[];
+}
+
+/** The processes that one step started, however they have hidden since. */
+export class Family {
+  readonly #platform: Platform;
+  readonly #step: Pick<StepRecord, 'wrapper' | 'tag'>;
+  readonly #spared: Spared;
+  /** The members at the last look. One that has lost every other mark is still known by this. */
+  known: Identity[];
+
+  constructor(
+    platform: Platform,
+    step: Pick<StepRecord, 'wrapper' | 'tag'>,
+    spared: Spared,
+    known: Identity[] = [],
+  ) {
+    this.#platform = platform;
+    this.#step = step;
+    this.#spared = spared;
+    this.known = known;
+  }
+
+  async members(table?: ProcessInfo[]): Promise<ProcessInfo[]> {
+    const { wrapper, tag } = this.#step;
+    const candidates = (table ?? (await this.#platform.list())).filter(
+      ({ pid, started }) => started >= wrapper.started && pid !== process.pid,
+    );
+    const known = new Map([...this.known, wrapper].map((identity) => [identity.pid, identity]));
+    const verified = candidates.filter((info) => isSameProcess(info, known.get(info.pid)));
+    const tagged = await this.#platform.tagged(candidates, tag);
+    const members = withRelatives([...verified, ...tagged], candidates);
+    this.known = members.map(({ pid, started }) => ({ pid, started }));
+    return members;
+  }
+
+  /** The members that an ending must take with it. */
+  async doomed(table?: ProcessInfo[]): Promise<ProcessInfo[]> {
+    const members = await this.members(table);
+    if (members.length === 0) return [];
+    const commandLines = await this.#platform.commandLines(members.map(({ pid }) => pid));
+    const daemons = members.filter((info) =>
+      this.#isSpared(info, commandLines.get(info.pid) ?? ''),
+    );
+    const left = new Set(withChildren(daemons, members));
+    return members.filter((member) => !left.has(member));
+  }
+
+  #isSpared({ pid, ppid, name }: ProcessInfo, commandLine: string): boolean {
+    const { wrapper } = this.#step;
+    // `--spare node` must not spare an agent that runs on Node.
+    if (pid === wrapper.pid || ppid === wrapper.pid) return false;
+    const isNamed = (spared: string) =>
+      [spared, spared.slice(0, KERNEL_NAME_LENGTH)].includes(name);
+    if (this.#spared.names.some(isNamed)) return true;
+    return [...SHARED_DAEMONS, ...this.#spared.commandLines].some((daemon) =>
+      daemon.test(commandLine),
+    );
+  }
+}
+
+/**
+ * Adds the children and the session mates of live members. The pid or session id of a dead process
+ * is never followed: it may belong to a stranger by now.
+ */
+export function withRelatives(members: ProcessInfo[], table: ProcessInfo[]): ProcessInfo[] {
+  const found = new Set(members);
+  const groups = new Set<number>();
+  const children = childrenByParent(table);
+  for (const member of found) {
+    for (const child of children(member)) found.add(child);
+    // Session 0 stands for any session outside our pid namespace.
+    if (!member.group || groups.has(member.group)) continue;
+    groups.add(member.group);
+    for (const mate of table) if (mate.group === member.group) found.add(mate);
+  }
+  return [...found];
+}
+
+function withChildren(roots: ProcessInfo[], table: ProcessInfo[]): ProcessInfo[] {
+  const found = new Set(roots);
+  const children = childrenByParent(table);
+  for (const parent of found) for (const child of children(parent)) found.add(child);
+  return [...found];
+}
+
+/** Windows keeps a dead parent's id, so a "child" that is older than its parent is a stranger. */
+function childrenByParent(table: ProcessInfo[]): (parent: ProcessInfo) => ProcessInfo[] {
+  const byParent = new Map<number, ProcessInfo[]>();
+  for (const info of table) {
+    const siblings = byParent.get(info.ppid) ?? [];
+    siblings.push(info);
+    byParent.set(info.ppid, siblings);
+  }
+  return (parent) =>
+    (byParent.get(parent.pid) ?? []).filter((child) => child.started >= parent.started);
+}

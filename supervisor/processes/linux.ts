@@ -1,0 +1,105 @@
+import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from 'node:fs';
+import { attempt } from '../../registry/errors.ts';
+import { isSameProcess, type Platform, type ProcessInfo, TAG_VARIABLE } from './platform.ts';
+import { detach, sendSignal, shell, wrapInShell } from './posix.ts';
+
+const TICKS_PER_SECOND = 100;
+const MAX_LISTING_PASSES = 8;
+
+let scope: string | undefined;
+const statBuffer = Buffer.allocUnsafe(1024);
+
+export const linux: Platform = {
+  name: 'linux',
+  hasSignals: true,
+  inspect,
+  list,
+  detach,
+  shell,
+
+  scope() {
+    scope ??= readScope();
+    return scope;
+  },
+
+  async tagged(candidates, tag) {
+    const inLimits = new RegExp(`^Max file locks +${tag} `, 'm');
+    return candidates.filter(
+      ({ pid }) =>
+        inLimits.test(readProc(pid, 'limits')) ||
+        readProc(pid, 'environ').includes(`${TAG_VARIABLE}=${tag}\0`),
+    );
+  },
+
+  async commandLines(pids) {
+    return new Map(pids.map((pid) => [pid, readProc(pid, 'cmdline').replaceAll('\0', ' ').trim()]));
+  },
+
+  async signal(targets, signal) {
+    for (const target of targets) {
+      if (isSameProcess(target, inspect(target.pid))) sendSignal(target.pid, signal);
+    }
+  },
+
+  // The kernel ignores the limit on file locks, but children inherit it through `env -i`, `setsid`
+  // and title rewrites. Its flag is -x in bash and -w in dash.
+  wrap: (program, stem, tag) =>
+    wrapInShell(program, stem, `ulimit -S -x ${tag} || ulimit -S -w ${tag}`),
+};
+
+function inspect(pid: number): ProcessInfo | null {
+  const stat = attempt(() => readStat(pid));
+  if (!stat) return null;
+  // The name may hold spaces and parentheses.
+  const nameEnd = stat.lastIndexOf(')');
+  const fields = stat.slice(nameEnd + 2).split(' ');
+  const field = (number: number) => Number(fields[number - 3]);
+  const state = fields[0] ?? '';
+  // A leader that left its other threads running shows as a zombie too.
+  if (state === 'X' || (state === 'Z' && field(20) <= 1)) return null;
+  return {
+    pid,
+    started: field(22),
+    ppid: field(4),
+    group: field(6),
+    name: stat.slice(stat.indexOf('(') + 1, nameEnd),
+    cpuSeconds: (field(14) + field(15) + field(16) + field(17)) / TICKS_PER_SECOND,
+    isFrozen: 'TtDZ'.includes(state),
+  };
+}
+
+/** A process that forks and exits during one pass leaves a child which only the next pass sees. */
+async function list(): Promise<ProcessInfo[]> {
+  const seen = new Set<string>();
+  const processes: ProcessInfo[] = [];
+  for (let pass = 0; pass < MAX_LISTING_PASSES; pass++) {
+    const unseen = readdirSync('/proc').filter((entry) => /^\d/.test(entry) && !seen.has(entry));
+    if (unseen.length === 0) break;
+    for (const entry of unseen.reverse()) {
+      seen.add(entry);
+      const info = inspect(Number(entry));
+      if (info) processes.push(info);
+    }
+  }
+  return processes;
+}
+
+/** Scans read this for every process, and readFileSync would allocate 64 KB each time. */
+function readStat(pid: number): string {
+  const fd = openSync(`/proc/${pid}/stat`, 'r');
+  try {
+    return statBuffer.toString('utf8', 0, readSync(fd, statBuffer));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+function readProc(pid: number, file: string): string {
+  return attempt(() => readFileSync(`/proc/${pid}/${file}`, 'utf8')) ?? '';
+}
+
+function readScope(): string {
+  const boot = attempt(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'));
+  const namespace = attempt(() => readlinkSync('/proc/self/ns/pid'));
+  return `${boot?.slice(0, 8) ?? 'unknown'}-${namespace?.replace(/\D/g, '') ?? 'unknown'}`;
+}

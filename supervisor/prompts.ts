@@ -1,0 +1,54 @@
+import { readFileSync } from 'node:fs';
+import { decodeText } from '../registry/decode.ts';
+import { ForksError } from '../registry/errors.ts';
+import { statIfPresent } from '../registry/files.ts';
+import { packagePath } from '../registry/package.ts';
+import type { Run } from '../registry/run.ts';
+import { fillIn } from '../registry/text.ts';
+
+export function preamble(run: Run): string {
+  return readOverridable(run, 'preamble.md');
+}
+
+export function renderTemplate(
+  run: Run,
+  name: string,
+  values: Record<string, string> = {},
+): string {
+  const file = `templates/${name}.md`;
+  const template = readOverridable(run, file);
+  if ('brief' in values && !template.includes('{brief}')) {
+    throw badTemplate(run, file, 'has no {brief}, so the brief would never reach the model');
+  }
+  // An agent runs a prompt that starts with a slash as one of its own commands.
+  if (/^(\/|\{brief\})/.test(template)) {
+    throw badTemplate(run, file, 'must begin with words of its own, not with "/" or {brief}');
+  }
+  return fillIn(template, new Map(Object.entries(values)));
+}
+
+/** The frame around the brief of a fork or a continue. */
+export function frameTask(
+  run: Run,
+  kind: 'fork' | 'continue',
+  name: string,
+  brief: string,
+): string {
+  const workspace = renderTemplate(run, 'in-checkout');
+  return renderTemplate(run, kind, { brief, workspace, name, note: run.notePath(name) });
+}
+
+function readOverridable(run: Run, file: string): string {
+  const path = statIfPresent(run.path(file))?.isFile() ? run.path(file) : packagePath(file);
+  const text = decodeText(readFileSync(path));
+  if (text === null) throw badTemplate(run, file, 'is not text');
+  return text.trim();
+}
+
+function badTemplate(run: Run, file: string, problem: string): ForksError {
+  return new ForksError(
+    'bad_template',
+    `${run.path(file)} ${problem}.`,
+    'Correct the file, or delete it to use the built-in one.',
+  );
+}

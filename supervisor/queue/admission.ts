@@ -1,0 +1,134 @@
+import type { Base } from '../../registry/bases.ts';
+import type { Hold } from '../../registry/holds.ts';
+import type { PriceTable } from '../../registry/prices.ts';
+import { type Ending, failed, killed } from '../../registry/result.ts';
+import type { Billing } from '../../registry/session.ts';
+import { isUpkeep, type UpkeepKind } from '../../registry/spec.ts';
+import { type Gate, gateOf } from '../bases/gate.ts';
+import { isKeptWarm, isWorthKeepingWarm } from '../bases/upkeep.ts';
+import { warmthOf } from '../bases/warmth.ts';
+import type { Entry } from './entries.ts';
+import { holdFinder, startsFromHead, stopsUpkeep } from './held.ts';
+
+export interface QueueState {
+  now: number;
+  /** Queued jobs in their order, and running ones. */
+  entries: Entry[];
+  bases: Base[];
+  holds: Hold[];
+  prices: PriceTable;
+  freeSlots: number;
+}
+
+/** Each action has an owner, the one supervisor that carries it out. */
+export type Action =
+  | { type: 'start'; owner: string; entry: Entry; isProbe: boolean }
+  | { type: 'end'; owner: string; entry: Entry; ending: Ending }
+  | { type: 'upkeep'; owner: string; base: Base; kind: UpkeepKind; billing: Billing };
+
+/**
+ * Decides what happens next in a run's queue. Every supervisor computes the same plan and does its
+ * own part, so they share the cap and keep first in, first out without talking to each other.
+ */
+export function planQueue(state: QueueState): Action[] {
+  const holdOn = holdFinder(state.holds);
+  const candidates = state.entries.filter(
+    (entry) => entry.stage === 'queued' && entry.isOwned && !holdOn(entry.spec),
+  );
+  const lanes = new Map(state.bases.map((base) => [base.name, new Lane(base, candidates, state)]));
+
+  const actions: Action[] = [];
+  let { freeSlots } = state;
+  for (const entry of candidates) {
+    const action = lanes.get(entry.spec.base)?.next(entry, freeSlots > 0);
+    if (action) actions.push(action);
+    if (action?.type === 'start' && !isUpkeep(entry.spec.kind)) freeSlots--;
+  }
+  return [...actions, ...[...lanes.values()].flatMap((lane) => lane.ping() ?? [])];
+}
+
+/** The jobs of one base. */
+class Lane {
+  readonly #base: Base;
+  readonly #state: QueueState;
+  readonly #waiting: Entry[];
+  readonly #isTraining: boolean;
+  readonly #upkeep: Entry | undefined;
+  #gate: Gate | undefined;
+  #hasSentRequest = false;
+
+  constructor(base: Base, candidates: Entry[], state: QueueState) {
+    this.#base = base;
+    this.#state = state;
+    const isOwn = ({ spec }: Entry) => spec.base === base.name;
+    const unfinished = state.entries.filter(isOwn);
+    this.#waiting = candidates.filter(
+      (entry) => isOwn(entry) && startsFromHead(entry.spec) && !isUpkeep(entry.spec.kind),
+    );
+    this.#isTraining = unfinished.some(({ spec }) => spec.kind === 'train');
+    this.#upkeep = unfinished.find(
+      (entry) => isUpkeep(entry.spec.kind) && (entry.isOwned || entry.stage === 'running'),
+    );
+  }
+
+  /** What to do with one queued job, or null to pass it over. */
+  next(entry: Entry, hasSlot: boolean): Action | null {
+    const { spec, owner } = entry;
+    const start = { type: 'start', owner, entry, isProbe: false } as const;
+    const ending = this.#reasonToEnd(entry);
+    if (ending) return { type: 'end', owner, entry, ending };
+    if (isUpkeep(spec.kind)) return start;
+    if (!hasSlot || (spec.retry && Date.parse(spec.retry.not_before) > this.#state.now))
+      return null;
+    if (spec.kind === 'train') return this.#upkeep ? null : start;
+    if (!startsFromHead(spec)) return start;
+    if (this.#isTraining) return null;
+
+    const gate = this.#passGate();
+    if (gate === 'wait') return null;
+    if (gate !== 'revive') return { ...start, isProbe: gate === 'probe' };
+    return { type: 'upkeep', owner, base: this.#base, kind: 'revive', billing: spec.billing };
+  }
+
+  /** A ping, if the base is about to go cold while somebody still wants it. */
+  ping(): Action | null {
+    const base = this.#base;
+    const { now, prices, holds } = this.#state;
+    const isBusy = this.#isTraining || this.#upkeep || this.#hasSentRequest;
+    if (isBusy || warmthOf(base, now) !== 'expiring') return null;
+    if (!isWorthKeepingWarm(base, prices, now) || holds.some((hold) => stopsUpkeep(hold, base)))
+      return null;
+
+    const [first] = this.#waiting;
+    const owner = first?.owner ?? (isKeptWarm(base, now) ? base.keep_warm?.owner : undefined);
+    if (owner === undefined) return null;
+    return {
+      type: 'upkeep',
+      owner,
+      base,
+      kind: 'ping',
+      billing: first?.spec.billing ?? base.billing,
+    };
+  }
+
+  #reasonToEnd({ spec }: Entry): Ending | null {
+    const { name, expired, head } = this.#base;
+    if (expired && (startsFromHead(spec) || spec.retry)) {
+      return killed('expired', `The base ${name} has been expired.`);
+    }
+    if (startsFromHead(spec) && !head && !this.#isTraining) {
+      return failed('dependency_failed', `The training of ${name} did not succeed.`);
+    }
+    return null;
+  }
+
+  /** Only an open gate lets a second fork through. */
+  #passGate(): Gate {
+    const waiting = () => this.#waiting.map(({ spec }) => spec);
+    this.#gate ??= gateOf(this.#base, waiting(), this.#upkeep?.spec ?? null, this.#state.now);
+    const gate = this.#gate;
+    if (gate !== 'wait') this.#hasSentRequest = true;
+    if (gate !== 'open') this.#gate = 'wait';
+    return gate;
+  }
+}

@@ -1,0 +1,47 @@
+import { readBase } from '../../registry/bases.ts';
+import { jobId } from '../../registry/names.ts';
+import { priceOf, readPrices } from '../../registry/prices.ts';
+import { isoTime } from '../../registry/records.ts';
+import type { Result } from '../../registry/result.ts';
+import type { Run } from '../../registry/run.ts';
+import { countJobs, type Spec } from '../../registry/spec.ts';
+import { isSealWorthwhile } from '../bases/economics.ts';
+import { upkeepJob } from '../bases/upkeep.ts';
+import { renderTemplate } from '../prompts.ts';
+import { continuationOf } from './continuation.ts';
+import type { Submission } from './submit.ts';
+
+const FIRST_BACK_OFF_MS = 5000;
+const LONGEST_BACK_OFF_MS = 5 * 60_000;
+
+/** The job that must follow this one: a seal after training, or a retry. */
+export function followUp(run: Run, spec: Spec, result: Result): Submission | null {
+  // A booking that is repeated after a crash may have queued it already.
+  if (spec.job !== jobId(spec.name, countJobs(run, spec.name))) return null;
+  if (spec.kind === 'train') return result.status === 'ok' ? seal(run, spec) : null;
+  return spec.kind === 'fork' || spec.kind === 'continue' ? retry(run, spec, result) : null;
+}
+
+function seal(run: Run, spec: Spec): Submission | null {
+  const base = readBase(run, spec.base);
+  if (!base?.head || base.expired) return null;
+  const price = priceOf(readPrices(run), base.profile.model);
+  return isSealWorthwhile(base.head, price) ? upkeepJob(run, base, 'seal', spec.billing) : null;
+}
+
+function retry(run: Run, spec: Spec, result: Result): Submission | null {
+  const attempt = (spec.retry?.attempt ?? 0) + 1;
+  if (attempt > spec.settings.retries || !isTransient(result)) return null;
+
+  const brief = renderTemplate(run, 'retry-interrupted');
+  const backOffMs = Math.min(FIRST_BACK_OFF_MS * 2 ** (attempt - 1), LONGEST_BACK_OFF_MS);
+  const { lineage, prompt } = continuationOf(run, spec, brief);
+  const { job, created_at, ...inherited } = spec;
+  const retry = { of: job, attempt, not_before: isoTime(Date.now() + backOffMs) };
+  return { spec: { ...inherited, kind: 'continue', lineage, retry }, brief, prompt };
+}
+
+function isTransient({ reason, api_error_status: status }: Result): boolean {
+  if (reason === 'api_error') return status === null || status === 429 || status >= 500;
+  return reason === 'usage_limit';
+}

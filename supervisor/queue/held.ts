@@ -1,0 +1,66 @@
+import { endsAt, type Hold } from '../../registry/holds.ts';
+import type { Spec } from '../../registry/spec.ts';
+import type { Entry } from './entries.ts';
+
+/** Returns a function that finds the hold, if any, that keeps a queued job from starting. */
+export function holdFinder(holds: Hold[]): (spec: Spec) => Hold | undefined {
+  const orphans = new Set(holds.flatMap((hold) => (hold.kind === 'orphaned' ? hold.jobs : [])));
+  const applies = (hold: Hold, spec: Spec) => {
+    if (hold.kind === 'orphaned') return orphans.has(spec.job);
+    if (hold.kind === 'cache_misses') return hold.base === spec.base && startsFromHead(spec);
+    return hold.driver === spec.driver && !isDeliberateRetry(spec, hold);
+  };
+  const forPeopleFirst = holds.toSorted((a, b) => (endsAt(a) ?? 0) - (endsAt(b) ?? 0));
+  return (spec) => forPeopleFirst.find((hold) => applies(hold, spec));
+}
+
+/** A `train` or `continue` typed after the failure is how a person tries again. */
+function isDeliberateRetry(spec: Spec, hold: Hold): boolean {
+  const isSingleCall = (spec.kind === 'train' || spec.kind === 'continue') && spec.retry === null;
+  return isSingleCall && endsAt(hold) === null && spec.created_at > hold.since;
+}
+
+export function startsFromHead(spec: Spec): boolean {
+  return spec.lineage === null && spec.kind !== 'train';
+}
+
+/**
+ * The queued jobs that cannot start until a person acts, with those that wait for one of them.
+ * @param isStuck Any further reason for a job not to start.
+ */
+export function heldForPerson(
+  entries: Entry[],
+  holds: Hold[],
+  isStuck: (entry: Entry) => boolean = () => false,
+): Set<string> {
+  const holdOn = holdFinder(holds);
+  const queued = entries.filter(({ stage }) => stage === 'queued');
+  const isHeldItself = (entry: Entry) => {
+    const hold = holdOn(entry.spec);
+    return (hold !== undefined && endsAt(hold) === null) || isStuck(entry);
+  };
+  const heldTrainings = new Set(
+    queued
+      .filter((entry) => entry.spec.kind === 'train' && isHeldItself(entry))
+      .map(({ spec }) => spec.base),
+  );
+
+  const held = new Set<string>();
+  for (const entry of queued) {
+    const { spec } = entry;
+    const waitsForHeld = startsFromHead(spec) && heldTrainings.has(spec.base);
+    if (waitsForHeld || isHeldItself(entry)) held.add(spec.job);
+  }
+  return held;
+}
+
+/** Whether a hold also forbids upkeep of this base. */
+export function stopsUpkeep(
+  hold: Hold,
+  base: { name: string; profile: { driver: string } },
+): boolean {
+  if (hold.kind === 'orphaned') return false;
+  return hold.kind === 'cache_misses'
+    ? hold.base === base.name
+    : hold.driver === base.profile.driver;
+}

@@ -1,0 +1,112 @@
+import { existsSync } from 'node:fs';
+import { attempt, ForksError, toForksError } from '../registry/errors.ts';
+import { listFolder, removeIfPresent, replaceDurably } from '../registry/files.ts';
+import { findUnfinished, type Marker, moveMarker, removeMarker } from '../registry/markers.ts';
+import { lost, readResult } from '../registry/result.ts';
+import type { Run } from '../registry/run.ts';
+import { readSpec } from '../registry/spec.ts';
+import { findEstate, isEmpty, release, takeOver } from './adopt.ts';
+import { launchSupervisor } from './detach.ts';
+import { endUnreadable, stepsOf } from './job/force.ts';
+import { loadJob, visitor } from './job/job.ts';
+import { runJob } from './job/run-job.ts';
+import { withLock } from './lock.ts';
+import { ownerCheck, self } from './owners.ts';
+import { EntryReader } from './queue/entries.ts';
+
+export interface Recovery {
+  /** Jobs that were found lost just now. */
+  lost: string[];
+  /** What kept a job from being recovered. The other jobs were still seen to. */
+  problems: ForksError[];
+}
+
+/** Books what dead supervisors left finished, and starts a new one for what they left going. */
+export async function recover(
+  run: Run,
+  env: NodeJS.ProcessEnv,
+  reader = new EntryReader(run),
+): Promise<Recovery> {
+  const recovery: Recovery = { lost: [], problems: [] };
+  const { entries, unreadable } = reader.read();
+  const isAlive = ownerCheck(run);
+  const abandoned = [
+    ...entries.filter(({ stage, isOwned }) => stage === 'running' && !isOwned),
+    ...unreadable.filter(({ stage, owner }) => stage === 'queued' || !isAlive(owner)),
+  ];
+  const noteProblem = (error: unknown) => recovery.problems.push(toForksError(error));
+
+  await Promise.all(
+    abandoned.map(async (marker) => {
+      const wasSettled = await settle(run, marker, env).catch(noteProblem);
+      const result = wasSettled === true ? attempt(() => readResult(run, marker.job)) : null;
+      if (result?.status === 'lost') recovery.lost.push(marker.job);
+    }),
+  );
+  try {
+    const current = abandoned.length > 0 ? reader.read().entries : entries;
+    if (!isEmpty(findEstate(run, current, env))) await handOver(run, env, reader);
+  } catch (error) {
+    noteProblem(error);
+  }
+  return recovery;
+}
+
+/** Finishes a job whose programs have all ended. Returns whether this call did so. */
+async function settle(run: Run, marker: Marker, env: NodeJS.ProcessEnv): Promise<boolean> {
+  const { job } = marker;
+  for (const step of stepsOf(run, job)) {
+    if (await step.isRunning()) return false;
+  }
+  if (!(await withLock(run, () => claim(run, marker)))) return false;
+
+  try {
+    const unfinished = await runJob(loadJob(run, job), visitor(env));
+    if (unfinished) await withLock(run, () => release(run, job, unfinished));
+    return unfinished === null;
+  } catch (error) {
+    if (error instanceof ForksError && error.code === 'record_damaged') {
+      await endUnreadable(run, job, lost('record_damaged', error.message));
+      return true;
+    }
+    await withLock(run, () => release(run, job, 'needs_supervisor'));
+    throw error;
+  }
+}
+
+function claim(run: Run, seen: Marker): boolean {
+  const marker = findUnfinished(run, seen.job);
+  if (marker?.owner !== seen.owner || marker.stage !== seen.stage) return false;
+  if (!existsSync(run.jobPath(marker.job))) {
+    removeMarker(run, marker);
+    return false;
+  }
+  // Its launcher was still writing it when we looked.
+  if (marker.stage === 'queued' && attempt(() => readSpec(run, marker.job))) return false;
+  moveMarker(run, marker, { owner: self() });
+  return true;
+}
+
+function handOver(run: Run, env: NodeJS.ProcessEnv, reader: EntryReader): Promise<void> {
+  return withLock(run, () => {
+    const estate = findEstate(run, reader.read().entries, env);
+    if (isEmpty(estate)) return;
+    assertWritable(run);
+    forgetDeadSupervisors(run);
+    takeOver(run, estate, launchSupervisor(run, env));
+  });
+}
+
+/** On a full disk a new supervisor could only fail, and nobody would hear of it. */
+function assertWritable(run: Run): void {
+  const probe = run.path('staging', '.probe');
+  replaceDurably(probe, 'probe');
+  removeIfPresent(probe);
+}
+
+function forgetDeadSupervisors(run: Run): void {
+  const isAlive = ownerCheck(run);
+  for (const owner of listFolder(run.indexPath('supervisors'))) {
+    if (!isAlive(owner)) removeIfPresent(run.indexPath('supervisors', owner));
+  }
+}

@@ -1,0 +1,125 @@
+import { appendFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { attempt } from '../registry/errors.ts';
+import { removeIfPresent, touch } from '../registry/files.ts';
+import { contactStamp } from '../registry/markers.ts';
+import { isoTime } from '../registry/records.ts';
+import type { Run } from '../registry/run.ts';
+import { release } from './adopt.ts';
+import { Stillness } from './clock.ts';
+import { type Host, loadJob } from './job/job.ts';
+import { runJob } from './job/run-job.ts';
+import { withLock } from './lock.ts';
+import { self } from './owners.ts';
+import { Scheduler } from './queue/scheduler.ts';
+import { Wake } from './wake.ts';
+
+const TICK_MS = 1000;
+/** After this many failures in a row we leave, so that the next command meets the error itself. */
+const MAX_FAILURES = 3;
+/** A launcher holds the lock while it writes its jobs, and there may be thousands. */
+const LAUNCH_PATIENCE_MS = 10 * 60_000;
+
+/** The life of one supervisor: it stays for as long as it has work in the run. */
+export class Supervisor {
+  readonly #run: Run;
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #scheduler: Scheduler;
+  readonly #wake: Wake;
+  readonly #contact = new Stillness();
+  readonly #watching = new Set<string>();
+  readonly #failures = new Map<string, number>();
+
+  constructor(run: Run, env: NodeJS.ProcessEnv) {
+    this.#run = run;
+    this.#env = env;
+    this.#scheduler = new Scheduler(run, env);
+    this.#wake = new Wake([
+      run.dir,
+      run.path('bases'),
+      run.indexPath('queued'),
+      run.indexPath('running'),
+    ]);
+  }
+
+  async serve(): Promise<void> {
+    const sign = this.#run.indexPath('supervisors', self());
+    try {
+      await withLock(this.#run, () => {}, LAUNCH_PATIENCE_MS);
+      while ((await this.#hasWork()) || this.#watching.size > 0) {
+        attempt(() => touch(sign));
+        await this.#wake.next(TICK_MS);
+      }
+    } finally {
+      this.#wake.close();
+      attempt(() => removeIfPresent(sign));
+    }
+  }
+
+  async #hasWork(): Promise<boolean> {
+    if (!this.#run.exists()) return false;
+    const isDone = await this.#retrying('the queue', () =>
+      this.#scheduler.advance(this.#unattendedS()),
+    );
+    const duties = attempt(() => this.#scheduler.duties());
+    for (const job of duties?.running ?? []) {
+      if (!this.#watching.has(job) && !this.#hasGivenUp(job)) void this.#watch(job);
+    }
+    if (!isDone || !duties) return !this.#hasGivenUp('the queue');
+    return duties.isWaiting && !duties.running.some((job) => this.#hasGivenUp(job));
+  }
+
+  async #watch(job: string): Promise<void> {
+    this.#watching.add(job);
+    await this.#retrying(job, async () => {
+      const unfinished = await runJob(loadJob(this.#run, job), this.#hostFor(job));
+      this.#scheduler.admitted.delete(job);
+      if (unfinished && this.#run.exists()) {
+        await withLock(this.#run, () => release(this.#run, job, unfinished));
+      }
+    });
+    this.#watching.delete(job);
+    this.#wake.now();
+  }
+
+  #hostFor(job: string): Host {
+    const runBudgetUsd = () => this.#scheduler.settings.budget_usd;
+    return {
+      env: this.#env,
+      role: this.#scheduler.admitted.has(job) ? 'starter' : 'adopter',
+      unattendedS: () => this.#unattendedS(),
+      runBudgetUsd,
+      onSpend: () => runBudgetUsd() !== undefined && this.#wake.now(),
+    };
+  }
+
+  #unattendedS(): number {
+    return this.#contact.read(contactStamp(this.#run));
+  }
+
+  /** Returns whether the work succeeded. A failure is logged, and waited out before the next try. */
+  async #retrying(subject: string, work: () => Promise<void>): Promise<boolean> {
+    try {
+      await work();
+      this.#failures.delete(subject);
+      return true;
+    } catch (error) {
+      const failures = (this.#failures.get(subject) ?? 0) + 1;
+      this.#failures.set(subject, failures);
+      if (failures <= MAX_FAILURES) logFailure(this.#run, subject, error);
+      await sleep(TICK_MS);
+      return false;
+    }
+  }
+
+  /** While other jobs keep us here anyway, we go on trying. */
+  #hasGivenUp(subject: string): boolean {
+    const hasHealthyJob = [...this.#watching].some((job) => !this.#failures.has(job));
+    return !hasHealthyJob && (this.#failures.get(subject) ?? 0) >= MAX_FAILURES;
+  }
+}
+
+export function logFailure(run: Run, subject: string, error: unknown): void {
+  const detail = error instanceof Error ? error.stack : String(error);
+  attempt(() => appendFileSync(run.path('supervisor.log'), `${isoTime()} ${subject}: ${detail}\n`));
+}

@@ -1,0 +1,105 @@
+import { ForksError } from '../registry/errors.ts';
+import { listMarkers, type Marker, unfinishedMarkers } from '../registry/markers.ts';
+import type { Ending } from '../registry/result.ts';
+import type { Run } from '../registry/run.ts';
+import { requestStop } from '../registry/running.ts';
+import { commit, unstartedOutcome } from './finish.ts';
+import { endUnreadable, processesOf, sweepJob } from './job/force.ts';
+import { loadJob, visitor } from './job/job.ts';
+import { runJob } from './job/run-job.ts';
+import { withLock } from './lock.ts';
+import { ownerCheck } from './owners.ts';
+import { platform } from './processes/current.ts';
+import { Wake } from './wake.ts';
+
+/** A supervisor that has not ended its job by now is paused or stuck, and we do it ourselves. */
+const SUPERVISOR_PATIENCE_MS = 6000;
+/** Each result is synced to disk, and others must get the lock in between. */
+const ENDINGS_PER_LOCK = 100;
+
+export interface Termination {
+  jobs: string[];
+  /** The processes that the jobs had when they were asked to stop. */
+  snapshot: { job: string; pid: number; name: string }[];
+}
+
+/** Ends the chosen unfinished jobs, and returns when each has its result. */
+export async function terminate(
+  run: Run,
+  isChosen: (marker: Marker) => boolean,
+  ending: Ending,
+  env: NodeJS.ProcessEnv,
+): Promise<Termination> {
+  const termination: Termination = { jobs: [], snapshot: [] };
+  const chosen = (markers: Marker[]) => markers.filter(isChosen);
+  try {
+    // A job that ends by itself meanwhile may queue a retry or a seal, so we look again.
+    while (chosen(unfinishedMarkers(run)).length > 0) {
+      // The queue goes first, or its jobs would take the slots that come free.
+      const dequeued = await withLock(run, () =>
+        endQueued(run, chosen(listMarkers(run, 'queued')), ending),
+      );
+      termination.jobs.push(...dequeued);
+      if (dequeued.length === ENDINGS_PER_LOCK) continue;
+
+      const running = chosen(listMarkers(run, 'running')).map(({ job }) => job);
+      termination.jobs.push(...running);
+      termination.snapshot.push(...(await snapshotOf(run, running)));
+      for (const job of running) requestStop(run, job, ending);
+      const remaining = await awaitSupervisors(run, new Set(running));
+      await Promise.all(remaining.map((job) => endHere(run, job, ending, env)));
+    }
+  } catch (error) {
+    // Even if nothing can be written, nothing may go on spending.
+    await Promise.all(chosen(listMarkers(run, 'running')).map(({ job }) => sweepJob(run, job)));
+    throw error;
+  }
+  return { ...termination, jobs: [...new Set(termination.jobs)] };
+}
+
+function endQueued(run: Run, queued: Marker[], ending: Ending): string[] {
+  return queued.slice(0, ENDINGS_PER_LOCK).map((marker) => {
+    commit(run, marker, unstartedOutcome(ending));
+    return marker.job;
+  });
+}
+
+async function snapshotOf(run: Run, jobs: string[]): Promise<Termination['snapshot']> {
+  const table = await platform.list();
+  const perJob = jobs.map(async (job) =>
+    (await processesOf(run, job, table)).map(({ pid, name }) => ({ job, pid, name })),
+  );
+  return (await Promise.all(perJob)).flat();
+}
+
+/** Returns the jobs that their supervisors have not ended, and will not. */
+async function awaitSupervisors(run: Run, jobs: Set<string>): Promise<string[]> {
+  const wake = new Wake([run.indexPath('running')]);
+  const deadline = performance.now() + SUPERVISOR_PATIENCE_MS;
+  try {
+    for (;;) {
+      const isAlive = ownerCheck(run);
+      const running = listMarkers(run, 'running').filter(({ job }) => jobs.has(job));
+      if (performance.now() > deadline || !running.some(({ owner }) => isAlive(owner))) {
+        return running.map(({ job }) => job);
+      }
+      await wake.next(200);
+    }
+  } finally {
+    wake.close();
+  }
+}
+
+async function endHere(
+  run: Run,
+  job: string,
+  ending: Ending,
+  env: NodeJS.ProcessEnv,
+): Promise<void> {
+  try {
+    if ((await runJob(loadJob(run, job), visitor(env))) === null) return;
+  } catch (error) {
+    if (!(error instanceof ForksError) || error.code === 'record_too_new') throw error;
+  }
+  await endUnreadable(run, job, ending);
+}

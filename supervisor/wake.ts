@@ -1,0 +1,39 @@
+import { type FSWatcher, watch } from 'node:fs';
+import { attempt } from '../registry/errors.ts';
+
+/** Sleeps until a folder changes. The timeout is the slow poll for where watching fails. */
+export class Wake {
+  readonly #watchers: FSWatcher[];
+  #pending = false;
+  #resolve: (() => void) | null = null;
+
+  constructor(folders: string[]) {
+    // Folders, because a watch on a file dies with its first rename.
+    const start = (folder: string) => watch(folder, this.now).on('error', this.now);
+    this.#watchers = folders.flatMap((folder) => attempt(() => start(folder)) ?? []);
+  }
+
+  readonly now = (): void => {
+    this.#pending = true;
+    this.#resolve?.();
+  };
+
+  /** Returns at once if something has changed since the last call. */
+  async next(timeoutMs: number): Promise<void> {
+    if (!this.#pending) {
+      const timer = setTimeout(this.now, timeoutMs);
+      await new Promise<void>((resolve) => {
+        this.#resolve = resolve;
+      });
+      clearTimeout(timer);
+    }
+    // One change is often several events. This lets them all arrive.
+    await new Promise(setImmediate);
+    this.#pending = false;
+    this.#resolve = null;
+  }
+
+  close(): void {
+    for (const watcher of this.#watchers) watcher.close();
+  }
+}
