@@ -1,0 +1,59 @@
+import * as v from 'valibot';
+import { usage } from '../commands/usage.ts';
+
+export const EXPORT_FORMATS = ['csv', 'markdown'] as const;
+export type ExportFormat = (typeof EXPORT_FORMATS)[number];
+
+type Cell = string | number | null | undefined;
+
+const FIGURES = [
+  'jobs',
+  'cost_usd',
+  'estimated_usd',
+  'input_tokens',
+  'cache_read_tokens',
+  'cache_write_tokens',
+  'output_tokens',
+  'hit',
+  'partial',
+  'miss',
+] as const;
+
+/** The rows of a `usage` reply, or its prices if they were asked for. */
+export function exportUsage(body: object, format: ExportFormat): string {
+  const report = v.parse(usage.output, body);
+  const columns = [
+    report.by,
+    ...(report.by === 'job' ? (['kind', 'status'] as const) : []),
+    ...FIGURES,
+  ];
+  const table: Cell[][] = report.prices
+    ? [Object.keys(report.prices[0] ?? {}), ...report.prices.map(Object.values)]
+    : [columns, ...report.rows.map((row) => columns.map((column) => row[column]))];
+  if (format === 'csv') return table.map((row) => row.map(csvCell).join(',')).join('\n');
+
+  const [header = [], ...rows] = table.map((row) => row.map(markdownCell));
+  const lines = [header, header.map(() => '---'), ...rows].map(
+    (cells) => `| ${cells.join(' | ')} |`,
+  );
+  const saved = report.saved_usd === null ? 'unknown' : `${report.saved_usd.toFixed(4)} USD`;
+  const total = `Total: ${report.total_usd.toFixed(4)} USD. Saved by the cache: ${saved}.`;
+  return [...lines, ...(report.prices ? [] : ['', total])].join('\n');
+}
+
+/** A spreadsheet would run text that starts like a formula, and read a name like `1e3` as a number. */
+function csvCell(cell: Cell): string {
+  if (typeof cell !== 'string') return plainNumber(cell);
+  const isMisread = /^\s*[=+\-@]|^[\t\r]|^[\d.]+(e\d+)?$/i.test(cell);
+  const text = isMisread ? `'${cell}` : cell;
+  return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+function markdownCell(cell: Cell): string {
+  if (typeof cell !== 'string') return plainNumber(cell);
+  return cell.replace(/[\\|<>[\]*`&!~]|\b_|_\b/g, '\\$&').replace(/\p{Cc}+/gu, ' ');
+}
+
+function plainNumber(cell: number | null | undefined): string {
+  return typeof cell === 'number' ? cell.toFixed(8).replace(/\.?0+$/, '') : '';
+}

@@ -1,0 +1,130 @@
+import * as v from 'valibot';
+import { driverNamed } from '../drivers/catalog.ts';
+import { ForksError } from '../registry/errors.ts';
+import { findUnfinished } from '../registry/markers.ts';
+import { NameSchema } from '../registry/names.ts';
+import { priceOf, readPrices } from '../registry/prices.ts';
+import type { Run } from '../registry/run.ts';
+import type { Profile, Session } from '../registry/session.ts';
+import {
+  type GivenSettings,
+  JOB_FLAGS,
+  jobSettingsOf,
+  readSettings,
+  WORK_FLAGS,
+} from '../registry/settings.ts';
+import { latestSpec, type Spec } from '../registry/spec.ts';
+import { retrainReasons } from '../supervisor/bases/drift.ts';
+import { coldWriteUsd } from '../supervisor/bases/economics.ts';
+import { isSessionCold, warmUntil } from '../supervisor/bases/warmth.ts';
+import { billingFor } from '../supervisor/billing.ts';
+import { Git } from '../supervisor/git/git.ts';
+import { continuationOf } from '../supervisor/queue/continuation.ts';
+import type { Submission } from '../supervisor/queue/submit.ts';
+import { defineCommand } from './command.ts';
+import { assertOffered } from './input/base-settings.ts';
+import { BRIEF_FLAGS, briefWarnings, readBrief } from './input/brief.ts';
+import { selectBase, selectName } from './input/select.ts';
+import { assertAffordable, assertRunnable } from './launching/checks.ts';
+import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
+import { type OpenRun, openRun } from './open-run.ts';
+
+export const continueFork = defineCommand({
+  name: 'continue',
+  group: 'Launch',
+  summary: "Make a further call in a finished fork's own session, however it ended",
+  effect: 'write',
+  positionals: ['name'],
+  input: {
+    name: v.pipe(NameSchema, v.description('The fork')),
+    ...BRIEF_FLAGS,
+    ...LAUNCH_FLAGS,
+    ...JOB_FLAGS,
+    ...WORK_FLAGS,
+  },
+  output: LaunchReplySchema,
+  examples: [`continue auth-review --prompt 'Now fix the first two findings'`],
+
+  async run(input, context) {
+    const opened = await openRun(input, context);
+    const brief = await readBrief(input, context);
+    const name = selectName(opened.run, input.name, 'whole');
+    const { submission, warnings, coldUsd } = planContinue(opened, name, brief, input);
+    const specs = await launch(opened, {
+      submissions() {
+        finishedFork(opened.run, name);
+        return [submission];
+      },
+    });
+    const reply = await launchReply(opened, specs, input, [...warnings, ...briefWarnings(brief)]);
+    return { ...reply, data: { ...reply.data, estimate_usd: coldUsd } };
+  },
+});
+
+export function planContinue(opened: OpenRun, name: string, brief: string, given: GivenSettings) {
+  const { run, context } = opened;
+  const previous = finishedFork(run, name);
+  const base = selectBase(run, previous.base);
+  const settings = readSettings(run, lastingSettings(previous), given);
+  const { lineage, prompt, session } = continuationOf(run, previous, brief);
+  const { profile } = lineage ?? base;
+  assertRunnable(profile, base.name);
+  assertOffered(driverNamed(profile.driver), profile.binary, given, context);
+  assertAffordable(run, settings, profile);
+
+  const submission: Submission = {
+    spec: {
+      name,
+      base: base.name,
+      kind: 'continue',
+      driver: profile.driver,
+      lineage,
+      settings: jobSettingsOf(settings),
+      billing: billingFor(profile, context.env),
+      head_at_launch: new Git(profile.cwd, context.env).head(),
+      warm_until_at_launch: warmUntil(base),
+    },
+    brief,
+    prompt,
+  };
+  const drift = retrainReasons(base, context.env).map((reason) => `Since training, ${reason}.`);
+  const cold =
+    session && isSessionCold(profile, session, Date.now()) ? coldCost(run, profile, session) : null;
+  return { submission, warnings: cold ? [cold.warning, ...drift] : drift, coldUsd: cold?.usd };
+}
+
+function finishedFork(run: Run, name: string): Spec {
+  const spec = latestSpec(run, name);
+  if (!spec || spec.kind === 'train') {
+    throw new ForksError(
+      'not_a_fork',
+      `${name} is a base, and continuing it would change it for every fork.`,
+      `Use \`forks fork ${name}\`, or \`forks train NEW --from ${name}\`.`,
+    );
+  }
+  if (findUnfinished(run, spec.job)) {
+    throw new ForksError(
+      'busy',
+      `${spec.job} has not finished.`,
+      `Use \`forks wait ${name}\` first.`,
+    );
+  }
+  return spec;
+}
+
+/** What a fork may do stays as it was. Its limits were for one job, and start afresh. */
+function lastingSettings({ settings }: Spec): GivenSettings {
+  const { permission_mode, allowed_tools, disallowed_tools, spare } = settings;
+  return { permission_mode, allowed_tools, disallowed_tools, spare };
+}
+
+/** Reviving the base would not help: its new entry lies on another branch of the conversation. */
+function coldCost(run: Run, profile: Profile, session: Session) {
+  const price = priceOf(readPrices(run), profile.model);
+  const usd = price && coldWriteUsd(session, price);
+  const cost = usd === null ? '' : `, up to about $${usd.toFixed(2)}`;
+  return {
+    usd,
+    warning: `The fork has gone cold: its ${session.tokens} tokens are paid for again${cost}.`,
+  };
+}

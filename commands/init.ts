@@ -1,0 +1,87 @@
+import * as v from 'valibot';
+import { driverNamed } from '../drivers/catalog.ts';
+import { scrub } from '../drivers/environment.ts';
+import { locateAgent } from '../drivers/locate.ts';
+import { readBases } from '../registry/bases.ts';
+import { checkoutTop } from '../registry/checkout.ts';
+import { toForksError } from '../registry/errors.ts';
+import { list } from '../registry/fields.ts';
+import {
+  type GivenSettings,
+  GivenSettingsSchema,
+  mergeSettings,
+  readSavedSettings,
+  type Settings,
+  SettingsSchema,
+  saveSettings,
+} from '../registry/settings.ts';
+import { withLock } from '../supervisor/lock.ts';
+import { type Context, defineCommand, usageError } from './command.ts';
+import { assertOffered, baseFlagsOf } from './input/base-settings.ts';
+import { assertPriced } from './launching/checks.ts';
+import { openRun } from './open-run.ts';
+
+export const init = defineCommand({
+  name: 'init',
+  group: 'Set up',
+  summary: "Save the run's defaults; it adds to those saved before, and is optional",
+  effect: 'write',
+  input: {
+    ...GivenSettingsSchema.entries,
+    unset: v.optional(list('Settings to return to their defaults, such as budget-usd')),
+  },
+  output: v.object({
+    run: v.string(),
+    settings: SettingsSchema,
+    warnings: v.array(v.string()),
+    next: v.string(),
+  }),
+  examples: ['init --model sonnet --max-parallel 8 --budget-usd 20', 'init --unset budget-usd'],
+
+  async run(input, context) {
+    const opened = await openRun(input, context);
+    const { run } = opened;
+    const given = mergeSettings(input, baseFlagsOf(input, context));
+    const unset = (input.unset ?? []).map(settingName);
+    const merged = () => mergeSettings(without(readSavedSettings(run), unset), given);
+
+    const settings = v.parse(SettingsSchema, merged());
+    const warnings = checkAgent(settings, given, context);
+    const bases = readBases(run).filter(({ expired }) => !expired);
+    const models = [
+      { driver: settings.driver, model: settings.model ?? null },
+      ...bases.map(({ profile }) => profile),
+    ];
+    for (const model of models) assertPriced(run, settings, model);
+
+    run.create();
+    await withLock(run, () => saveSettings(run, merged()));
+    const next = opened.next(bases.length > 0 ? 'list' : 'train BASE --brief FILE');
+    return { data: { run: run.dir, settings, warnings, next } };
+  },
+});
+
+function settingName(given: string): string {
+  const name = given.replace(/^--/, '').replaceAll('-', '_');
+  if (Object.hasOwn(GivenSettingsSchema.entries, name)) return name;
+  throw usageError('init', `There is no setting "${given}" to unset.`);
+}
+
+function without(settings: GivenSettings, names: string[]): GivenSettings {
+  return Object.fromEntries(Object.entries(settings).filter(([name]) => !names.includes(name)));
+}
+
+/** Returns warnings. An agent that is not installed yet is one, unless its path was just given. */
+function checkAgent(settings: Settings, given: GivenSettings, context: Context): string[] {
+  const driver = driverNamed(settings.driver);
+  const cwd = settings.cwd ?? checkoutTop(context.cwd) ?? context.cwd;
+  const warnings = driver.warnings({ env: scrub(context.env), cwd }, settings.model ?? null);
+  try {
+    assertOffered(driver, locateAgent(driver, settings.binary, context).binary, given, context);
+    return warnings;
+  } catch (error) {
+    const { code, message, hint } = toForksError(error);
+    if (code !== 'binary_missing' || given.binary !== undefined) throw error;
+    return [`${message} ${hint}`, ...warnings];
+  }
+}

@@ -1,0 +1,58 @@
+import * as v from 'valibot';
+import { ForksError } from '../../registry/errors.ts';
+import { text } from '../../registry/fields.ts';
+import type { Context } from '../command.ts';
+import { assertSize, badText, readText, type TextKind } from './text-source.ts';
+
+export const BRIEF: TextKind = { noun: 'brief', maxMegabytes: 5 };
+const LARGE_BRIEF_BYTES = 100_000;
+const BYTES_PER_TOKEN = 4;
+
+export const BRIEF_FLAGS = {
+  brief: v.optional(text('File with the brief, or - for standard input')),
+  prompt: v.optional(v.pipe(v.string(), v.description('The brief itself'))),
+};
+
+interface BriefInput {
+  brief?: string;
+  prompt?: string;
+}
+
+export async function readBrief(input: BriefInput, context: Context): Promise<string> {
+  const brief = await readBriefIfGiven(input, context);
+  if (brief !== null) return brief;
+  throw new ForksError(
+    'bad_brief',
+    'There is no brief.',
+    'Give --prompt TEXT, --brief FILE or --brief -.',
+  );
+}
+
+export async function readBriefIfGiven(
+  { brief, prompt }: BriefInput,
+  context: Context,
+): Promise<string | null> {
+  if (brief !== undefined && prompt !== undefined) {
+    throw new ForksError(
+      'bad_brief',
+      'There are two briefs.',
+      'Give --prompt or --brief, not both.',
+    );
+  }
+  if (brief !== undefined)
+    return checkedBrief(await readText(brief, BRIEF, context), `in ${brief}`);
+  return prompt === undefined ? null : checkedBrief(prompt, 'in --prompt');
+}
+
+export function checkedBrief(brief: string, where: string): string {
+  if (brief.trim() === '') throw badText(BRIEF, where, 'is empty', 'Say what the agent should do.');
+  assertSize(Buffer.byteLength(brief), BRIEF, where);
+  return brief;
+}
+
+export function briefWarnings(brief: string): string[] {
+  const bytes = Buffer.byteLength(brief);
+  if (bytes < LARGE_BRIEF_BYTES) return [];
+  const thousands = Math.round(bytes / BYTES_PER_TOKEN / 1000);
+  return [`The brief is large, about ${thousands},000 tokens, and every turn reads it again.`];
+}

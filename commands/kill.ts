@@ -1,0 +1,58 @@
+import * as v from 'valibot';
+import { readBases } from '../registry/bases.ts';
+import { flag } from '../registry/fields.ts';
+import { SelectorSchema } from '../registry/names.ts';
+import { killed } from '../registry/result.ts';
+import { defineCommand, usageError } from './command.ts';
+import { type Ended, EndedSchema, endedReply, endJobs, stopKeepingWarm } from './ending.ts';
+import { visitOtherRuns } from './everywhere.ts';
+import { selectJob } from './input/select.ts';
+import { type OpenRun, openRun } from './open-run.ts';
+
+const REQUESTED = killed('requested', null);
+
+export const kill = defineCommand({
+  name: 'kill',
+  group: 'Control',
+  summary: 'End jobs, and every process that they started',
+  effect: 'destructive',
+  positionals: ['jobs'],
+  input: {
+    jobs: v.optional(v.pipe(v.array(SelectorSchema), v.description('Job ids, or whole names'))),
+    all: v.optional(flag('Every unfinished job of the run; it also stops keep-warm pings')),
+    everywhere: v.optional(flag('With --all: in all of your runs')),
+  },
+  output: EndedSchema,
+  examples: ['kill auth-review', 'kill --all --everywhere'],
+
+  async run(input, context) {
+    const { jobs = [], all = false, everywhere = false } = input;
+    if (all === jobs.length > 0) throw usageError('kill', 'Name the jobs, or give --all.');
+    if (everywhere && !all) throw usageError('kill', '--everywhere needs --all.');
+    const opened = await openRun(input, context);
+
+    if (!all) {
+      const named = jobs.map((selector) => selectJob(opened.run, selector, 'whole'));
+      const ended = await endJobs(opened, ({ job }) => named.includes(job), REQUESTED, named);
+      return endedReply([ended], opened.full);
+    }
+    const [here, elsewhere] = await Promise.all([
+      killAll(opened, everywhere),
+      everywhere
+        ? visitOtherRuns(opened, (other) => killAll(other, true))
+        : { found: [], problems: [] },
+    ]);
+    return endedReply([here, ...elsewhere.found], opened.full, elsewhere.problems);
+  },
+});
+
+async function killAll(opened: OpenRun, namesItsRun: boolean): Promise<Ended> {
+  const ended = await endJobs(opened, () => true, REQUESTED);
+  const keptWarm = readBases(opened.run).filter(({ keep_warm }) => keep_warm !== null);
+  await stopKeepingWarm(
+    opened,
+    keptWarm.map(({ name }) => name),
+  );
+  const run = namesItsRun ? opened.run.dir : undefined;
+  return { ...ended, jobs: ended.jobs.map((job) => ({ ...job, run })) };
+}

@@ -1,0 +1,83 @@
+import * as v from 'valibot';
+import { flag } from '../registry/fields.ts';
+import { StatusSchema } from '../registry/result.ts';
+import { Wake } from '../supervisor/wake.ts';
+import { defineCommand, usageError } from './command.ts';
+import { visitOtherRuns } from './everywhere.ts';
+import { type OpenRun, openRun } from './open-run.ts';
+import { ATTENTION_BYTES, byUrgency } from './views/attention.ts';
+import { type Filter, type Listing, ListingSchema, listingOf } from './views/listing.ts';
+import { CONTENT_BYTES, Room } from './views/size.ts';
+
+const WATCH_POLL_MS = 500;
+
+export const list = defineCommand({
+  name: 'list',
+  group: 'Collect',
+  summary: 'Show the bases, the unfinished and recent jobs, and what needs attention',
+  effect: 'read',
+  input: {
+    all: v.optional(flag('Every job, upkeep and old ones too')),
+    status: v.optional(v.pipe(v.array(StatusSchema), v.description('Only jobs with this status'))),
+    watch: v.optional(flag('Keep going, with a line for every change')),
+    everywhere: v.optional(flag('Add the unfinished jobs of all your other runs')),
+  },
+  output: ListingSchema,
+  examples: ['list', 'list --status failed', 'list --everywhere'],
+
+  async run(input, context) {
+    const opened = await openRun(input, context);
+    const look = async () =>
+      input.everywhere ? listEverywhere(opened, input) : listingOf(opened, input);
+    return { data: input.watch ? await watch(opened, look) : await look() };
+  },
+});
+
+/** Ends only when the caller aborts. */
+async function watch(opened: OpenRun, look: () => Promise<Listing>): Promise<Listing> {
+  const { emit, signal } = opened.context;
+  if (!emit) throw usageError('list', '--watch works only on the command line.');
+  const wake = new Wake([opened.run.indexPath('running')]);
+  let shown = '';
+  try {
+    for (;;) {
+      const listing = await look();
+      if (signal?.aborted) return listing;
+      if (JSON.stringify(listing) !== shown) emit({ ok: true, ...listing });
+      shown = JSON.stringify(listing);
+      await wake.next(WATCH_POLL_MS);
+      await opened.attend();
+    }
+  } finally {
+    wake.close();
+  }
+}
+
+async function listEverywhere(here: OpenRun, filter: Filter): Promise<Listing> {
+  const own = listingOf(here, filter);
+  const unfinished = (['running', 'queued'] as const).filter(
+    (status) => filter.status?.includes(status) ?? true,
+  );
+  const { found, problems } = await visitOtherRuns(here, (other) =>
+    listingOf(other, { status: unfinished }),
+  );
+
+  const listings = [...found, own];
+  const sum = (status: 'running' | 'queued') =>
+    listings.reduce((total, { counts }) => total + (counts[status] ?? 0), 0);
+  const allJobs = listings.flatMap(({ run, jobs }) => jobs.map((job) => ({ ...job, run })));
+  const room = new Room(here.full, CONTENT_BYTES - ATTENTION_BYTES);
+  const runs = room.take(listings.map(({ run }) => run));
+  const bases = room.take(own.bases);
+  const jobs = room.take(allJobs);
+  const attention = byUrgency([...listings.flatMap((listing) => listing.attention), ...problems]);
+  return {
+    ...own,
+    runs,
+    counts: { ...own.counts, running: sum('running'), queued: sum('queued') },
+    bases,
+    jobs,
+    omitted: jobs.length < allJobs.length ? 'Some jobs did not fit: add --full.' : own.omitted,
+    attention: new Room(here.full, ATTENTION_BYTES).take(attention),
+  };
+}

@@ -1,0 +1,70 @@
+import * as v from 'valibot';
+import { readBases, updateBase } from '../registry/bases.ts';
+import { attempt } from '../registry/errors.ts';
+import { type Hold, readHolds, writeHolds } from '../registry/holds.ts';
+import { isSameBillingPath } from '../registry/session.ts';
+import { payerCheck, takeOver } from '../supervisor/adopt.ts';
+import { launchSupervisor } from '../supervisor/detach.ts';
+import { withLock } from '../supervisor/lock.ts';
+import { holdFinder } from '../supervisor/queue/held.ts';
+import { defineCommand } from './command.ts';
+import { type OpenRun, openRun } from './open-run.ts';
+import { ATTENTION_BYTES, AttentionSchema, situationOf } from './views/attention.ts';
+import { Room } from './views/size.ts';
+
+export const resume = defineCommand({
+  name: 'resume',
+  group: 'Control',
+  summary: 'Release a held queue',
+  effect: 'write',
+  input: {},
+  output: v.object({
+    /** The kinds of hold that were lifted. */
+    released: v.array(v.string()),
+    resumed_jobs: v.number(),
+    attention: v.array(AttentionSchema),
+    next: v.string(),
+  }),
+  examples: ['resume'],
+
+  async run(input, context) {
+    const opened = await openRun(input, context);
+    const { run } = opened;
+    const { holds, resumed } = run.exists()
+      ? await withLock(run, () => release(opened))
+      : { holds: [], resumed: 0 };
+    return {
+      data: {
+        released: [...new Set(holds.map(({ kind }) => kind))],
+        resumed_jobs: resumed,
+        attention: new Room(opened.full, ATTENTION_BYTES).take(situationOf(opened).attention),
+        next: opened.next('wait --all'),
+      },
+    };
+  },
+});
+
+function release({ run, context, entries }: OpenRun): { holds: Hold[]; resumed: number } {
+  // A damaged list of holds stops the queue too, and this is the way out of that.
+  const holds = attempt(() => readHolds(run)) ?? [];
+  for (const hold of holds) {
+    if (hold.kind !== 'cache_misses') continue;
+    updateBase(run, hold.base, (base) => ({
+      ...base,
+      warmth: { ...base.warmth, misses_accepted: true },
+    }));
+  }
+
+  // The caller's environment has the corrected key, so held jobs leave even a live supervisor.
+  const holdOn = holdFinder(holds);
+  const mayPay = payerCheck(readBases(run), context.env, isSameBillingPath);
+  const jobs = entries
+    .read()
+    .entries.filter(
+      ({ stage, isOwned, spec }) =>
+        stage === 'queued' && (!isOwned || holdOn(spec)) && mayPay(spec),
+    );
+  if (jobs.length > 0) takeOver(run, { jobs, keptWarm: [] }, launchSupervisor(run, context.env));
+  writeHolds(run, []);
+  return { holds, resumed: jobs.length };
+}

@@ -1,0 +1,154 @@
+import * as v from 'valibot';
+import { readBases } from '../../registry/bases.ts';
+import { toForksError } from '../../registry/errors.ts';
+import { endsAt, type Hold, readHolds } from '../../registry/holds.ts';
+import { readHeartbeat } from '../../registry/running.ts';
+import { describeBilling } from '../../registry/session.ts';
+import { clip, plural } from '../../registry/text.ts';
+import { payerCheck } from '../../supervisor/adopt.ts';
+import { monotonicSeconds } from '../../supervisor/clock.ts';
+import type { Entry, Unfinished } from '../../supervisor/queue/entries.ts';
+import { heldForPerson, holdFinder } from '../../supervisor/queue/held.ts';
+import type { OpenRun } from '../open-run.ts';
+
+/** Most urgent first. */
+const KINDS = [
+  'registry',
+  'auth',
+  'billing',
+  'cache_misses',
+  'orphaned',
+  'usage_limit',
+  'unresponsive',
+  'stall',
+] as const;
+
+/** The part of a reply that `attention` may take. */
+export const ATTENTION_BYTES = 4000;
+const MAX_MESSAGE = 800;
+const UNRESPONSIVE_AFTER_S = 60;
+
+export const AttentionSchema = v.object({
+  kind: v.picklist(KINDS),
+  job: v.nullable(v.string()),
+  message: v.string(),
+  next: v.nullable(v.string()),
+  /** When a usage limit resets, if the agent said. */
+  resets_at: v.optional(v.nullable(v.string())),
+});
+export type Attention = v.InferOutput<typeof AttentionSchema>;
+
+export interface Situation extends Unfinished {
+  /** The jobs that will not move until a person acts. */
+  held: Set<string>;
+  attention: Attention[];
+}
+
+/** The unfinished jobs, and what somebody should act on. */
+export function situationOf(opened: OpenRun): Situation {
+  const { run, context } = opened;
+  const { entries, unreadable } = opened.entries.read();
+  const problems: unknown[] = [...opened.recovery.problems];
+  const bases = readBases(run, (error) => problems.push(error));
+  const holds = holdsOrNone(opened, problems);
+
+  const mayPay = payerCheck(bases, context.env);
+  const hasBase = ({ spec }: Entry) => bases.some(({ name }) => name === spec.base);
+  const isStranded = (entry: Entry) =>
+    entry.stage === 'queued' && !entry.isOwned && !mayPay(entry.spec);
+  const held = heldForPerson(entries, holds, (entry) => !hasBase(entry) || isStranded(entry));
+
+  const holdOn = holdFinder(holds);
+  const queued = entries.filter(({ stage }) => stage === 'queued');
+  const attention = [
+    ...problems.map((problem) => registryAttention(problem)),
+    ...holds.flatMap((hold) => holdAttention(opened, hold, queued) ?? []),
+    ...strandedAttention(
+      opened,
+      queued.filter((entry) => hasBase(entry) && !holdOn(entry.spec) && isStranded(entry)),
+    ),
+    ...entries.flatMap(
+      (entry) => (entry.stage === 'running' && silenceAttention(opened, entry)) || [],
+    ),
+  ];
+  return { entries, unreadable, held, attention: byUrgency(attention) };
+}
+
+export function byUrgency(attention: Attention[]): Attention[] {
+  const unique = new Map(attention.map((item) => [item.message, item]));
+  return [...unique.values()]
+    .map((item) => ({ ...item, message: clip(item.message, MAX_MESSAGE) }))
+    .sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
+}
+
+export function registryAttention(problem: unknown, job: string | null = null): Attention {
+  const { message, hint } = toForksError(problem);
+  return { kind: 'registry', job, message: `${message} ${hint}`, next: null };
+}
+
+function holdsOrNone({ run }: OpenRun, problems: unknown[]): Hold[] {
+  try {
+    return readHolds(run);
+  } catch (error) {
+    problems.push(error);
+    return [];
+  }
+}
+
+function holdAttention(opened: OpenRun, hold: Hold, queued: Entry[]): Attention | null {
+  const applies = holdFinder([hold]);
+  const waiting = queued.filter(({ spec }) => applies(spec));
+  const count = waiting.length > 0 ? plural(waiting.length, 'queued job') : 'new forks';
+  const next = opened.next('resume');
+  const item = (job: string | null, advice: string) => ({
+    kind: hold.kind,
+    job,
+    message: `Holding ${count}. ${advice} ${hold.message}`.trim(),
+    next,
+  });
+
+  switch (hold.kind) {
+    case 'orphaned':
+      return waiting[0] ? item(waiting[0].job, 'Resume to start them.') : null;
+    case 'auth':
+      return item(hold.job, 'Authentication failed: log in or correct the key, then resume.');
+    case 'cache_misses':
+      return item(hold.job, 'Resume to accept the cost, or retrain.');
+    case 'usage_limit': {
+      const isTimed = endsAt(hold) !== null;
+      const advice = isTimed
+        ? `The usage limit resets at ${hold.until}, and the queue then goes on by itself.`
+        : 'The usage limit has no known reset time: resume once it has reset.';
+      return {
+        ...item(hold.job, advice),
+        next: isTimed ? opened.next('wait') : next,
+        resets_at: hold.until,
+      };
+    }
+  }
+}
+
+function strandedAttention(opened: OpenRun, stranded: Entry[]): Attention[] {
+  const [first] = stranded;
+  if (!first) return [];
+  const message =
+    `${plural(stranded.length, 'queued job')} lost their supervisor, and this environment would ` +
+    `bill them differently. Resume from a shell with their billing path ` +
+    `(${describeBilling(first.spec.billing)}), or kill them.`;
+  return [{ kind: 'billing', job: first.job, message, next: opened.next('resume') }];
+}
+
+function silenceAttention(opened: OpenRun, { job, spec }: Entry): Attention | null {
+  const heartbeat = readHeartbeat(opened.run, job);
+  if (!heartbeat) return null;
+  const sinceBeatS = monotonicSeconds() - heartbeat.clocks.monotonic_s;
+  if (sinceBeatS > UNRESPONSIVE_AFTER_S) {
+    const message = `No heartbeat for ${job} since ${heartbeat.heartbeat_at}: its supervisor may be paused.`;
+    return { kind: 'unresponsive', job, message, next: opened.next(`kill ${job}`) };
+  }
+  const limitS = spec.settings.stall_after_s;
+  const quietS = heartbeat.clocks.quiet_s;
+  if (quietS < limitS / 2) return null;
+  const message = `${job} has shown no sign of life for ${Math.round(quietS)} s, and is ended at ${limitS} s.`;
+  return { kind: 'stall', job, message, next: opened.next(`logs ${job}`) };
+}

@@ -1,0 +1,165 @@
+import * as v from 'valibot';
+import { attempt, ForksError } from '../../registry/errors.ts';
+import { findUnfinished, type Marker } from '../../registry/markers.ts';
+import { NO_PROGRESS, UNKNOWN_PROGRESS, VerdictSchema } from '../../registry/progress.ts';
+import {
+  EMPTY_REPORT,
+  EndingSchema,
+  OK,
+  ProcessSchema,
+  ReasonSchema,
+  ReportSchema,
+  type Result,
+  readResult,
+  StatusSchema,
+} from '../../registry/result.ts';
+import type { Run } from '../../registry/run.ts';
+import { readHeartbeat, readStart } from '../../registry/running.ts';
+import { KindSchema, readSpec, type Spec } from '../../registry/spec.ts';
+import { pidOf } from '../../supervisor/owners.ts';
+import { hintFor } from './hints.ts';
+import { clipBytes, jsonBytes } from './size.ts';
+
+const SHORT_ANSWER_BYTES = 2000;
+const SHORT_DETAIL_BYTES = 600;
+
+const nullableText = v.nullable(v.string());
+
+export const JobSchema = v.object({
+  job: v.string(),
+  name: v.string(),
+  kind: v.nullable(KindSchema),
+  base: nullableText,
+  ...EndingSchema.entries,
+  status: StatusSchema,
+  hint: nullableText,
+  created_at: nullableText,
+  started_at: nullableText,
+  ended_at: nullableText,
+  ...ReportSchema.entries,
+  forced: v.nullable(v.boolean()),
+  /** The git commit of the base's folder. */
+  head_at_launch: nullableText,
+  warm_until_at_launch: nullableText,
+  retry_of: nullableText,
+  heartbeat_at: v.optional(nullableText),
+  activity: v.optional(nullableText),
+  supervisor_pid: v.optional(v.nullable(v.number())),
+  agent_pid: v.optional(v.nullable(v.number())),
+});
+export type JobView = v.InferOutput<typeof JobSchema>;
+
+export const ShortJobSchema = v.object({
+  job: v.string(),
+  name: v.string(),
+  status: StatusSchema,
+  reason: v.optional(ReasonSchema),
+  reason_detail: v.optional(v.string()),
+  hint: v.optional(v.string()),
+  answer: v.optional(v.string()),
+  output: v.optional(v.unknown()),
+  /** The answer or output is cut short; `show` has more. */
+  truncated: v.optional(v.literal(true)),
+  note: v.optional(v.string()),
+  cost_usd: v.optional(v.number()),
+  cost_estimated: v.optional(v.literal(true)),
+  cache: v.optional(v.object({ verdict: VerdictSchema })),
+  denials: v.optional(v.number()),
+  survivors: v.optional(v.array(ProcessSchema)),
+  warnings: v.optional(v.array(v.string())),
+  activity: v.optional(v.string()),
+});
+export type ShortJob = v.InferOutput<typeof ShortJobSchema>;
+
+/** The whole record of a job, in whatever state it is. */
+export function jobView(
+  run: Run,
+  job: string,
+  marker: Marker | null = findUnfinished(run, job),
+): JobView {
+  const result = readResult(run, job);
+  if (result)
+    return finishedView(
+      result,
+      attempt(() => readSpec(run, job)),
+    );
+  const spec = readSpec(run, job);
+  if (spec && marker) return unfinishedView(run, spec, marker);
+  const missing = run.jobPath(job, spec ? 'result.json' : 'spec.json');
+  throw new ForksError('record_damaged', `${missing} is missing.`, 'Restore it from a backup.');
+}
+
+function finishedView(result: Result, spec: Spec | null): JobView {
+  const { findings, ...facts } = result;
+  return { ...facts, hint: hintFor(result), ...launchFacts(spec) };
+}
+
+function unfinishedView(run: Run, spec: Spec, marker: Marker): JobView {
+  const { job, name, kind, base } = spec;
+  const queued: JobView = {
+    job,
+    name,
+    kind,
+    base,
+    ...OK,
+    status: 'queued',
+    hint: null,
+    started_at: null,
+    ended_at: null,
+    ...NO_PROGRESS,
+    ...EMPTY_REPORT,
+    ...launchFacts(spec),
+  };
+  if (marker.stage === 'queued') return queued;
+
+  const start = readStart(run, job);
+  const heartbeat = readHeartbeat(run, job);
+  return {
+    ...queued,
+    ...(heartbeat?.progress ?? UNKNOWN_PROGRESS),
+    status: 'running',
+    started_at: start?.started_at ?? null,
+    heartbeat_at: heartbeat?.heartbeat_at ?? null,
+    activity: heartbeat?.activity ?? null,
+    supervisor_pid: pidOf(marker.owner),
+    agent_pid: heartbeat?.agent_pid ?? null,
+  };
+}
+
+function launchFacts(spec: Spec | null) {
+  return {
+    created_at: spec?.created_at ?? null,
+    forced: spec?.forced ?? null,
+    head_at_launch: spec?.head_at_launch ?? null,
+    warm_until_at_launch: spec?.warm_until_at_launch ?? null,
+    retry_of: spec?.retry?.of ?? null,
+  };
+}
+
+/** Leaves out what is empty: callers pay for every token that they read. */
+export function shortJob(view: JobView, answerBytes = SHORT_ANSWER_BYTES): ShortJob {
+  const answer = view.answer ? clipBytes(view.answer, answerBytes) : undefined;
+  const outputFits = jsonBytes(view.output) <= Math.max(answerBytes, 4);
+  const { verdict } = view.cache;
+  return {
+    job: view.job,
+    name: view.name,
+    status: view.status,
+    reason: view.reason ?? undefined,
+    reason_detail: view.reason_detail
+      ? clipBytes(view.reason_detail, SHORT_DETAIL_BYTES)
+      : undefined,
+    hint: view.hint ?? undefined,
+    answer,
+    output: outputFits ? (view.output ?? undefined) : undefined,
+    truncated: (answer ?? '') !== (view.answer ?? '') || !outputFits || undefined,
+    note: view.note ?? undefined,
+    cost_usd: view.status === 'queued' ? undefined : (view.cost_usd ?? undefined),
+    cost_estimated: (view.cost_estimated && view.ended_at !== null) || undefined,
+    cache: verdict ? { verdict } : undefined,
+    denials: view.denials.length || undefined,
+    survivors: view.survivors.length > 0 ? view.survivors.slice(0, 10) : undefined,
+    warnings: view.warnings.length > 0 ? view.warnings : undefined,
+    activity: view.activity ?? undefined,
+  };
+}

@@ -1,0 +1,85 @@
+import * as v from 'valibot';
+import { driverNamed } from '../../drivers/catalog.ts';
+import type { AgentEvent } from '../../drivers/events.ts';
+import { attempt } from '../../registry/errors.ts';
+import type { Run } from '../../registry/run.ts';
+import { readStart } from '../../registry/running.ts';
+import { readSpec } from '../../registry/spec.ts';
+import { FileFollower } from '../../supervisor/job/lines.ts';
+import { clipBytes, jsonBytes, Room } from './size.ts';
+
+/** Leaves room for the end of standard error. */
+const LOG_BYTES = 19_000;
+const TEXT_BYTES = 4000;
+const TOOL_BYTES = 1000;
+
+export const LogEntrySchema = v.object({
+  type: v.picklist(['message', 'tool_call', 'tool_result', 'notice']),
+  text: v.optional(v.string()),
+  tool: v.optional(v.string()),
+  input: v.optional(v.unknown()),
+  failed: v.optional(v.literal(true)),
+  /** Cut short; `--full` has it whole. */
+  truncated: v.optional(v.literal(true)),
+});
+export type LogEntry = v.InferOutput<typeof LogEntrySchema>;
+
+export interface LogPage {
+  entries: LogEntry[];
+  /** Where the next page starts: an offset in the agent's output. */
+  cursor: number;
+  more: boolean;
+}
+
+/** What the agent said and did, in the same terms for every driver. */
+export function readLog(run: Run, job: string, from: number, full: boolean): LogPage {
+  const page: LogPage = { entries: [], cursor: from, more: false };
+  const spec = readSpec(run, job);
+  const start = readStart(run, job);
+  if (!spec || !start) return page;
+
+  const read = driverNamed(spec.driver).reader({ kind: spec.kind, ...start.lineage }, {});
+  const output = new FileFollower(run.jobPath(job, 'agent.out'), from);
+  const room = new Room(full, LOG_BYTES);
+  for (let lines = output.next(); lines; lines = output.next()) {
+    for (const { text, end } of lines) {
+      const entries = (attempt(() => read(text)) ?? []).flatMap(
+        (event) => entryOf(event, full) ?? [],
+      );
+      const fitting = room.take(entries);
+      if (fitting.length < entries.length && page.entries.length > 0)
+        return { ...page, more: true };
+      page.entries.push(...fitting);
+      page.cursor = end;
+    }
+  }
+  return page;
+}
+
+function entryOf(event: AgentEvent, full: boolean): LogEntry | null {
+  const capped = (text: string, bytes: number) => {
+    const kept = full ? text : clipBytes(text, bytes);
+    return { text: kept, truncated: kept !== text || undefined };
+  };
+  switch (event.type) {
+    case 'text':
+      return { type: 'message', ...capped(event.text, TEXT_BYTES) };
+    case 'notice':
+      return { type: 'notice', ...capped(event.text, TOOL_BYTES) };
+    case 'compacted':
+      return { type: 'notice', text: 'The context was compacted.' };
+    case 'tool_result':
+      return {
+        type: 'tool_result',
+        ...capped(event.text, TOOL_BYTES),
+        failed: event.failed || undefined,
+      };
+    case 'tool_call': {
+      const call = { type: 'tool_call', tool: clipBytes(event.tool, TOOL_BYTES) } as const;
+      if (full || jsonBytes(event.input) <= TOOL_BYTES) return { ...call, input: event.input };
+      return { ...call, ...capped(JSON.stringify(event.input), TOOL_BYTES) };
+    }
+    default:
+      return null;
+  }
+}

@@ -1,0 +1,40 @@
+import * as v from 'valibot';
+import { flag } from '../registry/fields.ts';
+import { SelectorSchema } from '../registry/names.ts';
+import { readSavedSettings } from '../registry/settings.ts';
+import { defineCommand, usageError } from './command.ts';
+import { selectJob, selectName } from './input/select.ts';
+import { openRun } from './open-run.ts';
+import { WaitReplySchema } from './waiting/collect.ts';
+import { namedJobs, wholeRun } from './waiting/scope.ts';
+import { TIMEOUT_FLAG, waitFor } from './waiting/wait-for.ts';
+
+export const wait = defineCommand({
+  name: 'wait',
+  group: 'Collect',
+  summary: 'Block until jobs finish, and return each result once',
+  effect: 'read',
+  positionals: ['names'],
+  input: {
+    names: v.optional(v.pipe(v.array(SelectorSchema), v.description('Judge these jobs alone'))),
+    all: v.optional(flag('Until every job has finished (the default)')),
+    any: v.optional(flag('Until there is a first result')),
+    ...TIMEOUT_FLAG,
+  },
+  output: WaitReplySchema,
+  examples: ['wait --all', 'wait --any', 'wait auth-review --timeout-s 60'],
+
+  async run(input, context) {
+    if (input.all && input.any) throw usageError('wait', 'Give --all or --any, not both.');
+    const opened = await openRun(input, context);
+    const { run } = opened;
+    // With a damaged config no queue can move, so say that rather than block.
+    readSavedSettings(run);
+
+    const selectors = (input.names ?? []).map((given) =>
+      given.includes('.') ? selectJob(run, given, 'prefix') : selectName(run, given, 'prefix'),
+    );
+    const scope = selectors.length > 0 ? namedJobs(run, selectors) : wholeRun(run);
+    return waitFor(opened, scope, { mode: input.any ? 'any' : 'all', timeoutS: input.timeout_s });
+  },
+});

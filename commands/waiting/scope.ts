@@ -1,0 +1,67 @@
+import { attempt } from '../../registry/errors.ts';
+import { listMarkers, type Marker, NOBODY, unsettledFailures } from '../../registry/markers.ts';
+import { nameOf } from '../../registry/names.ts';
+import { hasResult, readResult } from '../../registry/result.ts';
+import type { Run } from '../../registry/run.ts';
+import { ownerCheck } from '../../supervisor/owners.ts';
+import { selectJob } from '../input/select.ts';
+
+/** The jobs that one wait is about. */
+export interface Scope {
+  includes(job: string): boolean;
+  /** How many results there are to return, given the jobs in scope that are unfinished. */
+  countResults(unfinished: Marker[]): number;
+  /** The jobs to return, finished ones first. */
+  jobs(unfinished: Marker[]): string[];
+  /** The failures that decide the exit code. */
+  failures(returned: string[], mode: 'all' | 'any'): string[];
+  /** Whether this wait has judged a failure, so that it counts for no later one. */
+  settles(job: string, mode: 'all' | 'any', unfinished: Marker[]): boolean;
+}
+
+/** Results that nobody is delivering. The claim of a wait that died has lapsed. */
+export function claimableResults(run: Run): Marker[] {
+  const isAlive = ownerCheck(run);
+  return listMarkers(run, 'undelivered').filter(({ owner }) => owner === NOBODY || !isAlive(owner));
+}
+
+export function wholeRun(run: Run): Scope {
+  return {
+    includes: () => true,
+    countResults: () => claimableResults(run).length,
+    jobs: () => claimableResults(run).map(({ job }) => job),
+    failures(returned, mode) {
+      const failures = unsettledFailures(run);
+      const wanted = new Set(returned);
+      return mode === 'all' ? failures : failures.filter((job) => wanted.has(job));
+    },
+    settles: (_job, mode, unfinished) => mode === 'all' && unfinished.length === 0,
+  };
+}
+
+/** A bare name also covers what follows its job: a fork's retries, or a base's seal. */
+export function namedJobs(run: Run, selectors: string[]): Scope {
+  const wanted = new Set(selectors);
+  const pendingIn = (unfinished: Marker[]) =>
+    new Set(unfinished.flatMap(({ job }) => [job, nameOf(job)]));
+  const finished = (unfinished: Marker[]) => {
+    const pending = pendingIn(unfinished);
+    return [...wanted].filter((selector) => !pending.has(selector));
+  };
+  return {
+    includes: (job) => wanted.has(job) || wanted.has(nameOf(job)),
+    countResults: (unfinished) => finished(unfinished).length,
+    jobs(unfinished) {
+      const inOrder = new Set([...finished(unfinished), ...wanted]);
+      return [...new Set([...inOrder].map((selector) => selectJob(run, selector, 'whole')))];
+    },
+    failures: (returned) => returned.filter((job) => hasFailed(run, job)),
+    settles: (job, _mode, unfinished) =>
+      wanted.has(job) || (wanted.has(nameOf(job)) && !pendingIn(unfinished).has(nameOf(job))),
+  };
+}
+
+/** A result that cannot be read is no success. */
+function hasFailed(run: Run, job: string): boolean {
+  return hasResult(run, job) && attempt(() => readResult(run, job))?.status !== 'ok';
+}

@@ -1,0 +1,99 @@
+import * as v from 'valibot';
+import { nonNegative } from '../../registry/fields.ts';
+import { runDeleted, withLock } from '../../supervisor/lock.ts';
+import { Wake } from '../../supervisor/wake.ts';
+import { isInsideFork, type Reply } from '../command.ts';
+import type { OpenRun } from '../open-run.ts';
+import { situationOf } from '../views/attention.ts';
+import { collect, type WaitReply } from './collect.ts';
+import type { Scope } from './scope.ts';
+import { waitVerdict } from './verdict.ts';
+
+/** Also how often a blocked wait shows the supervisors that it is still there. */
+const POLL_MS = 250;
+/** Agents' shells kill a command after ten minutes. */
+const AGENT_SHELL_TIMEOUT_S = 570;
+const AGENT_SHELL_MARKS = ['CLAUDECODE', 'CODEX_THREAD_ID', 'AI_AGENT', 'FORKS_CHILD'];
+/** These keep every job from finishing, so there is no use in waiting on. */
+const FATAL_PROBLEMS = ['disk_full', 'not_writable', 'record_too_new'];
+
+export const TIMEOUT_FLAG = {
+  timeout_s: v.optional(
+    nonNegative(
+      "Stop waiting after this long; 0 looks once (default: 570 in an agent's shell, else never)",
+    ),
+  ),
+};
+
+export interface WaitOptions {
+  mode: 'all' | 'any';
+  timeoutS: number | undefined;
+}
+
+/** Blocks until the jobs in scope allow a reply, and claims the results that the reply holds. */
+export async function waitFor(
+  opened: OpenRun,
+  scope: Scope,
+  options: WaitOptions,
+): Promise<Reply<WaitReply>> {
+  const { run, context } = opened;
+  const { mode, timeoutS = defaultTimeoutS(context.env) } = options;
+  const deadline = performance.now() + timeoutS * 1000;
+  const isConsuming = run.exists() && !isInsideFork(context);
+  const mustExist = run.exists();
+  const wake = new Wake([run.indexPath('undelivered'), run.indexPath('running')]);
+  let most = 0;
+
+  const look = () => {
+    const situation = situationOf(opened);
+    const unfinished = [...situation.entries, ...situation.unreadable].filter(({ job }) =>
+      scope.includes(job),
+    );
+    const state = {
+      mode,
+      unfinished: unfinished.length,
+      held: unfinished.filter(({ job }) => situation.held.has(job)).length,
+      results: mode === 'any' ? scope.countResults(unfinished) : 0,
+      mustReturn: performance.now() >= deadline,
+    };
+    return {
+      situation,
+      unfinished,
+      state,
+      isOver: waitVerdict({ ...state, failures: 0 }) !== null,
+    };
+  };
+  // Again under the lock, because another wait may have taken the results meanwhile.
+  const finish = () => {
+    const seen = look();
+    return seen.isOver ? collect(opened, scope, seen, isConsuming) : null;
+  };
+
+  try {
+    for (;;) {
+      context.signal?.throwIfAborted();
+      if (mustExist && !run.exists()) throw runDeleted(run);
+      const fatal = opened.recovery.problems.find(({ code }) => FATAL_PROBLEMS.includes(code));
+      if (fatal) throw fatal;
+
+      const { unfinished, isOver } = look();
+      const reply = isOver && (isConsuming ? await withLock(run, finish) : finish());
+      if (reply) return reply;
+
+      most = Math.max(most, unfinished.length);
+      const running = unfinished.filter(({ stage }) => stage === 'running').length;
+      const message = `${running} running, ${unfinished.length - running} queued`;
+      context.progress?.({ message, done: most - unfinished.length, total: most });
+      await wake.next(Math.min(POLL_MS, deadline - performance.now()));
+      await opened.attend();
+    }
+  } finally {
+    wake.close();
+  }
+}
+
+function defaultTimeoutS(env: NodeJS.ProcessEnv): number {
+  return AGENT_SHELL_MARKS.some((name) => env[name])
+    ? AGENT_SHELL_TIMEOUT_S
+    : Number.POSITIVE_INFINITY;
+}

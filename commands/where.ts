@@ -1,0 +1,69 @@
+import * as v from 'valibot';
+import { driverNamed } from '../drivers/catalog.ts';
+import { isDropped, scrub } from '../drivers/environment.ts';
+import { locateAgent } from '../drivers/locate.ts';
+import { checkoutTop } from '../registry/checkout.ts';
+import { BASE_FLAGS, readSettings } from '../registry/settings.ts';
+import { agentVersion } from '../supervisor/agent-program.ts';
+import { defineCommand } from './command.ts';
+import { baseFlagsOf } from './input/base-settings.ts';
+import { openRun } from './open-run.ts';
+import { CONTENT_BYTES, Room } from './views/size.ts';
+
+export const where = defineCommand({
+  name: 'where',
+  group: 'Set up',
+  summary: 'Show which agent would run, who would be billed, and with which variables',
+  effect: 'read',
+  input: { driver: BASE_FLAGS.driver, binary: BASE_FLAGS.binary, model: BASE_FLAGS.model },
+  output: v.object({
+    driver: v.string(),
+    binary: v.string(),
+    version: v.nullable(v.string()),
+    found_by: v.string(),
+    billing: v.string(),
+    run: v.string(),
+    cwd: v.string(),
+    /** Names only. */
+    env: v.object({ dropped: v.array(v.string()), kept: v.array(v.string()) }),
+    warnings: v.array(v.string()),
+    omitted: v.optional(v.string()),
+  }),
+  examples: ['where'],
+
+  async run(input, context) {
+    const { run, full } = await openRun(input, context);
+    const settings = readSettings(run, baseFlagsOf(input, context));
+    const driver = driverNamed(settings.driver);
+    const { binary, foundBy } = locateAgent(driver, settings.binary, context);
+    const version = agentVersion(binary, context.env);
+    const at = {
+      env: scrub(context.env),
+      cwd: settings.cwd ?? checkoutTop(context.cwd) ?? context.cwd,
+    };
+    const warnings = driver.warnings(at, settings.model ?? null);
+    if (version === null) warnings.push(`${binary} gave no version. Is it ${driver.title}?`);
+
+    const names = Object.keys(context.env).sort();
+    const room = new Room(full, CONTENT_BYTES - 2000);
+    const env = {
+      dropped: room.take(names.filter(isDropped)),
+      kept: room.take(Object.keys(at.env).sort()),
+    };
+    const isCut = env.dropped.length + env.kept.length < names.length;
+    return {
+      data: {
+        driver: driver.name,
+        binary,
+        version,
+        found_by: foundBy,
+        billing: driver.billing(at).path,
+        run: run.dir,
+        cwd: at.cwd,
+        env,
+        warnings,
+        omitted: isCut ? 'Some variables did not fit: add --full.' : undefined,
+      },
+    };
+  },
+});
