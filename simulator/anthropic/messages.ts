@@ -1,0 +1,119 @@
+import { randomUUID } from 'node:crypto';
+import type { ServerResponse } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as v from 'valibot';
+import { sendEvent, sendJson } from '../http.ts';
+import { countTokens, type Reply, replyText } from '../script.ts';
+import type { World } from '../world.ts';
+import { type CacheUse, useCache } from './cache.ts';
+import { prefixesOf, RequestSchema, turnOf } from './request.ts';
+
+/** USD per million tokens. Apart from the product's table, so that tests compare two sources. */
+const LIST_PRICES: Record<string, { input: number; read: number; output: number }> = {
+  'claude-sonnet-5-6': { input: 2, read: 0.1, output: 10 },
+  'claude-opus-5-6': { input: 4, read: 0.2, output: 20 },
+};
+const FREE = { input: 0, read: 0, output: 0 };
+const NO_CHARGE = { inputTokens: 0, readTokens: 0, writtenTokens: 0, outputTokens: 0, costUsd: 0 };
+
+type ContentBlock =
+  | { type: 'text'; text: string }
+  | { type: 'tool_use'; id: string; name: string; input: Record<string, unknown> };
+
+/** `POST /v1/messages/count_tokens` */
+export function countMessageTokens(_world: World, body: unknown, response: ServerResponse): void {
+  const prefixes = prefixesOf(v.parse(RequestSchema, body));
+  sendJson(response, 200, { input_tokens: prefixes.at(-1)?.tokens ?? 0 });
+}
+
+/** `POST /v1/messages` */
+export async function createMessage(world: World, body: unknown, response: ServerResponse) {
+  const request = v.parse(RequestSchema, body);
+  const { model } = request;
+  const turn = turnOf(request);
+  const reply = world.replyTo(turn);
+
+  if (reply.error) {
+    const { status, type, message, headers } = reply.error;
+    world.charges.push({ model, ...turn, status, ...NO_CHARGE });
+    sendJson(response, status, { type: 'error', error: { type, message } }, headers);
+    return;
+  }
+
+  const content = contentOf(reply);
+  const outputTokens = countTokens(JSON.stringify(content));
+  const cache = useCache(world, prefixesOf(request));
+  world.charges.push({ model, ...turn, status: 200, ...bill(model, cache, outputTokens) });
+  await sleep(world.latencyMs);
+  cache.publish();
+
+  const stopReason = reply.tools?.length ? 'tool_use' : 'end_turn';
+  const message = { id: uniqueId('msg'), type: 'message', role: 'assistant', model };
+  if (!request.stream) {
+    const usage = usageOf(cache, outputTokens);
+    sendJson(response, 200, { ...message, content, stop_reason: stopReason, usage }, reply.headers);
+    return;
+  }
+
+  response.writeHead(200, { 'content-type': 'text/event-stream', ...reply.headers });
+  sendEvent(response, 'message_start', {
+    message: { ...message, content: [], stop_reason: null, usage: usageOf(cache, 1) },
+  });
+  await world.passGate(reply.gate);
+  for (const [index, block] of content.entries()) streamBlock(response, block, index);
+  sendEvent(response, 'message_delta', {
+    delta: { stop_reason: stopReason, stop_sequence: null },
+    usage: { output_tokens: outputTokens },
+  });
+  sendEvent(response, 'message_stop', {});
+  response.end();
+}
+
+function contentOf(reply: Reply): ContentBlock[] {
+  const calls = (reply.tools ?? []).map(
+    (call): ContentBlock => ({ type: 'tool_use', id: uniqueId('toolu'), ...call }),
+  );
+  const text = replyText(reply) || (calls.length === 0 ? 'OK' : '');
+  return text ? [{ type: 'text', text }, ...calls] : calls;
+}
+
+function streamBlock(response: ServerResponse, block: ContentBlock, index: number): void {
+  const [empty, delta] =
+    block.type === 'text'
+      ? [{ text: '' }, { type: 'text_delta', text: block.text }]
+      : [{ input: {} }, { type: 'input_json_delta', partial_json: JSON.stringify(block.input) }];
+  sendEvent(response, 'content_block_start', { index, content_block: { ...block, ...empty } });
+  sendEvent(response, 'content_block_delta', { index, delta });
+  sendEvent(response, 'content_block_stop', { index });
+}
+
+function usageOf({ uncached, read, written }: CacheUse, outputTokens: number) {
+  return {
+    input_tokens: uncached,
+    cache_read_input_tokens: read,
+    cache_creation_input_tokens: written['5m'] + written['1h'],
+    cache_creation: {
+      ephemeral_5m_input_tokens: written['5m'],
+      ephemeral_1h_input_tokens: written['1h'],
+    },
+    output_tokens: outputTokens,
+    service_tier: 'standard',
+  };
+}
+
+function bill(model: string, { uncached, read, written }: CacheUse, outputTokens: number) {
+  const price = LIST_PRICES[model] ?? FREE;
+  const inputEquivalent = uncached + written['5m'] * 1.25 + written['1h'] * 2;
+  return {
+    inputTokens: uncached,
+    readTokens: read,
+    writtenTokens: written['5m'] + written['1h'],
+    outputTokens,
+    costUsd:
+      (inputEquivalent * price.input + read * price.read + outputTokens * price.output) / 1e6,
+  };
+}
+
+function uniqueId(kind: string): string {
+  return `${kind}_${randomUUID().replaceAll('-', '').slice(0, 24)}`;
+}

@@ -1,0 +1,70 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { connectClaude } from './anthropic/connect.ts';
+import { type Simulator, startSimulator } from './server.ts';
+
+/** Each points one agent at the simulator, and returns the variables that this takes. */
+const CONNECTORS: ((url: string, home: string) => Record<string, string>)[] = [connectClaude];
+
+/** All that is taken from the caller's environment: what programs need in order to start. */
+const SYSTEM_VARIABLES = ['PATH', 'Path', 'PATHEXT', 'SystemRoot', 'ComSpec', 'LANG'];
+
+/** A scratch repository and HOME, with an environment that reaches only the simulator. */
+export interface Sandbox {
+  root: string;
+  home: string;
+  repo: string;
+  env: NodeJS.ProcessEnv;
+  simulator: Simulator;
+  git(...args: string[]): string;
+  /** Writes the files into the repository, and commits them. */
+  commit(files: Record<string, string>, message?: string): void;
+  close(): Promise<void>;
+}
+
+export async function createSandbox(callerEnv: NodeJS.ProcessEnv): Promise<Sandbox> {
+  const simulator = await startSimulator();
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'forks-')));
+  const home = join(root, 'home');
+  const repo = join(root, 'repo');
+  const temporary = join(root, 'tmp');
+  for (const folder of [home, repo, temporary]) mkdirSync(folder);
+  writeFileSync(join(home, '.gitconfig'), '[user]\nname = forks demo\nemail = demo@example.com\n');
+
+  const env: NodeJS.ProcessEnv = {
+    ...Object.fromEntries(
+      Object.entries(callerEnv).filter(([name]) => SYSTEM_VARIABLES.includes(name)),
+    ),
+    HOME: home,
+    USERPROFILE: home,
+    TMPDIR: temporary,
+    GIT_CONFIG_NOSYSTEM: '1',
+  };
+  for (const connect of CONNECTORS) Object.assign(env, connect(simulator.url, home));
+
+  const git = (...args: string[]) =>
+    execFileSync('git', args, { cwd: repo, env, encoding: 'utf8', stdio: 'pipe' }).trimEnd();
+  return {
+    root,
+    home,
+    repo,
+    env,
+    simulator,
+    git,
+    commit(files, message = 'Add files') {
+      for (const [name, text] of Object.entries(files)) {
+        mkdirSync(dirname(join(repo, name)), { recursive: true });
+        writeFileSync(join(repo, name), text);
+      }
+      git('init', '--quiet', '--initial-branch=main');
+      git('add', '--all');
+      git('commit', '--quiet', '--message', message);
+    },
+    async close() {
+      await simulator.close();
+      rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+    },
+  };
+}

@@ -1,0 +1,60 @@
+import * as v from 'valibot';
+
+const ToolCallSchema = v.object({ name: v.string(), input: v.record(v.string(), v.unknown()) });
+
+const ReplySchema = v.strictObject({
+  text: v.optional(v.string()),
+  /** Filler added to the text, to stand for a long answer. */
+  fillerTokens: v.optional(v.number()),
+  tools: v.optional(v.array(ToolCallSchema)),
+  error: v.optional(
+    v.object({
+      status: v.number(),
+      type: v.string(),
+      message: v.string(),
+      headers: v.optional(v.record(v.string(), v.string())),
+    }),
+  ),
+  headers: v.optional(v.record(v.string(), v.string())),
+  /** The response begins, then stays open until this gate is opened. */
+  gate: v.optional(v.string()),
+});
+
+/** One model response. */
+export type Reply = v.InferOutput<typeof ReplySchema>;
+export type ToolCall = v.InferOutput<typeof ToolCallSchema>;
+
+/** What a script may know about the request that it answers. */
+export interface Turn {
+  /** The latest text from the user, tool results aside. */
+  prompt: string;
+  /** How many responses the model has given since that text. */
+  step: number;
+  /** The tool results that came with this request. */
+  toolResults: string[];
+}
+
+/** Returns undefined to leave the turn to the replies embedded in the prompt. */
+export type Script = (turn: Turn) => Reply | undefined;
+
+const EMBEDDED_REPLIES = /@@(\[.*?\])@@/gs;
+const CHARACTERS_PER_TOKEN = 4;
+
+/** Text that, anywhere in a prompt, makes the simulated model give these replies in order. */
+export function scripted(...replies: Reply[]): string {
+  return `@@${JSON.stringify(replies)}@@`;
+}
+
+export function embeddedReply({ prompt, step }: Turn): Reply {
+  const embedded = [...prompt.matchAll(EMBEDDED_REPLIES)].at(-1)?.[1];
+  const replies = embedded ? v.parse(v.array(ReplySchema), JSON.parse(embedded)) : [];
+  return replies[step] ?? { text: 'OK' };
+}
+
+export function replyText({ text = '', fillerTokens = 0 }: Reply): string {
+  return text + ' and'.repeat(fillerTokens);
+}
+
+export function countTokens(text: string): number {
+  return Math.ceil(text.length / CHARACTERS_PER_TOKEN);
+}
