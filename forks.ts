@@ -1,4 +1,4 @@
 import { runCli } from './cli/main.ts';
-import { COMMANDS } from './commands/table.ts';
+import { PROGRAM } from './program.ts';
 
-void runCli(process.argv.slice(2), COMMANDS).then((exitCode) => process.exit(exitCode));
+void runCli(process.argv.slice(2), PROGRAM).then((exitCode) => process.exit(exitCode));

@@ -1,0 +1,8 @@
+import { board } from './board/command.ts';
+import { completion } from './cli/completion.ts';
+import type { Command } from './commands/command.ts';
+import { COMMANDS } from './commands/table.ts';
+import { mcp } from './mcp/command.ts';
+
+/** The commands of the `forks` program: the shared table, and those that only a command line has. */
+export const PROGRAM: Command[] = [...COMMANDS, board, mcp, completion];
