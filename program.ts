@@ -1,8 +1,9 @@
 import { board } from './board/command.ts';
 import { completion } from './cli/completion.ts';
 import type { Command } from './commands/command.ts';
+import { open } from './commands/open.ts';
 import { COMMANDS } from './commands/table.ts';
 import { mcp } from './mcp/command.ts';
 
 /** The commands of the `forks` program: the shared table, and those that only a command line has. */
-export const PROGRAM: Command[] = [...COMMANDS, board, mcp, completion];
+export const PROGRAM: Command[] = [...COMMANDS, open, board, mcp, completion];

@@ -19,11 +19,13 @@ import { coldWriteUsd } from '../supervisor/bases/economics.ts';
 import { isSessionCold, warmUntil } from '../supervisor/bases/warmth.ts';
 import { billingFor } from '../supervisor/billing.ts';
 import { Git } from '../supervisor/git/git.ts';
+import { assertNotOpen } from '../supervisor/open-sessions.ts';
 import { continuationOf } from '../supervisor/queue/continuation.ts';
 import type { Submission } from '../supervisor/queue/submit.ts';
 import { defineCommand } from './command.ts';
-import { assertOffered } from './input/base-settings.ts';
+import { assertOffered, assertSupported } from './input/base-settings.ts';
 import { BRIEF_FLAGS, briefWarnings, readBrief } from './input/brief.ts';
+import { IMAGE_FLAG, imagePaths } from './input/images.ts';
 import { selectBase, selectName } from './input/select.ts';
 import { assertAffordable, assertRunnable } from './launching/checks.ts';
 import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
@@ -40,7 +42,10 @@ export const continueFork = defineCommand({
     ...BRIEF_FLAGS,
     ...LAUNCH_FLAGS,
     ...JOB_FLAGS,
-    ...WORK_FLAGS,
+    check: WORK_FLAGS.check,
+    setup: WORK_FLAGS.setup,
+    retries: WORK_FLAGS.retries,
+    ...IMAGE_FLAG,
   },
   output: LaunchReplySchema,
   examples: [`continue auth-review --prompt 'Now fix the first two findings'`],
@@ -61,14 +66,21 @@ export const continueFork = defineCommand({
   },
 });
 
-export function planContinue(opened: OpenRun, name: string, brief: string, given: GivenSettings) {
+export function planContinue(
+  opened: OpenRun,
+  name: string,
+  brief: string,
+  given: GivenSettings & { image?: string[] },
+) {
   const { run, context } = opened;
   const previous = finishedFork(run, name);
   const base = selectBase(run, previous.base);
   const settings = readSettings(run, lastingSettings(previous), given);
   const { lineage, prompt, session } = continuationOf(run, previous, brief);
   const { profile } = lineage ?? base;
+  const images = imagePaths(given.image, context);
   assertRunnable(profile, base.name);
+  assertSupported(driverNamed(profile.driver), { ...jobSettingsOf(settings), image: images });
   assertOffered(driverNamed(profile.driver), profile.binary, given, context);
   assertAffordable(run, settings, profile);
 
@@ -80,6 +92,10 @@ export function planContinue(opened: OpenRun, name: string, brief: string, given
       driver: profile.driver,
       lineage,
       settings: jobSettingsOf(settings),
+      worktree: previous.worktree,
+      images: [...(lineage ? [] : previous.images), ...images],
+      // A fork that never ran still depends on its parents.
+      after: lineage ? [] : previous.after,
       billing: billingFor(profile, context.env),
       head_at_launch: new Git(profile.cwd, context.env).head(),
       warm_until_at_launch: warmUntil(base),
@@ -93,7 +109,7 @@ export function planContinue(opened: OpenRun, name: string, brief: string, given
   return { submission, warnings: cold ? [cold.warning, ...drift] : drift, coldUsd: cold?.usd };
 }
 
-function finishedFork(run: Run, name: string): Spec {
+export function finishedFork(run: Run, name: string): Spec {
   const spec = latestSpec(run, name);
   if (!spec || spec.kind === 'train') {
     throw new ForksError(
@@ -109,13 +125,14 @@ function finishedFork(run: Run, name: string): Spec {
       `Use \`forks wait ${name}\` first.`,
     );
   }
+  assertNotOpen(run, name);
   return spec;
 }
 
 /** What a fork may do stays as it was. Its limits were for one job, and start afresh. */
 function lastingSettings({ settings }: Spec): GivenSettings {
-  const { permission_mode, allowed_tools, disallowed_tools, spare } = settings;
-  return { permission_mode, allowed_tools, disallowed_tools, spare };
+  const { permission_mode, allowed_tools, disallowed_tools, spare, ask, setup, check } = settings;
+  return { permission_mode, allowed_tools, disallowed_tools, spare, ask, setup, check };
 }
 
 /** Reviving the base would not help: its new entry lies on another branch of the conversation. */

@@ -1,8 +1,10 @@
 // What `kill` and `expire` share.
+
 import * as v from 'valibot';
 import { updateBase } from '../registry/bases.ts';
 import type { Marker } from '../registry/markers.ts';
 import { type Ending, ProcessSchema } from '../registry/result.ts';
+import { abandonCallbacks } from '../supervisor/callbacks.ts';
 import { withLock } from '../supervisor/lock.ts';
 import { terminate } from '../supervisor/terminate.ts';
 import { EXIT, type Reply } from './command.ts';
@@ -29,12 +31,16 @@ export type Ended = v.InferOutput<typeof EndedSchema>;
 
 /** @param named Jobs to report even if they had finished already. */
 export async function endJobs(
-  { run, context }: OpenRun,
+  opened: OpenRun,
   isChosen: (marker: Marker) => boolean,
   ending: Ending,
   named: string[] = [],
 ): Promise<Ended> {
+  const { run, context } = opened;
+  await abandonCallbacks(run, isChosen);
   const { jobs, snapshot } = await terminate(run, isChosen, ending, context.env);
+  // The jobs that were ended here may have an `on_done` that now needs a supervisor.
+  await opened.attend();
   const ended: Ended = { jobs: [], snapshot, survivors: [], attention: [] };
   for (const job of new Set([...named, ...jobs])) {
     try {

@@ -79,7 +79,13 @@ export const fork = defineCommand({
         const name = input.name ?? freeName(run, base.name);
         const taken = existingName(run, name);
         if (taken) throw nameTaken(taken, `Choose another, or use \`forks continue ${taken}\`.`);
-        return [{ spec: { ...common, name }, brief, prompt: frameTask(run, 'fork', name, brief) }];
+        return [
+          {
+            spec: { ...common, name },
+            brief,
+            prompt: frameTask(run, 'fork', { name, worktree: null }, brief),
+          },
+        ];
       },
       beforeStart() {
         if (drift.length > 0 || changes.length > 0) forgetProof(run, base.name);

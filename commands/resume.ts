@@ -3,7 +3,8 @@ import { readBases, updateBase } from '../registry/bases.ts';
 import { attempt } from '../registry/errors.ts';
 import { type Hold, readHolds, writeHolds } from '../registry/holds.ts';
 import { isSameBillingPath } from '../registry/session.ts';
-import { payerCheck, takeOver } from '../supervisor/adopt.ts';
+import { isEmpty, payerCheck, takeOver } from '../supervisor/adopt.ts';
+import { reviveCallbacks } from '../supervisor/callbacks.ts';
 import { launchSupervisor } from '../supervisor/detach.ts';
 import { withLock } from '../supervisor/lock.ts';
 import { holdFinder } from '../supervisor/queue/held.ts';
@@ -64,7 +65,8 @@ function release({ run, context, entries }: OpenRun): { holds: Hold[]; resumed: 
       ({ stage, isOwned, spec }) =>
         stage === 'queued' && (!isOwned || holdOn(spec)) && mayPay(spec),
     );
-  if (jobs.length > 0) takeOver(run, { jobs, keptWarm: [] }, launchSupervisor(run, context.env));
+  const estate = { jobs, keptWarm: [], callbacks: reviveCallbacks(run) };
+  if (!isEmpty(estate)) takeOver(run, estate, launchSupervisor(run, context.env));
   writeHolds(run, []);
   return { holds, resumed: jobs.length };
 }

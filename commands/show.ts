@@ -6,9 +6,9 @@ import { openRun } from './open-run.ts';
 import { JobSchema, type JobView, jobView } from './views/job.ts';
 import { CONTENT_BYTES, clipBytes, jsonBytes, Room } from './views/size.ts';
 
-const DETAIL_BYTES = 3000;
-const LIST_BYTES = 2500;
-const OUTPUT_BYTES = 6000;
+const DETAIL_BYTES = 2500;
+const LIST_BYTES = 1500;
+const OUTPUT_BYTES = 4000;
 
 export const show = defineCommand({
   name: 'show',
@@ -32,9 +32,16 @@ function shortened(job: JobView): JobView {
   const rest = {
     ...job,
     answer: null,
+    check: job.check && {
+      ...job.check,
+      command: clipBytes(job.check.command, LIST_BYTES),
+      output: clipBytes(job.check.output, DETAIL_BYTES),
+    },
     reason_detail: job.reason_detail && clipBytes(job.reason_detail, DETAIL_BYTES),
     output: jsonBytes(job.output) <= OUTPUT_BYTES ? job.output : null,
     denials: new Room(false, LIST_BYTES).take(job.denials),
+    files_changed: job.files_changed && new Room(false, LIST_BYTES).take(job.files_changed),
+    approvals: job.approvals && new Room(false, OUTPUT_BYTES).take(job.approvals),
     survivors: new Room(false, LIST_BYTES).take(job.survivors),
   };
   return { ...rest, answer: job.answer && clipBytes(job.answer, CONTENT_BYTES - jsonBytes(rest)) };

@@ -1,5 +1,7 @@
+import { approve } from './approve.ts';
 import type { Command } from './command.ts';
 import { continueFork } from './continue.ts';
+import { doctor } from './doctor.ts';
 import { expire } from './expire.ts';
 import { fork } from './fork.ts';
 import { init } from './init.ts';
@@ -9,6 +11,7 @@ import { logs } from './logs.ts';
 import { ping } from './ping.ts';
 import { renew } from './renew.ts';
 import { resume } from './resume.ts';
+import { send } from './send.ts';
 import { show } from './show.ts';
 import { train } from './train.ts';
 import { usage } from './usage.ts';
@@ -18,6 +21,7 @@ import { where } from './where.ts';
 /** The commands that every front end offers. */
 export const COMMANDS: Command[] = [
   where,
+  doctor,
   init,
   train,
   fork,
@@ -27,6 +31,8 @@ export const COMMANDS: Command[] = [
   show,
   logs,
   usage,
+  send,
+  approve,
   kill,
   resume,
   renew,

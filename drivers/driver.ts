@@ -1,6 +1,7 @@
+import type { Approval } from '../registry/running.ts';
 import type { Billing, Profile } from '../registry/session.ts';
-import type { JobSettings } from '../registry/settings.ts';
-import type { Kind, Lineage } from '../registry/spec.ts';
+import type { GivenSettings, JobSettings } from '../registry/settings.ts';
+import type { Kind, Lineage, Worktree } from '../registry/spec.ts';
 import type { AgentEvent } from './events.ts';
 
 export type Env = NodeJS.ProcessEnv;
@@ -12,10 +13,16 @@ export interface Call extends Lineage {
   sessionId: string;
   prompt: string;
   cwd: string;
+  /** The agent's own folder. */
+  home: string;
   settings: JobSettings;
   /** What the agent may spend: the lesser of the job's budget and what is left of the run's. */
   budgetUsd: number | null;
+  images: string[];
+  worktree: Worktree | null;
   runDir: string;
+  /** Where the driver may put files that the agent needs. */
+  jobDir: string;
   /** The one file outside its folder that the agent may write. Null for a read-only call. */
   notePath: string | null;
 }
@@ -25,9 +32,18 @@ export interface Invocation {
   /** Added to the scrubbed environment. */
   env: Record<string, string>;
   input: string;
-  /** Whether standard input stays open until the agent's result. */
-  keepsInputOpen: boolean;
+  /** Shown with the job's result. */
+  warnings?: string[];
 }
+
+/** What to write to the standard input of an agent that listens there while it works. */
+export interface SteeringProtocol {
+  /** The agent confirms the id with a `heard` event. */
+  message(id: string, text: string, interrupts: boolean): string;
+  answer(approval: Approval, isAllowed: boolean): string;
+}
+
+export type Feature = keyof GivenSettings | 'image';
 
 /** Turns one line of output into events. It may keep state, and must accept any text. */
 export type LineReader = (line: string) => AgentEvent[];
@@ -56,6 +72,15 @@ export interface Driver {
   modelAliases: string[];
   /** Command lines of daemons that the agent shares with its other sessions. */
   sharedDaemons: RegExp[];
+  /** The settings that this agent cannot honour, each with the reason. They are refused. */
+  lacks: Partial<Record<Feature, string>>;
+  /** Null if the agent cannot be steered. */
+  steering: SteeringProtocol | null;
+  /** The arguments that print the help of a headless call, and the flags that it must list. */
+  helpArgs: string[];
+  neededFlags: string[];
+  /** Arguments that succeed only if the agent has credentials, or null if it plainly has. */
+  login(surroundings: Surroundings): { args: string[] | null; hint: string };
 
   /** Whether a variable belongs to a running session of this agent, and must not be inherited. */
   isSessionVariable(name: string): boolean;
@@ -69,7 +94,11 @@ export interface Driver {
   removedTools(rules: string[], tools: string[] | null): string[];
   parseOffer(help: string): Offer;
 
-  invocation(call: Call): Invocation;
+  /** A call that must come first and spends nothing. `invocation` gets its output. */
+  preparation(call: Call): Invocation | null;
+  invocation(call: Call, prepared: string | null): Invocation;
+  /** The arguments that open a session, or a branch of it, in the agent's own interface. */
+  interactiveArgs(profile: Profile, sessionId: string, branches: boolean): string[];
   reader(call: Pick<Call, 'kind' | keyof Lineage>, env: Env): LineReader;
   findTranscript(home: string, sessionId: string): string | null;
 }

@@ -1,5 +1,6 @@
 import type { Denial, LimitWindow, Usage } from '../registry/progress.ts';
 import type { Ending } from '../registry/result.ts';
+import type { Approval } from '../registry/running.ts';
 import type { AgentFacts } from '../registry/session.ts';
 
 /** One model response. The same id may come again, with fuller counts. */
@@ -40,6 +41,10 @@ export type AgentEvent =
   | { type: 'denial'; denial: Denial }
   | { type: 'notice'; text: string }
   | { type: 'compacted' }
+  /** The agent has taken a steering message into its conversation. */
+  | { type: 'heard'; id: string }
+  | { type: 'approval'; approval: Approval }
+  | { type: 'approval_withdrawn'; request: string }
   | { type: 'limits'; windows: LimitWindow[]; blockedUntil: string | null }
   /** The agent would go on, but should be stopped at once. */
   | { type: 'fatal'; ending: Ending }

@@ -6,7 +6,8 @@ import { attempt } from './errors.ts';
 import { changeStamp, listFolder, removeIfPresent, touch } from './files.ts';
 import type { Run } from './run.ts';
 
-export type Stage = 'queued' | 'running' | 'undelivered';
+/** A job with `on_done` gets a second marker, `notifying`, until that command has succeeded. */
+export type Stage = 'queued' | 'running' | 'undelivered' | 'notifying';
 
 export interface Marker {
   stage: Stage;

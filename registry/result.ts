@@ -4,7 +4,7 @@ import { LimitWindowSchema, ProgressSchema } from './progress.ts';
 import { createRecord, readRecord, TimeSchema } from './records.ts';
 import type { Run } from './run.ts';
 import { AgentFactsSchema, SessionSchema } from './session.ts';
-import { KindSchema } from './spec.ts';
+import { KindSchema, latestSpec } from './spec.ts';
 
 export const FINAL_STATUSES = ['ok', 'failed', 'killed', 'timeout', 'lost'] as const;
 export const StatusSchema = v.picklist(['queued', 'running', ...FINAL_STATUSES]);
@@ -67,6 +67,14 @@ export function lost(reason: (typeof LOSS_REASONS)[number], detail: string): End
 
 export const ProcessSchema = v.object({ pid: v.number(), name: v.string() });
 
+const CheckSchema = v.object({
+  command: v.string(),
+  ok: v.boolean(),
+  exit_code: v.nullable(v.number()),
+  /** The end of it. */
+  output: v.string(),
+});
+
 /** What a finished job did, as users see it. */
 export const ReportSchema = v.object({
   ...ProgressSchema.entries,
@@ -76,6 +84,9 @@ export const ReportSchema = v.object({
   /** The parsed answer, on a base with a JSON Schema. */
   output: v.unknown(),
   note: v.nullable(v.string()),
+  /** On a worktree fork: all that differs from where its own work began. */
+  files_changed: v.nullable(v.array(v.string())),
+  check: v.nullable(CheckSchema),
   survivors: v.array(ProcessSchema),
   warnings: v.array(v.string()),
   limit_resets_at: v.nullable(TimeSchema),
@@ -111,6 +122,12 @@ export function readResult(run: Run, job: string): Result | null {
   return readRecord(run.jobPath(job, 'result.json'), ResultSchema);
 }
 
+/** The result of the job that a bare name selects, if that has finished. */
+export function latestResult(run: Run, name: string): Result | null {
+  const spec = latestSpec(run, name);
+  return spec && readResult(run, spec.job);
+}
+
 export function hasResult(run: Run, job: string): boolean {
   return existsSync(run.jobPath(job, 'result.json'));
 }
@@ -126,6 +143,8 @@ export const EMPTY_REPORT: Omit<Report, keyof typeof ProgressSchema.entries> = {
   answer: null,
   output: null,
   note: null,
+  files_changed: null,
+  check: null,
   survivors: [],
   warnings: [],
   limit_resets_at: null,

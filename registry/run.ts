@@ -5,7 +5,16 @@ import { nameKey } from './names.ts';
 import { createRecord } from './records.ts';
 
 const FOLDERS = ['bases', 'jobs', 'notes', 'staging'];
-const INDEXES = ['queued', 'running', 'undelivered', 'failed', 'lock', 'supervisors'] as const;
+const INDEXES = [
+  'queued',
+  'running',
+  'undelivered',
+  'failed',
+  'notifying',
+  'open',
+  'lock',
+  'supervisors',
+] as const;
 
 /** What a user may put in a run folder, even before the run exists. */
 export const OVERRIDES = ['preamble.md', 'templates', 'prices.json'];

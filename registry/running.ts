@@ -22,6 +22,8 @@ const StartSchema = v.object({
   note_stamp: v.nullable(v.string()),
   /** The agent's own folder, which an adopter's environment may not lead to. */
   agent_home: v.string(),
+  /** How much of a resumed session's transcript belongs to earlier jobs. */
+  transcript_offset: v.number(),
 });
 export type Start = v.InferOutput<typeof StartSchema>;
 
@@ -37,7 +39,7 @@ export function writeStart(run: Run, job: string, start: Start): void {
 const IdentitySchema = v.object({ pid: v.number(), started: v.number() });
 export type Identity = v.InferOutput<typeof IdentitySchema>;
 
-export const STEP_NAMES = ['agent'] as const;
+export const STEP_NAMES = ['setup', 'prepare', 'agent', 'check', 'on_done'] as const;
 export type StepName = (typeof STEP_NAMES)[number];
 
 /** One supervised program of a job. It is written before the program may begin. */
@@ -48,6 +50,8 @@ const StepRecordSchema = v.object({
   wrapper: IdentitySchema,
   /** A number that every process of the step inherits. */
   tag: v.string(),
+  /** What the driver had to say about how it runs the program. */
+  warnings: v.array(v.string()),
 });
 export type StepRecord = v.InferOutput<typeof StepRecordSchema>;
 
@@ -59,6 +63,13 @@ export function writeStepRecord(run: Run, job: string, step: StepName, record: S
   writeRecord(run.jobPath(job, `${step}.json`), record);
 }
 
+export const ApprovalSchema = v.object({
+  request: v.string(),
+  tool: v.string(),
+  input: v.unknown(),
+});
+export type Approval = v.InferOutput<typeof ApprovalSchema>;
+
 const HeartbeatSchema = v.object({
   heartbeat_at: TimeSchema,
   supervisor_pid: v.number(),
@@ -69,6 +80,8 @@ const HeartbeatSchema = v.object({
   clocks: v.object({ age_s: v.number(), quiet_s: v.number(), monotonic_s: v.number() }),
   /** The step's processes as last seen, in case they later lose every other mark. */
   processes: v.array(IdentitySchema),
+  /** The tool calls that wait for an answer. */
+  approvals: v.array(ApprovalSchema),
   progress: ProgressSchema,
 });
 export type Heartbeat = v.InferOutput<typeof HeartbeatSchema>;

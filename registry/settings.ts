@@ -27,11 +27,16 @@ export const JOB_FLAGS = {
   orphan_after_s: v.optional(positive('End a job when nobody has called forks for this long')),
   unattended: v.optional(flag('Turn the orphan rule off')),
   max_budget_usd: v.optional(positive('Most that one job may spend')),
+  ask: v.optional(flag('Have a tool call that is not allowed wait for `approve`')),
+  on_done: v.optional(text('Command that gets the finished job as JSON on standard input')),
   spare: v.optional(list('Names of programs to leave running when a job ends')),
 };
 
 /** For the jobs that do work: `fork` and `continue`. */
 export const WORK_FLAGS = {
+  worktree: v.optional(flag('Work on a branch and in a git worktree of its own')),
+  setup: v.optional(text("Command to run in the fork's folder before the agent")),
+  check: v.optional(text('Command that must pass after the agent for the job to be ok')),
   retries: v.optional(whole(0, 'Times to continue after a failed check, a limit or overload')),
 };
 
@@ -101,5 +106,7 @@ export function mergeSettings(...layers: GivenSettings[]): GivenSettings {
 }
 
 export function jobSettingsOf(settings: GivenSettings): JobSettings {
-  return v.parse(JobSettingsSchema, settings);
+  const parsed = v.parse(JobSettingsSchema, settings);
+  // Whoever asks to be called back has no reason to keep calling.
+  return { ...parsed, unattended: parsed.unattended || parsed.on_done !== undefined };
 }

@@ -26,6 +26,18 @@ export const LineageSchema = v.object({
 });
 export type Lineage = v.InferOutput<typeof LineageSchema>;
 
+const WorktreeSchema = v.object({
+  path: v.string(),
+  branch: v.string(),
+  /** The main checkout. */
+  repo: v.string(),
+  /** The commit that the branch starts from. */
+  from: v.string(),
+  /** The agent's folder within the worktree, for a base that was trained in a subfolder. */
+  subfolder: v.string(),
+});
+export type Worktree = v.InferOutput<typeof WorktreeSchema>;
+
 /** What was asked for. It never changes after the job is made. */
 const SpecSchema = v.object({
   job: v.string(),
@@ -46,6 +58,12 @@ const SpecSchema = v.object({
     }),
   ),
   retry: v.nullable(v.object({ of: v.string(), attempt: v.number(), not_before: TimeSchema })),
+  worktree: v.nullable(WorktreeSchema),
+  /** The forks that must end `ok` first. */
+  after: v.array(v.string()),
+  images: v.array(v.string()),
+  /** The caller's folder, where `on_done` runs. */
+  launched_from: v.nullable(v.string()),
   forced: v.boolean(),
   head_at_launch: v.nullable(v.string()),
   warm_until_at_launch: v.nullable(TimeSchema),

@@ -1,14 +1,21 @@
 import { type Base, readBases, updateBase } from '../registry/bases.ts';
 import { attempt } from '../registry/errors.ts';
 import { readHolds } from '../registry/holds.ts';
-import { findUnfinished, moveMarker, NOBODY, removeMarker } from '../registry/markers.ts';
+import {
+  findUnfinished,
+  type Marker,
+  moveMarker,
+  NOBODY,
+  removeMarker,
+} from '../registry/markers.ts';
 import { BUILT_IN_PRICES, readPrices } from '../registry/prices.ts';
 import type { Run } from '../registry/run.ts';
 import type { Billing } from '../registry/session.ts';
 import { isKeptWarm, isWorthKeepingWarm } from './bases/upkeep.ts';
 import { billingFor, isSamePayer } from './billing.ts';
+import { dueCallbacks } from './callbacks.ts';
 import { loadJob } from './job/job.ts';
-import type { Unfinished } from './job/run-job.ts';
+import type { Unfinished } from './job/steps.ts';
 import { ownerCheck, self } from './owners.ts';
 import type { Entry } from './queue/entries.ts';
 import { heldForPerson, stopsUpkeep } from './queue/held.ts';
@@ -17,10 +24,11 @@ import { heldForPerson, stopsUpkeep } from './queue/held.ts';
 export interface Estate {
   jobs: Entry[];
   keptWarm: Base[];
+  callbacks: Marker[];
 }
 
-export function isEmpty({ jobs, keptWarm }: Estate): boolean {
-  return jobs.length === 0 && keptWarm.length === 0;
+export function isEmpty({ jobs, keptWarm, callbacks }: Estate): boolean {
+  return jobs.length + keptWarm.length + callbacks.length === 0;
 }
 
 export function findEstate(run: Run, entries: Entry[], env: NodeJS.ProcessEnv): Estate {
@@ -28,7 +36,8 @@ export function findEstate(run: Run, entries: Entry[], env: NodeJS.ProcessEnv): 
   const bases = readBases(run);
   const abandoned = entries.filter(({ isOwned }) => !isOwned);
   const unkept = bases.filter(({ keep_warm }) => keep_warm && !isAlive(keep_warm.owner));
-  if (abandoned.length === 0 && unkept.length === 0) return { jobs: [], keptWarm: [] };
+  const callbacks = dueCallbacks(run).filter(({ owner }) => !isAlive(owner));
+  if (abandoned.length === 0 && unkept.length === 0) return { jobs: [], keptWarm: [], callbacks };
 
   const mayPay = payerCheck(bases, env);
   const held = heldForPerson(
@@ -37,6 +46,7 @@ export function findEstate(run: Run, entries: Entry[], env: NodeJS.ProcessEnv): 
     ({ isOwned, spec }) => !isOwned && !mayPay(spec),
   );
   return {
+    callbacks,
     // A running agent has its environment already, so anyone may watch it.
     jobs: abandoned.filter(({ stage, job }) =>
       stage === 'running' ? attempt(() => loadJob(run, job)) : !held.has(job),
@@ -51,7 +61,8 @@ export function findEstate(run: Run, entries: Entry[], env: NodeJS.ProcessEnv): 
 
 /** Call with the run's lock held. */
 export function takeOver(run: Run, estate: Estate, heir: string): void {
-  for (const entry of estate.jobs) moveMarker(run, entry, { owner: heir });
+  for (const marker of [...estate.jobs, ...estate.callbacks])
+    moveMarker(run, marker, { owner: heir });
   for (const { name } of estate.keptWarm) {
     updateBase(run, name, (base) => ({
       ...base,

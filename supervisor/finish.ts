@@ -27,6 +27,7 @@ import type { Run } from '../registry/run.ts';
 import { readStart } from '../registry/running.ts';
 import { isUpkeep, readSpec, type Spec } from '../registry/spec.ts';
 import { baseAfter, recordFirstRequest } from './bases/observe.ts';
+import { queueCallback } from './callbacks.ts';
 import { withLock } from './lock.ts';
 import { followUp } from './queue/follow-ups.ts';
 import { enqueue } from './queue/submit.ts';
@@ -75,6 +76,7 @@ export function commit(run: Run, marker: Marker, outcome: Outcome, heir: string 
       if (next) enqueue(run, [next], () => heir);
     });
   }
+  if (spec?.settings.on_done !== undefined) queueCallback(run, marker, heir);
   if (result.status === 'ok' && isUpkeep(result.kind)) removeMarker(run, marker);
   else moveMarker(run, marker, { stage: 'undelivered', owner: NOBODY });
 }

@@ -4,6 +4,7 @@ import { ForksError } from '../registry/errors.ts';
 import { statIfPresent } from '../registry/files.ts';
 import { packagePath } from '../registry/package.ts';
 import type { Run } from '../registry/run.ts';
+import type { Spec } from '../registry/spec.ts';
 import { fillIn } from '../registry/text.ts';
 
 export function preamble(run: Run): string {
@@ -31,10 +32,10 @@ export function renderTemplate(
 export function frameTask(
   run: Run,
   kind: 'fork' | 'continue',
-  name: string,
+  { name, worktree }: Pick<Spec, 'name' | 'worktree'>,
   brief: string,
 ): string {
-  const workspace = renderTemplate(run, 'in-checkout');
+  const workspace = renderTemplate(run, worktree ? 'in-worktree' : 'in-checkout');
   return renderTemplate(run, kind, { brief, workspace, name, note: run.notePath(name) });
 }
 

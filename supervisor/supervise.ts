@@ -6,6 +6,7 @@ import { contactStamp } from '../registry/markers.ts';
 import { isoTime } from '../registry/records.ts';
 import type { Run } from '../registry/run.ts';
 import { release } from './adopt.ts';
+import { callBack, dueCallbacks } from './callbacks.ts';
 import { Stillness } from './clock.ts';
 import { type Host, loadJob } from './job/job.ts';
 import { runJob } from './job/run-job.ts';
@@ -15,6 +16,7 @@ import { Scheduler } from './queue/scheduler.ts';
 import { Wake } from './wake.ts';
 
 const TICK_MS = 1000;
+const CALLBACKS_AT_ONCE = 16;
 /** After this many failures in a row we leave, so that the next command meets the error itself. */
 const MAX_FAILURES = 3;
 /** A launcher holds the lock while it writes its jobs, and there may be thousands. */
@@ -27,7 +29,7 @@ export class Supervisor {
   readonly #scheduler: Scheduler;
   readonly #wake: Wake;
   readonly #contact = new Stillness();
-  readonly #watching = new Set<string>();
+  readonly #inHand = new Set<string>();
   readonly #failures = new Map<string, number>();
 
   constructor(run: Run, env: NodeJS.ProcessEnv) {
@@ -46,7 +48,7 @@ export class Supervisor {
     const sign = this.#run.indexPath('supervisors', self());
     try {
       await withLock(this.#run, () => {}, LAUNCH_PATIENCE_MS);
-      while ((await this.#hasWork()) || this.#watching.size > 0) {
+      while ((await this.#hasWork()) || this.#inHand.size > 0) {
         attempt(() => touch(sign));
         await this.#wake.next(TICK_MS);
       }
@@ -63,23 +65,33 @@ export class Supervisor {
     );
     const duties = attempt(() => this.#scheduler.duties());
     for (const job of duties?.running ?? []) {
-      if (!this.#watching.has(job) && !this.#hasGivenUp(job)) void this.#watch(job);
+      void this.#take(job, () => this.#watch(job));
+    }
+    const callbacks = (attempt(() => dueCallbacks(this.#run)) ?? []).filter(
+      ({ owner }) => owner === self(),
+    );
+    for (const marker of callbacks.slice(0, CALLBACKS_AT_ONCE)) {
+      void this.#take(`on-done of ${marker.job}`, () => callBack(this.#run, marker, this.#env));
     }
     if (!isDone || !duties) return !this.#hasGivenUp('the queue');
     return duties.isWaiting && !duties.running.some((job) => this.#hasGivenUp(job));
   }
 
-  async #watch(job: string): Promise<void> {
-    this.#watching.add(job);
-    await this.#retrying(job, async () => {
-      const unfinished = await runJob(loadJob(this.#run, job), this.#hostFor(job));
-      this.#scheduler.admitted.delete(job);
-      if (unfinished && this.#run.exists()) {
-        await withLock(this.#run, () => release(this.#run, job, unfinished));
-      }
-    });
-    this.#watching.delete(job);
+  /** Does one piece of long work, unless it is in hand already. */
+  async #take(subject: string, work: () => Promise<void>): Promise<void> {
+    if (this.#inHand.has(subject) || this.#hasGivenUp(subject)) return;
+    this.#inHand.add(subject);
+    await this.#retrying(subject, work);
+    this.#inHand.delete(subject);
     this.#wake.now();
+  }
+
+  async #watch(job: string): Promise<void> {
+    const unfinished = await runJob(loadJob(this.#run, job), this.#hostFor(job));
+    this.#scheduler.admitted.delete(job);
+    if (unfinished && this.#run.exists()) {
+      await withLock(this.#run, () => release(this.#run, job, unfinished));
+    }
   }
 
   #hostFor(job: string): Host {
@@ -114,7 +126,7 @@ export class Supervisor {
 
   /** While other jobs keep us here anyway, we go on trying. */
   #hasGivenUp(subject: string): boolean {
-    const hasHealthyJob = [...this.#watching].some((job) => !this.#failures.has(job));
+    const hasHealthyJob = [...this.#inHand].some((job) => !this.#failures.has(job));
     return !hasHealthyJob && (this.#failures.get(subject) ?? 0) >= MAX_FAILURES;
   }
 }

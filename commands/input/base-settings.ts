@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import * as v from 'valibot';
 import { driverNamed } from '../../drivers/catalog.ts';
-import type { Driver } from '../../drivers/driver.ts';
+import type { Driver, Feature } from '../../drivers/driver.ts';
 import { locateAgent } from '../../drivers/locate.ts';
 import { ForksError } from '../../registry/errors.ts';
 import { statIfPresent } from '../../registry/files.ts';
@@ -40,6 +40,7 @@ export function baseFlagsOf(input: GivenSettings, context: Context): GivenSettin
 export function profileOf(settings: Settings, defaultCwd: string, context: Context): Profile {
   const driver = driverNamed(settings.driver);
   const { json_schema: schemaPath, mcp_config: mcpConfig = null, tools = null } = settings;
+  assertSupported(driver, settings);
   if (mcpConfig !== null) readJsonObject(mcpConfig, MCP_CONFIG);
   return {
     driver: driver.name,
@@ -58,6 +59,20 @@ export function profileOf(settings: Settings, defaultCwd: string, context: Conte
   };
 }
 
+/** What a driver cannot do is refused, never ignored. */
+export function assertSupported(driver: Driver, settings: Partial<Record<Feature, unknown>>): void {
+  const lacks = new Map(Object.entries(driver.lacks));
+  for (const [feature, value] of Object.entries(settings)) {
+    const isSet = Array.isArray(value) ? value.length > 0 : value !== undefined && value !== false;
+    if (!isSet || !lacks.has(feature)) continue;
+    throw new ForksError(
+      'unsupported',
+      `${driver.title} cannot do ${flagName(feature)}: ${lacks.get(feature)}`,
+      `Leave it out. If \`init\` saved it, use \`forks init --unset ${flagName(feature).slice(2)}\`.`,
+    );
+  }
+}
+
 /** Permission modes and effort levels are those that this binary lists in its help. */
 export function assertOffered(
   driver: Driver,
@@ -66,7 +81,7 @@ export function assertOffered(
   context: Context,
 ): void {
   if (given.permission_mode === undefined && given.effort === undefined) return;
-  const offer = driver.parseOffer(agentHelp(binary, context.env));
+  const offer = driver.parseOffer(agentHelp(driver, binary, context.env));
   const choices = { permission_mode: offer.permissionModes, effort: offer.efforts };
   for (const field of ['permission_mode', 'effort'] as const) {
     const value = given[field];

@@ -59,7 +59,10 @@ export async function launch(
   run.create();
   noteContact(run);
   return withLock(run, () => {
-    const batch = submissions();
+    const batch = submissions().map((job) => ({
+      ...job,
+      spec: { ...job.spec, launched_from: context.cwd },
+    }));
     if (batch.length === 0) return [];
     return enqueue(run, batch, () => {
       beforeStart?.();

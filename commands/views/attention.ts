@@ -2,23 +2,29 @@ import * as v from 'valibot';
 import { readBases } from '../../registry/bases.ts';
 import { toForksError } from '../../registry/errors.ts';
 import { endsAt, type Hold, readHolds } from '../../registry/holds.ts';
+import { unansweredApprovals } from '../../registry/mailbox.ts';
+import { listMarkers } from '../../registry/markers.ts';
 import { readHeartbeat } from '../../registry/running.ts';
 import { describeBilling } from '../../registry/session.ts';
 import { clip, plural } from '../../registry/text.ts';
 import { payerCheck } from '../../supervisor/adopt.ts';
+import { callbackState } from '../../supervisor/callbacks.ts';
 import { monotonicSeconds } from '../../supervisor/clock.ts';
 import type { Entry, Unfinished } from '../../supervisor/queue/entries.ts';
 import { heldForPerson, holdFinder } from '../../supervisor/queue/held.ts';
-import type { OpenRun } from '../open-run.ts';
+import { type OpenRun, quoteForShell } from '../open-run.ts';
+import { clipBytes, jsonBytes } from './size.ts';
 
 /** Most urgent first. */
 const KINDS = [
+  'approval',
   'registry',
   'auth',
   'billing',
   'cache_misses',
   'orphaned',
   'usage_limit',
+  'on_done',
   'unresponsive',
   'stall',
 ] as const;
@@ -26,6 +32,8 @@ const KINDS = [
 /** The part of a reply that `attention` may take. */
 export const ATTENTION_BYTES = 4000;
 const MAX_MESSAGE = 800;
+const MAX_INPUT_BYTES = 1500;
+const CALLBACK_FAILURES_TO_REPORT = 3;
 const UNRESPONSIVE_AFTER_S = 60;
 
 export const AttentionSchema = v.object({
@@ -33,6 +41,10 @@ export const AttentionSchema = v.object({
   job: v.nullable(v.string()),
   message: v.string(),
   next: v.nullable(v.string()),
+  /** For an approval. An input that is too long for this reply is in `show`. */
+  request: v.optional(v.string()),
+  tool: v.optional(v.string()),
+  input: v.optional(v.unknown()),
   /** When a usage limit resets, if the agent said. */
   resets_at: v.optional(v.nullable(v.string())),
 });
@@ -62,6 +74,8 @@ export function situationOf(opened: OpenRun): Situation {
   const queued = entries.filter(({ stage }) => stage === 'queued');
   const attention = [
     ...problems.map((problem) => registryAttention(problem)),
+    ...entries.flatMap((entry) => approvalAttention(opened, entry)),
+    ...callbackAttention(opened),
     ...holds.flatMap((hold) => holdAttention(opened, hold, queued) ?? []),
     ...strandedAttention(
       opened,
@@ -151,4 +165,30 @@ function silenceAttention(opened: OpenRun, { job, spec }: Entry): Attention | nu
   if (quietS < limitS / 2) return null;
   const message = `${job} has shown no sign of life for ${Math.round(quietS)} s, and is ended at ${limitS} s.`;
   return { kind: 'stall', job, message, next: opened.next(`logs ${job}`) };
+}
+
+function approvalAttention(opened: OpenRun, { job, stage, spec }: Entry): Attention[] {
+  if (stage !== 'running' || !spec.settings.ask) return [];
+  return unansweredApprovals(opened.run, job).map(({ request, tool, input }) => ({
+    kind: 'approval',
+    job,
+    request,
+    tool,
+    input:
+      opened.full || jsonBytes(input) <= MAX_INPUT_BYTES
+        ? input
+        : clipBytes(JSON.stringify(input), MAX_INPUT_BYTES),
+    message: `${job} asks to use ${tool}. Approve request ${request}, or add --deny.`,
+    next: opened.next(`approve ${job} ${quoteForShell(request)}`),
+  }));
+}
+
+function callbackAttention(opened: OpenRun): Attention[] {
+  return listMarkers(opened.run, 'notifying').flatMap(({ job }) => {
+    const state = callbackState(opened.run, job);
+    if (state.failures < CALLBACK_FAILURES_TO_REPORT) return [];
+    const advice = `\`resume\` tries again, and \`kill ${job}\` gives up.`;
+    const message = `The --on-done command of ${job} has failed ${state.failures} times. ${advice} ${state.error}`;
+    return { kind: 'on_done', job, message, next: opened.next('resume') };
+  });
 }

@@ -1,5 +1,7 @@
 import * as v from 'valibot';
-import { attempt, ForksError } from '../../registry/errors.ts';
+import { ForksError } from '../../registry/errors.ts';
+import { finishedRecord, launchFacts } from '../../registry/job-record.ts';
+import { unansweredApprovals } from '../../registry/mailbox.ts';
 import { findUnfinished, type Marker } from '../../registry/markers.ts';
 import { NO_PROGRESS, UNKNOWN_PROGRESS, VerdictSchema } from '../../registry/progress.ts';
 import {
@@ -9,18 +11,18 @@ import {
   ProcessSchema,
   ReasonSchema,
   ReportSchema,
-  type Result,
   readResult,
   StatusSchema,
 } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
-import { readHeartbeat, readStart } from '../../registry/running.ts';
+import { ApprovalSchema, readHeartbeat, readStart } from '../../registry/running.ts';
 import { KindSchema, readSpec, type Spec } from '../../registry/spec.ts';
 import { pidOf } from '../../supervisor/owners.ts';
 import { hintFor } from './hints.ts';
-import { clipBytes, jsonBytes } from './size.ts';
+import { clipBytes, jsonBytes, Room } from './size.ts';
 
 const SHORT_ANSWER_BYTES = 2000;
+const SHORT_FILES_BYTES = 500;
 const SHORT_DETAIL_BYTES = 600;
 
 const nullableText = v.nullable(v.string());
@@ -42,10 +44,13 @@ export const JobSchema = v.object({
   head_at_launch: nullableText,
   warm_until_at_launch: nullableText,
   retry_of: nullableText,
+  worktree: nullableText,
+  branch: nullableText,
   heartbeat_at: v.optional(nullableText),
   activity: v.optional(nullableText),
   supervisor_pid: v.optional(v.nullable(v.number())),
   agent_pid: v.optional(v.nullable(v.number())),
+  approvals: v.optional(v.array(ApprovalSchema)),
 });
 export type JobView = v.InferOutput<typeof JobSchema>;
 
@@ -58,12 +63,13 @@ export const ShortJobSchema = v.object({
   hint: v.optional(v.string()),
   answer: v.optional(v.string()),
   output: v.optional(v.unknown()),
-  /** The answer or output is cut short; `show` has more. */
+  /** The answer, output or list of files is cut short; `show` has more. */
   truncated: v.optional(v.literal(true)),
   note: v.optional(v.string()),
   cost_usd: v.optional(v.number()),
   cost_estimated: v.optional(v.literal(true)),
   cache: v.optional(v.object({ verdict: VerdictSchema })),
+  files_changed: v.optional(v.array(v.string())),
   denials: v.optional(v.number()),
   survivors: v.optional(v.array(ProcessSchema)),
   warnings: v.optional(v.array(v.string())),
@@ -78,20 +84,11 @@ export function jobView(
   marker: Marker | null = findUnfinished(run, job),
 ): JobView {
   const result = readResult(run, job);
-  if (result)
-    return finishedView(
-      result,
-      attempt(() => readSpec(run, job)),
-    );
+  if (result) return { ...finishedRecord(run, result), hint: hintFor(result) };
   const spec = readSpec(run, job);
   if (spec && marker) return unfinishedView(run, spec, marker);
   const missing = run.jobPath(job, spec ? 'result.json' : 'spec.json');
   throw new ForksError('record_damaged', `${missing} is missing.`, 'Restore it from a backup.');
-}
-
-function finishedView(result: Result, spec: Spec | null): JobView {
-  const { findings, ...facts } = result;
-  return { ...facts, hint: hintFor(result), ...launchFacts(spec) };
 }
 
 function unfinishedView(run: Run, spec: Spec, marker: Marker): JobView {
@@ -123,16 +120,7 @@ function unfinishedView(run: Run, spec: Spec, marker: Marker): JobView {
     activity: heartbeat?.activity ?? null,
     supervisor_pid: pidOf(marker.owner),
     agent_pid: heartbeat?.agent_pid ?? null,
-  };
-}
-
-function launchFacts(spec: Spec | null) {
-  return {
-    created_at: spec?.created_at ?? null,
-    forced: spec?.forced ?? null,
-    head_at_launch: spec?.head_at_launch ?? null,
-    warm_until_at_launch: spec?.warm_until_at_launch ?? null,
-    retry_of: spec?.retry?.of ?? null,
+    approvals: unansweredApprovals(run, job),
   };
 }
 
@@ -141,6 +129,8 @@ export function shortJob(view: JobView, answerBytes = SHORT_ANSWER_BYTES): Short
   const answer = view.answer ? clipBytes(view.answer, answerBytes) : undefined;
   const outputFits = jsonBytes(view.output) <= Math.max(answerBytes, 4);
   const { verdict } = view.cache;
+  const changed = view.files_changed ?? [];
+  const files = new Room(false, Math.min(answerBytes, SHORT_FILES_BYTES)).take(changed);
   return {
     job: view.job,
     name: view.name,
@@ -152,11 +142,16 @@ export function shortJob(view: JobView, answerBytes = SHORT_ANSWER_BYTES): Short
     hint: view.hint ?? undefined,
     answer,
     output: outputFits ? (view.output ?? undefined) : undefined,
-    truncated: (answer ?? '') !== (view.answer ?? '') || !outputFits || undefined,
+    truncated:
+      (answer ?? '') !== (view.answer ?? '') ||
+      !outputFits ||
+      files.length < changed.length ||
+      undefined,
     note: view.note ?? undefined,
     cost_usd: view.status === 'queued' ? undefined : (view.cost_usd ?? undefined),
     cost_estimated: (view.cost_estimated && view.ended_at !== null) || undefined,
     cache: verdict ? { verdict } : undefined,
+    files_changed: files.length > 0 ? files : undefined,
     denials: view.denials.length || undefined,
     survivors: view.survivors.length > 0 ? view.survivors.slice(0, 10) : undefined,
     warnings: view.warnings.length > 0 ? view.warnings : undefined,

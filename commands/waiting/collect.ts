@@ -117,7 +117,7 @@ function nextAfter(
 ): string | null {
   const isStuck = state.unfinished > 0 && state.held === state.unfinished;
   const advised = reply.attention.find(({ next }) => next !== null)?.next;
-  if (isStuck && advised) return advised;
+  if (advised && (isStuck || reply.attention[0]?.kind === 'approval')) return advised;
   if (state.unfinished > 0 || reply.undelivered > 0) return opened.next(`wait --${state.mode}`);
   const failure = reply.results.find(({ status }) => status !== 'ok');
   return opened.next(failure ? `show ${failure.job}` : 'usage');

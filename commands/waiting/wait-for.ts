@@ -49,12 +49,15 @@ export async function waitFor(
     const unfinished = [...situation.entries, ...situation.unreadable].filter(({ job }) =>
       scope.includes(job),
     );
+    const needsAnswer = situation.attention.some(
+      ({ kind, job }) => kind === 'approval' && scope.includes(job ?? ''),
+    );
     const state = {
       mode,
       unfinished: unfinished.length,
       held: unfinished.filter(({ job }) => situation.held.has(job)).length,
       results: mode === 'any' ? scope.countResults(unfinished) : 0,
-      mustReturn: performance.now() >= deadline,
+      mustReturn: needsAnswer || performance.now() >= deadline,
     };
     return {
       situation,

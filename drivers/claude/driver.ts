@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { listFolder } from '../../registry/files.ts';
 import type { Driver, Offer } from '../driver.ts';
 import { billing, billingWarnings } from './billing.ts';
-import { invocation } from './invocation.ts';
+import { steering } from './input.ts';
+import { interactiveArgs, invocation, NEEDED_FLAGS } from './invocation.ts';
 import { MODEL_ALIASES, modelWarnings } from './models.ts';
 import { removedTools } from './permissions.ts';
 import { reader } from './reader.ts';
@@ -18,6 +19,14 @@ export const claude: Driver = {
   installHint: 'Install it with `npm install -g @anthropic-ai/claude-code`.',
   modelAliases: MODEL_ALIASES,
   sharedDaemons: [],
+  lacks: {},
+  steering,
+  helpArgs: ['--help'],
+  neededFlags: NEEDED_FLAGS,
+  login: () => ({
+    args: ['auth', 'status'],
+    hint: 'Run `claude auth login`, or set ANTHROPIC_API_KEY.',
+  }),
   isSessionVariable,
   home: configFolder,
   billing,
@@ -25,7 +34,9 @@ export const claude: Driver = {
   prefixInputs,
   removedTools,
   parseOffer,
+  preparation: () => null,
   invocation,
+  interactiveArgs,
   reader,
   findTranscript,
 };

@@ -1,6 +1,8 @@
 import { SHORT_TTL_S } from '../../registry/prices.ts';
+import type { Profile } from '../../registry/session.ts';
 import { isUpkeep } from '../../registry/spec.ts';
 import type { Call, Invocation } from '../driver.ts';
+import { openingInput } from './input.ts';
 import { DEFAULT_TOOLS, permissions } from './permissions.ts';
 
 const STREAMING = [
@@ -10,34 +12,39 @@ const STREAMING = [
   ['--input-format', 'stream-json'],
   // Gives the cache figures as a response begins, and shows life while it streams.
   '--include-partial-messages',
+  // Shows when a steering message has been taken in.
+  '--replay-user-messages',
 ].flat();
 
-/** The reply names the effort that the agent chose, which no other event does. */
-const SETTINGS_QUERY = {
-  type: 'control_request',
-  request_id: 'forks-settings',
-  request: { subtype: 'get_settings' },
-};
+export const NEEDED_FLAGS = [
+  '--fork-session',
+  '--session-id',
+  '--input-format',
+  '--include-partial-messages',
+  '--replay-user-messages',
+  '--no-session-persistence',
+  '--max-budget-usd',
+  '--strict-mcp-config',
+  '--tools',
+];
 
 export function invocation(call: Call): Invocation {
   const { profile, settings } = call;
   const args = [
     ...STREAMING,
     ...sessionArgs(call),
-    ...option('--model', profile.model),
-    ...option('--effort', profile.effort),
-    ...option('--agent', profile.agent),
+    ...profileArgs(profile),
     ...option('--json-schema', profile.json_schema?.text ?? null),
-    ...option('--tools', (profile.tools ?? DEFAULT_TOOLS).join(',')),
-    '--strict-mcp-config',
-    ...option('--mcp-config', profile.mcp_config),
-    ...option('--permission-mode', settings.permission_mode ?? 'dontAsk'),
+    ...option(
+      '--permission-mode',
+      settings.permission_mode ?? (settings.ask ? 'manual' : 'dontAsk'),
+    ),
+    ...option('--permission-prompt-tool', settings.ask ? 'stdio' : null),
     // As JSON, because the flags for rules split them at spaces and commas.
     ...option('--settings', JSON.stringify({ permissions: permissions(call) })),
     ...option('--max-budget-usd', call.budgetUsd),
     ...option('--max-turns', isUpkeep(call.kind) ? 1 : null),
   ];
-  const prompt = { type: 'user', message: { role: 'user', content: call.prompt } };
   return {
     args,
     env: {
@@ -45,9 +52,23 @@ export function invocation(call: Call): Invocation {
       // A command that timed out would otherwise move to the background and keep the agent alive.
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
     },
-    input: (call.kind === 'train' ? [SETTINGS_QUERY, prompt] : [prompt]).map(jsonLine).join(''),
-    keepsInputOpen: false,
+    input: openingInput(call),
   };
+}
+
+export function interactiveArgs(profile: Profile, sessionId: string, branches: boolean): string[] {
+  return [...profileArgs(profile), '--resume', sessionId, ...(branches ? ['--fork-session'] : [])];
+}
+
+function profileArgs(profile: Profile): string[] {
+  return [
+    ...option('--model', profile.model),
+    ...option('--effort', profile.effort),
+    ...option('--agent', profile.agent),
+    ...option('--tools', (profile.tools ?? DEFAULT_TOOLS).join(',')),
+    '--strict-mcp-config',
+    ...option('--mcp-config', profile.mcp_config),
+  ];
 }
 
 function sessionArgs({ kind, parent, resumes, sessionId }: Call): string[] {
@@ -61,8 +82,4 @@ function sessionArgs({ kind, parent, resumes, sessionId }: Call): string[] {
 
 function option(flag: string, value: string | number | null): string[] {
   return value === null ? [] : [flag, String(value)];
-}
-
-function jsonLine(message: object): string {
-  return `${JSON.stringify(message)}\n`;
 }

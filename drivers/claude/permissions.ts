@@ -5,6 +5,8 @@ import type { Call } from '../driver.ts';
 export const DEFAULT_TOOLS = ['Bash', 'Read', 'Edit', 'Write', 'Glob', 'Grep', 'Skill'];
 
 const FORBIDDEN_GIT = ['push', 'rebase', 'reset', 'clean'];
+/** Claude Code still refuses these a path outside the working directory. */
+const WORKTREE_COMMANDS = ['mv', 'rm', 'mkdir', 'git mv', 'git rm', 'git add', 'git commit'];
 const EVERY_EDIT = 'Edit(//**)';
 
 /** Denying a whole tool removes it from the prefix. These patterns deny as much and keep it. */
@@ -24,8 +26,17 @@ export function permissions(call: Call): { allow: string[]; deny: string[] } {
   if (notePath === null) return { allow, deny: [...deny, EVERY_EDIT] };
 
   const note = absoluteRule(notePath);
+  const check = settings.check === undefined ? [] : [`Bash(${settings.check})`];
+  const inWorktree = call.worktree ? WORKTREE_COMMANDS.map((command) => `Bash(${command}:*)`) : [];
   return {
-    allow: [...allow, 'Edit(./**)', `Read(${note})`, `Edit(${note})`],
+    allow: [
+      ...allow,
+      `Edit(${absoluteRule(call.cwd)}/**)`,
+      `Read(${note})`,
+      `Edit(${note})`,
+      ...check,
+      ...inWorktree,
+    ],
     deny: [...deny, ...runFolderDenials(call, notePath)],
   };
 }

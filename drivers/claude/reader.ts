@@ -57,11 +57,18 @@ class Stream {
         this.#errorCode = line.error ?? null;
         return (line.message.content ?? []).map(({ text = '' }) => ({ type: 'notice', text }));
       case 'user':
+        if (line.isReplay && line.uuid) return [{ type: 'heard', id: line.uuid }];
         return contentEvents(line.message).filter(({ type }) => type === 'tool_result');
       case 'system':
         return this.#system(line);
       case 'rate_limit_event':
         return [limitsEvent(line.rate_limit_info)];
+      case 'control_request': {
+        const { tool_name: tool, input } = line.request;
+        return [{ type: 'approval', approval: { request: line.request_id, tool, input } }];
+      }
+      case 'control_cancel_request':
+        return [{ type: 'approval_withdrawn', request: line.request_id }];
       case 'control_response':
         return [{ type: 'effort', effort: line.response.response.applied.effort }];
       case 'result': {

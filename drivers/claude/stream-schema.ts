@@ -107,7 +107,22 @@ export const LineSchema = v.variant('type', [
     message: MessageSchema,
     error: TextSchema,
   }),
-  v.object({ type: v.literal('user'), message: MessageSchema }),
+  v.object({
+    type: v.literal('user'),
+    message: MessageSchema,
+    uuid: TextSchema,
+    isReplay: lenient(v.boolean()),
+  }),
+  v.object({
+    type: v.literal('control_request'),
+    request_id: v.string(),
+    request: v.object({
+      subtype: v.literal('can_use_tool'),
+      tool_name: v.string(),
+      input: v.unknown(),
+    }),
+  }),
+  v.object({ type: v.literal('control_cancel_request'), request_id: v.string() }),
   SystemSchema,
   ResultSchema,
   v.object({ type: v.literal('rate_limit_event'), rate_limit_info: RateLimitSchema }),

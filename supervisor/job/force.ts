@@ -14,7 +14,8 @@ import { sparedBy } from './job.ts';
 import { Step } from './step.ts';
 
 export function stepsOf(run: Run, job: string): Step[] {
-  return STEP_NAMES.flatMap((name) => attempt(() => Step.attach(run, job, name)) ?? []);
+  const names = STEP_NAMES.filter((name) => name !== 'on_done');
+  return names.flatMap((name) => attempt(() => Step.attach(run, job, name)) ?? []);
 }
 
 /** The processes that ending this job would take. */

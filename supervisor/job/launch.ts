@@ -1,28 +1,41 @@
+// How each step of a job is started.
 import { readFileSync } from 'node:fs';
-import type { Call } from '../../drivers/driver.ts';
+import type { Call, Invocation } from '../../drivers/driver.ts';
 import { scrub } from '../../drivers/environment.ts';
 import { isUpkeep } from '../../registry/spec.ts';
 import { agentBudgetUsd } from '../budget.ts';
+import { platform } from '../processes/current.ts';
 import type { Host, Job } from './job.ts';
 import type { Launch } from './step.ts';
 
 export interface Plan extends Launch {
   input: string;
-  keepsInputOpen: boolean;
 }
 
-export function planAgent(job: Job, host: Host): Plan {
-  const { args, env, input, keepsInputOpen } = job.driver.invocation(callOf(job, host));
+export function planInvocation(
+  job: Job,
+  host: Host,
+  { args, env, input, warnings }: Invocation,
+): Plan {
   return {
     program: { file: job.start.lineage.profile.binary, args },
     cwd: job.start.cwd,
     env: { ...jobEnvironment(job, host), ...env },
     input,
-    keepsInputOpen,
+    warnings,
   };
 }
 
-function callOf(job: Job, host: Host): Call {
+export function planCommand(job: Job, host: Host, command: string): Plan {
+  return {
+    program: platform.shell(command),
+    cwd: job.start.cwd,
+    env: jobEnvironment(job, host),
+    input: '',
+  };
+}
+
+export function callOf(job: Job, host: Host): Call {
   const { run, id, spec, start } = job;
   const isReadOnly = spec.kind === 'train' || isUpkeep(spec.kind);
   return {
@@ -31,9 +44,13 @@ function callOf(job: Job, host: Host): Call {
     sessionId: start.session_id,
     prompt: readFileSync(run.jobPath(id, 'prompt.md'), 'utf8'),
     cwd: start.cwd,
+    home: start.agent_home,
     settings: spec.settings,
     budgetUsd: agentBudgetUsd(job, host.runBudgetUsd()),
+    images: spec.images,
+    worktree: spec.worktree,
     runDir: run.dir,
+    jobDir: run.jobPath(id),
     notePath: isReadOnly ? null : run.notePath(spec.name),
   };
 }

@@ -21,6 +21,7 @@ import { sweep } from '../processes/sweep.ts';
 import { Wake } from '../wake.ts';
 import { type Host, type Job, sparedBy } from './job.ts';
 import { recentProcessTable, ToolActivity } from './life.ts';
+import { steer } from './steer.ts';
 import type { Step } from './step.ts';
 import type { AgentStream } from './stream.ts';
 import { watchdogVerdict } from './watchdog.ts';
@@ -78,9 +79,10 @@ export class Monitor {
     let stop: Ending | null = null;
     try {
       while (!this.#isDeleted() && (await this.#step.isRunning())) {
-        const isCaughtUp = await this.#stream.readSome();
+        const isCaughtUp = this.#step.name !== 'agent' || (await this.#stream.readSome());
         stop = this.#verdict();
         if (stop || this.#isLingering()) break;
+        if (this.#step.name === 'agent') steer(this.#job, this.#step, this.#stream.tally);
         await this.#report();
         if (isCaughtUp) await wake.next(this.#untilNextTickMs());
       }
@@ -101,7 +103,7 @@ export class Monitor {
     const survivors = family ? await sweep(platform, { family, wrapper, checkpoint }) : [];
     if (this.#isDeleted()) return { stop, survivors, isDeleted: true };
 
-    await this.#stream.readRest();
+    if (this.#step.name === 'agent') await this.#stream.readRest();
     return { stop: readStop(run, id) ?? stop, survivors, isDeleted: false };
   }
 
@@ -113,15 +115,17 @@ export class Monitor {
       quietS: this.#quiet.read(this.#signsOfLife()),
       unattendedS: this.#host.unattendedS(),
     };
+    const { tally } = this.#stream;
+    const isAtWork = this.#step.name === 'agent' && tally.result === null;
+    const misuse = tally.fatal ?? budgetVerdict(this.#job, tally, this.#host.runBudgetUsd());
     return (
-      readStop(run, id) ??
-      this.#stream.tally.fatal ??
-      budgetVerdict(this.#job, this.#stream.tally, this.#host.runBudgetUsd()) ??
-      watchdogVerdict(readings, spec.settings)
+      readStop(run, id) ?? (isAtWork ? misuse : null) ?? watchdogVerdict(readings, spec.settings)
     );
   }
 
   #signsOfLife(): string {
+    // Waiting for an answer is no stall.
+    if (this.#stream.tally.approvals.size > 0) return `waiting at ${monotonicSeconds()}`;
     const files = [this.#step.path('out'), this.#step.path('err'), this.#transcript];
     return [...files.map((file) => file && changeStamp(file)), this.#tools.busyLooks].join();
   }
@@ -160,7 +164,13 @@ export class Monitor {
       await this.#lookAtTools();
     }
 
-    const news = [progress.cost_usd, tally.turns, tally.activity, this.#programPid].join();
+    const news = [
+      progress.cost_usd,
+      tally.turns,
+      tally.activity,
+      this.#programPid,
+      ...tally.approvals.keys(),
+    ].join();
     if (!isBeatDue && news === this.#reported) return;
     this.#reported = news;
     this.#writeHeartbeat();
@@ -192,6 +202,7 @@ export class Monitor {
         monotonic_s: monotonicSeconds(),
       },
       processes: this.#family?.known.slice(0, MAX_NOTED_PROCESSES) ?? [],
+      approvals: this.#step.acceptsInput ? [...this.#stream.tally.approvals.values()] : [],
       progress: this.#stream.progress(),
     });
   }

@@ -3,9 +3,11 @@ import { promptTokens } from '../../registry/progress.ts';
 import type { Findings, Report } from '../../registry/result.ts';
 import type { Session } from '../../registry/session.ts';
 import { isUpkeep } from '../../registry/spec.ts';
+import { plural } from '../../registry/text.ts';
 import { savedUsd } from '../bases/economics.ts';
 import { systemTokensBound } from '../bases/verdict.ts';
 import type { Job } from './job.ts';
+import { unheardMessages } from './steer.ts';
 import type { Step } from './step.ts';
 import type { AgentStream } from './stream.ts';
 import type { Tally } from './tally.ts';
@@ -17,11 +19,12 @@ const CROWDED_SHARE = 0.7;
 export function agentReport(job: Job, step: Step, stream: AgentStream) {
   const { tally } = stream;
   const { run, spec, start } = job;
+  tally.denyUnanswered();
   const progress = stream.progress();
   const session = sessionLeftBy(job, step, tally);
   const noteStamp = changeStamp(run.notePath(spec.name));
 
-  const report: Omit<Report, 'survivors'> = {
+  const report: Omit<Report, 'survivors' | 'files_changed' | 'check'> = {
     ...progress,
     exit_code: step.exitCode(),
     signal: step.signal(),
@@ -29,7 +32,7 @@ export function agentReport(job: Job, step: Step, stream: AgentStream) {
     answer: tally.result?.answer ?? tally.lastText,
     output: tally.result?.output ?? null,
     note: noteStamp !== null && noteStamp !== start.note_stamp ? run.notePath(spec.name) : null,
-    warnings: warningsAbout(job, tally, session),
+    warnings: [...step.record.warnings, ...warningsAbout(job, tally, session)],
     limit_resets_at: tally.blockedUntil,
   };
   const isSaving = !isUpkeep(spec.kind) && spec.kind !== 'train' && !start.lineage.resumes;
@@ -60,7 +63,7 @@ function sessionLeftBy({ start }: Job, step: Step, tally: Tally): Session | null
   };
 }
 
-function warningsAbout({ spec }: Job, tally: Tally, session: Session | null): string[] {
+function warningsAbout({ run, id, spec }: Job, tally: Tally, session: Session | null): string[] {
   const warnings: string[] = [];
   const share = session?.context_window ? session.tokens / session.context_window : 0;
   if (spec.kind === 'train' && share > CROWDED_SHARE) {
@@ -73,5 +76,10 @@ function warningsAbout({ spec }: Job, tally: Tally, session: Session | null): st
     const when = tally.compactedAfterTurns <= 1 ? 'at once' : 'along the way';
     warnings.push(`The agent compacted its context ${when}, and went on from a summary.`);
   }
+  const unheard = unheardMessages(run, id, tally).length;
+  if (unheard > 0)
+    warnings.push(
+      `The job ended before the agent read ${plural(unheard, 'message')} from \`send\`.`,
+    );
   return warnings;
 }

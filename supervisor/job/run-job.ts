@@ -1,22 +1,16 @@
-import { existsSync } from 'node:fs';
 import { messageOf } from '../../registry/errors.ts';
+import { readIfPresent } from '../../registry/files.ts';
 import { NOBODY } from '../../registry/markers.ts';
-import { type Ending, failed } from '../../registry/result.ts';
-import { readStop, type StepName } from '../../registry/running.ts';
+import { type Ending, failed, OK } from '../../registry/result.ts';
 import { finishJob, type Outcome, unstartedOutcome } from '../finish.ts';
+import { commitLeftovers, describeWork, prepareWorktree } from '../git/worktree.ts';
 import { self } from '../owners.ts';
 import { compareScope } from '../processes/current.ts';
-import type { ProcessInfo } from '../processes/platform.ts';
 import type { Host, Job } from './job.ts';
-import { type Plan, planAgent } from './launch.ts';
-import { Monitor } from './monitor.ts';
-import { agentEnding } from './outcome.ts';
+import { callOf, planCommand, planInvocation } from './launch.ts';
+import { agentEnding, describeExit } from './outcome.ts';
 import { agentReport } from './report.ts';
-import { Step } from './step.ts';
-import { AgentStream } from './stream.ts';
-
-/** Why a job was left without a result. */
-export type Unfinished = 'deleted' | 'needs_queue' | 'needs_supervisor';
+import { Halt, type StepRun, Steps, type Unfinished } from './steps.ts';
 
 /**
  * Takes a started job to its result. It goes by the job's files alone, so the same code serves the
@@ -24,7 +18,10 @@ export type Unfinished = 'deleted' | 'needs_queue' | 'needs_supervisor';
  */
 export async function runJob(job: Job, host: Host): Promise<Unfinished | null> {
   const runner = new Runner(job, host);
-  const ending = await runner.runAgent();
+  const ending = await runner.run().catch((error: unknown) => {
+    if (error instanceof Halt) return error.outcome;
+    throw error;
+  });
   if (typeof ending === 'string') return ending;
   await finishJob(
     job.run,
@@ -35,34 +32,75 @@ export async function runJob(job: Job, host: Host): Promise<Unfinished | null> {
   return null;
 }
 
-interface StepRun {
-  step: Step;
-  stop: Ending | null;
-  /** It had ended before we came to it. */
-  wasUnwatched: boolean;
-}
-
 class Runner {
   readonly #job: Job;
   readonly #host: Host;
-  readonly #stream: AgentStream;
-  readonly #survivors: ProcessInfo[] = [];
-  #agent: Step | null = null;
+  readonly #steps: Steps;
+  #report: Partial<Outcome> = {};
+  readonly #warnings: string[] = [];
 
   constructor(job: Job, host: Host) {
     this.#job = job;
     this.#host = host;
-    this.#stream = new AgentStream(job, host.env);
+    this.#steps = new Steps(job, host);
   }
 
-  async runAgent(): Promise<Ending | Unfinished> {
-    const ran = await this.#runStep('agent', () => planAgent(this.#job, this.#host));
-    if (typeof ran === 'string' || !('step' in ran)) return ran;
+  async run(): Promise<Ending> {
+    const prepared = this.#steps.hasBegun('agent') ? null : await this.#prepare();
+    const ending = await this.#runAgent(prepared);
+    await this.#saveWork();
+    const { check } = this.#job.spec.settings;
+    return ending.status === 'ok' && check !== undefined ? this.#check(check) : ending;
+  }
 
-    const { step, stop, wasUnwatched } = ran;
-    const { result, fatal, turns } = this.#stream.tally;
+  outcome(ending: Ending): Outcome {
+    return {
+      ...unstartedOutcome(ending),
+      ...this.#report,
+      started_at: this.#job.start.started_at,
+      survivors: this.#steps.survivors.map(({ pid, name }) => ({ pid, name })),
+      warnings: [...(this.#report.warnings ?? []), ...this.#warnings],
+    };
+  }
+
+  /** Everything that comes before the agent. Returns the output of the driver's own preparation. */
+  async #prepare(): Promise<string | null> {
+    const job = this.#job;
+    const { setup } = job.spec.settings;
+    const isNewFolder = await this.#makeWorktree();
+    const needsSetup = isNewFolder || !job.start.lineage.resumes || this.#steps.hasBegun('setup');
+    if (setup !== undefined && needsSetup) {
+      const ran = await this.#steps.run('setup', () => planCommand(job, this.#host, setup));
+      const ending = commandEnding(ran, 'setup_failed', setup);
+      if (ending !== OK) throw new Halt(ending);
+    }
+
+    const preparation = job.driver.preparation(callOf(job, this.#host));
+    if (!preparation) return null;
+    const { step } = await this.#steps.run('prepare', () =>
+      planInvocation(job, this.#host, preparation),
+    );
+    return readIfPresent(step.path('out'));
+  }
+
+  async #makeWorktree(): Promise<boolean> {
+    const { run, spec } = this.#job;
+    if (!spec.worktree || this.#steps.hasBegun('setup')) return false;
+    this.#steps.assertMayStart('setup');
+    return prepareWorktree(run, spec, spec.worktree, this.#host.env).catch((error: unknown) => {
+      throw new Halt(failed('setup_failed', `Could not make the worktree: ${messageOf(error)}`));
+    });
+  }
+
+  async #runAgent(prepared: string | null): Promise<Ending> {
+    const job = this.#job;
+    const plan = () =>
+      planInvocation(job, this.#host, job.driver.invocation(callOf(job, this.#host), prepared));
+    const { step, stop, wasUnwatched } = await this.#steps.run('agent', plan);
+    this.#report = agentReport(job, step, this.#steps.stream);
+
+    const { result, fatal, turns } = this.#steps.stream.tally;
     const cause = compareScope(step.record.scope) === 'other_boot' ? 'rebooted' : 'supervisor_died';
-    this.#agent = step;
     return agentEnding({
       result,
       fatal,
@@ -75,53 +113,45 @@ class Runner {
     });
   }
 
-  outcome(ending: Ending): Outcome {
-    const survivors = this.#survivors.map(({ pid, name }) => ({ pid, name }));
-    const report = this.#agent && agentReport(this.#job, this.#agent, this.#stream);
-    return {
-      ...unstartedOutcome(ending),
-      ...report,
-      survivors,
-      started_at: this.#job.start.started_at,
-    };
-  }
-
-  /** Watches the step if it has begun, and otherwise starts it. An ending means it never ran. */
-  async #runStep(name: StepName, plan: () => Plan): Promise<StepRun | Ending | Unfinished> {
-    const earlier = Step.attach(this.#job.run, this.#job.id, name);
-    if (earlier) {
-      const ran = await this.#watch(earlier);
-      if (ran === 'deleted' || earlier.hasBegun()) return ran;
-    }
-
-    const stop = readStop(this.#job.run, this.#job.id);
-    if (stop) return stop;
-    if (this.#host.role !== 'starter') return 'needs_queue';
-    const step = await this.#start(name, plan);
-    return step instanceof Step ? this.#watch(step) : step;
-  }
-
-  async #start(name: StepName, makePlan: () => Plan): Promise<Step | Ending> {
-    const { run, id, start } = this.#job;
-    if (!existsSync(start.cwd)) return failed('spawn_failed', `The folder ${start.cwd} is gone.`);
+  /** However the agent ended. It comes before the check, whose litter is not the fork's work. */
+  async #saveWork(): Promise<void> {
+    const { run, spec } = this.#job;
+    if (!spec.worktree) return;
     try {
-      const plan = makePlan();
-      const step = await Step.launch(run, id, name, plan);
-      // A killer asks first and then looks for steps. We record first and then look for a request.
-      const stop = readStop(run, id);
-      if (!stop) step.begin(plan.input);
-      if (stop || !plan.keepsInputOpen) step.closeInput();
-      return stop ?? step;
+      if (!this.#steps.hasBegun('check'))
+        await commitLeftovers(run, spec, spec.worktree, this.#host.env);
+      const { files, warnings } = await describeWork(run, spec, spec.worktree, this.#host.env);
+      this.#report.files_changed = files;
+      this.#warnings.push(...warnings);
     } catch (error) {
-      return failed('spawn_failed', `Could not start the ${name}: ${messageOf(error)}`);
+      this.#warnings.push(
+        `Its work is still in the worktree, but not committed: ${messageOf(error)}`,
+      );
     }
   }
 
-  async #watch(step: Step): Promise<StepRun | 'deleted'> {
-    const wasUnwatched = !step.isOurs && !(await step.isRunning());
-    const monitor = new Monitor(this.#job, this.#host, step, this.#stream);
-    const { stop, survivors, isDeleted } = await monitor.watch();
-    this.#survivors.push(...survivors);
-    return isDeleted ? 'deleted' : { step, stop, wasUnwatched };
+  async #check(command: string): Promise<Ending> {
+    const ran = await this.#steps.run('check', () => planCommand(this.#job, this.#host, command));
+    const ending = commandEnding(ran, 'check_failed', command);
+    const { step } = ran;
+    this.#report.check = {
+      command,
+      ok: ending === OK,
+      exit_code: step.exitCode(),
+      output: step.tail('out'),
+    };
+    return ending;
   }
+}
+
+function commandEnding(
+  { step, stop }: StepRun,
+  reason: 'setup_failed' | 'check_failed',
+  command: string,
+): Ending {
+  // A command that was told to stop may exit 0 without having finished.
+  if (stop) return stop;
+  if (step.exitCode() === 0) return OK;
+  const how = describeExit(step.exitCode(), step.signal());
+  return failed(reason, `\`${command}\` ${how}. ${step.tail('out')}`.trim());
 }

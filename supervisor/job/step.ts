@@ -30,6 +30,7 @@ export interface Launch {
   program: Program;
   cwd: string;
   env: NodeJS.ProcessEnv;
+  warnings?: string[];
 }
 
 /**
@@ -84,7 +85,13 @@ export class Step {
       const info = child.pid === undefined ? null : platform.inspect(child.pid);
       if (!info) throw new Error('The wrapper exited at once.');
       const wrapper = { pid: info.pid, started: info.started };
-      const record = { started_at: isoTime(), scope: platform.scope(), wrapper, tag };
+      const record = {
+        started_at: isoTime(),
+        scope: platform.scope(),
+        wrapper,
+        tag,
+        warnings: launch.warnings ?? [],
+      };
       writeStepRecord(run, job, name, record);
       return new Step(stem, name, record, child);
     } catch (error) {
@@ -97,6 +104,14 @@ export class Step {
     this.#child?.stdin?.write(`\n${input}`, (error) => {
       if (!error) attempt(() => touch(this.path('sent')));
     });
+  }
+
+  get acceptsInput(): boolean {
+    return this.#child?.stdin?.writable ?? false;
+  }
+
+  write(input: string): void {
+    this.#child?.stdin?.write(input);
   }
 
   closeInput(): void {

@@ -2,12 +2,15 @@ import type { AgentEvent, ResponseEvent, ResultEvent } from '../../drivers/event
 import type { PriceTable } from '../../registry/prices.ts';
 import type { Denial, LimitWindow } from '../../registry/progress.ts';
 import type { Ending } from '../../registry/result.ts';
+import type { Approval } from '../../registry/running.ts';
 import type { AgentFacts } from '../../registry/session.ts';
 import { clip, oneLine } from '../../registry/text.ts';
 import { Meter } from './meter.ts';
 
 const MAX_DENIALS = 50;
 const MAX_DENIAL_INPUT = 300;
+const MAX_APPROVALS = 20;
+const MAX_HEARD = 1000;
 const MAX_ACTIVITY = 120;
 const MAX_NAME = 200;
 
@@ -33,6 +36,10 @@ export class Tally {
   compactedAfterTurns: number | null = null;
   limitWindows: LimitWindow[] = [];
   blockedUntil: string | null = null;
+  /** Tool calls that wait for an answer, by request. */
+  readonly approvals = new Map<string, Approval>();
+  /** The latest steering messages that the agent has taken in. */
+  heard: string[] = [];
   #requestAt: string | null = null;
   #reportedDenials: Denial[] = [];
   #liveDenials: Denial[] = [];
@@ -43,6 +50,12 @@ export class Tally {
 
   get denials(): Denial[] {
     return [...this.#reportedDenials, ...this.#liveDenials].slice(0, MAX_DENIALS);
+  }
+
+  /** For an agent that has gone: what it still waited to be allowed never was. */
+  denyUnanswered(): void {
+    this.#liveDenials.push(...[...this.approvals.values()].map(shorten));
+    this.approvals.clear();
   }
 
   add(event: AgentEvent): void {
@@ -78,6 +91,16 @@ export class Tally {
       case 'denial':
         if (this.#liveDenials.length < MAX_DENIALS) this.#liveDenials.push(shorten(event.denial));
         break;
+      case 'heard':
+        this.heard = [...this.heard.slice(-MAX_HEARD), clip(event.id, MAX_NAME)];
+        break;
+      case 'approval':
+        if (this.approvals.size < MAX_APPROVALS)
+          this.approvals.set(event.approval.request, event.approval);
+        break;
+      case 'approval_withdrawn':
+        this.approvals.delete(event.request);
+        break;
       case 'compacted':
         this.compactedAfterTurns ??= this.turns;
         break;
@@ -111,6 +134,7 @@ export class Tally {
 
   #addResult(result: ResultEvent): void {
     this.result = result;
+    this.approvals.clear();
     if (result.bill) this.meter.settle(result.bill);
     // A result lists its turn's denials again, with their inputs.
     if (result.denials.length > 0)

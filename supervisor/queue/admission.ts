@@ -18,6 +18,8 @@ export interface QueueState {
   holds: Hold[];
   prices: PriceTable;
   freeSlots: number;
+  /** Whether the latest job of a name, which has finished, is `ok`. */
+  hasSucceeded(name: string): boolean;
 }
 
 /** Each action has an owner, the one supervisor that carries it out. */
@@ -37,9 +39,11 @@ export function planQueue(state: QueueState): Action[] {
   );
   const lanes = new Map(state.bases.map((base) => [base.name, new Lane(base, candidates, state)]));
 
+  const unfinished = new Set(state.entries.map(({ spec }) => spec.name));
   const actions: Action[] = [];
   let { freeSlots } = state;
   for (const entry of candidates) {
+    if (entry.spec.after.some((name) => unfinished.has(name))) continue;
     const action = lanes.get(entry.spec.base)?.next(entry, freeSlots > 0);
     if (action) actions.push(action);
     if (action?.type === 'start' && !isUpkeep(entry.spec.kind)) freeSlots--;
@@ -80,6 +84,11 @@ class Lane {
     if (isUpkeep(spec.kind)) return start;
     if (!hasSlot || (spec.retry && Date.parse(spec.retry.not_before) > this.#state.now))
       return null;
+    const failedParent = spec.after.find((name) => !this.#state.hasSucceeded(name));
+    if (failedParent) {
+      const detail = `It comes after ${failedParent}, which did not end ok.`;
+      return { type: 'end', owner, entry, ending: failed('dependency_failed', detail) };
+    }
     if (spec.kind === 'train') return this.#upkeep ? null : start;
     if (!startsFromHead(spec)) return start;
     if (this.#isTraining) return null;

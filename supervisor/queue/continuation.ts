@@ -29,14 +29,14 @@ export function continuationOf(run: Run, previous: Spec, brief: string): Continu
     if (!start || !isResumable(result, start, session)) continue;
     return {
       lineage: { ...start.lineage, resumes: { id: session.id, total_usd: session.total_usd } },
-      prompt: frameTask(run, 'continue', name, brief),
+      prompt: frameTask(run, 'continue', previous, brief),
       session,
     };
   }
   const briefs = [...jobs.map((job) => readFileSync(run.jobPath(job, 'brief.md'), 'utf8')), brief];
   return {
     lineage: null,
-    prompt: frameTask(run, 'fork', name, briefs.join('\n\n')),
+    prompt: frameTask(run, 'fork', previous, briefs.join('\n\n')),
     session: null,
   };
 }

@@ -31,14 +31,27 @@ function seal(run: Run, spec: Spec): Submission | null {
 
 function retry(run: Run, spec: Spec, result: Result): Submission | null {
   const attempt = (spec.retry?.attempt ?? 0) + 1;
-  if (attempt > spec.settings.retries || !isTransient(result)) return null;
+  const failedCheck = result.reason === 'check_failed' ? result.check : null;
+  if (attempt > spec.settings.retries || !(failedCheck || isTransient(result))) return null;
 
-  const brief = renderTemplate(run, 'retry-interrupted');
-  const backOffMs = Math.min(FIRST_BACK_OFF_MS * 2 ** (attempt - 1), LONGEST_BACK_OFF_MS);
+  const brief = failedCheck
+    ? renderTemplate(run, 'retry-check', {
+        command: failedCheck.command,
+        output: failedCheck.output,
+      })
+    : renderTemplate(run, 'retry-interrupted');
+  const backOffMs = failedCheck
+    ? 0
+    : Math.min(FIRST_BACK_OFF_MS * 2 ** (attempt - 1), LONGEST_BACK_OFF_MS);
   const { lineage, prompt } = continuationOf(run, spec, brief);
   const { job, created_at, ...inherited } = spec;
   const retry = { of: job, attempt, not_before: isoTime(Date.now() + backOffMs) };
-  return { spec: { ...inherited, kind: 'continue', lineage, retry }, brief, prompt };
+  const images = lineage ? [] : spec.images;
+  return {
+    spec: { ...inherited, kind: 'continue', lineage, retry, images, after: [] },
+    brief,
+    prompt,
+  };
 }
 
 function isTransient({ reason, api_error_status: status }: Result): boolean {

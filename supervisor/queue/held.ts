@@ -45,11 +45,17 @@ export function heldForPerson(
       .map(({ spec }) => spec.base),
   );
 
+  // A job is queued after those that it waits for, so one pass finds whole chains.
   const held = new Set<string>();
+  const heldNames = new Set<string>();
   for (const entry of queued) {
     const { spec } = entry;
-    const waitsForHeld = startsFromHead(spec) && heldTrainings.has(spec.base);
-    if (waitsForHeld || isHeldItself(entry)) held.add(spec.job);
+    const waitsForHeld =
+      (startsFromHead(spec) && heldTrainings.has(spec.base)) ||
+      spec.after.some((name) => heldNames.has(name));
+    if (!waitsForHeld && !isHeldItself(entry)) continue;
+    held.add(spec.job);
+    heldNames.add(spec.name);
   }
   return held;
 }

@@ -3,7 +3,7 @@ import { attempt } from '../../registry/errors.ts';
 import { addHold, type Hold, readHolds } from '../../registry/holds.ts';
 import { BUILT_IN_PRICES, readPrices } from '../../registry/prices.ts';
 import { isoTime } from '../../registry/records.ts';
-import { hasResult, OK } from '../../registry/result.ts';
+import { hasResult, latestResult, OK } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStop, requestStop } from '../../registry/running.ts';
 import { DEFAULT_SETTINGS, readSettings, type Settings } from '../../registry/settings.ts';
@@ -92,6 +92,7 @@ export class Scheduler {
     const slotted = [...entries.filter(({ spec }) => !isUpkeep(spec.kind)), ...unreadable];
     const plan = planQueue({
       now: Date.now(),
+      hasSucceeded: (name) => attempt(() => latestResult(run, name))?.status === 'ok',
       entries,
       bases: readBases(run),
       holds,

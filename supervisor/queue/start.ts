@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
 import { driverNamed } from '../../drivers/catalog.ts';
 import { readBase, updateBase } from '../../registry/bases.ts';
-import { changeStamp } from '../../registry/files.ts';
+import { changeStamp, statIfPresent } from '../../registry/files.ts';
 import { moveMarker } from '../../registry/markers.ts';
 import { isoTime } from '../../registry/records.ts';
 import type { Run } from '../../registry/run.ts';
@@ -14,13 +15,17 @@ export function admit(run: Run, entry: Entry, isProbe: boolean, env: NodeJS.Proc
   const { spec } = entry;
   const lineage = spec.lineage ?? headLineage(run, spec);
   const startedAt = isoTime();
+  const driver = driverNamed(spec.driver);
+  const home = driver.home(env);
+  const transcript = lineage.resumes && driver.findTranscript(home, lineage.resumes.id);
   writeStart(run, spec.job, {
     started_at: startedAt,
     lineage,
     session_id: lineage.resumes?.id ?? randomUUID(),
-    cwd: lineage.profile.cwd,
+    cwd: spec.worktree ? join(spec.worktree.path, spec.worktree.subfolder) : lineage.profile.cwd,
     note_stamp: changeStamp(run.notePath(spec.name)),
-    agent_home: driverNamed(spec.driver).home(env),
+    agent_home: home,
+    transcript_offset: (transcript && statIfPresent(transcript)?.size) || 0,
   });
   if (isProbe) {
     const probe = { job: spec.job, started_at: startedAt };

@@ -18,6 +18,10 @@ export interface Submission {
 }
 
 const UNSET = {
+  worktree: null,
+  after: [],
+  images: [],
+  launched_from: null,
   lineage: null,
   training: null,
   retry: null,

@@ -1,0 +1,57 @@
+// What `send` and `approve` share.
+import { driverNamed } from '../drivers/catalog.ts';
+import { ForksError } from '../registry/errors.ts';
+import { type Letter, postLetter, readReceipt, signReceipt } from '../registry/mailbox.ts';
+import { findUnfinished } from '../registry/markers.ts';
+import { nameOf } from '../registry/names.ts';
+import type { Run } from '../registry/run.ts';
+import { readSpec } from '../registry/spec.ts';
+import { Wake } from '../supervisor/wake.ts';
+import { selectJob } from './input/select.ts';
+
+/** Long enough for a job that was launched a moment ago to start. */
+const PATIENCE_MS = 10_000;
+const POLL_MS = 200;
+
+export function steerableJob(run: Run, selector: string): string {
+  const job = selectJob(run, selector, 'whole');
+  const spec = findUnfinished(run, job) && readSpec(run, job);
+  if (!spec) throw new ForksError('not_running', `${job} has finished.`, continueHint(job));
+  const driver = driverNamed(spec.driver);
+  if (driver.steering) return job;
+  throw new ForksError(
+    'unsupported',
+    `${driver.title} takes no input while it works.`,
+    continueHint(job),
+  );
+}
+
+/** Returns once the agent has been given the letter. If this throws, it never will be. */
+export async function deliver(run: Run, job: string, letter: Letter): Promise<void> {
+  if (!postLetter(run, job, letter)) {
+    throw new ForksError('already_answered', 'That request has its answer.', 'Use `forks wait`.');
+  }
+  const wake = new Wake([run.jobPath(job)]);
+  const deadline = performance.now() + PATIENCE_MS;
+  while (
+    !readReceipt(run, job, letter.id) &&
+    findUnfinished(run, job) &&
+    performance.now() < deadline
+  ) {
+    await wake.next(POLL_MS);
+  }
+  wake.close();
+
+  signReceipt(run, job, letter.id, 'its agent is not running');
+  const refusal = readReceipt(run, job, letter.id)?.refusal;
+  if (refusal === null) return;
+  throw new ForksError(
+    'not_delivered',
+    `Nothing was delivered to ${job}: ${refusal}.`,
+    continueHint(job),
+  );
+}
+
+function continueHint(job: string): string {
+  return `Once it has finished, use \`forks continue ${nameOf(job)}\`.`;
+}

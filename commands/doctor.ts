@@ -1,0 +1,172 @@
+import { linkSync, mkdtempSync, renameSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import * as v from 'valibot';
+import { DRIVERS } from '../drivers/catalog.ts';
+import type { Driver } from '../drivers/driver.ts';
+import { scrub } from '../drivers/environment.ts';
+import { locateAgent } from '../drivers/locate.ts';
+import { readBases } from '../registry/bases.ts';
+import { attempt, ForksError, messageOf } from '../registry/errors.ts';
+import { statIfPresent } from '../registry/files.ts';
+import { readPrices } from '../registry/prices.ts';
+import type { Run } from '../registry/run.ts';
+import { DEFAULT_SETTINGS, readSettings } from '../registry/settings.ts';
+import { agentHelp, agentVersion, askAgent } from '../supervisor/agent-program.ts';
+import { Git } from '../supervisor/git/git.ts';
+import { platform } from '../supervisor/processes/current.ts';
+import { type Context, defineCommand, EXIT } from './command.ts';
+import { openRun } from './open-run.ts';
+
+const MIN_FREE_MEGABYTES = 200;
+/** For `merge-tree --write-tree`. */
+const MIN_GIT = [2, 38] as const;
+
+const CheckSchema = v.object({
+  name: v.string(),
+  ok: v.boolean(),
+  detail: v.string(),
+  fix: v.nullable(v.string()),
+});
+type Check = v.InferOutput<typeof CheckSchema>;
+
+export const doctor = defineCommand({
+  name: 'doctor',
+  group: 'Set up',
+  summary: 'Check the set-up without spending; each failed check has its fix',
+  effect: 'read',
+  input: {},
+  output: v.object({ checks: v.array(CheckSchema) }),
+  examples: ['doctor'],
+
+  async run(input, context) {
+    const { run } = await openRun(input, context);
+    const folder = nearestExisting(run.dir);
+    const checks = await Promise.all([
+      check('node', 'Install Node 20.19, or 22.12 or later.', nodeVersion),
+      check('git', `Install git ${MIN_GIT.join('.')} or later.`, () => gitVersion(context)),
+      ...DRIVERS.flatMap((driver) => agentChecks(driver, run, context)),
+      check('records', 'Repair that file.', () => readRecords(run)),
+      check('file_system', 'Put the run on a local disk that you can write to, with --run.', () =>
+        tryFileSystem(folder),
+      ),
+      check('disk_space', 'Free some space; `forks clean` may help.', () => freeSpace(folder)),
+      check('processes', 'Install ps, or mount /proc.', seeOwnProcess),
+    ]);
+    return { data: { checks }, exitCode: checks.every(({ ok }) => ok) ? EXIT.done : EXIT.failed };
+  },
+});
+
+/** @param examine Returns what it found, or throws what is wrong. */
+async function check(
+  name: string,
+  fix: string,
+  examine: () => string | Promise<string>,
+): Promise<Check> {
+  try {
+    return { name, ok: true, detail: await examine(), fix: null };
+  } catch (error) {
+    return {
+      name,
+      ok: false,
+      detail: messageOf(error),
+      fix: error instanceof ForksError ? error.hint : fix,
+    };
+  }
+}
+
+function agentChecks(driver: Driver, run: Run, context: Context): Promise<Check>[] {
+  const settings = attempt(() => readSettings(run)) ?? DEFAULT_SETTINGS;
+  const base = readBases(run).find(
+    ({ profile, expired }) => profile.driver === driver.name && !expired,
+  );
+  const isDefault = settings.driver === driver.name;
+  const pinned = base?.profile.binary ?? (isDefault ? settings.binary : undefined);
+  const locate = () => locateAgent(driver, pinned, context).binary;
+  const binary = attempt(locate);
+  if (!base && !isDefault) {
+    return [
+      check(
+        driver.name,
+        '',
+        () => `Not in use; ${binary ? `found at ${binary}` : 'not installed'}.`,
+      ),
+    ];
+  }
+
+  const found = check(driver.name, driver.installHint, () => {
+    const version = agentVersion(locate(), context.env);
+    if (version === null) throw new Error(`${binary} gives no version.`);
+    return `${driver.title} ${version} at ${binary}`;
+  });
+  if (binary === null) return [found];
+
+  const flags = check(`${driver.name}_flags`, `Upgrade it. ${driver.installHint}`, () => {
+    const help = agentHelp(driver, binary, context.env);
+    const missing = driver.neededFlags.filter((flag) => !help.includes(flag));
+    if (missing.length > 0) throw new Error(`It lacks ${missing.join(', ')}.`);
+    return 'It has every flag that forks needs.';
+  });
+  const at = { env: scrub(context.env), cwd: context.cwd };
+  const { args, hint } = driver.login(at);
+  const login = check(`${driver.name}_login`, hint, () => {
+    if (args && askAgent(binary, args, context.env) === null)
+      throw new Error('It has no credentials.');
+    return `Billing path: ${driver.billing(at).path}. The credentials were not tried.`;
+  });
+  return [found, flags, login];
+}
+
+function nodeVersion(): string {
+  if (!Reflect.get(process.features, 'require_module'))
+    throw new Error(`Node ${process.version} is too old.`);
+  return process.version;
+}
+
+function gitVersion({ cwd, env }: Context): string {
+  const version = new Git(cwd, env).ask('--version');
+  if (version === null) throw new Error('git was not found.');
+  const [major = 0, minor = 0] = (version.match(/\d+/g) ?? []).map(Number);
+  const [neededMajor, neededMinor] = MIN_GIT;
+  if ((major - neededMajor || minor - neededMinor) < 0) throw new Error(`${version} is too old.`);
+  return version;
+}
+
+function readRecords(run: Run): string {
+  readSettings(run);
+  readPrices(run);
+  readBases(run, (error) => {
+    throw error;
+  });
+  return run.exists() ? `The run ${run.dir} can be read.` : 'There is no run yet.';
+}
+
+/** Results rest on hard links, and every other record on renames. */
+function tryFileSystem(folder: string): string {
+  const scratch = mkdtempSync(join(folder, '.forks-doctor-'));
+  try {
+    writeFileSync(join(scratch, 'a'), 'probe', { flush: true });
+    linkSync(join(scratch, 'a'), join(scratch, 'b'));
+    renameSync(join(scratch, 'b'), join(scratch, 'c'));
+    return `${folder} is writable, and has hard links.`;
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+function freeSpace(folder: string): string {
+  const { bavail, bsize } = statfsSync(folder);
+  const megabytes = Math.floor((bavail * bsize) / 1e6);
+  if (megabytes < MIN_FREE_MEGABYTES) throw new Error(`Only ${megabytes} MB are free.`);
+  return `${megabytes} MB are free.`;
+}
+
+async function seeOwnProcess(): Promise<string> {
+  const table = await platform.list();
+  if (!table.some(({ pid }) => pid === process.pid))
+    throw new Error('The process table cannot be read.');
+  return `The ${platform.name} back end sees ${table.length} processes.`;
+}
+
+function nearestExisting(path: string): string {
+  return statIfPresent(path) ? path : nearestExisting(dirname(path));
+}

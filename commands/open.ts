@@ -1,0 +1,87 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import * as v from 'valibot';
+import { driverNamed } from '../drivers/catalog.ts';
+import { scrub } from '../drivers/environment.ts';
+import { readBase } from '../registry/bases.ts';
+import { ForksError } from '../registry/errors.ts';
+import { NameSchema } from '../registry/names.ts';
+import type { Run } from '../registry/run.ts';
+import { readStart } from '../registry/running.ts';
+import type { Profile } from '../registry/session.ts';
+import { withLock } from '../supervisor/lock.ts';
+import { markOpen } from '../supervisor/open-sessions.ts';
+import { continuationOf } from '../supervisor/queue/continuation.ts';
+import { defineCommand, EXIT } from './command.ts';
+import { finishedFork } from './continue.ts';
+import { existingFolder } from './input/base-settings.ts';
+import { selectName } from './input/select.ts';
+import { assertRunnable } from './launching/checks.ts';
+import { openRun } from './open-run.ts';
+
+interface Target {
+  profile: Profile;
+  sessionId: string;
+  cwd: string;
+  isBase: boolean;
+}
+
+export const open = defineCommand({
+  name: 'open',
+  group: 'Control',
+  summary: "Take over a finished fork in the agent's own interface; a base opens as a copy",
+  effect: 'write',
+  positionals: ['name'],
+  ownsStdout: true,
+  input: { name: v.pipe(NameSchema, v.description('A fork or a base')) },
+  output: v.object({}),
+  examples: ['open auth-review'],
+
+  async run(input, context) {
+    const { run } = await openRun(input, context);
+    const name = selectName(run, input.name, 'whole');
+    const { target, close } = await withLock(run, () => {
+      const found = baseTarget(run, name) ?? forkTarget(run, name);
+      assertRunnable(found.profile, name);
+      return { target: found, close: found.isBase ? () => {} : markOpen(run, name) };
+    });
+
+    const { profile, sessionId, cwd, isBase } = target;
+    const args = driverNamed(profile.driver).interactiveArgs(profile, sessionId, isBase);
+    // Ctrl-C is for the agent. If it ended us, the fork would count as closed while it is open.
+    const ignore = () => {};
+    process.on('SIGINT', ignore);
+    try {
+      const agent = spawn(profile.binary, args, { cwd, env: scrub(context.env), stdio: 'inherit' });
+      const [code]: unknown[] = await once(agent, 'exit');
+      return { data: {}, exitCode: code === 0 ? EXIT.done : EXIT.failed };
+    } finally {
+      process.off('SIGINT', ignore);
+      close();
+    }
+  },
+});
+
+function baseTarget(run: Run, name: string): Target | null {
+  const base = readBase(run, name);
+  if (!base) return null;
+  if (!base.head) throw noSession(name, `Use \`forks wait ${name}\`, and see that it ends ok.`);
+  return { profile: base.profile, sessionId: base.head.id, cwd: base.profile.cwd, isBase: true };
+}
+
+function forkTarget(run: Run, name: string): Target {
+  const spec = finishedFork(run, name);
+  const { lineage } = continuationOf(run, spec, '');
+  if (!lineage?.resumes) throw noSession(name, `Use \`forks continue ${name}\`.`);
+  const cwd = readStart(run, spec.job)?.cwd ?? spec.worktree?.path ?? lineage.profile.cwd;
+  return {
+    profile: lineage.profile,
+    sessionId: lineage.resumes.id,
+    cwd: existingFolder(cwd),
+    isBase: false,
+  };
+}
+
+function noSession(name: string, hint: string): ForksError {
+  return new ForksError('not_ready', `${name} has no session to open.`, hint);
+}

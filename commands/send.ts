@@ -1,0 +1,41 @@
+import { randomUUID } from 'node:crypto';
+import * as v from 'valibot';
+import { flag } from '../registry/fields.ts';
+import { SelectorSchema } from '../registry/names.ts';
+import { isoTime } from '../registry/records.ts';
+import { renderTemplate } from '../supervisor/prompts.ts';
+import { defineCommand } from './command.ts';
+import { deliver, steerableJob } from './deliver.ts';
+import { BRIEF_FLAGS, readBrief } from './input/brief.ts';
+import { openRun } from './open-run.ts';
+
+export const send = defineCommand({
+  name: 'send',
+  group: 'Control',
+  summary: 'Steer a running job with a message, which it reads after its current tool call',
+  effect: 'write',
+  positionals: ['job'],
+  input: {
+    job: v.pipe(SelectorSchema, v.description('A job id, or a whole name')),
+    ...BRIEF_FLAGS,
+    interrupt: v.optional(flag('Stop its current turn first')),
+  },
+  output: v.object({ job: v.string(), delivered: v.boolean(), next: v.string() }),
+  examples: [`send auth-review --prompt 'Leave the tests alone' --interrupt`],
+
+  async run(input, context) {
+    const opened = await openRun(input, context);
+    const { run } = opened;
+    const text = renderTemplate(run, 'send', { brief: await readBrief(input, context) });
+    const job = steerableJob(run, input.job);
+    const interrupts = input.interrupt ?? false;
+    await deliver(run, job, {
+      kind: 'message',
+      id: randomUUID(),
+      text,
+      interrupts,
+      sent_at: isoTime(),
+    });
+    return { data: { job, delivered: true, next: opened.next(`wait ${job}`) } };
+  },
+});

@@ -1,0 +1,45 @@
+// What forks writes to Claude Code's standard input, in its stream-json format.
+import { readFileSync } from 'node:fs';
+import type { Call, SteeringProtocol } from '../driver.ts';
+import { imageType } from '../images.ts';
+
+export function openingInput({ kind, prompt, images }: Call): string {
+  const content =
+    images.length === 0 ? prompt : [...images.map(imageBlock), { type: 'text', text: prompt }];
+  // The reply names the effort that the agent chose, which no other event does.
+  const query = kind === 'train' ? controlRequest('forks-settings', 'get_settings') : '';
+  return query + jsonLine({ type: 'user', message: { role: 'user', content } });
+}
+
+export const steering: SteeringProtocol = {
+  message(id, text, interrupts) {
+    const message = jsonLine({ type: 'user', uuid: id, message: { role: 'user', content: text } });
+    return interrupts ? controlRequest(`interrupt-${id}`, 'interrupt') + message : message;
+  },
+
+  answer({ request, input }, isAllowed) {
+    const response = isAllowed
+      ? { behavior: 'allow', updatedInput: input }
+      : { behavior: 'deny', message: 'The orchestrator denied this.' };
+    return jsonLine({
+      type: 'control_response',
+      response: { subtype: 'success', request_id: request, response },
+    });
+  },
+};
+
+function imageBlock(path: string) {
+  const bytes = readFileSync(path);
+  return {
+    type: 'image',
+    source: { type: 'base64', media_type: imageType(bytes), data: bytes.toString('base64') },
+  };
+}
+
+function controlRequest(id: string, subtype: string): string {
+  return jsonLine({ type: 'control_request', request_id: id, request: { subtype } });
+}
+
+function jsonLine(message: object): string {
+  return `${JSON.stringify(message)}\n`;
+}

@@ -1,0 +1,22 @@
+// A job's record as users see it, made from its result and its spec.
+import { attempt } from './errors.ts';
+import type { Result } from './result.ts';
+import type { Run } from './run.ts';
+import { readSpec, type Spec } from './spec.ts';
+
+export function finishedRecord(run: Run, result: Result) {
+  const { findings, ...facts } = result;
+  return { ...facts, ...launchFacts(attempt(() => readSpec(run, result.job))) };
+}
+
+export function launchFacts(spec: Spec | null) {
+  return {
+    created_at: spec?.created_at ?? null,
+    forced: spec?.forced ?? null,
+    head_at_launch: spec?.head_at_launch ?? null,
+    warm_until_at_launch: spec?.warm_until_at_launch ?? null,
+    retry_of: spec?.retry?.of ?? null,
+    worktree: spec?.worktree?.path ?? null,
+    branch: spec?.worktree?.branch ?? null,
+  };
+}

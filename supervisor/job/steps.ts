@@ -1,0 +1,105 @@
+import { existsSync } from 'node:fs';
+import { messageOf } from '../../registry/errors.ts';
+import { type Ending, failed } from '../../registry/result.ts';
+import { readStop, type StepName } from '../../registry/running.ts';
+import type { ProcessInfo } from '../processes/platform.ts';
+import type { Host, Job } from './job.ts';
+import type { Plan } from './launch.ts';
+import { Monitor } from './monitor.ts';
+import { Step } from './step.ts';
+import { AgentStream } from './stream.ts';
+
+/** Why a job was left without a result. */
+export type Unfinished = 'deleted' | 'needs_queue' | 'needs_supervisor';
+
+/** Thrown to leave a job's sequence of steps: with an ending, or for somebody else to go on. */
+export class Halt extends Error {
+  readonly outcome: Ending | Unfinished;
+
+  constructor(outcome: Ending | Unfinished) {
+    super('The job halts here.');
+    this.outcome = outcome;
+  }
+}
+
+export interface StepRun {
+  step: Step;
+  /** Why we ended it, if we did. */
+  stop: Ending | null;
+  /** It had ended before we came to it. */
+  wasUnwatched: boolean;
+}
+
+/** Runs the steps of one job, or takes them up where a dead supervisor left them. */
+export class Steps {
+  readonly stream: AgentStream;
+  readonly survivors: ProcessInfo[] = [];
+  readonly #job: Job;
+  readonly #host: Host;
+
+  constructor(job: Job, host: Host) {
+    this.#job = job;
+    this.#host = host;
+    this.stream = new AgentStream(job, host.env);
+  }
+
+  hasBegun(name: StepName): boolean {
+    return Step.attach(this.#job.run, this.#job.id, name)?.hasBegun() ?? false;
+  }
+
+  /** Watches the step if it has begun, and otherwise starts it. */
+  async run(name: StepName, plan: () => Plan): Promise<StepRun> {
+    const earlier = Step.attach(this.#job.run, this.#job.id, name);
+    if (earlier) {
+      const ran = await this.#watch(earlier);
+      // Only the agent costs money. Any other step that was cut off can simply run again.
+      const isRepeatable = name !== 'agent' && ran.wasUnwatched && earlier.exitCode() === null;
+      if (earlier.hasBegun() && !isRepeatable) return ran;
+    }
+    this.assertMayStart(name);
+    return this.#watch(await this.#start(name, plan));
+  }
+
+  assertMayStart(name: StepName): void {
+    const stop = readStop(this.#job.run, this.#job.id);
+    if (stop) throw new Halt(stop);
+    const { role } = this.#host;
+    if (name !== 'check' && role !== 'starter') throw new Halt('needs_queue');
+    if (role === 'visitor') throw new Halt('needs_supervisor');
+  }
+
+  async #start(name: StepName, makePlan: () => Plan): Promise<Step> {
+    const { run, id, start, driver } = this.#job;
+    let plan: Plan;
+    let step: Step;
+    try {
+      if (!existsSync(start.cwd)) throw new Error(`the folder ${start.cwd} is gone.`);
+      plan = makePlan();
+      step = await Step.launch(run, id, name, plan);
+    } catch (error) {
+      throw new Halt(
+        failed('spawn_failed', `Could not start the ${name} step: ${messageOf(error)}`),
+      );
+    }
+
+    // A killer asks first and then looks for steps. We record first and then look for a request.
+    const stop = readStop(run, id);
+    if (!stop) step.begin(plan.input);
+    if (stop || name !== 'agent' || !driver.steering) step.closeInput();
+    if (stop) throw new Halt(stop);
+    return step;
+  }
+
+  async #watch(step: Step): Promise<StepRun> {
+    const wasUnwatched = !step.isOurs && !(await step.isRunning());
+    const { stop, survivors, isDeleted } = await new Monitor(
+      this.#job,
+      this.#host,
+      step,
+      this.stream,
+    ).watch();
+    if (isDeleted) throw new Halt('deleted');
+    this.survivors.push(...survivors);
+    return { step, stop, wasUnwatched };
+  }
+}
