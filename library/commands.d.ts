@@ -1,0 +1,693 @@
+// Made from the command table by `npm run generate`. Do not edit.
+import type { CallOptions, Outcome } from './index.js';
+
+export interface Forks {
+  /** Show which agent would run, who would be billed, and with which variables. */
+  where(input?: WhereInput, options?: CallOptions): Promise<WhereReply>;
+  /** Save the run's defaults; it adds to those saved before, and is optional. */
+  init(input?: InitInput, options?: CallOptions): Promise<InitReply>;
+  /** Build a base: an agent session that reads the codebase once. */
+  train(
+    input: TrainInput & { wait: true },
+    options?: CallOptions,
+  ): Promise<Extract<TrainReply, { results: unknown }>>;
+  /** Build a base: an agent session that reads the codebase once. */
+  train(
+    input: TrainInput & { wait?: false },
+    options?: CallOptions,
+  ): Promise<Exclude<TrainReply, { results: unknown }>>;
+  /** Build a base: an agent session that reads the codebase once. */
+  train(input: TrainInput, options?: CallOptions): Promise<TrainReply>;
+  /** Start a task from a base, which it reads from the prompt cache. */
+  fork(
+    input: ForkInput & { wait: true },
+    options?: CallOptions,
+  ): Promise<Extract<ForkReply, { results: unknown }>>;
+  /** Start a task from a base, which it reads from the prompt cache. */
+  fork(
+    input: ForkInput & { wait?: false },
+    options?: CallOptions,
+  ): Promise<Exclude<ForkReply, { results: unknown }>>;
+  /** Start a task from a base, which it reads from the prompt cache. */
+  fork(input: ForkInput, options?: CallOptions): Promise<ForkReply>;
+  /** Make a further call in a finished fork's own session, however it ended. */
+  continue(
+    input: ContinueInput & { wait: true },
+    options?: CallOptions,
+  ): Promise<Extract<ContinueReply, { results: unknown }>>;
+  /** Make a further call in a finished fork's own session, however it ended. */
+  continue(
+    input: ContinueInput & { wait?: false },
+    options?: CallOptions,
+  ): Promise<Exclude<ContinueReply, { results: unknown }>>;
+  /** Make a further call in a finished fork's own session, however it ended. */
+  continue(input: ContinueInput, options?: CallOptions): Promise<ContinueReply>;
+  /** Block until jobs finish, and return each result once. */
+  wait(input?: WaitInput, options?: CallOptions): Promise<WaitReply>;
+  /** Show the bases, the unfinished and recent jobs, and what needs attention. */
+  list(input?: ListInput, options?: CallOptions): Promise<ListReply>;
+  /** Show a job's whole record and answer, without consuming its result. */
+  show(input: ShowInput, options?: CallOptions): Promise<ShowReply>;
+  /** Page through what an agent said and did. */
+  logs(input: LogsInput, options?: CallOptions): Promise<LogsReply>;
+  /** Report what the run has cost, and what the cache has saved. */
+  usage(input?: UsageInput, options?: CallOptions): Promise<UsageReply>;
+  /** End jobs, and every process that they started. */
+  kill(input?: KillInput, options?: CallOptions): Promise<KillReply>;
+  /** Release a held queue. */
+  resume(input?: ResumeInput, options?: CallOptions): Promise<ResumeReply>;
+  /** Extend an unfinished job's deadline. */
+  renew(input: RenewInput, options?: CallOptions): Promise<RenewReply>;
+  /** Refresh a base that is about to go cold, or say why that was skipped. */
+  ping(input?: PingInput, options?: CallOptions): Promise<PingReply>;
+  /** Kill a base's jobs, stop its pings and refuse new forks; the records stay. */
+  expire(input?: ExpireInput, options?: CallOptions): Promise<ExpireReply>;
+}
+
+export interface CommonFlags {
+  /** The run: a word, a folder or a run log (default: $FORKS_RUN, or "default"). */
+  run?: string;
+  /** Lift the caps on the size of the reply. */
+  full?: boolean;
+}
+
+export interface BriefFlags {
+  /** File with the brief, or - for standard input. */
+  brief?: string;
+  /** The brief itself. */
+  prompt?: string;
+}
+
+export interface LaunchFlags {
+  /** Block, and reply as `wait` does for these jobs. */
+  wait?: boolean;
+  /** Stop waiting after this long; 0 looks once (default: 570 in an agent's shell, else never). */
+  timeout_s?: number;
+}
+
+export interface BaseFlags {
+  /** The agent to run (default: claude). */
+  driver?: string;
+  /** Path of the agent's program. */
+  binary?: string;
+  /** Model (default: the agent's own). */
+  model?: string;
+  /** Reasoning effort (default: the agent's own). */
+  effort?: string;
+  /** A custom agent definition to run as. */
+  agent?: string;
+  /** File with a JSON Schema that every answer must match. */
+  json_schema?: string;
+  /** Built-in tools that the agent has. */
+  tools?: string[];
+  /** File that lists MCP servers (default: none). */
+  mcp_config?: string;
+  /** Folder to train in (default: the top of this checkout). */
+  cwd?: string;
+  /** Cache lifetime; up to 300 asks for the 5-minute cache (default: 3600). */
+  ttl_s?: number;
+}
+
+export interface JobFlags {
+  /** The agent's permission mode (default: dontAsk). */
+  permission_mode?: string;
+  /** Further rules to allow, such as "Bash(npm test)". */
+  allowed_tools?: string[];
+  /** Further rules to deny. */
+  disallowed_tools?: string[];
+  /** Deadline, counted from the job's start (default: 60). */
+  max_minutes?: number;
+  /** End a job with no sign of life for this long (default: 900). */
+  stall_after_s?: number;
+  /** End a job when nobody has called forks for this long (default: 1200). */
+  orphan_after_s?: number;
+  /** Turn the orphan rule off. */
+  unattended?: boolean;
+  /** Most that one job may spend. */
+  max_budget_usd?: number;
+  /** Names of programs to leave running when a job ends. */
+  spare?: string[];
+}
+
+export interface WorkFlags {
+  /** Times to continue after a failed check, a limit or overload (default: 0). */
+  retries?: number;
+}
+
+export interface WhereInput extends CommonFlags {
+  /** The agent to run (default: claude). */
+  driver?: string;
+  /** Path of the agent's program. */
+  binary?: string;
+  /** Model (default: the agent's own). */
+  model?: string;
+}
+
+export interface InitInput extends CommonFlags, BaseFlags, JobFlags, WorkFlags {
+  /** Jobs that run at once; the rest queue (default: 4). */
+  max_parallel?: number;
+  /** Most that the whole run may spend. */
+  budget_usd?: number;
+  /** Advise a rebase after this many commits (default: 20). */
+  rebase_after_commits?: number;
+  /** Advise a rebase after this many changed lines (default: 2000). */
+  rebase_after_lines?: number;
+  /** Settings to return to their defaults, such as budget-usd. */
+  unset?: string[];
+}
+
+export interface TrainInput extends CommonFlags, BriefFlags, LaunchFlags, BaseFlags, JobFlags {
+  /** A name for the base. */
+  base: string;
+  /** Layer it on this base or finished fork. */
+  from?: string;
+  /** Teach an existing base what has changed in git since. */
+  rebase?: boolean;
+  /** Start an existing base afresh, by default from its saved brief. */
+  retrain?: boolean;
+  /** Keep the base warm for this long after training. */
+  keep_warm_minutes?: number;
+  /** Rebase although the base has drifted. */
+  force?: boolean;
+}
+
+export interface ForkInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlags, WorkFlags {
+  /** The base to fork. */
+  base: string;
+  /** A name for the fork (default: BASE-1, BASE-2, …). */
+  name?: string;
+  /** Go ahead although the base has drifted. */
+  force?: boolean;
+}
+
+export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlags, WorkFlags {
+  /** The fork. */
+  name: string;
+}
+
+export interface WaitInput extends CommonFlags {
+  /** Judge these jobs alone. */
+  names?: string[];
+  /** Until every job has finished (the default). */
+  all?: boolean;
+  /** Until there is a first result. */
+  any?: boolean;
+  /** Stop waiting after this long; 0 looks once (default: 570 in an agent's shell, else never). */
+  timeout_s?: number;
+}
+
+export interface ListInput extends CommonFlags {
+  /** Every job, upkeep and old ones too. */
+  all?: boolean;
+  /** Only jobs with this status. */
+  status?: ('queued' | 'running' | 'ok' | 'failed' | 'killed' | 'timeout' | 'lost')[];
+  /** Keep going, with a line for every change. */
+  watch?: boolean;
+  /** Add the unfinished jobs of all your other runs. */
+  everywhere?: boolean;
+}
+
+export interface ShowInput extends CommonFlags {
+  /** A job id, or a name for its latest job. */
+  job: string;
+}
+
+export interface LogsInput extends CommonFlags {
+  /** A job id, or a name for its latest job. */
+  job: string;
+  /** Go on from the `cursor` of an earlier reply. */
+  cursor?: number;
+  /** Stream entries until the job ends. */
+  follow?: boolean;
+}
+
+export interface UsageInput extends CommonFlags {
+  /** What a row stands for (default: job). */
+  by?: 'job' | 'name' | 'base' | 'model' | 'day';
+  /** Only jobs that ended since a date or time in UTC, or an age such as 12h. */
+  since?: string;
+  /** Add the price table, in USD per million tokens. */
+  prices?: boolean;
+}
+
+export interface KillInput extends CommonFlags {
+  /** Job ids, or whole names. */
+  jobs?: string[];
+  /** Every unfinished job of the run; it also stops keep-warm pings. */
+  all?: boolean;
+  /** With --all: in all of your runs. */
+  everywhere?: boolean;
+}
+
+export type ResumeInput = CommonFlags;
+
+export interface RenewInput extends CommonFlags {
+  /** A job id, or a whole name. */
+  job: string;
+  /** Leave it at least this long from now (default: the job's own limit). */
+  max_minutes?: number;
+}
+
+export interface PingInput extends CommonFlags {
+  /** The base (default: every base). */
+  base?: string;
+  /** Ping a warm base too, and revive a cold one. */
+  force?: boolean;
+  /** Then keep it warm for this long. */
+  keep_warm_minutes?: number;
+  /** Stop waiting after this long; 0 looks once (default: 570 in an agent's shell, else never). */
+  timeout_s?: number;
+}
+
+export interface ExpireInput extends CommonFlags {
+  /** The base. */
+  base?: string;
+  /** Every base of the run. */
+  all?: boolean;
+}
+
+export type WhereReply = Outcome & {
+  driver: string;
+  binary: string;
+  version: string | null;
+  found_by: string;
+  billing: string;
+  run: string;
+  cwd: string;
+  env: { dropped: string[]; kept: string[] };
+  warnings: string[];
+  omitted?: string;
+};
+
+export type InitReply = Outcome & {
+  run: string;
+  settings: {
+    driver?: string;
+    binary?: string;
+    model?: string;
+    effort?: string;
+    agent?: string;
+    json_schema?: string;
+    tools?: string[];
+    mcp_config?: string;
+    cwd?: string;
+    ttl_s?: number;
+    permission_mode?: string;
+    allowed_tools?: string[];
+    disallowed_tools?: string[];
+    max_minutes?: number;
+    stall_after_s?: number;
+    orphan_after_s?: number;
+    unattended?: boolean;
+    max_budget_usd?: number;
+    spare?: string[];
+    retries?: number;
+    max_parallel?: number;
+    budget_usd?: number;
+    rebase_after_commits?: number;
+    rebase_after_lines?: number;
+  };
+  warnings: string[];
+  next: string;
+};
+
+export type TrainReply = Outcome &
+  (
+    | {
+        jobs: { job: string; name: string; status: Status }[];
+        omitted?: number;
+        orphan_after_s: number | null;
+        warnings?: string[];
+        estimate_usd?: number | null;
+        next: string | null;
+      }
+    | {
+        results: ShortJob[];
+        running: number;
+        queued: number;
+        undelivered: number;
+        attention: Attention[];
+        spent_usd: number;
+        next: string | null;
+        warnings?: string[];
+        estimate_usd?: number | null;
+      }
+  );
+
+export type ForkReply = Outcome &
+  (
+    | {
+        jobs: { job: string; name: string; status: Status }[];
+        omitted?: number;
+        orphan_after_s: number | null;
+        warnings?: string[];
+        estimate_usd?: number | null;
+        next: string | null;
+      }
+    | {
+        results: ShortJob[];
+        running: number;
+        queued: number;
+        undelivered: number;
+        attention: Attention[];
+        spent_usd: number;
+        next: string | null;
+        warnings?: string[];
+        estimate_usd?: number | null;
+      }
+  );
+
+export type ContinueReply = Outcome &
+  (
+    | {
+        jobs: { job: string; name: string; status: Status }[];
+        omitted?: number;
+        orphan_after_s: number | null;
+        warnings?: string[];
+        estimate_usd?: number | null;
+        next: string | null;
+      }
+    | {
+        results: ShortJob[];
+        running: number;
+        queued: number;
+        undelivered: number;
+        attention: Attention[];
+        spent_usd: number;
+        next: string | null;
+        warnings?: string[];
+        estimate_usd?: number | null;
+      }
+  );
+
+export type WaitReply = Outcome & {
+  results: ShortJob[];
+  running: number;
+  queued: number;
+  undelivered: number;
+  attention: Attention[];
+  spent_usd: number;
+  next: string | null;
+};
+
+export type ListReply = Outcome & {
+  run: string;
+  runs?: string[];
+  counts: { [key in Status]?: number };
+  bases: {
+    base: string;
+    status: 'training' | 'ready' | 'failed' | 'expired';
+    state: 'warm' | 'expiring' | 'cold';
+    driver: string;
+    model: string | null;
+    tokens: number | null;
+    warm_until: string | null;
+    rebase_due: boolean;
+    retrain_due: boolean;
+    reasons: string[];
+  }[];
+  jobs: {
+    job: string;
+    name: string;
+    status: Status;
+    reason?: Reason;
+    reason_detail?: string;
+    hint?: string;
+    answer?: string;
+    output?: unknown;
+    truncated?: true;
+    note?: string;
+    cost_usd?: number;
+    cost_estimated?: true;
+    cache?: { verdict: 'hit' | 'partial' | 'miss' };
+    denials?: number;
+    survivors?: { pid: number; name: string }[];
+    warnings?: string[];
+    activity?: string;
+    run?: string;
+  }[];
+  omitted?: string;
+  attention: Attention[];
+  lost_now: string[];
+  spent_usd: number;
+  next: string | null;
+};
+
+export type ShowReply = Outcome & { job: Job; omitted?: string };
+
+export type LogsReply = Outcome & {
+  job: string;
+  status: Status;
+  entries: LogEntry[];
+  cursor: number;
+  more: boolean;
+  stderr?: string;
+  next: string | null;
+};
+
+export type UsageReply = Outcome & {
+  total_usd: number;
+  estimated_usd: number;
+  unpriced_jobs: number;
+  by_kind: Record<string, number>;
+  tokens: {
+    input_tokens: number;
+    cache_read_tokens: number;
+    cache_write_tokens: number;
+    output_tokens: number;
+  };
+  cache: { hit: number; partial: number; miss: number };
+  hit_rate: number | null;
+  saved_usd: number | null;
+  limit_windows: { window: string; utilization: number | null; resets_at: string | null }[];
+  rows: {
+    job?: string | null;
+    name?: string | null;
+    base?: string | null;
+    model?: string | null;
+    day?: string | null;
+    kind?: string | null;
+    status?: string | null;
+    jobs: number;
+    cost_usd: number | null;
+    estimated_usd: number;
+    input_tokens: number;
+    cache_read_tokens: number;
+    cache_write_tokens: number;
+    output_tokens: number;
+    hit: number;
+    partial: number;
+    miss: number;
+  }[];
+  by: 'job' | 'name' | 'base' | 'model' | 'day';
+  running_usd: number;
+  budget_usd: number | null;
+  prices?: {
+    model: string;
+    input: number;
+    cache_read: number;
+    cache_write: number;
+    cache_write_1h: number;
+    output: number;
+    source: 'built_in' | 'run';
+  }[];
+  omitted?: string;
+};
+
+export type KillReply = Outcome & {
+  jobs: {
+    job: string;
+    name: string;
+    status: Status;
+    reason?: Reason;
+    reason_detail?: string;
+    hint?: string;
+    answer?: string;
+    output?: unknown;
+    truncated?: true;
+    note?: string;
+    cost_usd?: number;
+    cost_estimated?: true;
+    cache?: { verdict: 'hit' | 'partial' | 'miss' };
+    denials?: number;
+    survivors?: { pid: number; name: string }[];
+    warnings?: string[];
+    activity?: string;
+    run?: string;
+  }[];
+  snapshot: { job: string; pid: number; name: string }[];
+  survivors: { job: string; pid: number; name: string }[];
+  attention: Attention[];
+  omitted?: string;
+};
+
+export type ResumeReply = Outcome & {
+  released: string[];
+  resumed_jobs: number;
+  attention: Attention[];
+  next: string;
+};
+
+export type RenewReply = Outcome & {
+  job: string;
+  remaining_s: number;
+  deadline_at: string | null;
+  next: string;
+};
+
+export type PingReply = Outcome & {
+  pings: {
+    base: string;
+    action: 'ping' | 'revive' | 'skipped';
+    reason: string | null;
+    warm_until: string | null;
+    keep_warm_until: string | null;
+  }[];
+  jobs: ShortJob[];
+};
+
+export type ExpireReply = Outcome & {
+  bases: string[];
+  jobs: {
+    job: string;
+    name: string;
+    status: Status;
+    reason?: Reason;
+    reason_detail?: string;
+    hint?: string;
+    answer?: string;
+    output?: unknown;
+    truncated?: true;
+    note?: string;
+    cost_usd?: number;
+    cost_estimated?: true;
+    cache?: { verdict: 'hit' | 'partial' | 'miss' };
+    denials?: number;
+    survivors?: { pid: number; name: string }[];
+    warnings?: string[];
+    activity?: string;
+    run?: string;
+  }[];
+  snapshot: { job: string; pid: number; name: string }[];
+  survivors: { job: string; pid: number; name: string }[];
+  attention: Attention[];
+  omitted?: string;
+};
+
+export type Status = 'queued' | 'running' | 'ok' | 'failed' | 'killed' | 'timeout' | 'lost';
+
+export type Reason =
+  | 'spawn_failed'
+  | 'auth'
+  | 'usage_limit'
+  | 'api_error'
+  | 'prompt_too_long'
+  | 'model_refused'
+  | 'session_missing'
+  | 'no_result'
+  | 'agent_error'
+  | 'setup_failed'
+  | 'check_failed'
+  | 'dependency_failed'
+  | 'requested'
+  | 'expired'
+  | 'orphaned'
+  | 'stalled'
+  | 'budget'
+  | 'supervisor_died'
+  | 'rebooted'
+  | 'record_damaged';
+
+export type Job = {
+  job: string;
+  name: string;
+  kind: 'train' | 'fork' | 'continue' | 'seal' | 'ping' | 'revive' | null;
+  base: string | null;
+  status: Status;
+  reason: Reason | null;
+  reason_detail: string | null;
+  api_error_status: number | null;
+  hint: string | null;
+  created_at: string | null;
+  started_at: string | null;
+  ended_at: string | null;
+  session_id: string | null;
+  model: string | null;
+  turns: number | null;
+  denials: { tool: string; input: unknown }[];
+  usage: {
+    input_tokens: number;
+    cache_read_tokens: number;
+    cache_write_tokens: number;
+    output_tokens: number;
+  } | null;
+  cost_usd: number | null;
+  cost_estimated: boolean;
+  cache: {
+    verdict: 'hit' | 'partial' | 'miss' | null;
+    read_tokens: number | null;
+    written_tokens: number | null;
+    base_tokens: number | null;
+  };
+  exit_code: number | null;
+  signal: string | null;
+  answer: string | null;
+  output: unknown;
+  note: string | null;
+  survivors: { pid: number; name: string }[];
+  warnings: string[];
+  limit_resets_at: string | null;
+  forced: boolean | null;
+  head_at_launch: string | null;
+  warm_until_at_launch: string | null;
+  retry_of: string | null;
+  heartbeat_at?: string | null;
+  activity?: string | null;
+  supervisor_pid?: number | null;
+  agent_pid?: number | null;
+};
+
+export type ShortJob = {
+  job: string;
+  name: string;
+  status: Status;
+  reason?: Reason;
+  reason_detail?: string;
+  hint?: string;
+  answer?: string;
+  output?: unknown;
+  truncated?: true;
+  note?: string;
+  cost_usd?: number;
+  cost_estimated?: true;
+  cache?: { verdict: 'hit' | 'partial' | 'miss' };
+  denials?: number;
+  survivors?: { pid: number; name: string }[];
+  warnings?: string[];
+  activity?: string;
+};
+
+export type Attention = {
+  kind:
+    | 'registry'
+    | 'auth'
+    | 'billing'
+    | 'cache_misses'
+    | 'orphaned'
+    | 'usage_limit'
+    | 'unresponsive'
+    | 'stall';
+  job: string | null;
+  message: string;
+  next: string | null;
+  resets_at?: string | null;
+};
+
+export type LogEntry = {
+  type: 'message' | 'tool_call' | 'tool_result' | 'notice';
+  text?: string;
+  tool?: string;
+  input?: unknown;
+  failed?: true;
+  truncated?: true;
+};

@@ -1,0 +1,21 @@
+import { execFileSync } from 'node:child_process';
+import { packagePath } from '../../registry/package.ts';
+import { declarations } from './declarations.ts';
+import { referencePage } from './reference.ts';
+import { replySchemas } from './replies.ts';
+
+/** The text of every generated file, by its path in the package. */
+export function generatedFiles(): Record<string, string> {
+  return {
+    'docs/commands.md': referencePage(),
+    ...formatted('library/commands.d.ts', declarations()),
+    ...formatted('library/replies.schema.json', JSON.stringify(replySchemas())),
+  };
+}
+
+function formatted(path: string, input: string): Record<string, string> {
+  const biome = packagePath('node_modules/@biomejs/biome/bin/biome');
+  const args = [biome, 'format', `--stdin-file-path=${path}`];
+  const options = { cwd: packagePath('.'), input, encoding: 'utf8' } as const;
+  return { [path]: execFileSync(process.execPath, args, options) };
+}
