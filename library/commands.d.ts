@@ -4,6 +4,8 @@ import type { CallOptions, Outcome } from './index.js';
 export interface Forks {
   /** Show which agent would run, who would be billed, and with which variables. */
   where(input?: WhereInput, options?: CallOptions): Promise<WhereReply>;
+  /** Check the set-up without spending; each failed check has its fix. */
+  doctor(input?: DoctorInput, options?: CallOptions): Promise<DoctorReply>;
   /** Save the run's defaults; it adds to those saved before, and is optional. */
   init(input?: InitInput, options?: CallOptions): Promise<InitReply>;
   /** Build a base: an agent session that reads the codebase once. */
@@ -52,6 +54,10 @@ export interface Forks {
   logs(input: LogsInput, options?: CallOptions): Promise<LogsReply>;
   /** Report what the run has cost, and what the cache has saved. */
   usage(input?: UsageInput, options?: CallOptions): Promise<UsageReply>;
+  /** Steer a running job with a message, which it reads after its current tool call. */
+  send(input: SendInput, options?: CallOptions): Promise<SendReply>;
+  /** Answer the permission request of a job that was launched with --ask. */
+  approve(input: ApproveInput, options?: CallOptions): Promise<ApproveReply>;
   /** End jobs, and every process that they started. */
   kill(input?: KillInput, options?: CallOptions): Promise<KillReply>;
   /** Release a held queue. */
@@ -125,11 +131,21 @@ export interface JobFlags {
   unattended?: boolean;
   /** Most that one job may spend. */
   max_budget_usd?: number;
+  /** Have a tool call that is not allowed wait for `approve`. */
+  ask?: boolean;
+  /** Command that gets the finished job as JSON on standard input. */
+  on_done?: string;
   /** Names of programs to leave running when a job ends. */
   spare?: string[];
 }
 
 export interface WorkFlags {
+  /** Work on a branch and in a git worktree of its own. */
+  worktree?: boolean;
+  /** Command to run in the fork's folder before the agent. */
+  setup?: string;
+  /** Command that must pass after the agent for the job to be ok. */
+  check?: string;
   /** Times to continue after a failed check, a limit or overload (default: 0). */
   retries?: number;
 }
@@ -142,6 +158,8 @@ export interface WhereInput extends CommonFlags {
   /** Model (default: the agent's own). */
   model?: string;
 }
+
+export type DoctorInput = CommonFlags;
 
 export interface InitInput extends CommonFlags, BaseFlags, JobFlags, WorkFlags {
   /** Jobs that run at once; the rest queue (default: 4). */
@@ -180,9 +198,17 @@ export interface ForkInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlag
   force?: boolean;
 }
 
-export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlags, WorkFlags {
+export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlags {
   /** The fork. */
   name: string;
+  /** Command that must pass after the agent for the job to be ok. */
+  check?: string;
+  /** Command to run in the fork's folder before the agent. */
+  setup?: string;
+  /** Times to continue after a failed check, a limit or overload (default: 0). */
+  retries?: number;
+  /** Image files to send with the brief. */
+  image?: string[];
 }
 
 export interface WaitInput extends CommonFlags {
@@ -228,6 +254,22 @@ export interface UsageInput extends CommonFlags {
   since?: string;
   /** Add the price table, in USD per million tokens. */
   prices?: boolean;
+}
+
+export interface SendInput extends CommonFlags, BriefFlags {
+  /** A job id, or a whole name. */
+  job: string;
+  /** Stop its current turn first. */
+  interrupt?: boolean;
+}
+
+export interface ApproveInput extends CommonFlags {
+  /** A job id, or a whole name. */
+  job: string;
+  /** The `request` in `attention`. */
+  request: string;
+  /** Refuse the tool call. */
+  deny?: boolean;
 }
 
 export interface KillInput extends CommonFlags {
@@ -279,6 +321,10 @@ export type WhereReply = Outcome & {
   omitted?: string;
 };
 
+export type DoctorReply = Outcome & {
+  checks: { name: string; ok: boolean; detail: string; fix: string | null }[];
+};
+
 export type InitReply = Outcome & {
   run: string;
   settings: {
@@ -300,7 +346,12 @@ export type InitReply = Outcome & {
     orphan_after_s?: number;
     unattended?: boolean;
     max_budget_usd?: number;
+    ask?: boolean;
+    on_done?: string;
     spare?: string[];
+    worktree?: boolean;
+    setup?: string;
+    check?: string;
     retries?: number;
     max_parallel?: number;
     budget_usd?: number;
@@ -420,6 +471,7 @@ export type ListReply = Outcome & {
     cost_usd?: number;
     cost_estimated?: true;
     cache?: { verdict: 'hit' | 'partial' | 'miss' };
+    files_changed?: string[];
     denials?: number;
     survivors?: { pid: number; name: string }[];
     warnings?: string[];
@@ -494,6 +546,15 @@ export type UsageReply = Outcome & {
   omitted?: string;
 };
 
+export type SendReply = Outcome & { job: string; delivered: boolean; next: string };
+
+export type ApproveReply = Outcome & {
+  job: string;
+  request: string;
+  allowed: boolean;
+  next: string;
+};
+
 export type KillReply = Outcome & {
   jobs: {
     job: string;
@@ -509,6 +570,7 @@ export type KillReply = Outcome & {
     cost_usd?: number;
     cost_estimated?: true;
     cache?: { verdict: 'hit' | 'partial' | 'miss' };
+    files_changed?: string[];
     denials?: number;
     survivors?: { pid: number; name: string }[];
     warnings?: string[];
@@ -562,6 +624,7 @@ export type ExpireReply = Outcome & {
     cost_usd?: number;
     cost_estimated?: true;
     cache?: { verdict: 'hit' | 'partial' | 'miss' };
+    files_changed?: string[];
     denials?: number;
     survivors?: { pid: number; name: string }[];
     warnings?: string[];
@@ -634,6 +697,8 @@ export type Job = {
   answer: string | null;
   output: unknown;
   note: string | null;
+  files_changed: string[] | null;
+  check: { command: string; ok: boolean; exit_code: number | null; output: string } | null;
   survivors: { pid: number; name: string }[];
   warnings: string[];
   limit_resets_at: string | null;
@@ -641,10 +706,13 @@ export type Job = {
   head_at_launch: string | null;
   warm_until_at_launch: string | null;
   retry_of: string | null;
+  worktree: string | null;
+  branch: string | null;
   heartbeat_at?: string | null;
   activity?: string | null;
   supervisor_pid?: number | null;
   agent_pid?: number | null;
+  approvals?: { request: string; tool: string; input: unknown }[];
 };
 
 export type ShortJob = {
@@ -661,6 +729,7 @@ export type ShortJob = {
   cost_usd?: number;
   cost_estimated?: true;
   cache?: { verdict: 'hit' | 'partial' | 'miss' };
+  files_changed?: string[];
   denials?: number;
   survivors?: { pid: number; name: string }[];
   warnings?: string[];
@@ -669,17 +738,22 @@ export type ShortJob = {
 
 export type Attention = {
   kind:
+    | 'approval'
     | 'registry'
     | 'auth'
     | 'billing'
     | 'cache_misses'
     | 'orphaned'
     | 'usage_limit'
+    | 'on_done'
     | 'unresponsive'
     | 'stall';
   job: string | null;
   message: string;
   next: string | null;
+  request?: string;
+  tool?: string;
+  input?: unknown;
   resets_at?: string | null;
 };
 
