@@ -1,27 +1,23 @@
 import * as v from 'valibot';
-import { driverNamed } from '../drivers/catalog.ts';
 import { type Base, updateBase } from '../registry/bases.ts';
 import { ForksError } from '../registry/errors.ts';
 import { flag } from '../registry/fields.ts';
-import { MAX_NAME_LENGTH, NameSchema } from '../registry/names.ts';
+import { NameSchema } from '../registry/names.ts';
 import type { Run } from '../registry/run.ts';
-import { JOB_FLAGS, jobSettingsOf, readSettings, WORK_FLAGS } from '../registry/settings.ts';
-import { warmUntil } from '../supervisor/bases/warmth.ts';
-import { billingFor } from '../supervisor/billing.ts';
-import { Git } from '../supervisor/git/git.ts';
-import { frameTask } from '../supervisor/prompts.ts';
+import { JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
 import { defineCommand } from './command.ts';
-import { assertOffered } from './input/base-settings.ts';
 import { BRIEF_FLAGS, briefWarnings, readBrief } from './input/brief.ts';
-import { existingName, nameTaken, selectBase } from './input/select.ts';
+import { IMAGE_FLAG, imagePaths } from './input/images.ts';
+import { selectBase } from './input/select.ts';
+import { ForkPlan } from './launching/fork-plan.ts';
+import { selectTasks } from './launching/fork-selection.ts';
 import {
-  assertAffordable,
-  assertRunnable,
-  baseDrifted,
-  changeWarnings,
-  driftFor,
-} from './launching/checks.ts';
-import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
+  LAUNCH_FLAGS,
+  type Launched,
+  LaunchReplySchema,
+  launch,
+  launchReply,
+} from './launching/launch.ts';
 import { type OpenRun, openRun } from './open-run.ts';
 import { baseStatus } from './views/base.ts';
 
@@ -37,6 +33,9 @@ export const fork = defineCommand({
       v.pipe(NameSchema, v.description('A name for the fork (default: BASE-1, BASE-2, …)')),
     ),
     ...BRIEF_FLAGS,
+    after: v.optional(v.pipe(v.array(NameSchema), v.description('Forks that must end ok first'))),
+    ...IMAGE_FLAG,
+    redo: v.optional(flag('Start again the tasks that did not end ok')),
     force: v.optional(flag('Go ahead although the base has drifted')),
     ...LAUNCH_FLAGS,
     ...JOB_FLAGS,
@@ -51,47 +50,34 @@ export const fork = defineCommand({
   async run(input, context) {
     const opened = await openRun(input, context);
     const { run } = opened;
-    const brief = await readBrief(input, context);
-    const settings = readSettings(run, input);
+    const prompt = await readBrief(input, context);
+    const images = imagePaths(input.image, context);
+    const tasks = [
+      {
+        name: input.name ?? null,
+        prompt,
+        after: input.after ?? [],
+        images,
+        settings: {},
+        where: null,
+      },
+    ];
     const base = forkableBase(opened, input.base);
-    const { profile } = base;
-    assertRunnable(profile, base.name);
-    assertOffered(driverNamed(profile.driver), profile.binary, input, context);
-    assertAffordable(run, settings, profile);
-    const drift = driftFor(base, settings, context.env);
-    if (drift.length > 0 && !input.force) throw baseDrifted(base.name, drift);
+    const plan = new ForkPlan(opened, base, input);
+    for (const task of tasks) plan.check(task);
 
-    const billing = billingFor(profile, context.env);
-    const changes = changeWarnings(base, billing, context.env);
-    const common = {
-      base: base.name,
-      kind: 'fork',
-      driver: profile.driver,
-      billing,
-      settings: jobSettingsOf(settings),
-      forced: input.force ?? false,
-      head_at_launch: new Git(profile.cwd, context.env).head(),
-      warm_until_at_launch: warmUntil(base),
-    } as const;
-
+    let skipped: Launched[] = [];
     const specs = await launch(opened, {
       submissions() {
-        const name = input.name ?? freeName(run, base.name);
-        const taken = existingName(run, name);
-        if (taken) throw nameTaken(taken, `Choose another, or use \`forks continue ${taken}\`.`);
-        return [
-          {
-            spec: { ...common, name },
-            brief,
-            prompt: frameTask(run, 'fork', { name, worktree: null }, brief),
-          },
-        ];
+        const selection = selectTasks(run, base.name, tasks, input.redo ?? false);
+        skipped = selection.skipped;
+        return selection.due.map((task) => plan.submission(task));
       },
       beforeStart() {
-        if (drift.length > 0 || changes.length > 0) forgetProof(run, base.name);
+        if (plan.mayMissCache) forgetProof(run, base.name);
       },
     });
-    return launchReply(opened, specs, input, [...changes, ...briefWarnings(brief)]);
+    return launchReply(opened, specs, input, [...plan.warnings, ...briefWarnings(prompt)], skipped);
   },
 });
 
@@ -105,13 +91,6 @@ function forkableBase({ run, entries }: OpenRun, name: string): Base {
     throw new ForksError('base_failed', `The training of ${base.name} did not succeed.`, hint);
   }
   return base;
-}
-
-function freeName(run: Run, base: string): string {
-  for (let number = 1; ; number++) {
-    const name = `${base.slice(0, MAX_NAME_LENGTH - 8)}-${number}`;
-    if (existingName(run, name) === null) return name;
-  }
 }
 
 /** A hit under other circumstances says nothing about these forks, so one must go first. */

@@ -4,6 +4,7 @@ import { readHolds } from '../../registry/holds.ts';
 import { noteContact } from '../../registry/markers.ts';
 import { StatusSchema } from '../../registry/result.ts';
 import type { Spec } from '../../registry/spec.ts';
+import { plural } from '../../registry/text.ts';
 import { launchSupervisor } from '../../supervisor/detach.ts';
 import { withLock } from '../../supervisor/lock.ts';
 import { holdFinder } from '../../supervisor/queue/held.ts';
@@ -16,6 +17,7 @@ import { namedJobs } from '../waiting/scope.ts';
 import { TIMEOUT_FLAG, waitFor } from '../waiting/wait-for.ts';
 
 const WARNING_BYTES = 1500;
+const SKIPPED_BYTES = 4000;
 
 export const LAUNCH_FLAGS = {
   wait: v.optional(flag('Block, and reply as `wait` does for these jobs')),
@@ -28,10 +30,19 @@ const NOTICES = {
   estimate_usd: v.optional(v.nullable(v.number())),
 };
 
-export const LaunchedSchema = v.object({
-  jobs: v.array(v.object({ job: v.string(), name: v.string(), status: StatusSchema })),
-  /** Jobs that were launched too, but did not fit in the reply. `list --all` shows them. */
+const JobSchema = v.object({ job: v.string(), name: v.string(), status: StatusSchema });
+export type Launched = v.InferOutput<typeof JobSchema>;
+
+export const SKIPPED_FIELDS = {
+  /** The latest jobs of the tasks that an earlier command had started, failures first. */
+  skipped: v.optional(v.array(JobSchema)),
+  /** Entries that did not fit in the reply. */
   omitted: v.optional(v.number()),
+};
+
+export const LaunchedSchema = v.object({
+  jobs: v.array(JobSchema),
+  ...SKIPPED_FIELDS,
   /** How long the jobs go on with nobody calling forks. Null if they are unattended. */
   orphan_after_s: v.nullable(v.number()),
   ...NOTICES,
@@ -76,32 +87,58 @@ export async function launchReply(
   specs: Spec[],
   input: { wait?: boolean; timeout_s?: number },
   notices: string[],
+  skipped: Launched[] = [],
 ): Promise<Reply<LaunchReply>> {
   const holdOn = holdFinder(readHolds(opened.run));
   const hold = specs.map(holdOn).find((found) => found !== undefined);
-  const all = hold
-    ? [`The queue is held (${hold.kind}); \`forks list\` says why.`, ...notices]
-    : notices;
-  const warnings = all.length > 0 ? new Room(opened.full, WARNING_BYTES).take(all) : undefined;
+  const held = hold ? [`The queue is held (${hold.kind}); \`forks list\` says why.`] : [];
+  const warnings = fitWarnings(opened, [...held, ...skipWarnings(skipped), ...notices]);
 
   if (input.wait) {
     const scope = namedJobs(
       opened.run,
-      specs.map(({ name }) => name),
+      [...specs, ...skipped].map(({ name }) => name),
     );
     const reply = await waitFor(opened, scope, { mode: 'all', timeoutS: input.timeout_s });
     return { ...reply, data: { ...reply.data, warnings } };
   }
   const launched = specs.map(({ job, name }) => ({ job, name, status: 'queued' as const }));
-  const jobs = new Room(opened.full, CONTENT_BYTES - WARNING_BYTES).take(launched);
+  const { shown: jobs, ...rest } = fitLists(opened, launched, skipped);
   const attended = specs.find(({ settings }) => !settings.unattended);
   return {
     data: {
       jobs,
-      omitted: specs.length - jobs.length || undefined,
+      ...rest,
       orphan_after_s: attended?.settings.orphan_after_s ?? null,
       warnings,
       next: opened.next('wait --all'),
     },
   };
+}
+
+/** As many of the new entries and of the skipped ones as one reply has room for. */
+export function fitLists<Entry>({ full }: OpenRun, entries: Entry[], skipped: Launched[]) {
+  const failuresFirst = skipped.toSorted((a, b) => Number(hasFailed(b)) - Number(hasFailed(a)));
+  const shownSkipped = new Room(full, SKIPPED_BYTES).take(failuresFirst);
+  const shown = new Room(full, CONTENT_BYTES - WARNING_BYTES - SKIPPED_BYTES).take(entries);
+  return {
+    shown,
+    skipped: skipped.length > 0 ? shownSkipped : undefined,
+    omitted: entries.length - shown.length + skipped.length - shownSkipped.length || undefined,
+  };
+}
+
+export function fitWarnings({ full }: OpenRun, warnings: string[]): string[] | undefined {
+  return warnings.length > 0 ? new Room(full, WARNING_BYTES).take(warnings) : undefined;
+}
+
+export function skipWarnings(skipped: Launched[]): string[] {
+  if (skipped.length === 0) return [];
+  const failures = skipped.filter(hasFailed).length;
+  const advice = failures > 0 ? ` Add --redo to restart the ${failures} that failed.` : '';
+  return [`Skipped ${plural(skipped.length, 'task')} that had been started before.${advice}`];
+}
+
+function hasFailed({ status }: Launched): boolean {
+  return !['queued', 'running', 'ok'].includes(status);
 }

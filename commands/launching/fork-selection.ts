@@ -1,0 +1,102 @@
+// Compares a task list with what the run already has, so that a command can simply be run again.
+import { ForksError } from '../../registry/errors.ts';
+import { readIfPresent } from '../../registry/files.ts';
+import { unfinishedMarkers } from '../../registry/markers.ts';
+import { jobId, MAX_NAME_LENGTH, nameKey } from '../../registry/names.ts';
+import { readResult, type Status } from '../../registry/result.ts';
+import type { Run } from '../../registry/run.ts';
+import { latestSpec, readSpec, type Spec } from '../../registry/spec.ts';
+import { assertNotOpen } from '../../supervisor/open-sessions.ts';
+import { existingName } from '../input/select.ts';
+import { parentsFirst } from '../tasks/order.ts';
+import { atRow, type Task } from '../tasks/task.ts';
+import type { Launched } from './launch.ts';
+
+export interface DueTask extends Task {
+  name: string;
+  /** The failed job that this one takes over from. */
+  previous: Spec | null;
+}
+
+export interface Selection {
+  /** Parents come before their dependents. */
+  due: DueTask[];
+  skipped: Launched[];
+}
+
+/** Its answer holds only while the run's lock is held. */
+export function selectTasks(run: Run, base: string, tasks: Task[], isRedo: boolean): Selection {
+  const named = tasks.map((task) => ({ ...task, name: task.name ?? freeName(run, base) }));
+  const listed = new Map(named.map(({ name }) => [nameKey(name), name]));
+  const stages = new Map(unfinishedMarkers(run).map(({ job, stage }) => [job, stage]));
+  const statusOf = ({ job }: Spec): Status =>
+    readResult(run, job)?.status ?? (stages.get(job) === 'queued' ? 'queued' : 'running');
+
+  const due = new Map<string, DueTask>();
+  const skipped: Launched[] = [];
+  for (const task of named) {
+    atRow(task.where, () => {
+      const { name } = task;
+      const after = task.after.map((parent) => listed.get(nameKey(parent)) ?? started(run, parent));
+      const previous = earlierJob(run, base, name, task.prompt);
+      if (previous) {
+        const status = statusOf(previous);
+        // A job that has a result and a marker is still being booked, and may yet be retried.
+        if (!isRedo || status === 'ok' || stages.has(previous.job)) {
+          skipped.push({ job: previous.job, name, status });
+          return;
+        }
+        assertNotOpen(run, name);
+      }
+      due.set(name, { ...task, after: [...new Set(after)], previous });
+    });
+  }
+
+  // A task that is redone can close a cycle with a job that already waits for it.
+  const stillAwaitedBy = (name: string) => {
+    const spec = latestSpec(run, name);
+    return spec && stages.has(spec.job) ? spec.after : [];
+  };
+  const parentsOf = (name: string) => due.get(name)?.after ?? stillAwaitedBy(name);
+  const order = parentsFirst([...due.keys()], parentsOf);
+  return { due: order.flatMap((name) => due.get(name) ?? []), skipped };
+}
+
+/** The latest job of this very task, or null if its name is free. */
+function earlierJob(run: Run, base: string, name: string, prompt: string): Spec | null {
+  const taken = existingName(run, name);
+  if (taken === null) return null;
+  const job = jobId(taken, 1);
+  const first = readSpec(run, job);
+  if (first?.kind === 'train') throw takenBy(taken, 'a base', 'Choose another.');
+
+  const hint = `Choose another, or use \`forks continue ${taken}\`.`;
+  if (taken !== name) throw takenBy(name, `${taken}, and case does not count`, hint);
+  if (first?.base !== base) throw takenBy(name, 'a fork of another base', hint);
+  // Through UTF-8, as the stored one went, which replaces a lone surrogate.
+  if (readIfPresent(run.jobPath(job, 'brief.md')) !== Buffer.from(prompt).toString()) {
+    throw takenBy(name, 'a fork with another brief', hint);
+  }
+  return latestSpec(run, name);
+}
+
+function takenBy(name: string, holder: string, hint: string): ForksError {
+  return new ForksError('name_taken', `The name ${name} is taken by ${holder}.`, hint);
+}
+
+function started(run: Run, parent: string): string {
+  const name = existingName(run, parent);
+  if (name !== null) return name;
+  throw new ForksError(
+    'not_found',
+    `There is no task or fork named ${parent} to come after.`,
+    'Give the whole name of a task in the list, or of a fork that has been started.',
+  );
+}
+
+function freeName(run: Run, base: string): string {
+  for (let number = 1; ; number++) {
+    const name = `${base.slice(0, MAX_NAME_LENGTH - 8)}-${number}`;
+    if (existingName(run, name) === null) return name;
+  }
+}
