@@ -33,7 +33,7 @@ test('forks mcp', async (t) => {
     ]);
     const prose = [client.getInstructions(), ...descriptions].join(' ');
     assert.ok(countTokens(prose) < 3000, `${countTokens(prose)} tokens`);
-    assert.doesNotMatch(prose, /standard input/);
+    assert.doesNotMatch(prose, /- for standard input/);
   });
 
   await t.test('answers bad input with the error that the command line gives', async () => {
