@@ -14,11 +14,8 @@ const ENTRY_POINTS = {
 /** Needed at every start. Other packages load from node_modules when a command first uses them. */
 const BUNDLED_PACKAGES = ['string-width', 'valibot', 'write-file-atomic', 'yargs'];
 
-/**
- * @param {string} name
- * @param {string} file
- */
-function bundle(name, file) {
+/** @param {string} name */
+function bundle(name) {
   const dependencies = Object.keys(require('../package.json').dependencies);
   const { outputFiles } = esbuild.buildSync({
     entryPoints: [path.join(ROOT, ENTRY_POINTS[name] ?? name)],
@@ -36,14 +33,27 @@ function bundle(name, file) {
     },
     logLevel: 'error',
   });
+  return outputFiles[0]?.text ?? '';
+}
 
+/**
+ * @param {string} name
+ * @param {string} source
+ * @param {string} file
+ */
+function store(name, source, file) {
   const folder = path.dirname(file);
-  fs.mkdirSync(folder, { recursive: true });
   // Other commands may be starting: they must never see half a bundle.
   const temporary = path.join(folder, `.${name}.${process.pid}`);
-  fs.writeFileSync(temporary, outputFiles[0]?.contents ?? '');
-  fs.renameSync(temporary, file);
-  removeOutdated(folder, name, path.basename(file));
+  try {
+    fs.mkdirSync(folder, { recursive: true });
+    fs.writeFileSync(temporary, source);
+    fs.renameSync(temporary, file);
+    removeOutdated(folder, name, path.basename(file));
+  } catch {
+    // On a full or read-only disk, `kill` must still work. Every start then bundles anew.
+    fs.rm(temporary, { force: true }, () => {});
+  }
 }
 
 /**
@@ -59,4 +69,4 @@ function removeOutdated(folder, name, current) {
   }
 }
 
-module.exports = { bundle };
+module.exports = { bundle, store };

@@ -11,10 +11,11 @@ const ROOT = path.dirname(__dirname);
  * @returns {unknown} The bundle's exports.
  */
 function load(name) {
-  const file = findOrBuild(name);
+  const file = bundlePath(name);
+  const body = readIfPresent(file)?.toString() ?? build(name, file);
   const codeCacheFile = `${file}.${process.version}.cache`;
   const cachedData = readIfPresent(codeCacheFile);
-  const source = `(function (module, require, __filename, __dirname) {${fs.readFileSync(file, 'utf8')}\n})`;
+  const source = `(function (module, require, __filename, __dirname) {${body}\n})`;
   const script = new vm.Script(source, { filename: file, cachedData });
   if (!cachedData || script.cachedDataRejected) {
     // At exit the cache also holds the functions that were compiled lazily.
@@ -28,14 +29,25 @@ function load(name) {
 }
 
 /** @param {string} name */
-function findOrBuild(name) {
+function bundlePath(name) {
   const fileName = `${name}.${sourceStamp()}.cjs`;
-  const inPackage = path.join(ROOT, 'dist', fileName);
+  const dist = path.join(ROOT, 'dist');
+  const inPackage = path.join(dist, fileName);
   if (fs.existsSync(inPackage)) return inPackage;
+  // A first run under sudo leaves a `dist` that only root can write to.
+  const canStore = isWritable(fs.existsSync(dist) ? dist : ROOT);
+  return canStore ? inPackage : path.join(userCacheFolder(), fileName);
+}
 
-  const file = isWritable(ROOT) ? inPackage : path.join(userCacheFolder(), fileName);
-  if (!fs.existsSync(file)) require('./bundle.cjs').bundle(name, file);
-  return file;
+/**
+ * @param {string} name
+ * @param {string} file
+ */
+function build(name, file) {
+  const { bundle, store } = require('./bundle.cjs');
+  const source = bundle(name);
+  store(name, source, file);
+  return source;
 }
 
 /** Changes with every installation, and in a git checkout with every edit. */
@@ -75,7 +87,11 @@ function isWritable(folder) {
 
 /** @param {string} file */
 function readIfPresent(file) {
-  return fs.existsSync(file) ? fs.readFileSync(file) : undefined;
+  try {
+    return fs.readFileSync(file);
+  } catch {
+    return undefined;
+  }
 }
 
 /**
