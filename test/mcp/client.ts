@@ -3,13 +3,13 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { FORKS } from '../support/project.ts';
 
 /** The official client, connected to a `forks mcp` in the project. */
-export async function connect(t, project, { args = [], env = {}, options } = {}) {
+export async function connect(t, project, { program = FORKS, args = [], options } = {}) {
   const client = new Client({ name: 'test', version: '1' }, options);
   const transport = new StdioClientTransport({
     command: process.execPath,
-    args: [FORKS, 'mcp', ...args],
+    args: [program, 'mcp', ...args],
     cwd: project.repo,
-    env: { ...project.env, ...env },
+    env: project.env,
   });
   await client.connect(transport);
   t.after(() => client.close());
