@@ -194,6 +194,12 @@ export interface ForkInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlag
   base: string;
   /** A name for the fork (default: BASE-1, BASE-2, …). */
   name?: string;
+  /** Forks that must end ok first. */
+  after?: string[];
+  /** Image files to send with the brief. */
+  image?: string[];
+  /** Start again the tasks that did not end ok. */
+  redo?: boolean;
   /** Go ahead although the base has drifted. */
   force?: boolean;
 }
@@ -366,6 +372,7 @@ export type TrainReply = Outcome &
   (
     | {
         jobs: { job: string; name: string; status: Status }[];
+        skipped?: { job: string; name: string; status: Status }[];
         omitted?: number;
         orphan_after_s: number | null;
         warnings?: string[];
@@ -389,6 +396,7 @@ export type ForkReply = Outcome &
   (
     | {
         jobs: { job: string; name: string; status: Status }[];
+        skipped?: { job: string; name: string; status: Status }[];
         omitted?: number;
         orphan_after_s: number | null;
         warnings?: string[];
@@ -412,6 +420,7 @@ export type ContinueReply = Outcome &
   (
     | {
         jobs: { job: string; name: string; status: Status }[];
+        skipped?: { job: string; name: string; status: Status }[];
         omitted?: number;
         orphan_after_s: number | null;
         warnings?: string[];
