@@ -1,0 +1,138 @@
+import { fill, h, keyedList, setText, setVariables, type View } from './dom.ts';
+import { count } from './format.ts';
+import { jobRow, type ShownJob, secondsOf } from './job-row.ts';
+import { axisOf, launchedAt, periodOf } from './period.ts';
+
+const PAGE_SIZE = 100;
+
+type Filter = (row: ShownJob) => boolean;
+
+/** The success of upkeep is no result, so it has a filter of its own. */
+const isWork: Filter = (row) => !row.is_upkeep || row.status !== 'ok';
+
+const FILTERS: Record<string, Filter> = {
+  All: isWork,
+  Running: ({ status }) => status === 'running',
+  Queued: ({ status }) => status === 'queued',
+  OK: (row) => isWork(row) && row.status === 'ok',
+  'Not OK': ({ status, ended_at }) => ended_at !== null && status !== 'ok',
+  Upkeep: ({ is_upkeep }) => is_upkeep,
+};
+
+/** The timeline, with its filters and search. */
+export function jobsCard(): View<ShownJob[]> {
+  let rows: ShownJob[] = [];
+  let chosen = isWork;
+  let limit = PAGE_SIZE;
+
+  const list = keyedList(h('ol', 'rows'), ({ job }: ShownJob) => job, jobRow);
+  const search = h('input', { type: 'search', placeholder: 'Search', 'aria-label': 'Search jobs' });
+  const axis = h('span', 'axis');
+  const empty = h('p', 'empty');
+  const more = h('button', { type: 'button', class: 'more' });
+  const chips = Object.entries(FILTERS).map(([label, filter]) => {
+    const total = h('span', 'count');
+    const button = h('button', { type: 'button', class: 'chip' }, `${label} `, total);
+    button.addEventListener('click', () => narrow(filter));
+    return { button, total, filter };
+  });
+
+  function narrow(filter: Filter): void {
+    chosen = filter;
+    limit = PAGE_SIZE;
+    draw();
+  }
+
+  function draw(): void {
+    for (const { button, total, filter } of chips) {
+      button.ariaPressed = String(filter === chosen);
+      setText(total, count(rows.filter(filter).length));
+    }
+    const found = rows.filter(chosen).filter(matching(search.value));
+    const shown = found.slice(0, limit);
+    const period = periodOf(shown);
+    list.update(shown);
+    if (period)
+      setVariables(list.element, { from: secondsOf(period.from), to: secondsOf(period.to) });
+    fill(axis, ...(period ? axisOf(period) : []));
+    setText(empty, rows.length === 0 ? 'No jobs yet.' : 'No job matches.');
+    empty.hidden = found.length > 0;
+    setText(more, `Show more (${count(found.length - shown.length)} left)`);
+    more.hidden = found.length === shown.length;
+  }
+
+  search.addEventListener('input', () => narrow(chosen));
+  more.addEventListener('click', () => {
+    limit *= 2;
+    draw();
+  });
+  listenForKeys(list.element, search);
+
+  const filters = h('div', 'chips', ...chips.map(({ button }) => button));
+  const toolbar = h('div', 'toolbar', h('h2', {}, 'Jobs'), filters, search);
+  return {
+    element: h('section', 'card jobs', toolbar, columnHeads(axis), list.element, empty, more),
+    update(latest) {
+      rows = inOrder(latest);
+      draw();
+    },
+  };
+}
+
+function columnHeads(axis: HTMLElement): HTMLElement {
+  return h(
+    'div',
+    { class: 'row heads', 'aria-hidden': 'true' },
+    h('span', {}, 'Job'),
+    h('span', {}, 'Status'),
+    h('span', 'gist', 'Latest'),
+    axis,
+    h('span', 'cache', 'Cache'),
+    h('span', 'time', 'Time'),
+    h('span', 'cost', 'Cost'),
+  );
+}
+
+/** Running jobs, then the queue in its order, then the rest, newest first. */
+function inOrder(rows: ShownJob[]): ShownJob[] {
+  const unfinished = (status: string) => rows.filter((row) => row.status === status);
+  const finished = rows
+    .filter(({ ended_at }) => ended_at !== null)
+    .map((row) => ({ row, at: launchedAt(row) }))
+    .sort((a, b) => b.at - a.at);
+  return [...unfinished('running'), ...unfinished('queued'), ...finished.map(({ row }) => row)];
+}
+
+function matching(query: string): Filter {
+  const terms = query.toLowerCase().split(/\s+/).filter(Boolean);
+  return ({ job, base, kind, state, reason, verdict, gist }) =>
+    terms.every((term) =>
+      [job, base, kind, state, reason, verdict, gist].some((text) =>
+        text?.toLowerCase().includes(term),
+      ),
+    );
+}
+
+function listenForKeys(list: HTMLElement, search: HTMLElement): void {
+  document.addEventListener('keydown', (event) => {
+    const { key, target } = event;
+    if (event.ctrlKey || event.metaKey || event.altKey || !(target instanceof Element)) return;
+    if (target.closest('dialog') || (target === search && key !== 'ArrowDown')) return;
+
+    const row = list.contains(target) ? target.closest('li') : null;
+    const below = (row ? row.nextElementSibling : list)?.querySelector('a');
+    const above = row?.previousElementSibling?.querySelector('a');
+    const destinations: Record<string, HTMLElement | null | undefined> = {
+      '/': search,
+      j: below,
+      k: above,
+      // Elsewhere the arrows scroll the page.
+      ArrowDown: row || target === search ? below : null,
+      ArrowUp: above,
+    };
+    const destination = destinations[key];
+    if (!destination) return;
+    event.preventDefault();
+    destination.focus();
+  });
+}

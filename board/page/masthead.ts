@@ -1,0 +1,60 @@
+import type { JobRow, Problem, Summary } from '../protocol.ts';
+import { fill, h, onChange, setText, svg, type View } from './dom.ts';
+import { count } from './format.ts';
+import { problemNote } from './parts.ts';
+
+interface State {
+  summary: Summary | null;
+  rows: JobRow[];
+  problem: Problem | null;
+}
+
+const LOGO = 'M1 8h14M4 8c4 0 3-5 7-5h4M4 8c4 0 3 5 7 5h4';
+
+/** The run's name, and in one line whether anything is stuck. */
+export function masthead(): View<State> {
+  const name = h('span', 'run-name');
+  const verdict = h('span', { class: 'status verdict', role: 'status' });
+  const notice = h('div');
+  const showProblem = onChange((problem: Problem | null) =>
+    fill(notice, problem && problemNote(problem)),
+  );
+  const logo = svg(
+    'svg',
+    { viewBox: '0 0 16 16', 'aria-hidden': 'true' },
+    svg('path', { d: LOGO }),
+  );
+  const heading = h('h1', {}, logo, 'forks', name);
+
+  return {
+    element: h('header', 'masthead', h('div', 'spread', heading, verdict), notice),
+    update(state) {
+      const { summary, problem } = state;
+      const [look, text] = verdictOf(state);
+      verdict.dataset.state = look;
+      setText(verdict, text);
+      showProblem(problem);
+      if (!summary) return;
+      setText(name, summary.may_act ? summary.title : `${summary.title} (read-only)`);
+      name.title = summary.folder;
+      document.title = `${summary.title} · forks`;
+    },
+  };
+}
+
+function verdictOf({ summary, rows, problem }: State): [look: string, text: string] {
+  if (problem) return ['failed', 'Not live'];
+  if (!summary) return ['queued', 'Connecting'];
+
+  const waiting = summary.attention.length;
+  const going = ['running', 'queued'].flatMap((status) => {
+    const total = rows.filter((row) => row.status === status).length;
+    return total > 0 ? `${count(total)} ${status}` : [];
+  });
+  if (waiting > 0) {
+    const need = `${count(waiting)} ${waiting === 1 ? 'needs' : 'need'} attention`;
+    return ['waiting', [need, ...going].join(' · ')];
+  }
+  if (going.length > 0) return ['running', ['Nothing is stuck', ...going].join(' · ')];
+  return ['queued', 'Nothing is running'];
+}

@@ -1,0 +1,52 @@
+import type { JobView } from '../../commands/views/job.ts';
+import { now } from './clock.ts';
+import { type Child, h } from './dom.ts';
+import { count, moment, runTime, tokens, toolInput, UNKNOWN, usd, words } from './format.ts';
+import { withCode } from './parts.ts';
+
+/** Why a job did not end well, what to do about that, and anything else that is amiss. */
+export function troubles(job: JobView): Child[] {
+  const reason = job.reason ?? (job.status === 'timeout' ? 'timeout' : null);
+  const survivors = job.survivors.map(({ pid, name }) => `${name} (${pid})`).join(', ');
+  return [
+    reason &&
+      h(
+        'div',
+        'problem',
+        h('strong', {}, words(reason)),
+        job.reason_detail && h('p', 'prose', job.reason_detail),
+        job.hint && h('p', 'hint', ...withCode(job.hint)),
+      ),
+    survivors && h('p', 'problem', `Would not end: ${survivors}`),
+    ...job.warnings.map((warning) => h('p', 'advice', warning)),
+  ];
+}
+
+export function facts(job: JobView): Child[] {
+  const { usage, started_at: started } = job;
+  const hasRun = job.status !== 'queued';
+  const all: [string, string | false | null | undefined][] = [
+    ['Cost', hasRun && usd(job.cost_usd, job.cost_estimated)],
+    ['Time', runTime(job, now())],
+    ['Turns', hasRun && (job.turns === null ? UNKNOWN : count(job.turns))],
+    ['Exit', job.ended_at !== null && exitOf(job)],
+    ['Cache', cacheOf(job)],
+    ['Output', hasRun && usage && `${tokens(usage.output_tokens)} tokens`],
+    ['Started', started && moment(Date.parse(started), now())],
+    ['Model', job.model],
+    ['Retry of', job.retry_of],
+  ];
+  return all.map(([label, value]) => value && h('div', {}, h('dt', {}, label), h('dd', {}, value)));
+}
+
+export function denials(job: JobView): string {
+  return job.denials.map(({ tool, input }) => `${tool}\n${toolInput(input)}`).join('\n\n');
+}
+
+function exitOf({ signal, exit_code: code }: JobView): string {
+  return signal ?? String(code ?? UNKNOWN);
+}
+
+function cacheOf({ cache }: JobView): string | null {
+  return cache.verdict && `${cache.verdict}, ${tokens(cache.read_tokens)} read`;
+}

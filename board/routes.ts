@@ -1,0 +1,66 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import * as v from 'valibot';
+import { type CommonInput, type Context, usageError } from '../commands/command.ts';
+import { replyBody } from '../commands/envelope.ts';
+import { selectJob } from '../commands/input/select.ts';
+import { OpenRun, openRun } from '../commands/open-run.ts';
+import { SelectorSchema } from '../registry/names.ts';
+import { perform } from './actions.ts';
+import { buildDocument } from './document.ts';
+import { jobFeed, runFeed } from './feeds.ts';
+import { readJson, sendEvents, sendJson, writeHead } from './http.ts';
+import { Overview } from './overview.ts';
+
+interface Exchange {
+  request: IncomingMessage;
+  response: ServerResponse;
+  query: URLSearchParams;
+}
+
+type Route = (exchange: Exchange) => Promise<void>;
+
+/** By method and path. Only the two POST routes count as orchestrator calls. */
+export async function createRoutes(
+  input: CommonInput,
+  context: Context,
+): Promise<Map<string, Route>> {
+  const { run } = await openRun(input, asOnlooker(context));
+  const opened = new OpenRun(run, input, context);
+  const overview = new Overview(opened);
+  const { html, policy } = await buildDocument();
+
+  const routes: Record<string, Route> = {
+    async 'GET /'({ response }) {
+      writeHead(response, 200, 'text/html', policy).end(html);
+    },
+    async 'GET /run'({ response }) {
+      await sendEvents(response, (closed) => runFeed(run, overview, closed));
+    },
+    async 'GET /job'({ response, query }) {
+      const selector = selectorIn(query);
+      await sendEvents(response, (closed) =>
+        jobFeed(run, selectJob(run, selector, 'whole'), closed),
+      );
+    },
+    // An open stream would not do as a sign: it stays open through the tunnel of a sleeping laptop.
+    async 'POST /visible'({ response }) {
+      await opened.attend();
+      sendJson(response, { ok: true });
+    },
+    async 'POST /action'({ request, response }) {
+      sendJson(response, replyBody(await perform(await readJson(request), input, context)));
+    },
+  };
+  return new Map(Object.entries(routes));
+}
+
+/** Commands treat this caller as they do a fork: it can only read, and is no orchestrator. */
+function asOnlooker(context: Context): Context {
+  return { ...context, env: { ...context.env, FORKS_CHILD: 'board' } };
+}
+
+function selectorIn(query: URLSearchParams): string {
+  const selector = query.get('job');
+  if (v.is(SelectorSchema, selector)) return selector;
+  throw usageError('board', 'Give a job id, such as api.1.');
+}
