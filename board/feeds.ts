@@ -72,6 +72,7 @@ function readableJob(view: JobView): JobView {
   return {
     ...view,
     answer: view.answer && readable(view.answer),
+    check: view.check && { ...view.check, output: readable(view.check.output) },
     reason_detail: view.reason_detail && readable(view.reason_detail),
   };
 }

@@ -25,7 +25,8 @@ export async function createRoutes(
   context: Context,
 ): Promise<Map<string, Route>> {
   const { run } = await openRun(input, asOnlooker(context));
-  const opened = new OpenRun(run, input, context);
+  // Nobody should approve a tool call of which they see only the start.
+  const opened = new OpenRun(run, { ...input, full: true }, context);
   const overview = new Overview(opened);
   const { html, policy } = await buildDocument();
 

@@ -68,5 +68,7 @@ export function toolInput(input: unknown): string {
     name,
     typeof value === 'string' ? value : JSON.stringify(value),
   ]);
-  return fields.map(([name, text]) => `${name}: ${text.replaceAll('\n', '\n  ')}`).join('\n');
+  return fields
+    .map(([name, text]) => `${name}: ${text.replace(/\n$/, '').replaceAll('\n', '\n  ')}`)
+    .join('\n');
 }

@@ -6,7 +6,7 @@ import { follow } from './connection.ts';
 import { type Child, fill, h, onChange, setText } from './dom.ts';
 import { Log } from './log.ts';
 import { killButton, problemNote, statusBadge } from './parts.ts';
-import { denials, facts, troubles } from './record.ts';
+import { checkReport, denials, facts, troubles } from './record.ts';
 
 /** Everything about one job, over the rest of the page. */
 export class JobPanel {
@@ -21,6 +21,7 @@ export class JobPanel {
   readonly #troubles = h('div', 'troubles');
   readonly #facts = h('dl', 'facts');
   readonly #answer = textSection('Answer', 'prose');
+  readonly #check = textSection('Check', 'code');
   readonly #denials = textSection('Denied tool calls', 'code');
   readonly #brief = textSection('Brief', 'prose');
   readonly #log: Log;
@@ -70,6 +71,7 @@ export class JobPanel {
       this.#facts,
       this.#brief.element,
       this.#answer.element,
+      this.#check.element,
       this.#denials.element,
       section('Log', this.#log.element),
     );
@@ -110,6 +112,7 @@ export class JobPanel {
     fill(this.#troubles, ...troubles(job));
     fill(this.#facts, ...facts(job));
     this.#answer.update(job.answer);
+    this.#check.update(checkReport(job));
     this.#denials.update(denials(job));
   }
 }

@@ -10,6 +10,10 @@ export interface ShownJob extends JobRow {
   state: string;
 }
 
+export function endedBadly({ status, ended_at }: JobRow): boolean {
+  return ended_at !== null && status !== 'ok';
+}
+
 /** One line of the timeline. The style sheet places its bar, from its times and the list's. */
 export function jobRow({ job }: ShownJob): View<ShownJob> {
   const link = h('a', { class: 'row', href: `#${job}` });

@@ -1,9 +1,10 @@
 import { fill, h, keyedList, setText, setVariables, type View } from './dom.ts';
 import { count } from './format.ts';
-import { jobRow, type ShownJob, secondsOf } from './job-row.ts';
-import { axisOf, launchedAt, periodOf } from './period.ts';
+import { endedBadly, jobRow, type ShownJob, secondsOf } from './job-row.ts';
+import { axisOf, periodOf } from './period.ts';
 
 const PAGE_SIZE = 100;
+const SHORT_QUEUE = 10;
 
 type Filter = (row: ShownJob) => boolean;
 
@@ -15,7 +16,7 @@ const FILTERS: Record<string, Filter> = {
   Running: ({ status }) => status === 'running',
   Queued: ({ status }) => status === 'queued',
   OK: (row) => isWork(row) && row.status === 'ok',
-  'Not OK': ({ status, ended_at }) => ended_at !== null && status !== 'ok',
+  'Not OK': endedBadly,
   Upkeep: ({ is_upkeep }) => is_upkeep,
 };
 
@@ -93,14 +94,16 @@ function columnHeads(axis: HTMLElement): HTMLElement {
   );
 }
 
-/** Running jobs, then the queue in its order, then the rest, newest first. */
+/** Running jobs, the queue, then results, newest first. A long queue would bury those: it goes last. */
 function inOrder(rows: ShownJob[]): ShownJob[] {
-  const unfinished = (status: string) => rows.filter((row) => row.status === status);
+  const running = rows.filter(({ status }) => status === 'running');
+  const queued = rows.filter(({ status }) => status === 'queued');
   const finished = rows
     .filter(({ ended_at }) => ended_at !== null)
-    .map((row) => ({ row, at: launchedAt(row) }))
-    .sort((a, b) => b.at - a.at);
-  return [...unfinished('running'), ...unfinished('queued'), ...finished.map(({ row }) => row)];
+    .sort((a, b) => Date.parse(b.ended_at ?? '') - Date.parse(a.ended_at ?? ''));
+  return queued.length > SHORT_QUEUE
+    ? [...running, ...finished, ...queued]
+    : [...running, ...queued, ...finished];
 }
 
 function matching(query: string): Filter {

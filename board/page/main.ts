@@ -14,7 +14,11 @@ import { spendCard } from './spend.ts';
 const TICK_MS = 1000;
 
 /** What a running job is shown as, by the kind of attention that it needs. */
-const TROUBLED_STATES: Record<string, string> = { stall: 'quiet', unresponsive: 'quiet' };
+const TROUBLED_STATES: Record<string, string> = {
+  approval: 'waiting',
+  stall: 'quiet',
+  unresponsive: 'quiet',
+};
 
 const head = masthead();
 const attention = attentionList();
@@ -92,7 +96,8 @@ function draw(): void {
 
 function shownJobs({ held, attention }: Summary): ShownJob[] {
   const states = new Map<string | null, string | undefined>([
-    ...attention.map(({ job, kind }) => [job, TROUBLED_STATES[kind]] as const),
+    // The most urgent goes last, and so stays.
+    ...attention.toReversed().map(({ job, kind }) => [job, TROUBLED_STATES[kind]] as const),
     ...held.map((job) => [job, 'held'] as const),
   ]);
   return [...rows.values()].map((row) => ({

@@ -1,6 +1,7 @@
 import type { JobRow, Problem, Summary } from '../protocol.ts';
 import { fill, h, onChange, setText, svg, type View } from './dom.ts';
 import { count } from './format.ts';
+import { endedBadly } from './job-row.ts';
 import { problemNote } from './parts.ts';
 
 interface State {
@@ -46,15 +47,18 @@ function verdictOf({ summary, rows, problem }: State): [look: string, text: stri
   if (problem) return ['failed', 'Not live'];
   if (!summary) return ['queued', 'Connecting'];
 
+  const tally = (total: number, label: string) => (total > 0 ? [`${count(total)} ${label}`] : []);
+  const going = ['running', 'queued'].flatMap((status) =>
+    tally(rows.filter((row) => row.status === status).length, status),
+  );
+  const counts = [...going, ...tally(rows.filter(endedBadly).length, 'not ok')];
+  const line = (lead: string) => [lead, ...counts].join(' · ');
+
   const waiting = summary.attention.length;
-  const going = ['running', 'queued'].flatMap((status) => {
-    const total = rows.filter((row) => row.status === status).length;
-    return total > 0 ? `${count(total)} ${status}` : [];
-  });
   if (waiting > 0) {
-    const need = `${count(waiting)} ${waiting === 1 ? 'needs' : 'need'} attention`;
-    return ['waiting', [need, ...going].join(' · ')];
+    return ['waiting', line(`${count(waiting)} ${waiting === 1 ? 'needs' : 'need'} attention`)];
   }
-  if (going.length > 0) return ['running', ['Nothing is stuck', ...going].join(' · ')];
-  return ['queued', 'Nothing is running'];
+  return going.length > 0
+    ? ['running', line('Nothing is stuck')]
+    : ['queued', line('Nothing is running')];
 }

@@ -40,8 +40,9 @@ export function actionButton(
   element.append(outcome);
 
   button.addEventListener('blur', () => fill(button, label));
-  button.addEventListener('click', async () => {
-    if (button.ariaDisabled) return;
+  button.addEventListener('click', async ({ detail: clicks }) => {
+    // The second half of a double click must not confirm, or approve the request that has moved up.
+    if (button.ariaDisabled || clicks > 1) return;
     if (confirm && button.textContent === label) return fill(button, confirm);
     // `disabled` would throw the keyboard's focus away.
     button.ariaDisabled = 'true';

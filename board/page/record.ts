@@ -34,6 +34,7 @@ export function facts(job: JobView): Child[] {
     ['Output', hasRun && usage && `${tokens(usage.output_tokens)} tokens`],
     ['Started', started && moment(Date.parse(started), now())],
     ['Model', job.model],
+    ['Branch', job.branch],
     ['Retry of', job.retry_of],
   ];
   return all.map(([label, value]) => value && h('div', {}, h('dt', {}, label), h('dd', {}, value)));
@@ -41,6 +42,12 @@ export function facts(job: JobView): Child[] {
 
 export function denials(job: JobView): string {
   return job.denials.map(({ tool, input }) => `${tool}\n${toolInput(input)}`).join('\n\n');
+}
+
+export function checkReport({ check }: JobView): string | null {
+  if (!check) return null;
+  const verdict = `${check.ok ? 'Passed' : 'Failed'}, exit ${check.exit_code ?? UNKNOWN}`;
+  return [`$ ${check.command}`, check.output.trimEnd(), verdict].filter(Boolean).join('\n');
 }
 
 function exitOf({ signal, exit_code: code }: JobView): string {
