@@ -2,6 +2,9 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { readHolds, writeHolds } from '../../registry/holds.ts';
+import { isoTime } from '../../registry/records.ts';
+import { Run } from '../../registry/run.ts';
 import { scripted } from '../../simulator/script.ts';
 import { bash, trainedProject, write } from '../support/project.ts';
 import { until } from '../support/until.ts';
@@ -58,6 +61,10 @@ test('the board in a browser', { skip: NO_BROWSER }, async (t) => {
     await shows(section('Log'), `Answer ${MARKUP}`);
     await shows(section('Check'), `${MARKUP} Failed, exit 3`);
     await shows(row('edit.1'), /failed.*check failed.*hit/);
+    assert.equal(
+      await fact('Branch').textContent(),
+      project.record('edit.1', 'spec').worktree.branch,
+    );
     assert.equal(await section('Log').getByText('First step').count(), 1);
     assert.equal(await page.locator('img, b').count(), 0);
     await closePanel();
@@ -108,8 +115,13 @@ test('the board in a browser', { skip: NO_BROWSER }, async (t) => {
   });
 
   await t.test('resumes a held queue', async () => {
-    const hold = { kind: 'orphaned' };
-    void hold;
+    const run = new Run(project.runDir);
+    const hold = { kind: 'auth', since: isoTime(), job: 'edit.1', driver: 'claude' };
+    writeHolds(run, [{ ...hold, message: MARKUP }]);
+    await shows(page.locator('.attention li'), MARKUP);
+    await button('Resume').click();
+    await page.locator('.attention li').waitFor({ state: 'detached' });
+    assert.deepEqual(readHolds(run), []);
   });
 
   await t.test('what is unknown shows as unknown', async () => {
