@@ -368,77 +368,11 @@ export type InitReply = Outcome & {
   next: string;
 };
 
-export type TrainReply = Outcome &
-  (
-    | {
-        jobs: { job: string; name: string; status: Status }[];
-        skipped?: { job: string; name: string; status: Status }[];
-        omitted?: number;
-        orphan_after_s: number | null;
-        warnings?: string[];
-        estimate_usd?: number | null;
-        next: string | null;
-      }
-    | {
-        results: ShortJob[];
-        running: number;
-        queued: number;
-        undelivered: number;
-        attention: Attention[];
-        spent_usd: number;
-        next: string | null;
-        warnings?: string[];
-        estimate_usd?: number | null;
-      }
-  );
+export type TrainReply = Outcome & LaunchedOrWaited;
 
-export type ForkReply = Outcome &
-  (
-    | {
-        jobs: { job: string; name: string; status: Status }[];
-        skipped?: { job: string; name: string; status: Status }[];
-        omitted?: number;
-        orphan_after_s: number | null;
-        warnings?: string[];
-        estimate_usd?: number | null;
-        next: string | null;
-      }
-    | {
-        results: ShortJob[];
-        running: number;
-        queued: number;
-        undelivered: number;
-        attention: Attention[];
-        spent_usd: number;
-        next: string | null;
-        warnings?: string[];
-        estimate_usd?: number | null;
-      }
-  );
+export type ForkReply = Outcome & LaunchedOrWaited;
 
-export type ContinueReply = Outcome &
-  (
-    | {
-        jobs: { job: string; name: string; status: Status }[];
-        skipped?: { job: string; name: string; status: Status }[];
-        omitted?: number;
-        orphan_after_s: number | null;
-        warnings?: string[];
-        estimate_usd?: number | null;
-        next: string | null;
-      }
-    | {
-        results: ShortJob[];
-        running: number;
-        queued: number;
-        undelivered: number;
-        attention: Attention[];
-        spent_usd: number;
-        next: string | null;
-        warnings?: string[];
-        estimate_usd?: number | null;
-      }
-  );
+export type ContinueReply = Outcome & LaunchedOrWaited;
 
 export type WaitReply = Outcome & {
   results: ShortJob[];
@@ -564,33 +498,7 @@ export type ApproveReply = Outcome & {
   next: string;
 };
 
-export type KillReply = Outcome & {
-  jobs: {
-    job: string;
-    name: string;
-    status: Status;
-    reason?: Reason;
-    reason_detail?: string;
-    hint?: string;
-    answer?: string;
-    output?: unknown;
-    truncated?: true;
-    note?: string;
-    cost_usd?: number;
-    cost_estimated?: true;
-    cache?: { verdict: 'hit' | 'partial' | 'miss' };
-    files_changed?: string[];
-    denials?: number;
-    survivors?: { pid: number; name: string }[];
-    warnings?: string[];
-    activity?: string;
-    run?: string;
-  }[];
-  snapshot: { job: string; pid: number; name: string }[];
-  survivors: { job: string; pid: number; name: string }[];
-  attention: Attention[];
-  omitted?: string;
-};
+export type KillReply = Outcome & Ended;
 
 export type ResumeReply = Outcome & {
   released: string[];
@@ -773,4 +681,54 @@ export type LogEntry = {
   input?: unknown;
   failed?: true;
   truncated?: true;
+};
+
+export type LaunchedOrWaited =
+  | {
+      jobs: { job: string; name: string; status: Status }[];
+      skipped?: { job: string; name: string; status: Status }[];
+      omitted?: number;
+      orphan_after_s: number | null;
+      warnings?: string[];
+      estimate_usd?: number | null;
+      next: string | null;
+    }
+  | {
+      results: ShortJob[];
+      running: number;
+      queued: number;
+      undelivered: number;
+      attention: Attention[];
+      spent_usd: number;
+      next: string | null;
+      warnings?: string[];
+      estimate_usd?: number | null;
+    };
+
+export type Ended = {
+  jobs: {
+    job: string;
+    name: string;
+    status: Status;
+    reason?: Reason;
+    reason_detail?: string;
+    hint?: string;
+    answer?: string;
+    output?: unknown;
+    truncated?: true;
+    note?: string;
+    cost_usd?: number;
+    cost_estimated?: true;
+    cache?: { verdict: 'hit' | 'partial' | 'miss' };
+    files_changed?: string[];
+    denials?: number;
+    survivors?: { pid: number; name: string }[];
+    warnings?: string[];
+    activity?: string;
+    run?: string;
+  }[];
+  snapshot: { job: string; pid: number; name: string }[];
+  survivors: { job: string; pid: number; name: string }[];
+  attention: Attention[];
+  omitted?: string;
 };

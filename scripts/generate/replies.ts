@@ -1,6 +1,8 @@
 import * as v from 'valibot';
 import type { Command } from '../../commands/command.ts';
+import { EndedSchema } from '../../commands/ending.ts';
 import { ErrorBodySchema } from '../../commands/envelope.ts';
+import { LaunchReplySchema } from '../../commands/launching/launch.ts';
 import { AttentionSchema } from '../../commands/views/attention.ts';
 import { JobSchema, ShortJobSchema } from '../../commands/views/job.ts';
 import { LogEntrySchema } from '../../commands/views/log.ts';
@@ -8,7 +10,7 @@ import { asSchema, type JsonSchema, jsonSchemaOf } from '../../library/json-sche
 import { OFFERED_COMMANDS } from '../../library/offered.ts';
 import { ReasonSchema, StatusSchema } from '../../registry/result.ts';
 
-/** The shapes that callers will want to name. */
+/** The shapes that several replies share, or that callers will want to name. */
 const NAMED_SHAPES = {
   Status: StatusSchema,
   Reason: ReasonSchema,
@@ -16,6 +18,8 @@ const NAMED_SHAPES = {
   ShortJob: ShortJobSchema,
   Attention: AttentionSchema,
   LogEntry: LogEntrySchema,
+  LaunchedOrWaited: LaunchReplySchema,
+  Ended: EndedSchema,
 };
 
 /** Such as `WaitReply` or `ForkInput`. */
