@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ForksError, systemCode } from '../registry/errors.ts';
-import { listFolder, removeIfPresent, touch } from '../registry/files.ts';
+import { listFolder, removeIfPresent, statIfPresent, touch } from '../registry/files.ts';
 import type { Run } from '../registry/run.ts';
 import { isOwnerAlive, pidOf, self } from './owners.ts';
 
 const DEADLINE_MS = 30_000;
 const LONGEST_PAUSE_MS = 40;
+
+let isInSection = false;
 
 /**
  * Runs `section` while no other process changes the run's index, ledger or bases.
@@ -20,16 +22,22 @@ export async function withLock<T>(
   section: () => T,
   deadlineMs = DEADLINE_MS,
 ): Promise<T> {
+  // Asked for from inside a section, it would give up that section's claim along with its own.
+  if (isInSection) await sleep(0);
+
   const claim = run.indexPath('lock', self());
   const deadline = performance.now() + deadlineMs;
   for (let pause = 1; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
-    stakeClaim(run, claim);
-    let rival: string | undefined;
-    try {
-      rival = findRival(run);
-      if (rival === undefined) return section();
-    } finally {
-      removeIfPresent(claim);
+    // Waiters stake no claim and judge rivals without one, or they would keep each other out.
+    let rival = rivals(run).find((owner) => !clearIfDead(run, owner));
+    if (rival === undefined) {
+      try {
+        stakeClaim(run, claim);
+        [rival] = rivals(run);
+        if (rival === undefined) return enter(section);
+      } finally {
+        removeIfPresent(claim);
+      }
     }
     if (performance.now() > deadline) throw lockTimeout(rival);
     await sleep(pause * (0.5 + Math.random()));
@@ -52,14 +60,27 @@ function stakeClaim(run: Run, claim: string): void {
   }
 }
 
-function findRival(run: Run): string | undefined {
-  return listFolder(run.indexPath('lock')).find((owner) => {
-    if (owner === self()) return false;
-    const claim = run.indexPath('lock', owner);
-    if (isOwnerAlive(owner, claim)) return true;
-    removeIfPresent(claim);
-    return false;
-  });
+function enter<T>(section: () => T): T {
+  isInSection = true;
+  try {
+    return section();
+  } finally {
+    isInSection = false;
+  }
+}
+
+function rivals(run: Run): string[] {
+  return listFolder(run.indexPath('lock')).filter((owner) => owner !== self());
+}
+
+/** Returns whether the claim is out of the way. */
+function clearIfDead(run: Run, owner: string): boolean {
+  const claim = run.indexPath('lock', owner);
+  const seen = statIfPresent(claim);
+  if (seen && isOwnerAlive(owner, claim)) return false;
+  // An owner in another pid namespace looks dead between two claims, and the next is not ours to take.
+  if (seen && statIfPresent(claim)?.ctimeMs === seen.ctimeMs) removeIfPresent(claim);
+  return true;
 }
 
 function lockTimeout(holder: string): ForksError {
