@@ -11,7 +11,7 @@ export function resolvePath(given: string, cwd: string, system: string = process
     throw new ForksError(
       'bad_path',
       `${given} is a Git Bash path, and only Git Bash knows where it leads.`,
-      `Pass the Windows path: "$(cygpath -w ${given})".`,
+      'Pass the Windows path, which `cygpath -w` prints.',
     );
   }
   return path.win32.resolve(cwd, given);
