@@ -1,8 +1,11 @@
 // Runs a user's command line on Windows, where only Node's `shell` option quotes it rightly for cmd.
-const { spawn } = require('node:child_process');
+const { spawnSync } = require('node:child_process');
 
-const child = spawn(process.argv[2] ?? '', { shell: true, windowsHide: true });
-process.stdin.pipe(child.stdin).on('error', () => {});
-child.stdout.pipe(process.stdout);
-child.stderr.pipe(process.stdout);
-child.on('close', (code) => process.exit(code ?? 1));
+// Shared descriptors keep output and errors in order, and leave no pipe of ours to be held open.
+const { status, error } = spawnSync(process.argv[2] ?? '', {
+  shell: true,
+  stdio: [0, 1, 1],
+  windowsHide: true,
+});
+if (error) console.log(error.message);
+process.exitCode = status ?? 1;

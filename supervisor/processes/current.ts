@@ -1,15 +1,13 @@
 import { existsSync } from 'node:fs';
-import type { Identity } from '../../registry/running.ts';
 import { linux } from './linux.ts';
-import { isSameProcess, type Platform } from './platform.ts';
+import { livenessCheck } from './liveness.ts';
+import type { Platform } from './platform.ts';
 import { portable } from './portable.ts';
 import { windows } from './windows.ts';
 
 export const platform: Platform = choosePlatform();
 
-export function isAlive(identity: Identity): boolean {
-  return isSameProcess(identity, platform.inspect(identity.pid));
-}
+export const isAlive = livenessCheck(platform);
 
 /** How a recorded scope relates to ours. */
 export function compareScope(scope: string): 'same' | 'other_boot' | 'other_namespace' {

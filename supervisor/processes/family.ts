@@ -7,7 +7,7 @@ const SHARED_DAEMONS = [
   /^(\S*\/)?git[- ](fsmonitor--daemon run|credential-cache--daemon)( |$)/,
 ];
 
-/** How much of a program's name the kernel keeps. */
+/** A name this long may have been cut: Linux keeps 15 characters, macOS 16. */
 const KERNEL_NAME_LENGTH = 15;
 
 export interface Spared {
@@ -37,13 +37,15 @@ export class Family {
 
   async members(table?: ProcessInfo[]): Promise<ProcessInfo[]> {
     const { wrapper, tag } = this.#step;
-    const candidates = (table ?? (await this.#platform.list())).filter(
-      ({ pid, started }) => started >= wrapper.started && pid !== process.pid,
-    );
+    const everyone = table ?? (await this.#platform.list());
+    const isCandidate = ({ pid, started }: Identity) =>
+      started >= wrapper.started && pid !== process.pid;
+    const candidates = everyone.filter(isCandidate);
+    const outsiders = everyone.filter((info) => !isCandidate(info));
     const known = new Map([...this.known, wrapper].map((identity) => [identity.pid, identity]));
     const verified = candidates.filter((info) => isSameProcess(info, known.get(info.pid)));
     const tagged = await this.#platform.tagged(candidates, tag);
-    const members = withRelatives([...verified, ...tagged], candidates);
+    const members = withRelatives([...verified, ...tagged], candidates, outsiders);
     this.known = members.map(({ pid, started }) => ({ pid, started }));
     return members;
   }
@@ -64,22 +66,31 @@ export class Family {
     const { wrapper } = this.#step;
     // `--spare node` must not spare an agent that runs on Node.
     if (pid === wrapper.pid || ppid === wrapper.pid) return false;
-    const isNamed = (spared: string) =>
-      [spared, spared.slice(0, KERNEL_NAME_LENGTH)].includes(name);
-    if (this.#spared.names.some(isNamed)) return true;
+    if (this.#spared.names.some((spared) => isNamed(name, spared))) return true;
     return [...SHARED_DAEMONS, ...this.#spared.commandLines].some((daemon) =>
       daemon.test(commandLine),
     );
   }
 }
 
+function isNamed(processName: string, programName: string): boolean {
+  const name = processName.toLowerCase();
+  const wanted = programName.toLowerCase().replace(/\.exe$/, '');
+  return name.length >= KERNEL_NAME_LENGTH ? wanted.startsWith(name) : wanted === name;
+}
+
 /**
  * Adds the children and the session mates of live members. The pid or session id of a dead process
- * is never followed: it may belong to a stranger by now.
+ * is never followed: it may belong to a stranger by now. Nor is a session that has an outsider in
+ * it: a server that starts a program with its client's environment puts our tag in its own session.
  */
-export function withRelatives(members: ProcessInfo[], table: ProcessInfo[]): ProcessInfo[] {
+function withRelatives(
+  members: ProcessInfo[],
+  table: ProcessInfo[],
+  outsiders: ProcessInfo[],
+): ProcessInfo[] {
   const found = new Set(members);
-  const groups = new Set<number>();
+  const groups = new Set(outsiders.map(({ group }) => group));
   const children = childrenByParent(table);
   for (const member of found) {
     for (const child of children(member)) found.add(child);

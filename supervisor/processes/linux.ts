@@ -1,10 +1,18 @@
 import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from 'node:fs';
-import { attempt } from '../../registry/errors.ts';
-import { isSameProcess, type Platform, type ProcessInfo, TAG_VARIABLE } from './platform.ts';
+import { attempt, messageOf, systemCode } from '../../registry/errors.ts';
+import {
+  cannotSeeProcesses,
+  isSameProcess,
+  type Platform,
+  type ProcessInfo,
+  TAG_VARIABLE,
+} from './platform.ts';
 import { detach, sendSignal, shell, wrapInShell } from './posix.ts';
 
 const TICKS_PER_SECOND = 100;
 const MAX_LISTING_PASSES = 8;
+/** It has exited, or it is another user's and /proc is mounted with `hidepid`. */
+const NOT_VISIBLE = ['ENOENT', 'ESRCH', 'EPERM', 'EACCES'];
 
 let scope: string | undefined;
 const statBuffer = Buffer.allocUnsafe(1024);
@@ -12,6 +20,7 @@ const statBuffer = Buffer.allocUnsafe(1024);
 export const linux: Platform = {
   name: 'linux',
   hasSignals: true,
+  trustAliveMs: 0,
   inspect,
   list,
   detach,
@@ -48,7 +57,7 @@ export const linux: Platform = {
 };
 
 function inspect(pid: number): ProcessInfo | null {
-  const stat = attempt(() => readStat(pid));
+  const stat = readStat(pid);
   if (!stat) return null;
   // The name may hold spaces and parentheses.
   const nameEnd = stat.lastIndexOf(')');
@@ -75,22 +84,27 @@ async function list(): Promise<ProcessInfo[]> {
   for (let pass = 0; pass < MAX_LISTING_PASSES; pass++) {
     const unseen = readdirSync('/proc').filter((entry) => /^\d/.test(entry) && !seen.has(entry));
     if (unseen.length === 0) break;
-    for (const entry of unseen.reverse()) {
+    for (const entry of unseen) {
       seen.add(entry);
       const info = inspect(Number(entry));
       if (info) processes.push(info);
     }
   }
-  return processes;
+  // The last seen come first: a short-lived process must be looked at before it has gone.
+  return processes.reverse();
 }
 
 /** Scans read this for every process, and readFileSync would allocate 64 KB each time. */
-function readStat(pid: number): string {
-  const fd = openSync(`/proc/${pid}/stat`, 'r');
+function readStat(pid: number): string | null {
+  let fd: number | undefined;
   try {
+    fd = openSync(`/proc/${pid}/stat`, 'r');
     return statBuffer.toString('utf8', 0, readSync(fd, statBuffer));
+  } catch (error) {
+    if (NOT_VISIBLE.includes(systemCode(error) ?? '')) return null;
+    throw cannotSeeProcesses(messageOf(error), 'Check the limits on open files and memory.');
   } finally {
-    closeSync(fd);
+    if (fd !== undefined) closeSync(fd);
   }
 }
 
@@ -99,6 +113,12 @@ function readProc(pid: number, file: string): string {
 }
 
 function readScope(): string {
+  if (readlinkSync('/proc/self') !== String(process.pid)) {
+    throw cannotSeeProcesses(
+      '/proc belongs to another pid namespace, so its pids name other processes here.',
+      'Mount a /proc for this namespace, or run forks outside the sandbox.',
+    );
+  }
   const boot = attempt(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'));
   const namespace = attempt(() => readlinkSync('/proc/self/ns/pid'));
   return `${boot?.slice(0, 8) ?? 'unknown'}-${namespace?.replace(/\D/g, '') ?? 'unknown'}`;

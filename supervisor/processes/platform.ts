@@ -1,3 +1,4 @@
+import { ForksError, systemCode } from '../../registry/errors.ts';
 import type { Identity } from '../../registry/running.ts';
 
 export interface ProcessInfo extends Identity {
@@ -10,7 +11,7 @@ export interface ProcessInfo extends Identity {
   isFrozen: boolean;
 }
 
-export type Signal = 'SIGTERM' | 'SIGSTOP' | 'SIGKILL';
+export type Signal = 'SIGTERM' | 'SIGSTOP' | 'SIGCONT' | 'SIGKILL';
 
 export interface Program {
   file: string;
@@ -25,8 +26,10 @@ export interface Platform {
   name: string;
   /** `BOOT-NAMESPACE`: identities from another scope say nothing about processes here. */
   scope(): string;
-  /** Null if the process is gone. A zombie is gone. */
+  /** Null if the process is gone. A zombie is gone. Throws if it cannot tell. */
   inspect(pid: number): ProcessInfo | null;
+  /** Where `inspect` is costly: how long its "alive" may be believed while the pid stays in use. */
+  trustAliveMs: number;
   list(): Promise<ProcessInfo[]>;
   /** Those of the candidates that carry the tag. */
   tagged(candidates: ProcessInfo[], tag: string): Promise<ProcessInfo[]>;
@@ -54,4 +57,19 @@ export function isSameProcess(a: Identity, b: Identity | null | undefined): bool
 /** Zero and negative pids would address whole groups, and 1 is init. */
 export function isSignallable(pid: number): boolean {
   return Number.isInteger(pid) && pid > 1 && pid !== process.pid;
+}
+
+/** One system call, but it says nothing about who has the pid. */
+export function isPidInUse(pid: number): boolean {
+  if (!Number.isInteger(pid) || pid <= 0) return false;
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return systemCode(error) === 'EPERM';
+  }
+}
+
+/** A failed look must never read as "gone": that would free a held lock, or book a live job. */
+export function cannotSeeProcesses(cause: string, hint: string): ForksError {
+  return new ForksError('processes_unreadable', `Could not list processes: ${cause}`, hint);
 }

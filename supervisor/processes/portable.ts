@@ -1,7 +1,14 @@
 // For macOS and other POSIX systems, which have no /proc.
 import { spawnSync } from 'node:child_process';
-import { isSameProcess, type Platform, type ProcessInfo, TAG_VARIABLE } from './platform.ts';
+import {
+  cannotSeeProcesses,
+  isSameProcess,
+  type Platform,
+  type ProcessInfo,
+  TAG_VARIABLE,
+} from './platform.ts';
 import { detach, sendSignal, shell, wrapInShell } from './posix.ts';
+import { psList } from './ps-list.ts';
 
 /** Identity and parent come from one snapshot, so that a reused pid cannot mix two processes. */
 const COLUMNS = ['pid', 'ppid', 'pgid', 'stat', 'time', 'lstart', 'ucomm'].flatMap((column) => [
@@ -10,17 +17,19 @@ const COLUMNS = ['pid', 'ppid', 'pgid', 'stat', 'time', 'lstart', 'ucomm'].flatM
 ]);
 const ROW = /^\s*(\d+)\s+(\d+)\s+(\d+)\s+(\S+)\s+(\S+)\s+(\w+ \w+ +\d+ [\d:]+ \d+) +(.*)$/;
 const SHOW_ENVIRONMENT = process.platform === 'darwin' ? '-E' : 'e';
+const PS_HINT = 'forks needs a ps that takes `-o lstart`, and a sandbox that lets it run.';
 
 let scope: string | undefined;
 
 export const portable: Platform = {
   name: 'portable',
   hasSignals: true,
+  trustAliveMs: 5000,
   inspect,
   detach,
   shell,
   wrap: (program, stem) => wrapInShell(program, stem),
-  list: async () => parsePsTable(ps(['-A', ...COLUMNS])),
+  list: async () => readTable(['-A']),
 
   scope() {
     scope ??= `${bootMark()}-host`;
@@ -29,28 +38,24 @@ export const portable: Platform = {
 
   async tagged(candidates, tag) {
     if (candidates.length === 0) return [];
-    const rows = ps([
-      SHOW_ENVIRONMENT,
-      '-ww',
-      '-o',
-      'pid=',
-      '-o',
-      'command=',
-      ...select(candidates),
-    ]);
-    const carriers = rows.split('\n').filter((row) => row.includes(` ${TAG_VARIABLE}=${tag}`));
-    const pids = new Set(carriers.map((row) => Number.parseInt(row, 10)));
-    return candidates.filter(({ pid }) => pids.has(pid));
+    const mark = ` ${TAG_VARIABLE}=${tag}`;
+    const countIn = (commands: Map<number, string>, pid: number) =>
+      (commands.get(pid) ?? '').split(mark).length - 1;
+    const withVariables = readCommands(candidates, SHOW_ENVIRONMENT);
+    const suspects = candidates.filter(({ pid }) => countIn(withVariables, pid) > 0);
+    if (suspects.length === 0) return [];
+    // Somebody's `grep` for the tag has it among its arguments, and is not ours.
+    const without = readCommands(suspects);
+    return suspects.filter(({ pid }) => countIn(withVariables, pid) > countIn(without, pid));
   },
 
   async commandLines() {
-    const { default: psList } = await import('ps-list');
     return new Map((await psList()).map(({ pid, cmd = '' }) => [pid, cmd]));
   },
 
   async signal(targets, signal) {
     if (targets.length === 0) return;
-    const now = new Map(parsePsTable(ps([...COLUMNS, ...select(targets)])).map((p) => [p.pid, p]));
+    const now = new Map(readTable(select(targets)).map((info) => [info.pid, info]));
     for (const target of targets) {
       if (isSameProcess(target, now.get(target.pid))) sendSignal(target.pid, signal);
     }
@@ -58,7 +63,22 @@ export const portable: Platform = {
 };
 
 function inspect(pid: number): ProcessInfo | null {
-  return parsePsTable(ps([...COLUMNS, ...select([{ pid }])]))[0] ?? null;
+  return readTable(select([{ pid }])).find((info) => info.pid === pid) ?? null;
+}
+
+/** Every selection includes this process, so that output we cannot read never passes for an exit. */
+function readTable(selection: string[]): ProcessInfo[] {
+  const table = parsePsTable(ps([...selection, ...COLUMNS]));
+  if (table.some(({ pid }) => pid === process.pid)) return table;
+  throw cannotSeeProcesses('ps does not show this very process.', PS_HINT);
+}
+
+/** By pid. With `SHOW_ENVIRONMENT`, each process's variables follow its arguments. */
+function readCommands(processes: ProcessInfo[], ...flags: string[]): Map<number, string> {
+  const rows = ps([...flags, '-ww', '-o', 'pid=', '-o', 'command=', ...select(processes)]);
+  return new Map(
+    [...rows.matchAll(/^ *(\d+) (.*)$/gm)].map(([, pid, command = '']) => [Number(pid), command]),
+  );
 }
 
 export function parsePsTable(table: string): ProcessInfo[] {
@@ -84,25 +104,22 @@ function parseCpuTime(time: string): number {
 }
 
 function bootMark(): string {
-  const { stdout } = spawnSync('/usr/sbin/sysctl', ['-n', 'kern.bootsessionuuid'], {
-    encoding: 'utf8',
-  });
-  return stdout?.slice(0, 8) || String(inspect(1)?.started ?? 'unknown');
+  if (process.platform !== 'darwin') return String(inspect(1)?.started ?? 'unknown');
+  return outputOf('/usr/sbin/sysctl', ['-n', 'kern.bootsessionuuid']).slice(0, 8);
 }
 
 function select(processes: { pid: number }[]): string[] {
-  return ['-p', processes.map(({ pid }) => pid).join(',')];
+  return ['-p', [...new Set([process.pid, ...processes.map(({ pid }) => pid)])].join(',')];
 }
 
-/** Throws if ps cannot run: an empty table would read as "everything is gone". */
 function ps(args: string[]): string {
+  return outputOf('ps', args);
+}
+
+function outputOf(file: string, args: string[]): string {
   const env = { PATH: `/bin:/usr/bin:${process.env.PATH}`, LC_ALL: 'C', TZ: 'UTC' };
-  const { stdout, error, signal } = spawnSync('ps', args, {
-    env,
-    encoding: 'utf8',
-    maxBuffer: 1 << 28,
-  });
-  if (error || signal)
-    throw new Error(`Could not list processes with ps: ${error?.message ?? signal}`);
-  return stdout;
+  const options = { env, encoding: 'utf8', maxBuffer: 1 << 28 } as const;
+  const { stdout, stderr, status, error } = spawnSync(file, args, options);
+  if (status === 0) return stdout;
+  throw cannotSeeProcesses(`${file} failed: ${error?.message ?? stderr.trim()}`, PS_HINT);
 }
