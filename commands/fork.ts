@@ -6,10 +6,10 @@ import { NameSchema } from '../registry/names.ts';
 import type { Run } from '../registry/run.ts';
 import { JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
 import { defineCommand } from './command.ts';
-import { BRIEF_FLAGS, briefWarnings, readBrief } from './input/brief.ts';
-import { IMAGE_FLAG, imagePaths } from './input/images.ts';
+import { BRIEF_FLAGS, briefWarnings } from './input/brief.ts';
 import { selectBase } from './input/select.ts';
 import { ForkPlan } from './launching/fork-plan.ts';
+import { PreviewSchema, preview } from './launching/fork-preview.ts';
 import { selectTasks } from './launching/fork-selection.ts';
 import {
   LAUNCH_FLAGS,
@@ -19,57 +19,59 @@ import {
   launchReply,
 } from './launching/launch.ts';
 import { type OpenRun, openRun } from './open-run.ts';
+import { readTasks, TASK_FLAGS } from './tasks/input.ts';
 import { baseStatus } from './views/base.ts';
 
 export const fork = defineCommand({
   name: 'fork',
   group: 'Launch',
-  summary: 'Start a task from a base, which it reads from the prompt cache',
+  summary: 'Start one task or many from a base, which they read from the prompt cache',
   effect: 'write',
   positionals: ['base', 'name'],
   input: {
     base: v.pipe(NameSchema, v.description('The base to fork')),
     name: v.optional(
-      v.pipe(NameSchema, v.description('A name for the fork (default: BASE-1, BASE-2, …)')),
+      v.pipe(
+        NameSchema,
+        v.description('A name for the fork (default: BASE-1, BASE-2, …); with --tasks, a prefix'),
+      ),
     ),
     ...BRIEF_FLAGS,
-    after: v.optional(v.pipe(v.array(NameSchema), v.description('Forks that must end ok first'))),
-    ...IMAGE_FLAG,
+    ...TASK_FLAGS,
+    dry_run: v.optional(flag('Check everything and show what would start, but start nothing')),
     redo: v.optional(flag('Start again the tasks that did not end ok')),
     force: v.optional(flag('Go ahead although the base has drifted')),
     ...LAUNCH_FLAGS,
     ...JOB_FLAGS,
     ...WORK_FLAGS,
   },
-  output: LaunchReplySchema,
+  output: v.union([...LaunchReplySchema.options, PreviewSchema]),
   examples: [
     `fork api auth-review --prompt 'Review src/auth.ts'`,
     'fork api --brief task.md --wait',
+    `fork api --tasks files.txt --prompt 'Convert {line} to TypeScript' --worktree --check 'npm test'`,
+    'fork api --tasks briefs/ --dry-run',
   ],
 
   async run(input, context) {
     const opened = await openRun(input, context);
     const { run } = opened;
-    const prompt = await readBrief(input, context);
-    const images = imagePaths(input.image, context);
-    const tasks = [
-      {
-        name: input.name ?? null,
-        prompt,
-        after: input.after ?? [],
-        images,
-        settings: {},
-        where: null,
-      },
-    ];
+    const { tasks, warnings: listWarnings } = await readTasks(input, context);
     const base = forkableBase(opened, input.base);
     const plan = new ForkPlan(opened, base, input);
     for (const task of tasks) plan.check(task);
+    const longest = tasks.reduce((a, b) => (b.prompt.length > a.prompt.length ? b : a));
+    const warnings = [...plan.warnings, ...listWarnings, ...briefWarnings(longest.prompt)];
+    const select = () => selectTasks(run, base.name, tasks, input.redo ?? false);
+    if (input.dry_run) {
+      const { mayMissCache } = plan;
+      return { data: preview(opened, base, select(), { mayMissCache, warnings }) };
+    }
 
     let skipped: Launched[] = [];
     const specs = await launch(opened, {
       submissions() {
-        const selection = selectTasks(run, base.name, tasks, input.redo ?? false);
+        const selection = select();
         skipped = selection.skipped;
         return selection.due.map((task) => plan.submission(task));
       },
@@ -77,7 +79,7 @@ export const fork = defineCommand({
         if (plan.mayMissCache) forgetProof(run, base.name);
       },
     });
-    return launchReply(opened, specs, input, [...plan.warnings, ...briefWarnings(prompt)], skipped);
+    return launchReply(opened, specs, input, warnings, skipped);
   },
 });
 

@@ -50,9 +50,12 @@ export function checkedBrief(brief: string, where: string): string {
   return brief;
 }
 
+export function roughTokens(brief: string): number {
+  return Math.ceil(Buffer.byteLength(brief) / BYTES_PER_TOKEN);
+}
+
 export function briefWarnings(brief: string): string[] {
-  const bytes = Buffer.byteLength(brief);
-  if (bytes < LARGE_BRIEF_BYTES) return [];
-  const thousands = Math.round(bytes / BYTES_PER_TOKEN / 1000);
+  if (Buffer.byteLength(brief) < LARGE_BRIEF_BYTES) return [];
+  const thousands = Math.round(roughTokens(brief) / 1000);
   return [`The brief is large, about ${thousands},000 tokens, and every turn reads it again.`];
 }

@@ -8,7 +8,10 @@ import { resolvePath } from './paths.ts';
 export interface TextKind {
   /** What the text is for, such as "brief". It also names the error: `bad_brief`. */
   noun: string;
+  /** The error's code, where it is not made from the noun. */
+  code?: string;
   maxMegabytes: number;
+  sizeHint?: string;
 }
 
 /** Reads a user's text from a file, or from standard input for `-`. */
@@ -42,11 +45,11 @@ export function readTextFile(path: string, kind: TextKind): string {
 export function assertSize(bytes: number, kind: TextKind, where: string): void {
   if (bytes <= kind.maxMegabytes * 1e6) return;
   const hint = 'Shorten it. To have an agent read large files, name them in the text.';
-  throw badText(kind, where, `is over ${kind.maxMegabytes} MB`, hint);
+  throw badText(kind, where, `is over ${kind.maxMegabytes} MB`, kind.sizeHint ?? hint);
 }
 
 export function badText(kind: TextKind, where: string, problem: string, hint: string): ForksError {
-  const code = `bad_${kind.noun.toLowerCase().replaceAll(' ', '_')}`;
+  const code = kind.code ?? `bad_${kind.noun.toLowerCase().replaceAll(' ', '_')}`;
   return new ForksError(code, `The ${kind.noun} ${where} ${problem}.`, hint);
 }
 
@@ -60,6 +63,11 @@ function readBytes(path: string, kind: TextKind): Buffer {
 
 function decode(bytes: Buffer, kind: TextKind, where: string): string {
   const text = decodeText(bytes);
-  if (text === null) throw badText(kind, where, 'is not text', 'Save it as plain text, in UTF-8.');
-  return text;
+  if (text !== null) return text;
+  throw badText(
+    kind,
+    where,
+    'is not text',
+    'Save it as plain text in UTF-8, or a spreadsheet as CSV.',
+  );
 }

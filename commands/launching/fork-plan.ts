@@ -4,7 +4,9 @@ import {
   type GivenSettings,
   type JobSettings,
   jobSettingsOf,
+  mergeSettings,
   readSettings,
+  type Settings,
 } from '../../registry/settings.ts';
 import { warmUntil } from '../../supervisor/bases/warmth.ts';
 import { billingFor } from '../../supervisor/billing.ts';
@@ -102,7 +104,7 @@ export class ForkPlan {
     const { run, context } = this.#opened;
     const { name, profile } = this.#base;
     const driver = driverNamed(profile.driver);
-    const merged = readSettings(run, this.#flags, own);
+    const merged = withOwnSettings(readSettings(run, this.#flags), own);
     const settings = jobSettingsOf(merged);
     assertSupported(driver, settings);
     assertPriced(run, merged, profile);
@@ -119,4 +121,13 @@ export class ForkPlan {
     if (settings.worktree) this.#worktrees ??= planWorktrees(this.#opened, this.#base);
     return settings;
   }
+}
+
+/** A row adds to the lists, or it would lift what the command denies to every task. */
+function withOwnSettings(shared: Settings, own: GivenSettings): GivenSettings {
+  return mergeSettings(shared, own, {
+    allowed_tools: [...shared.allowed_tools, ...(own.allowed_tools ?? [])],
+    disallowed_tools: [...shared.disallowed_tools, ...(own.disallowed_tools ?? [])],
+    spare: [...shared.spare, ...(own.spare ?? [])],
+  });
 }

@@ -18,6 +18,7 @@ import { TIMEOUT_FLAG, waitFor } from '../waiting/wait-for.ts';
 
 const WARNING_BYTES = 1500;
 const SKIPPED_BYTES = 4000;
+export const ENTRY_BYTES = CONTENT_BYTES - WARNING_BYTES - SKIPPED_BYTES;
 
 export const LAUNCH_FLAGS = {
   wait: v.optional(flag('Block, and reply as `wait` does for these jobs')),
@@ -36,7 +37,7 @@ export type Launched = v.InferOutput<typeof JobSchema>;
 export const SKIPPED_FIELDS = {
   /** The latest jobs of the tasks that an earlier command had started, failures first. */
   skipped: v.optional(v.array(JobSchema)),
-  /** Entries that did not fit in the reply. */
+  /** How many entries did not fit in the reply. `--full` or `list --all` shows them. */
   omitted: v.optional(v.number()),
 };
 
@@ -120,7 +121,7 @@ export async function launchReply(
 export function fitLists<Entry>({ full }: OpenRun, entries: Entry[], skipped: Launched[]) {
   const failuresFirst = skipped.toSorted((a, b) => Number(hasFailed(b)) - Number(hasFailed(a)));
   const shownSkipped = new Room(full, SKIPPED_BYTES).take(failuresFirst);
-  const shown = new Room(full, CONTENT_BYTES - WARNING_BYTES - SKIPPED_BYTES).take(entries);
+  const shown = new Room(full, ENTRY_BYTES).take(entries);
   return {
     shown,
     skipped: skipped.length > 0 ? shownSkipped : undefined,

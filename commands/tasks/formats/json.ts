@@ -1,0 +1,42 @@
+import { messageOf } from '../../../registry/errors.ts';
+import { parseJson } from '../../../registry/records.ts';
+import {
+  assertCount,
+  atLine,
+  filledLines,
+  type Listing,
+  type Row,
+  type Source,
+  syntaxError,
+} from '../row.ts';
+import { itemRows, listingOf } from './data.ts';
+
+/** JSON or JSON Lines. People give either extension to both, so the text decides. */
+export function readJson(source: Source): Listing {
+  const [first, second] = filledLines(source.text);
+  const isLines = first && second && parseJson(first.line) !== undefined;
+  if (isLines) return readJsonLines(source);
+  return listingOf(first ? [parse(source.text, source.title, 1)] : [], source.title);
+}
+
+function readJsonLines({ title, text }: Source): Listing {
+  const rows: Row[] = [];
+  for (const { line, number } of filledLines(text)) {
+    rows.push(...itemRows(atLine(title, number), parse(line, title, number)));
+    assertCount(rows.length, title);
+  }
+  return { rows, warnings: [] };
+}
+
+function parse(text: string, title: string, firstLine: number): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const message = messageOf(error);
+    // V8 gives a position for some errors, and an excerpt for the others.
+    const [, problem = message, position] = message.match(/^(.*) at position (\d+)/s) ?? [];
+    const isLineKnown = position !== undefined || !text.trimEnd().includes('\n');
+    const line = firstLine + text.slice(0, Number(position ?? 0)).split('\n').length - 1;
+    throw syntaxError(isLineKnown ? atLine(title, line) : title, 'JSON', problem);
+  }
+}

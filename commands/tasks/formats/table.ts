@@ -1,0 +1,143 @@
+// CSV and its kin, as spreadsheets and people save them.
+import { attempt, messageOf } from '../../../registry/errors.ts';
+import {
+  assertCount,
+  atLine,
+  fieldKey,
+  filledLines,
+  type Listing,
+  listOf,
+  type Row,
+  rowOf,
+  type Source,
+  syntaxError,
+} from '../row.ts';
+import { badTasks } from '../task.ts';
+
+const DELIMITERS = [',', ';', '\t', '|'];
+/** Text never holds this, so a table of one column keeps its commas. */
+const NO_DELIMITER = '\0';
+const MAX_LINES_ABOVE_HEADER = 20;
+const MAX_HEADER_LENGTH = 20_000;
+
+export interface Header {
+  labels: string[];
+  delimiter: string;
+  /** How many of the labels are fields that the caller expects. */
+  matches: number;
+  lineNumber: number;
+  offset: number;
+  linesAbove: string[];
+}
+
+/** Tries every delimiter on the first lines. The one that names most of the expected fields wins. */
+export async function findHeader(text: string, expected: Set<string>): Promise<Header | null> {
+  const { parse } = await import('csv-parse/sync');
+  const candidates: Header[] = [];
+  const above: string[] = [];
+  for (const { line, number: lineNumber, offset } of filledLines(text)) {
+    const start = line.slice(0, MAX_HEADER_LENGTH);
+    for (const delimiter of DELIMITERS) {
+      const [cells = []] = attempt(() => parse(start, { delimiter, trim: true })) ?? [];
+      const labels = cells.filter(Boolean);
+      const matches = labels.filter((label) => expected.has(fieldKey(label))).length;
+      const used = cells.length > 1 ? delimiter : NO_DELIMITER;
+      const place = { lineNumber, offset, linesAbove: [...above] };
+      if (labels.length > 0) candidates.push({ labels, delimiter: used, matches, ...place });
+    }
+    if (above.push(start) > MAX_LINES_ABOVE_HEADER) break;
+  }
+  const isSplit = ({ delimiter }: Header) => Number(delimiter !== NO_DELIMITER);
+  const [best] = candidates.sort((a, b) => b.matches - a.matches || isSplit(b) - isSplit(a));
+  return best ?? null;
+}
+
+export async function readTable(source: Source, expected: Set<string>): Promise<Listing> {
+  const header = await findHeader(source.text, expected);
+  if (!header) return { rows: [], warnings: [] };
+  const [first, ...records] = await readRecords(source, header);
+  const labels = first?.cells ?? [];
+  if (header.matches === 0) {
+    throw badTasks(
+      `${first?.where}: No column is "prompt", "brief" or a {field} of --prompt: ${listOf(header.labels)}.`,
+      'Start the table with a row that names its columns, and check their spelling.',
+    );
+  }
+  // Tables that were joined end to end repeat their header.
+  const rows = records
+    .filter(({ cells }) => cells.join() !== labels.join())
+    .map(({ where, cells }) => tableRow(where, labels, cells));
+  assertCount(rows.length, source.title);
+
+  const skipped = header.linesAbove.filter((line) => !/^(sep=.?|[\s,;|"]*)$/i.test(line));
+  const warnings = skipped.length > 0 ? [`Skipped above the header: ${listOf(skipped)}.`] : [];
+  return { rows, warnings };
+}
+
+function tableRow(where: string, labels: string[], cells: string[]): Row {
+  const width = labels.findLastIndex(Boolean) + 1;
+  const extra = cells.slice(width).filter(Boolean);
+  if (extra.length > 0) {
+    throw badTasks(
+      `${where}: There are more cells than the header has columns: ${listOf(extra)}.`,
+      'Put double quotes around a cell that contains the separator.',
+    );
+  }
+  if (cells.length === 1 && width > 1) {
+    throw badTasks(
+      `${where}: ${listOf(cells)} is one cell, where the header has ${width}.`,
+      'Remove the line if it is a note. Otherwise give it the separators that the header has.',
+    );
+  }
+  const entries = labels.map((label, column): [string, string] => [label, cells[column] ?? '']);
+  return rowOf(
+    where,
+    entries.filter(([label]) => label !== ''),
+  );
+}
+
+/** The header and every record below it that has something in it. */
+async function readRecords({ title, text }: Source, header: Header) {
+  const { CsvError, parse } = await import('csv-parse/sync');
+  const read = (allowsStrayQuotes: boolean) => {
+    const records: { where: string; cells: string[] }[] = [];
+    let where = atLine(title, header.lineNumber);
+    const keep = (raw: string[], { lines }: { lines: number }) => {
+      // The parser closes a forgotten quote at the next one, many rows further on.
+      if (allowsStrayQuotes && raw.some((cell) => /^".*\n/.test(cell))) throw badQuotes(where);
+      const cells = raw.map((cell) => cell.trim());
+      if (!cells.every(isFiller)) assertCount(records.push({ where, cells }) - 1, title);
+      where = atLine(title, header.lineNumber + lines);
+      return null;
+    };
+    try {
+      parse(text.slice(header.offset), {
+        delimiter: header.delimiter,
+        record_delimiter: ['\n', '\r'],
+        trim: true,
+        relax_column_count: true,
+        relax_quotes: allowsStrayQuotes,
+        on_record: keep,
+      });
+      return records;
+    } catch (error) {
+      if (!(error instanceof CsvError)) throw error;
+      if (!error.code.includes('QUOTE')) throw syntaxError(where, 'CSV', messageOf(error));
+      if (allowsStrayQuotes) throw badQuotes(where);
+      return null;
+    }
+  };
+  return read(false) ?? read(true) ?? [];
+}
+
+/** Nothing, or the rule under the header of a Markdown table. */
+function isFiller(cell: string): boolean {
+  return /^(:?-{3,}:?)?$/.test(cell);
+}
+
+function badQuotes(where: string) {
+  return badTasks(
+    `${where}: A cell opens a double quote, and does not end with one.`,
+    'Put double quotes around the whole cell, and write each one inside it twice.',
+  );
+}

@@ -1,0 +1,90 @@
+import * as v from 'valibot';
+import { text } from '../../registry/fields.ts';
+import { NameSchema } from '../../registry/names.ts';
+import { type Context, flagName, usageError } from '../command.ts';
+import { readBrief, readBriefIfGiven } from '../input/brief.ts';
+import { IMAGE_FLAG, imagePaths } from '../input/images.ts';
+import { readTaskList, type TaskList } from './list.ts';
+import { FORMATS } from './listing.ts';
+import { fieldKey, LINE } from './row.ts';
+import { fieldLikeWords, placeholderKeys } from './template.ts';
+
+export const TASK_FLAGS = {
+  tasks: v.optional(
+    text(
+      'Start many: a file (lines, CSV, JSON, YAML), a folder of briefs, a JSON array, or - for standard input. Their fields fill {field} in the brief',
+    ),
+  ),
+  tasks_format: v.optional(
+    v.pipe(
+      v.picklist(FORMATS, `give one of ${FORMATS.join(', ')}`),
+      v.description('The format of --tasks (default: from its extension, or else its content)'),
+    ),
+  ),
+  after: v.optional(v.pipe(v.array(NameSchema), v.description('Forks that must end ok first'))),
+  ...IMAGE_FLAG,
+};
+
+const COMMAND_FLAGS = ['setup', 'check', 'on_done'] as const;
+
+type Input = v.InferOutput<v.ObjectSchema<typeof TASK_FLAGS, undefined>> &
+  Partial<Record<'name' | 'brief' | 'prompt' | (typeof COMMAND_FLAGS)[number], string>>;
+
+/** What `fork` was asked to start: a list, or one task. */
+export async function readTasks(input: Input, context: Context): Promise<TaskList> {
+  const after = input.after ?? [];
+  const images = imagePaths(input.image, context);
+  const { tasks, warnings } =
+    input.tasks === undefined
+      ? await readSingle(input, context)
+      : await readMany(input.tasks, input, context);
+  return {
+    tasks: tasks.map((task) => ({
+      ...task,
+      after: [...after, ...task.after],
+      images: [...images, ...task.images],
+    })),
+    warnings,
+  };
+}
+
+async function readSingle(input: Input, context: Context): Promise<TaskList> {
+  if (input.tasks_format) throw usageError('fork', '--tasks-format needs --tasks.');
+  const prompt = await readBrief(input, context);
+  const task = {
+    name: input.name ?? null,
+    prompt,
+    after: [],
+    images: [],
+    settings: {},
+    where: null,
+  };
+  return { tasks: [task], warnings: [] };
+}
+
+async function readMany(source: string, input: Input, context: Context): Promise<TaskList> {
+  if (source === '-' && input.brief === '-') {
+    throw usageError('fork', 'Only one of --tasks and --brief can read standard input.');
+  }
+  const template = await readBriefIfGiven(input, context);
+  assertNoFieldInCommands(input, template);
+  return readTaskList(
+    { source, format: input.tasks_format, template, prefix: input.name },
+    context,
+  );
+}
+
+/** A list's text must never become shell code, so a field there would stay unfilled. */
+function assertNoFieldInCommands(input: Input, template: string | null): void {
+  const fields = [LINE, ...placeholderKeys(template ?? '')];
+  for (const flag of COMMAND_FLAGS) {
+    const word = fieldLikeWords(input[flag] ?? '').find((found) =>
+      fields.includes(fieldKey(found)),
+    );
+    if (word === undefined) continue;
+    throw usageError(
+      'fork',
+      `${flagName(flag)} has {${word}}, but fields fill only the brief. For a command that differs between tasks, give each a "${flag}" field.`,
+    );
+  }
+}

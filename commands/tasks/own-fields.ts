@@ -1,0 +1,87 @@
+// The fields of a row that mean something to forks. The rest are data for the template.
+import * as v from 'valibot';
+import { list, text } from '../../registry/fields.ts';
+import { NameSchema } from '../../registry/names.ts';
+import { BASE_FLAGS, JOB_FLAGS, RUN_FLAGS, WORK_FLAGS } from '../../registry/settings.ts';
+import { oneLine } from '../../registry/text.ts';
+import { fieldKey, isBlank, type Row } from './row.ts';
+import { isSlipOf } from './spelling.ts';
+import { splitList } from './split-list.ts';
+import { badTasks } from './task.ts';
+
+const OwnFieldsSchema = v.object({
+  name: v.optional(NameSchema),
+  prompt: v.optional(v.string('give text')),
+  brief: v.optional(text('File with the brief')),
+  after: v.optional(v.array(NameSchema)),
+  image: v.optional(list('Image files')),
+  ...JOB_FLAGS,
+  ...WORK_FLAGS,
+});
+export type OwnFields = v.InferOutput<typeof OwnFieldsSchema>;
+
+const OWN = new Map(
+  Object.entries(OwnFieldsSchema.entries).map(([name, { wrapped }]) => [
+    fieldKey(name),
+    { name, type: wrapped.type },
+  ]),
+);
+const NOT_PER_TASK = Object.keys({ ...BASE_FLAGS, ...RUN_FLAGS }).map(fieldKey);
+/** Everyday words are one letter away from these: task, space, game. */
+const NEVER_SUGGESTED = ['ask', 'spare', 'name'];
+
+const YES = /^(true|yes|y|on|1)$/i;
+const NO = /^(false|no|n|off|0)$/i;
+/** A comma before three digits may separate thousands, so that is left to be refused. */
+const DECIMAL = /^-?(\d+\.?\d*|\.\d+|\d+,\d\d?)(e[-+]?\d+)?$/i;
+
+export function isOwnField(key: string): boolean {
+  return OWN.has(key);
+}
+
+/** Validated by the schemas of the flags. A blank field counts as not given. */
+export function ownFieldsOf({ fields }: Row): OwnFields {
+  const given = [...fields].flatMap(([key, { value }]) => {
+    const own = OWN.get(key);
+    return own && !isBlank(value) ? [[own.name, typed(own, value)]] : [];
+  });
+  const parsed = v.safeParse(OwnFieldsSchema, Object.fromEntries(given), { abortEarly: true });
+  if (parsed.success) return parsed.output;
+  const [{ path, received, message }] = parsed.issues;
+  const label = fields.get(fieldKey(String(path?.[0].key)))?.label;
+  throw badTasks(
+    `"${label}" cannot be ${oneLine(received, 80)}: ${message}.`,
+    'Correct the value. If the field is only data for the prompt, give it another name.',
+  );
+}
+
+/** A field that nothing uses may be a setting that the user counts on. */
+export function assertNoStraySetting(key: string, label: string): void {
+  if (NOT_PER_TASK.includes(key)) {
+    throw badTasks(
+      `"${label}" is set for a whole base or run, and cannot differ between tasks.`,
+      'Give it to `forks train` or `forks init`, and remove or rename the field.',
+    );
+  }
+  const meant = [...OWN].find(([own]) => !NEVER_SUGGESTED.includes(own) && isSlipOf(key, own));
+  if (meant === undefined) return;
+  throw badTasks(
+    `A task has no setting "${label}".`,
+    `Did you mean "${meant[1].name}"? If not, remove or rename the field.`,
+  );
+}
+
+/** Tables and YAML give every value as text. What does not fit is left for the schema to refuse. */
+function typed({ name, type }: { name: string; type: string }, value: unknown): unknown {
+  if (Array.isArray(value))
+    return value.map((item) => (typeof item === 'number' ? `${item}` : item));
+  if (typeof value !== 'string' && typeof value !== 'number') return value;
+  if (name === 'prompt') return String(value);
+
+  const word = String(value).trim();
+  if (name === 'after') return word.split(/[\s,;]+/).filter(Boolean);
+  if (type === 'array') return splitList(word);
+  if (type === 'number' && DECIMAL.test(word)) return Number(word.replace(',', '.'));
+  if (type === 'boolean' && (YES.test(word) || NO.test(word))) return YES.test(word);
+  return word;
+}
