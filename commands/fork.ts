@@ -45,7 +45,7 @@ export const fork = defineCommand({
     ...JOB_FLAGS,
     ...WORK_FLAGS,
   },
-  output: v.union([...LaunchReplySchema.options, PreviewSchema]),
+  output: v.union([LaunchReplySchema, PreviewSchema]),
   examples: [
     `fork api auth-review --prompt 'Review src/auth.ts'`,
     'fork api --brief task.md --wait',

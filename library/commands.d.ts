@@ -20,17 +20,17 @@ export interface Forks {
   ): Promise<Exclude<TrainReply, { results: unknown }>>;
   /** Build a base: an agent session that reads the codebase once. */
   train(input: TrainInput, options?: CallOptions): Promise<TrainReply>;
-  /** Start a task from a base, which it reads from the prompt cache. */
+  /** Start one task or many from a base, which they read from the prompt cache. */
   fork(
     input: ForkInput & { wait: true },
     options?: CallOptions,
   ): Promise<Extract<ForkReply, { results: unknown }>>;
-  /** Start a task from a base, which it reads from the prompt cache. */
+  /** Start one task or many from a base, which they read from the prompt cache. */
   fork(
     input: ForkInput & { wait?: false },
     options?: CallOptions,
   ): Promise<Exclude<ForkReply, { results: unknown }>>;
-  /** Start a task from a base, which it reads from the prompt cache. */
+  /** Start one task or many from a base, which they read from the prompt cache. */
   fork(input: ForkInput, options?: CallOptions): Promise<ForkReply>;
   /** Make a further call in a finished fork's own session, however it ended. */
   continue(
@@ -192,12 +192,18 @@ export interface TrainInput extends CommonFlags, BriefFlags, LaunchFlags, BaseFl
 export interface ForkInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlags, WorkFlags {
   /** The base to fork. */
   base: string;
-  /** A name for the fork (default: BASE-1, BASE-2, …). */
+  /** A name for the fork (default: BASE-1, BASE-2, …); with --tasks, a prefix. */
   name?: string;
+  /** Start many: a file (lines, CSV, JSON, YAML), a folder of briefs, a JSON array, or - for standard input. Their fields fill {field} in the brief. */
+  tasks?: string;
+  /** The format of --tasks (default: from its extension, or else its content). */
+  tasks_format?: 'lines' | 'csv' | 'json' | 'yaml';
   /** Forks that must end ok first. */
   after?: string[];
   /** Image files to send with the brief. */
   image?: string[];
+  /** Check everything and show what would start, but start nothing. */
+  dry_run?: boolean;
   /** Start again the tasks that did not end ok. */
   redo?: boolean;
   /** Go ahead although the base has drifted. */
@@ -370,7 +376,18 @@ export type InitReply = Outcome & {
 
 export type TrainReply = Outcome & LaunchedOrWaited;
 
-export type ForkReply = Outcome & LaunchedOrWaited;
+export type ForkReply = Outcome &
+  (
+    | LaunchedOrWaited
+    | {
+        tasks: { name: string; prompt: string; after?: string[]; truncated?: boolean }[];
+        skipped?: { job: string; name: string; status: Status }[];
+        omitted?: number;
+        estimate_usd: number | null;
+        estimate_note: string;
+        warnings?: string[];
+      }
+  );
 
 export type ContinueReply = Outcome & LaunchedOrWaited;
 
