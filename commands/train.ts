@@ -65,6 +65,12 @@ export const train = defineCommand({
     // A saved mode is for forks: training stays read-only unless this command says otherwise.
     const settings = { ...readSettings(run, input), permission_mode: input.permission_mode };
     const driver = driverNamed(profile.driver);
+    if (earlier?.head && earlier.profile.driver !== driver.name) {
+      throw usageError(
+        'train',
+        `${name} is a ${earlier.profile.driver} base. Train the other agent under a new name.`,
+      );
+    }
     assertRunnable(profile, name);
     assertOffered(
       driver,
@@ -102,7 +108,12 @@ export const train = defineCommand({
         // A trained base keeps its head, and all that goes with it, until this training succeeds.
         const current = readBase(run, name);
         const untrained = { name, profile, billing, provenance, ...NOT_TRAINED };
-        writeBase(run, current?.head ? { ...current, expired: false } : untrained);
+        writeBase(
+          run,
+          current?.head
+            ? { ...current, pending: { profile, billing, provenance }, expired: false }
+            : untrained,
+        );
       },
     });
     const warnings = driver.warnings({ env: scrub(context.env), cwd: profile.cwd }, profile.model);
@@ -111,6 +122,7 @@ export const train = defineCommand({
 });
 
 const NOT_TRAINED = {
+  pending: null,
   head: null,
   commit: null,
   facts: null,

@@ -39,6 +39,10 @@ const BaseSchema = v.object({
   profile: ProfileSchema,
   billing: BillingSchema,
   provenance: ProvenanceSchema,
+  /** What will replace the three fields above, if the retraining that is under way succeeds. */
+  pending: v.nullable(
+    v.object({ profile: ProfileSchema, billing: BillingSchema, provenance: ProvenanceSchema }),
+  ),
   /** The session that forks start from. Null until a training succeeds. */
   head: v.nullable(SessionSchema),
   commit: v.nullable(v.string()),

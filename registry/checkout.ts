@@ -3,7 +3,9 @@ import { readIfPresent, statIfPresent } from './files.ts';
 
 /** The top of the git checkout that holds this folder. Found without git, to start faster. */
 export function checkoutTop(folder: string): string | null {
-  if (statIfPresent(join(folder, '.git'))) return folder;
+  const dotGit = join(folder, '.git');
+  // Like git, we pass over a `.git` folder that is no repository. Sandboxes leave empty ones.
+  if (statIfPresent(dotGit)?.isFile() || statIfPresent(join(dotGit, 'HEAD'))) return folder;
   const parent = dirname(folder);
   return parent === folder ? null : checkoutTop(parent);
 }

@@ -35,7 +35,13 @@ export function changeStamp(path: string): string | null {
   return stats && `${stats.ino}:${stats.size}:${stats.mtimeMs}`;
 }
 
-/** Creates an empty file, or marks it as changed. Needs no free block on the disk. */
+/** Marks a file as changed. It creates nothing, so it cannot get in the way of `rm -r`. */
+export function refresh(path: string): void {
+  const now = new Date();
+  fs.utimesSync(path, now, now);
+}
+
+/** Creates an empty file, which needs no free block on the disk. */
 export function touch(path: string): void {
   fs.writeFileSync(path, '');
 }

@@ -3,7 +3,7 @@
 // Markers change only under the run's lock.
 import { opendirSync, renameSync } from 'node:fs';
 import { attempt } from './errors.ts';
-import { changeStamp, listFolder, removeIfPresent, touch } from './files.ts';
+import { changeStamp, listFolder, refresh, removeIfPresent, touch } from './files.ts';
 import type { Run } from './run.ts';
 
 /** A job with `on_done` gets a second marker, `notifying`, until that command has succeeded. */
@@ -83,7 +83,7 @@ export function settleFailure(run: Run, job: string): void {
 
 /** Tells supervisors that an orchestrator is still there. */
 export function noteContact(run: Run): void {
-  attempt(() => touch(run.path('index', 'contact')));
+  attempt(() => refresh(run.path('index', 'contact')));
 }
 
 /** Only a change of this value means anything, so that a clock jump cannot pass for silence. */

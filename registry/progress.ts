@@ -40,7 +40,12 @@ const CacheSchema = v.object({
 });
 export type CacheReport = v.InferOutput<typeof CacheSchema>;
 
-const DenialSchema = v.object({ tool: v.string(), input: v.unknown() });
+const DenialSchema = v.object({
+  tool: v.string(),
+  input: v.unknown(),
+  /** What `--allowed-tools` would have to list. */
+  rule: v.optional(v.string()),
+});
 export type Denial = v.InferOutput<typeof DenialSchema>;
 
 /** One of a subscription's usage windows, as the agent last reported it. */

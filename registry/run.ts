@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { createOnce } from './files.ts';
+import { createOnce, touch } from './files.ts';
 import { nameKey } from './names.ts';
 import { createRecord } from './records.ts';
 
@@ -72,5 +72,6 @@ export class Run {
     }
     for (const folder of FOLDERS) mkdirSync(this.path(folder), { recursive: true });
     for (const index of INDEXES) mkdirSync(this.indexPath(index), { recursive: true });
+    touch(this.path('index', 'contact'));
   }
 }

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { attempt } from '../registry/errors.ts';
-import { removeIfPresent, touch } from '../registry/files.ts';
+import { refresh, removeIfPresent } from '../registry/files.ts';
 import { contactStamp } from '../registry/markers.ts';
 import { isoTime } from '../registry/records.ts';
 import type { Run } from '../registry/run.ts';
@@ -49,7 +49,7 @@ export class Supervisor {
     try {
       await withLock(this.#run, () => {}, LAUNCH_PATIENCE_MS);
       while ((await this.#hasWork()) || this.#inHand.size > 0) {
-        attempt(() => touch(sign));
+        attempt(() => refresh(sign));
         await this.#wake.next(TICK_MS);
       }
     } finally {

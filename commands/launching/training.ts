@@ -39,7 +39,8 @@ export function freshTraining(
   given: { flags: GivenSettings; settings: GivenSettings; brief: string },
   earlier: Base | null,
 ): Training {
-  const flags = mergeSettings(earlier?.provenance.flags ?? {}, given.flags);
+  const driver = earlier?.head ? earlier.profile.driver : undefined;
+  const flags = mergeSettings({ driver }, earlier?.provenance.flags ?? {}, given.flags);
   const settings = readSettings(run, given.settings, flags);
   const cwd = earlier?.profile.cwd ?? checkoutTop(context.cwd) ?? context.cwd;
   const profile = profileOf(settings, cwd, context);

@@ -1,5 +1,11 @@
+import type { Denial } from '../../registry/progress.ts';
 import type { Reason, Result } from '../../registry/result.ts';
 import { isUpkeep } from '../../registry/spec.ts';
+import { clip } from '../../registry/text.ts';
+import { quoteForShell } from '../open-run.ts';
+
+const MAX_RULES = 3;
+const MAX_RULES_TEXT = 400;
 
 /** `{again}` becomes the command that goes on with the job. */
 const HINTS: Record<Reason | 'timeout', string> = {
@@ -26,9 +32,10 @@ const HINTS: Record<Reason | 'timeout', string> = {
   record_damaged: 'Restore the record from a backup, or do the task under a new name.',
 };
 
-/** What to do about a job that did not end `ok`. */
-export function hintFor({ status, reason, name, kind, base }: Result): string | null {
-  if (status === 'ok') return null;
+/** What to do about a job that did not end `ok`, or that was denied a tool. */
+export function hintFor(result: Result): string | null {
+  const { status, reason, name, kind, base, denials } = result;
+  if (status === 'ok') return denialHint(denials);
   return HINTS[reason ?? 'timeout']
     .replace('{again}', goOn(kind, name))
     .replace('{name}', name)
@@ -39,4 +46,11 @@ function goOn(kind: Result['kind'], name: string): string {
   if (kind === 'train') return `use \`forks train ${name} --retrain\``;
   if (isUpkeep(kind)) return `use \`forks ping ${name} --force\``;
   return `use \`forks continue ${name} --prompt TEXT\``;
+}
+
+function denialHint(denials: Denial[]): string | null {
+  const rules = [...new Set(denials.flatMap(({ rule }) => rule ?? []))];
+  if (rules.length === 0) return null;
+  const list = clip(rules.slice(0, MAX_RULES).join(), MAX_RULES_TEXT);
+  return `Tool calls were denied. To allow them, add --allowed-tools ${quoteForShell(list)}.`;
 }

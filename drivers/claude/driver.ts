@@ -1,6 +1,5 @@
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { listFolder } from '../../registry/files.ts';
+import { listFolder, readRange, statIfPresent } from '../../registry/files.ts';
 import type { Driver, Offer } from '../driver.ts';
 import { billing, billingWarnings } from './billing.ts';
 import { steering } from './input.ts';
@@ -10,6 +9,9 @@ import { removedTools } from './permissions.ts';
 import { reader } from './reader.ts';
 import { configFolder, prefixInputs } from './settings.ts';
 import { isSessionVariable } from './variables.ts';
+
+/** The bookkeeping includes a copy of the prompt. */
+const LARGEST_BOOKKEEPING_BYTES = 12e6;
 
 export const claude: Driver = {
   name: 'claude',
@@ -53,5 +55,12 @@ function parseOffer(help: string): Offer {
 function findTranscript(home: string, sessionId: string): string | null {
   const projects = join(home, 'projects');
   const candidates = listFolder(projects).map((name) => join(projects, name, `${sessionId}.jsonl`));
-  return candidates.find((path) => existsSync(path)) ?? null;
+  return candidates.find(holdsConversation) ?? null;
+}
+
+/** An agent that was killed at once leaves a file with bookkeeping alone, which it cannot resume. */
+function holdsConversation(path: string): boolean {
+  const size = statIfPresent(path)?.size ?? 0;
+  if (size === 0) return false;
+  return size > LARGEST_BOOKKEEPING_BYTES || readRange(path, 0, size).includes('"parentUuid"');
 }

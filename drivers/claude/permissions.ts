@@ -1,6 +1,8 @@
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import * as v from 'valibot';
 import { OVERRIDES, OWN_ENTRIES } from '../../registry/run.ts';
 import type { Call } from '../driver.ts';
+import { lenient } from '../lenient.ts';
 
 export const DEFAULT_TOOLS = ['Bash', 'Read', 'Edit', 'Write', 'Glob', 'Grep', 'Skill'];
 
@@ -46,6 +48,16 @@ export function removedTools(rules: string[], tools: string[] | null): string[] 
   const isOffered = (tool: string) =>
     offered.includes(tool) || offered.includes('default') || tool.startsWith('mcp__');
   return keepingPrefix(rules).filter((rule) => !rule.includes('(') && isOffered(rule));
+}
+
+const TargetSchema = v.object({ command: lenient(v.string()), file_path: lenient(v.string()) });
+
+/** The rule that admits calls like this one: the same program and verb, or the same file. */
+export function ruleAllowing(tool: string, input: unknown): string {
+  const { command, file_path: path } = v.parse(v.fallback(TargetSchema, {}), input);
+  if (path !== undefined) return `${tool === 'Read' ? tool : 'Edit'}(${absoluteRule(path)})`;
+  const program = command?.match(/^[\w./-]+( [a-z][\w-]*(?= |$))?/)?.[0];
+  return program === undefined ? tool : `${tool}(${program}:*)`;
 }
 
 function keepingPrefix(rules: string[]): string[] {

@@ -2,6 +2,7 @@ import { addUsage, NO_USAGE } from '../../registry/progress.ts';
 import { type Ending, failed, killed, OK } from '../../registry/result.ts';
 import { isUpkeep, type Kind } from '../../registry/spec.ts';
 import type { ResultEvent } from '../events.ts';
+import { ruleAllowing } from './permissions.ts';
 import type { ResultLine } from './stream-schema.ts';
 
 /**
@@ -27,6 +28,7 @@ export function resultEvent(
     denials: (line.permission_denials ?? []).map((denial) => ({
       tool: denial.tool_name,
       input: denial.tool_input ?? null,
+      rule: ruleAllowing(denial.tool_name, denial.tool_input),
     })),
   };
 }

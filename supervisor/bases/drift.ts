@@ -25,7 +25,9 @@ export function fingerprint(profile: Profile, env: NodeJS.ProcessEnv): Record<st
 }
 
 /** Why the base would have to be trained again before this environment forks it. */
-export function retrainReasons(base: Base, env: NodeJS.ProcessEnv): string[] {
+export function retrainReasons(current: Base, env: NodeJS.ProcessEnv): string[] {
+  // New forks wait for a retraining, so that is what they must agree with.
+  const base = current.pending ?? current;
   const then = base.provenance.fingerprint;
   const now = fingerprint(base.profile, env);
   const changed = Object.keys({ ...then, ...now }).filter((name) => then[name] !== now[name]);

@@ -77,6 +77,7 @@ export function baseAfter(base: Base, spec: Spec, lineage: Lineage | null, resul
     const movesHead = spec.kind === 'seal' || spec.kind === 'revive';
     if (movesHead && lineage.parent?.id === base.head?.id) return withNewHead(base, spec, result);
   }
+  if (spec.kind === 'train') return { ...base, pending: null };
   if (spec.kind === 'revive' && result.status !== 'ok' && !causesHold(result)) {
     return { ...base, warmth: { ...base.warmth, revival_failed_at: result.ended_at } };
   }
@@ -99,6 +100,7 @@ function trained(base: Base, spec: Spec, { profile }: Lineage, result: Result): 
     profile: { ...profile, model: result.model ?? profile.model, effort: profile.effort ?? effort },
     billing: spec.billing,
     provenance: spec.training?.provenance ?? base.provenance,
+    pending: null,
     head: session,
     commit: spec.training?.commit ?? null,
     facts,

@@ -11,7 +11,7 @@ import {
   writeHeartbeat,
 } from '../../registry/running.ts';
 import { recordFirstRequest } from '../bases/observe.ts';
-import { budgetVerdict } from '../budget.ts';
+import { budgetVerdict, runBudgetEnding, spentUsd } from '../budget.ts';
 import { monotonicSeconds, Stillness, Stopwatch } from '../clock.ts';
 import { withLock } from '../lock.ts';
 import { platform } from '../processes/current.ts';
@@ -80,10 +80,10 @@ export class Monitor {
     try {
       while (!this.#isDeleted() && (await this.#step.isRunning())) {
         const isCaughtUp = this.#step.name !== 'agent' || (await this.#stream.readSome());
-        stop = this.#verdict();
-        if (stop || this.#isLingering()) break;
         if (this.#step.name === 'agent') steer(this.#job, this.#step, this.#stream.tally);
-        await this.#report();
+        const hasNews = await this.#report();
+        stop = this.#verdict() ?? (hasNews ? this.#runBudgetVerdict() : null);
+        if (stop || this.#isLingering()) break;
         if (isCaughtUp) await wake.next(this.#untilNextTickMs());
       }
     } finally {
@@ -123,6 +123,13 @@ export class Monitor {
     );
   }
 
+  /** The scheduler would end this job too, but not always before its next request. */
+  #runBudgetVerdict(): Ending | null {
+    const budgetUsd = this.#host.runBudgetUsd();
+    if (budgetUsd === undefined || this.#stream.tally.result) return null;
+    return spentUsd(this.#job.run) >= budgetUsd ? runBudgetEnding(budgetUsd) : null;
+  }
+
   #signsOfLife(): string {
     // Waiting for an answer is no stall.
     if (this.#stream.tally.approvals.size > 0) return `waiting at ${monotonicSeconds()}`;
@@ -136,8 +143,8 @@ export class Monitor {
     return isDone && sinceResultS > LINGER_GRACE_S;
   }
 
-  /** Passes on what others need: the base its verdict, the budget the cost, and readers the rest. */
-  async #report(): Promise<void> {
+  /** Passes on what others need, and returns whether that took a new heartbeat. */
+  async #report(): Promise<boolean> {
     const { run, spec, start, driver } = this.#job;
     const { tally } = this.#stream;
     const progress = this.#stream.progress();
@@ -171,10 +178,11 @@ export class Monitor {
       this.#programPid,
       ...tally.approvals.keys(),
     ].join();
-    if (!isBeatDue && news === this.#reported) return;
+    if (!isBeatDue && news === this.#reported) return false;
     this.#reported = news;
     this.#writeHeartbeat();
     this.#host.onSpend();
+    return true;
   }
 
   async #lookAtTools(): Promise<void> {

@@ -151,7 +151,7 @@ export function describeInput(input: unknown): string {
 }
 
 /** Keeps the first few plain fields, clipped: the input of a denied Write is a whole file. */
-function shorten({ tool, input }: Denial): Denial {
+function shorten({ tool, input, rule }: Denial): Denial {
   const fields: [string, unknown][] =
     typeof input === 'object' && input ? Object.entries(input) : [];
   const kept = fields
@@ -161,5 +161,9 @@ function shorten({ tool, input }: Denial): Denial {
         : [],
     )
     .slice(0, 4);
-  return { tool: clip(tool, MAX_NAME), input: kept.length > 0 ? Object.fromEntries(kept) : null };
+  return {
+    tool: clip(tool, MAX_NAME),
+    input: kept.length > 0 ? Object.fromEntries(kept) : null,
+    rule: rule && clip(rule, MAX_DENIAL_INPUT),
+  };
 }

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { createSandbox } from '../../simulator/sandbox.ts';
@@ -64,9 +64,10 @@ class Project {
   }
 
   /** Starts the CLI. `done` gives its exit code, its output and its one JSON reply. */
-  start(args, { env = {}, cwd = this.repo, input } = {}) {
+  start(args, { env = {}, cwd = this.repo, input, keepsInputOpen } = {}) {
     const child = spawn(process.execPath, [FORKS, ...args], { cwd, env: { ...this.env, ...env } });
-    child.stdin.on('error', () => {}).end(input);
+    child.stdin.on('error', () => {});
+    if (!keepsInputOpen) child.stdin.end(input);
     const output = { stdout: '', stderr: '' };
     for (const stream of ['stdout', 'stderr']) {
       child[stream].setEncoding('utf8').on('data', (text) => {
@@ -118,6 +119,14 @@ class Project {
   record(job, name) {
     const path = this.jobFile(job, `${name}.json`);
     return existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : null;
+  }
+
+  /** The pid of the supervisor that has this job, whether it is queued, running or calling back. */
+  ownerPid(job) {
+    const markers = ['queued', 'running', 'notifying'].flatMap((stage) =>
+      readdirSync(join(this.runDir, 'index', stage)),
+    );
+    return Number.parseInt(markers.find((marker) => marker.includes(`~${job}~`)).split('~')[2], 10);
   }
 
   ledger() {

@@ -41,6 +41,8 @@ const ACTIONS = {
   stderr: (text) => fs.writeSync(2, text),
   shell: (command) => execSync(command, { stdio: 'ignore' }),
   sleepMs: sleep,
+  span: (edge) =>
+    fs.appendFileSync(path.join(process.env.HOME, 'spans'), `${edge} ${process.env.FORKS_CHILD}\n`),
   exit: (code) => process.exit(code),
   hang: () => sleep(10 * 60_000),
   ignoreTerm: () => process.on('SIGTERM', () => {}),
@@ -56,7 +58,7 @@ async function main(prompt) {
   const listed = [...prompt.matchAll(/##(\[.*?\])##/gs)].at(-1)?.[1];
   const actions = listed ? JSON.parse(listed) : ['respond', 'result'];
   fs.mkdirSync(path.dirname(transcript), { recursive: true });
-  fs.appendFileSync(transcript, '{}\n');
+  fs.appendFileSync(transcript, '{"parentUuid":null}\n');
   fs.appendFileSync(path.join(process.env.HOME, 'starts'), `${process.env.FORKS_CHILD}\n`);
   print({ type: 'system', subtype: 'init', session_id: session, model });
   for (const action of actions) {
@@ -68,6 +70,10 @@ async function main(prompt) {
 
 if (args.includes('--version')) {
   console.log('0.0.1 (stand-in)');
+} else if (args.includes('--resume') && !args.includes('-p')) {
+  // Its "interface" shows how it was opened, and lasts until the input ends.
+  print(args);
+  process.stdin.resume();
 } else if (!args.includes('--help')) {
   const lines = require('node:readline').createInterface({ input: process.stdin });
   lines.on('line', function start(line) {

@@ -1,0 +1,22 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { BUILT_IN_PRICES, costOf, LONG_TTL_S } from '../../../registry/prices.ts';
+import { scripted } from '../../../simulator/script.ts';
+import { bash, createProject } from '../../support/project.ts';
+
+test('the price table agrees with what Claude Code charges', async (t) => {
+  const project = await createProject(t);
+  const models = [...BUILT_IN_PRICES.keys()].filter((model) => model.startsWith('claude-'));
+  const prompt = scripted({ tools: [bash('ls')] });
+  for (const model of models)
+    await project.ok('train', model, '--model', model, '--prompt', prompt);
+  await project.ok('wait');
+
+  const trainings = project.ledger().filter(({ kind }) => kind === 'train');
+  assert.equal(trainings.length, models.length);
+  for (const { model, usage, cost_usd } of trainings) {
+    assert.ok(usage.cache_read_tokens > 0 && usage.cache_write_tokens > 0);
+    const byTable = costOf(usage, BUILT_IN_PRICES.get(model), LONG_TTL_S);
+    assert.ok(Math.abs(byTable - cost_usd) < 1e-7, `${model}: ${byTable} and ${cost_usd}`);
+  }
+});

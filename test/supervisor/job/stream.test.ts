@@ -1,0 +1,161 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { test } from 'node:test';
+import fc from 'fast-check';
+import { reader } from '../../../drivers/claude/reader.ts';
+import { BUILT_IN_PRICES } from '../../../registry/prices.ts';
+import { LineSplitter, MAX_LINE_BYTES } from '../../../supervisor/job/lines.ts';
+import { Tally } from '../../../supervisor/job/tally.ts';
+import { holds } from '../../support/properties.ts';
+
+function recorded(name) {
+  const text = readFileSync(
+    new URL(`../../fixtures/claude/${name}.jsonl`, import.meta.url),
+    'utf8',
+  );
+  return text
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+}
+
+function bytesOf(events) {
+  return Buffer.from(events.map((event) => `${JSON.stringify(event)}\n`).join(''));
+}
+
+function tallyOf(chunks, parentTotalUsd = 0) {
+  const read = reader(
+    {
+      kind: 'fork',
+      profile: { model: null },
+      parent: { total_usd: parentTotalUsd },
+      resumes: null,
+    },
+    {},
+  );
+  const splitter = new LineSplitter();
+  const tally = new Tally(BUILT_IN_PRICES);
+  const lines = [...chunks.flatMap((chunk) => splitter.push(chunk)), ...splitter.flush()];
+  for (const event of lines.flatMap(({ text }) => read(text))) tally.add(event);
+  return tally;
+}
+
+const costOf = (tally) => Number(tally.meter.total().costUsd.toFixed(7));
+
+test("a call's cost is its own, not the session's total", () => {
+  const tally = tallyOf([bytesOf(recorded('fork-hit'))]);
+  assert.deepEqual([costOf(tally), tally.turns, tally.meter.hasUnbilled()], [0.0228571, 2, false]);
+});
+
+test('with an agent that reports only totals, a $1.00 base and forks at $1.10 and $1.20 cost $1.30', () => {
+  const reporting = (total) => {
+    const events = recorded('fork-hit');
+    Object.assign(events.at(-1), {
+      model_usage_since_last_result: undefined,
+      total_cost_usd: total,
+    });
+    return [bytesOf(events)];
+  };
+  const costs = [
+    tallyOf(reporting(1), 0),
+    tallyOf(reporting(1.1), 1),
+    tallyOf(reporting(1.2), 1),
+  ].map(costOf);
+  assert.deepEqual(costs, [1, 0.1, 0.2]);
+  const restarted = tallyOf(reporting(0.02), 1);
+  assert.ok(
+    costOf(restarted) > 0.02 && restarted.meter.hasUnbilled(),
+    'a restarted total is metered',
+  );
+});
+
+test('events that repeat a message id count once, with its final output', () => {
+  const tally = tallyOf([bytesOf(recorded('partial-messages').slice(0, -1))]);
+  assert.deepEqual(
+    [tally.turns, costOf(tally), tally.meter.total().usage.output_tokens],
+    [1, 0.003082, 10],
+  );
+});
+
+test('several results add up, subagents and compaction included', () => {
+  for (const name of ['interrupt', 'subagent', 'error-400-too-long']) {
+    const events = recorded(name);
+    const bills = events.flatMap((event) =>
+      Object.values(event.model_usage_since_last_result ?? {}),
+    );
+    const billed = bills.reduce((sum, { costUSD }) => sum + costUSD, 0);
+    assert.ok(billed > 0);
+    assert.equal(costOf(tallyOf([bytesOf(events)])), Number(billed.toFixed(7)), name);
+  }
+});
+
+test('failures keep their reasons, and an interrupt is not an ending', () => {
+  const endingOf = (name) => tallyOf([bytesOf(recorded(name))]).result.ending;
+  assert.equal(endingOf('error-400-too-long').reason, 'prompt_too_long');
+  assert.deepEqual(
+    [endingOf('no-key').reason, endingOf('no-key').api_error_status],
+    ['auth', null],
+  );
+  assert.equal(endingOf('sigint'), null);
+});
+
+test('a model with no price costs null, not 0', () => {
+  const text = bytesOf(recorded('fork-hit').slice(0, -1))
+    .toString()
+    .replaceAll('claude-sonnet-5-6', 'other');
+  assert.equal(tallyOf([Buffer.from(text)]).meter.total().costUsd, null);
+});
+
+test('no chunking, and no damaged line, changes the answer or the cost', () => {
+  const damage = fc.array(fc.tuple(fc.nat(), fc.oneof(fc.uint8Array(), fc.json())));
+  holds(fc.string({ unit: 'binary' }), fc.array(fc.nat()), damage, (answer, cuts, insertions) => {
+    const events = recorded('fork-hit');
+    events.at(-1).result = answer;
+    const lines = events.map((event) => bytesOf([event]));
+    for (const [at, junk] of insertions)
+      lines.splice(at % lines.length, 0, Buffer.concat([Buffer.from(junk), Buffer.from('\n')]));
+    const bytes = Buffer.concat(lines);
+    const edges = [0, ...cuts.map((cut) => cut % bytes.length).sort((a, b) => a - b)];
+    const tally = tallyOf(edges.map((edge, index) => bytes.subarray(edge, edges[index + 1])));
+    assert.deepEqual([tally.result.answer, costOf(tally)], [answer, 0.0228571]);
+  });
+});
+
+test('no value in any field crashes the reader, or gives a cost that is not an amount', () => {
+  const names = fc.constantFrom('partial-messages', 'subagent', 'no-key');
+  holds(
+    names,
+    fc.array(fc.tuple(fc.nat(), fc.oneof(fc.jsonValue(), fc.double()))),
+    (name, changes) => {
+      const events = recorded(name);
+      const slots = [];
+      JSON.stringify(events, function collect(key, value) {
+        if (key) slots.push([this, key]);
+        return value;
+      });
+      for (const [at, value] of changes) Reflect.set(...slots[at % slots.length], value);
+      const { costUsd } = tallyOf([bytesOf(events)]).meter.total();
+      assert.ok(costUsd === null || (Number.isFinite(costUsd) && costUsd >= 0));
+    },
+  );
+});
+
+test('an endless line is dropped as it comes, and the next one is read', () => {
+  const splitter = new LineSplitter();
+  const megabyte = Buffer.alloc(1 << 20, 'x');
+  for (let sent = 0; sent <= MAX_LINE_BYTES; sent += megabyte.length) splitter.push(megabyte);
+  assert.deepEqual(
+    splitter.push(Buffer.from('x\nnext\n')).map(({ text }) => text),
+    ['next\n'],
+  );
+});
+
+test('thousands of responses and denials leave the tally small, and its sum right', () => {
+  const usage = { output_tokens: 100 };
+  const events = Array.from({ length: 5000 }, (_, index) => [
+    { type: 'assistant', message: { id: `m${index}`, model: 'claude-sonnet-5-6', usage } },
+    { type: 'system', subtype: 'permission_denied', tool_name: 'Bash' },
+  ]);
+  const tally = tallyOf([bytesOf(events.flat())]);
+  assert.deepEqual([tally.turns, costOf(tally), tally.denials.length], [5000, 5, 50]);
+});

@@ -1,0 +1,196 @@
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { endings, gated, isAlive, killAndAwait, untilResponding } from '../support/jobs.ts';
+import {
+  act,
+  createProject,
+  STAND_IN,
+  standInProject,
+  trainedProject,
+} from '../support/project.ts';
+import { until } from '../support/until.ts';
+
+test('after its supervisor is killed', async (t) => {
+  const project = await trainedProject(t);
+  const abandon = async (name, ...flags) => {
+    await project.ok('fork', 'api', name, '--prompt', gated(name), ...flags);
+    const heartbeat = await untilResponding(project, `${name}.1`);
+    await killAndAwait(heartbeat.supervisor_pid);
+    return heartbeat;
+  };
+
+  await t.test('an agent finishes, and the next command books it from its output', async () => {
+    const { agent_pid: pid } = await abandon('alone');
+    project.world.openGate('alone');
+    await until(() => !isAlive(pid) && existsSync(project.jobFile('alone.1', 'agent.exit')));
+    const { jobs, lost_now } = await project.ok('list');
+    assert.deepEqual([jobs[0].status, jobs[0].answer, lost_now], ['ok', 'done', []]);
+    assert.ok(Math.abs((await project.ok('usage')).total_usd - project.world.billedUsd()) < 1e-6);
+  });
+
+  await t.test(
+    'a live agent is adopted, watchdogs included, but takes no more messages',
+    async () => {
+      const before = await abandon('adopted', '--stall-after-s', '8');
+      const adopted = await project.show('adopted');
+      assert.equal(adopted.status, 'running');
+      assert.notEqual(adopted.supervisor_pid, before.supervisor_pid);
+      await project.refuses('not_delivered', ['send', 'adopted', '--prompt', 'Hello?']);
+      assert.deepEqual(endings((await project.exits(4, ['wait', 'adopted'])).results), [
+        'adopted.1 killed stalled',
+      ]);
+      assert.ok(!isAlive(before.agent_pid));
+    },
+  );
+
+  await t.test(
+    'a job whose agent has gone too is lost, named once, and can be continued',
+    async () => {
+      await killAndAwait((await abandon('gone')).agent_pid);
+      await until(() => existsSync(project.jobFile('gone.1', 'agent.exit')));
+      assert.deepEqual((await project.ok('list')).lost_now, ['gone.1']);
+      assert.deepEqual((await project.ok('list')).lost_now, []);
+      const job = await project.show('gone');
+      assert.deepEqual([job.status, job.cost_estimated, job.cost_usd > 0], ['lost', true, true]);
+      project.world.openGate('gone');
+      await project.ok('continue', 'gone', '--prompt', 'Go on.', '--wait');
+    },
+  );
+
+  await t.test('its queue starts only under the same billing path', async () => {
+    await project.ok('init', '--max-parallel', '1');
+    await project.ok('fork', 'api', 'first', '--prompt', gated('first'));
+    await untilResponding(project, 'first.1');
+    await project.ok('fork', 'api', 'second', '--prompt', 'Go.');
+    // A supervisor that lived on would adopt the other's job.
+    const supervisors = ['first.1', 'second.1'].map((job) => project.ownerPid(job));
+    await Promise.all(supervisors.map(killAndAwait));
+    project.world.openGate('first');
+
+    const env = { ANTHROPIC_API_KEY: '', CLAUDE_CODE_OAUTH_TOKEN: 'made-up' };
+    const { attention, queued } = await project.exits(4, ['wait'], { env });
+    assert.deepEqual([queued, attention[0].kind, attention[0].job], [1, 'billing', 'second.1']);
+    assert.equal((await project.exits(0, ['resume'], { env })).resumed_jobs, 0);
+    await project.ok('wait', 'second');
+  });
+});
+
+test('damage keeps the earlier data, and hides no other job', async (t) => {
+  const project = await standInProject(t, '--max-parallel', '1');
+  const fork = (name, ...flags) => project.ok('fork', 'api', name, '--prompt', 'Go.', ...flags);
+  await fork('a');
+  await fork('b');
+  await project.ok('wait');
+
+  await t.test('a damaged result', async () => {
+    writeFileSync(project.jobFile('a.1', 'result.json'), '{"version":1,"job"');
+    const { jobs, attention } = await project.ok('list');
+    assert.deepEqual(endings(jobs), ['b.1 ok', 'api.1 ok']);
+    assert.match(attention[0].message, /result\.json is damaged/);
+    await project.refuses('record_damaged', ['show', 'a']);
+    assert.equal((await project.ok('usage')).total_usd, 0.03);
+  });
+
+  await t.test('a record from a later release is refused, and not rewritten', async () => {
+    const path = project.jobFile('b.1', 'result.json');
+    writeFileSync(path, '{"version":99}');
+    await project.refuses('record_too_new', ['show', 'b']);
+    assert.equal(readFileSync(path, 'utf8'), '{"version":99}');
+  });
+
+  await t.test('a torn ledger line', async () => {
+    appendFileSync(join(project.runDir, 'ledger.jsonl'), '{"version":1,"job":"to');
+    assert.equal((await fork('c', '--wait')).spent_usd, 0.04);
+    assert.equal((await project.ok('usage')).total_usd, 0.04);
+  });
+
+  await t.test('the damaged spec of a queued job whose supervisor has died', async () => {
+    await project.ok('fork', 'api', 'busy', '--prompt', act('respond', 'hang'));
+    await untilResponding(project, 'busy.1');
+    await fork('d');
+    await Promise.all(['busy.1', 'd.1'].map((job) => project.ownerPid(job)).map(killAndAwait));
+    writeFileSync(project.jobFile('d.1', 'spec.json'), '');
+    assert.deepEqual(endings((await project.exits(4, ['wait', 'd'])).results), [
+      'd.1 lost record_damaged',
+    ]);
+  });
+
+  await t.test('a damaged config stops launches, but not kill', async () => {
+    writeFileSync(
+      join(project.runDir, 'config.json'),
+      '{"version":1,"settings":{"max_parallel":"x"}}',
+    );
+    const { message } = await project.refuses('record_damaged', ['fork', 'api', '--prompt', 'Go.']);
+    assert.match(message, /config\.json.*max_parallel/);
+    assert.deepEqual(endings((await project.ok('kill', 'busy')).jobs), ['busy.1 killed requested']);
+  });
+});
+
+test('a run folder deleted under a running job ends the job, and does not come back', async (t) => {
+  const project = await standInProject(t);
+  await project.ok('fork', 'api', 'a', '--prompt', act('respond', 'hang'));
+  const { agent_pid: agent, supervisor_pid: supervisor } = await untilResponding(project, 'a.1');
+  const lastCall = () => statSync(join(project.runDir, 'index/contact')).mtimeMs;
+  const waiter = project.start(['wait']);
+  // Its second sign of life comes from inside the waiting loop.
+  for (let signs = 0; signs < 2; signs++) {
+    const before = lastCall();
+    await until(() => lastCall() !== before);
+  }
+
+  rmSync(project.runDir, { recursive: true, maxRetries: 10 });
+  assert.equal((await waiter.done).reply.error.code, 'run_deleted');
+  await until(() => !isAlive(agent) && !isAlive(supervisor));
+  assert.ok(!existsSync(project.runDir));
+});
+
+test('a full or read-only disk is a clear error, and the job is booked once there is room', async (t) => {
+  const disk = { path: null };
+  t.after(() => disk.path && spawnSync('umount', ['-l', disk.path]));
+  const project = await createProject(t);
+  const mountPoint = `${project.root}-disk`;
+  mkdirSync(mountPoint);
+  t.after(() => rmSync(mountPoint, { recursive: true, force: true }));
+  const mount = (...args) => spawnSync('mount', [...args, mountPoint]).status === 0;
+  if (!mount('-t', 'tmpfs', '-o', 'size=1m', 'tmpfs'))
+    return t.skip('needs the right to mount a tmpfs');
+  disk.path = mountPoint;
+  project.runDir = join(mountPoint, 'run');
+  project.env.FORKS_RUN = project.runDir;
+
+  const go = join(project.home, 'go');
+  await project.ok('train', 'api', '--binary', STAND_IN, '--prompt', 'Read.', '--wait');
+  await project.ok('fork', 'api', 'a', '--prompt', act('respond', { untilFile: go }, 'result'));
+  await untilResponding(project, 'a.1');
+  const ballast = join(mountPoint, 'ballast');
+  const fill = () => assert.throws(() => appendFileSync(ballast, Buffer.alloc(2e6)), /ENOSPC/);
+  fill();
+  writeFileSync(go, '');
+
+  await project.refuses('disk_full', ['fork', 'api', 'b', '--prompt', 'Go.']);
+  await project.refuses('disk_full', ['init', '--max-parallel', '9']);
+  await project.refuses('disk_full', ['wait']);
+  assert.equal((await project.ok('list')).bases[0].status, 'ready');
+  rmSync(ballast);
+  const { results } = await project.ok('wait');
+  assert.deepEqual([results[0].job, results[0].cost_usd], ['a.1', 0.01]);
+  assert.deepEqual(
+    project.ledger().map(({ job }) => job),
+    ['api.1', 'a.1'],
+  );
+
+  await until(() => mount('-o', 'remount,ro'));
+  await project.refuses('not_writable', ['fork', 'api', 'c', '--prompt', 'Go.']);
+  assert.equal((await project.ok('usage')).total_usd, 0.02);
+});
