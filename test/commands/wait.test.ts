@@ -134,8 +134,8 @@ test('jobs past --max-parallel queue, first in, first out, across supervisors', 
   const project = await standInProject(t, '--max-parallel', '1');
   const go = join(project.home, 'go');
   await project.ok('fork', 'api', 'z', '--prompt', act('respond', { untilFile: go }, 'result'));
-  for (const name of ['y', 'x', 'w']) await project.ok('fork', 'api', name, '--prompt', 'Go.');
   await untilResponding(project, 'z.1');
+  for (const name of ['y', 'x', 'w']) await project.ok('fork', 'api', name, '--prompt', 'Go.');
   const { counts } = await project.ok('list');
   assert.deepEqual([counts.running, counts.queued], [1, 3]);
   await project.refuses('busy', ['continue', 'y', '--prompt', 'Go.']);

@@ -93,7 +93,9 @@ test('an authentication failure stops at once, and holds the queue and the pings
   const project = await trainedProject(t, '--keep-warm-minutes', '600');
   await project.ok('init', '--max-parallel', '1');
   project.world.script = () => ({ error: UNAUTHORIZED });
-  for (const name of ['a', 'b']) await project.ok('fork', 'api', name, '--prompt', 'Go.');
+  await project.ok('fork', 'api', 'a', '--prompt', 'Go.');
+  await until(() => project.record('a.1', 'start'));
+  await project.ok('fork', 'api', 'b', '--prompt', 'Go.');
 
   const { results, queued, attention, next } = await project.exits(4, ['wait']);
   assert.deepEqual([endings(results), queued], [['a.1 failed auth'], 1]);

@@ -89,9 +89,8 @@ test('after its supervisor is killed', async (t) => {
 test('damage keeps the earlier data, and hides no other job', async (t) => {
   const project = await standInProject(t, '--max-parallel', '1');
   const fork = (name, ...flags) => project.ok('fork', 'api', name, '--prompt', 'Go.', ...flags);
-  await fork('a');
-  await fork('b');
-  await project.ok('wait');
+  await fork('a', '--wait');
+  await fork('b', '--wait');
 
   await t.test('a damaged result', async () => {
     writeFileSync(project.jobFile('a.1', 'result.json'), '{"version":1,"job"');
