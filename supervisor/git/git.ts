@@ -1,8 +1,29 @@
 import { execFile, spawnSync } from 'node:child_process';
+import { dirname, resolve } from 'node:path';
 import { scrub } from '../../drivers/environment.ts';
 import { ForksError } from '../../registry/errors.ts';
 
 const MAX_OUTPUT_BYTES = 1 << 28;
+
+/** Our own commits and checkouts must not wait for a passphrase, or depend on a hook's opinion. */
+const UNATTENDED = [
+  'core.hooksPath=/dev/null',
+  'commit.gpgSign=false',
+  'merge.verifySignatures=false',
+  'merge.autoStash=false',
+  'rerere.enabled=false',
+  'submodule.recurse=false',
+  'status.showUntrackedFiles=all',
+  'maintenance.auto=false',
+  'gc.auto=0',
+].flatMap((setting) => ['-c', setting]);
+
+const STAND_IN_IDENTITY = {
+  GIT_AUTHOR_NAME: 'forks',
+  GIT_AUTHOR_EMAIL: 'forks@localhost',
+  GIT_COMMITTER_NAME: 'forks',
+  GIT_COMMITTER_EMAIL: 'forks@localhost',
+};
 
 export interface GitOutput {
   ok: boolean;
@@ -21,6 +42,17 @@ export class Git {
     this.#env = { ...scrub(env), GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C' };
   }
 
+  /** A worktree of ours that has lost its `.git` must not lead git up to the user's checkout. */
+  inWorktree(path: string): Git {
+    return new Git(path, { ...this.#env, GIT_CEILING_DIRECTORIES: dirname(path) });
+  }
+
+  /** The same, but able to commit where git knows no name or address. */
+  async withIdentity(): Promise<Git> {
+    const { ok } = await this.try('var', 'GIT_COMMITTER_IDENT');
+    return ok ? this : new Git(this.cwd, { ...this.#env, ...STAND_IN_IDENTITY });
+  }
+
   /** For quick questions. Null if git fails, or is not there. */
   ask(...args: string[]): string | null {
     const { status, stdout } = spawnSync('git', args, this.#options());
@@ -32,9 +64,13 @@ export class Git {
   }
 
   try(...args: string[]): Promise<GitOutput> {
-    return new Promise((resolve) => {
-      const child = execFile('git', args, this.#options(), (error, stdout, stderr) =>
-        resolve({ ok: error === null, stdout, stderr: stderr || (error?.message ?? '') }),
+    return new Promise((settle) => {
+      const child = execFile(
+        'git',
+        [...UNATTENDED, ...args],
+        this.#options(),
+        (error, stdout, stderr) =>
+          settle({ ok: error === null, stdout, stderr: stderr || (error?.message ?? '') }),
       );
       child.stdin?.end();
     });
@@ -48,6 +84,46 @@ export class Git {
       `git ${args.join(' ')} failed in ${this.cwd}: ${stderr.trim()}`,
       'Mend what git reports, then run the command again.',
     );
+  }
+
+  /** Runs a command that was given `-z`, and returns its fields. */
+  async list(...args: string[]): Promise<string[]> {
+    return (await this.run(...args)).split('\0').filter(Boolean);
+  }
+
+  /** The commit that a revision names, or null. */
+  async commitOf(revision: string): Promise<string | null> {
+    const { ok, stdout } = await this.try('rev-parse', '--verify', '-q', `${revision}^{commit}`);
+    return ok ? stdout.trim() : null;
+  }
+
+  tipOf(branch: string): Promise<string | null> {
+    return this.commitOf(`refs/heads/${branch}`);
+  }
+
+  async isAncestor(ancestor: string, descendant: string): Promise<boolean> {
+    return (await this.try('merge-base', '--is-ancestor', ancestor, descendant)).ok;
+  }
+
+  /** Null on a detached HEAD. */
+  async currentBranch(): Promise<string | null> {
+    const { ok, stdout } = await this.try('symbolic-ref', '-q', 'HEAD');
+    return ok ? stdout.trim().replace('refs/heads/', '') : null;
+  }
+
+  /** Where git keeps one of its own files, such as `MERGE_HEAD`. */
+  async ownPath(name: string): Promise<string> {
+    return resolve(this.cwd, (await this.run('rev-parse', '--git-path', name)).trimEnd());
+  }
+
+  changedFiles(from: string, to: string): Promise<string[]> {
+    return this.list('diff-tree', '-r', '--name-only', '-z', from, to, '--');
+  }
+
+  async uncommittedFiles(untracked: 'all' | 'no' = 'all'): Promise<string[]> {
+    const flags = ['--no-renames', '--ignore-submodules=none', `--untracked-files=${untracked}`];
+    const entries = await this.list('status', '--porcelain', '-z', ...flags);
+    return entries.map((entry) => entry.slice('XY '.length));
   }
 
   #options() {

@@ -1,53 +1,134 @@
-import { existsSync } from 'node:fs';
+// What a job does with its fork's worktree, before and after the agent.
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { listFolder } from '../../registry/files.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Spec, Worktree } from '../../registry/spec.ts';
-import { Git } from './git.ts';
+import { committedConflicts, mergeCommit, openConflicts } from './conflicts.ts';
+import { addWorktree, withRepoLock } from './folders.ts';
+import { ForkBranch } from './fork-branch.ts';
+import { mainCheckoutChanges, noteMainCheckout } from './main-checkout.ts';
+import { saveWork, strayBranch } from './save.ts';
+import { someFiles } from './wording.ts';
 
-/** Makes the fork's worktree unless it is there, and returns whether it did. It can be repeated. */
+/** Makes the fork's worktree unless it is there, and returns whether it needs its setup command. */
 export async function prepareWorktree(
-  _run: Run,
-  _spec: Spec,
+  run: Run,
+  spec: Spec,
   worktree: Worktree,
   env: NodeJS.ProcessEnv,
 ): Promise<boolean> {
-  if (existsSync(worktree.path)) return false;
-  await new Git(worktree.repo, env).run(
-    'worktree',
-    'add',
-    '-b',
-    worktree.branch,
-    worktree.path,
-    worktree.from,
-  );
-  return true;
+  const fork = new ForkBranch(run, spec.name, worktree, env);
+  // A `clean` that came just before this job may still be removing the folder.
+  const isThere = fork.hasFolder() && (await withRepoLock(fork.repo, async () => fork.hasFolder()));
+  if (!isThere) await makeWorktree(fork);
+  if (!fork.isCheckedOut()) {
+    throw new Error(`${worktree.path} has lost its .git file. Run \`git worktree repair\`.`);
+  }
+  // Git keeps no empty folder, and the base's may hold nothing that is committed.
+  mkdirSync(join(worktree.path, worktree.subfolder), { recursive: true });
+
+  const hasCaughtUp = await catchUp(fork, spec.job);
+  await noteMainCheckout(run, spec.job, fork.repo);
+  return hasCaughtUp || fork.work()?.state === 'fresh';
 }
 
 export async function commitLeftovers(
-  _run: Run,
+  run: Run,
   spec: Spec,
   worktree: Worktree,
   env: NodeJS.ProcessEnv,
 ): Promise<void> {
-  const git = new Git(worktree.path, env);
-  if ((await git.run('status', '--porcelain')) === '') return;
-  await git.run('add', '--all');
-  await git.run('commit', '--no-verify', '--message', `Work of ${spec.job}`);
+  const fork = new ForkBranch(run, spec.name, worktree, env);
+  fork.record({ state: 'unsaved' });
+  if (await saveWork(fork, spec.job)) fork.record({ state: 'saved' });
 }
 
 export async function describeWork(
-  _run: Run,
-  _spec: Spec,
+  run: Run,
+  spec: Spec,
   worktree: Worktree,
   env: NodeJS.ProcessEnv,
 ): Promise<{ files: string[]; warnings: string[] }> {
-  const names = await new Git(worktree.repo, env).run(
-    'diff',
-    '--name-only',
-    '-z',
-    worktree.from,
-    worktree.branch,
-    '--',
-  );
-  const files = names.split('\0').filter(Boolean);
-  return { files, warnings: files.length === 0 ? ['It changed no file.'] : [] };
+  const fork = new ForkBranch(run, spec.name, worktree, env);
+  const tip = await fork.tip();
+  if (tip === null) throw new Error(`the branch ${worktree.branch} is gone.`);
+  const start = await fork.start(tip);
+  const stray = strayBranch(fork, spec.job);
+  const [files, open, committed, outside, strayTip] = await Promise.all([
+    fork.repo.changedFiles(start, tip),
+    fork.work()?.state === 'unsaved' ? openConflicts(fork.git) : [],
+    committedConflicts(fork.repo, start, tip),
+    mainCheckoutChanges(run, spec.job, fork.repo),
+    fork.repo.tipOf(stray),
+  ]);
+
+  const warnings = [
+    outside.length > 0 &&
+      `The main checkout changed while this fork had a shell: ${someFiles(outside)}. ` +
+        'Unless that was you, look at `git status` there.',
+    open.length > 0 &&
+      `Its work is not committed, because conflicts are left in ${someFiles(open)}.`,
+    committed.length > 0 && `It committed conflict markers in ${someFiles(committed)}.`,
+    strayTip !== null &&
+      `It left its branch, and what it did then conflicts with it. That work is on ${stray}.`,
+    files.length === 0 && open.length === 0 && 'It changed no file.',
+  ];
+  return { files, warnings: warnings.filter((warning) => warning !== false) };
+}
+
+/** Until the last line the state is `making`, so after a crash all of this is done again. */
+async function makeWorktree(fork: ForkBranch): Promise<void> {
+  const { repo, worktree } = fork;
+  if (!fork.work()) await assertUnclaimed(fork);
+  fork.record({ state: 'making' });
+
+  const tip = await fork.tip();
+  const git = await addWorktree(repo, worktree.path, tip ?? worktree.from);
+  if (tip === null) {
+    await bringInParents(fork);
+    fork.record({ starts: [(await git.run('rev-parse', 'HEAD')).trim()] });
+  }
+  const ref = `refs/heads/${worktree.branch}`;
+  if ((await repo.tipOf(worktree.branch)) === null) await git.run('update-ref', ref, 'HEAD', '');
+  await withRepoLock(repo, () => git.run('checkout', '--quiet', worktree.branch, '--'));
+  fork.record({ state: 'fresh', last_tip: null });
+}
+
+/** A run folder that was deleted leaves its branches, and they may hold work. */
+async function assertUnclaimed({ repo, worktree }: ForkBranch): Promise<void> {
+  if (await repo.tipOf(worktree.branch)) {
+    throw new Error(
+      `the branch ${worktree.branch} exists, and is not this fork's. Rename or delete it.`,
+    );
+  }
+  if (listFolder(worktree.path).length > 0) {
+    throw new Error(`${worktree.path} holds files that are not this fork's. Move them away.`);
+  }
+}
+
+async function bringInParents(fork: ForkBranch): Promise<void> {
+  for (const parent of fork.parents()) {
+    const tip = await parent.tip();
+    if (tip === null) throw new Error(`it comes after ${parent.name}, whose work is gone.`);
+    const conflicts = await mergeCommit(fork.git, tip, `Start ${fork.name} from ${parent.name}`);
+    if (conflicts.length === 0) continue;
+    throw new Error(
+      `the work of ${parent.name} conflicts with the rest of what it starts from, in ` +
+        `${someFiles(conflicts)}. \`forks merge --resolve\` can mend that.`,
+    );
+  }
+}
+
+/** Merges in the target of `merge --resolve`. Returns whether that went without a conflict. */
+async function catchUp(fork: ForkBranch, job: string): Promise<boolean> {
+  const work = fork.work();
+  if (work?.catch_up?.job !== job) return false;
+  // Conflicts that are open already, from this job or an earlier one, are what the agent gets.
+  if (!(await saveWork(fork, job))) return false;
+
+  const { commit } = work.catch_up;
+  fork.record({ starts: [...new Set([...work.starts, commit])] });
+  const conflicts = await mergeCommit(fork.git, commit, `Bring ${fork.name} up to date`);
+  return conflicts.length === 0;
 }
