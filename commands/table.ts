@@ -1,6 +1,8 @@
 import { approve } from './approve.ts';
+import { clean } from './clean.ts';
 import type { Command } from './command.ts';
 import { continueFork } from './continue.ts';
+import { diff } from './diff.ts';
 import { doctor } from './doctor.ts';
 import { expire } from './expire.ts';
 import { fork } from './fork.ts';
@@ -8,6 +10,7 @@ import { init } from './init.ts';
 import { kill } from './kill.ts';
 import { list } from './list.ts';
 import { logs } from './logs.ts';
+import { merge } from './merge.ts';
 import { ping } from './ping.ts';
 import { renew } from './renew.ts';
 import { resume } from './resume.ts';
@@ -38,4 +41,7 @@ export const COMMANDS: Command[] = [
   renew,
   ping,
   expire,
+  diff,
+  merge,
+  clean,
 ];

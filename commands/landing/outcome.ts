@@ -1,0 +1,50 @@
+// How one fork fares in a merge.
+import * as v from 'valibot';
+
+export const LandedSchema = v.object({
+  name: v.string(),
+  /** The merge commit. */
+  commit: v.string(),
+  /** It landed after mending its conflict or the check. */
+  resolved: v.optional(v.literal(true)),
+});
+export type Landed = v.InferOutput<typeof LandedSchema>;
+
+export const LeftOutSchema = v.object({
+  name: v.string(),
+  reason: v.picklist([
+    'conflict',
+    'check_failed',
+    'setup_failed',
+    'timeout',
+    'dependency_failed',
+    'not_ok',
+    'unfinished',
+    'uncommitted',
+    'no_branch',
+  ]),
+  reason_detail: v.string(),
+  /** Those in conflict. After a failed check, those that the fork changes. */
+  files: v.array(v.string()),
+  omitted_files: v.optional(v.number()),
+  /** The end of what the setup or check printed. */
+  output: v.optional(v.string()),
+});
+export type LeftOut = v.InferOutput<typeof LeftOutSchema>;
+
+export type Outcome =
+  | ({ kind: 'landed' } & Landed)
+  | { kind: 'already_merged'; name: string }
+  | ({ kind: 'left_out'; isMendable: boolean } & LeftOut);
+
+export type Refusal = Extract<Outcome, { kind: 'left_out' }>;
+
+export function leftOut(
+  { name }: { name: string },
+  reason: LeftOut['reason'],
+  detail: string,
+  files: string[] = [],
+): Refusal {
+  const isMendable = reason === 'conflict' || reason === 'check_failed';
+  return { kind: 'left_out', isMendable, name, reason, reason_detail: detail, files };
+}

@@ -1,0 +1,78 @@
+// `merge --resolve`: the fork that cannot land gets a further call, in which to mend that.
+import { ForksError } from '../../registry/errors.ts';
+import { jobId } from '../../registry/names.ts';
+import { hasResult } from '../../registry/result.ts';
+import { countJobs, latestSpec } from '../../registry/spec.ts';
+import type { ForkBranch } from '../../supervisor/git/fork-branch.ts';
+import { renderTemplate } from '../../supervisor/prompts.ts';
+import { finishedFork, planContinue } from '../continue.ts';
+import { launch } from '../launching/launch.ts';
+import { OpenRun } from '../open-run.ts';
+import { namedJobs } from '../waiting/scope.ts';
+import { waitFor } from '../waiting/wait-for.ts';
+import type { Bench, Trial } from './bench.ts';
+import type { Refusal } from './outcome.ts';
+import type { Target } from './target.ts';
+
+const MAX_LISTED_FILES = 200;
+
+export interface Mending {
+  fork: ForkBranch;
+  refusal: Refusal;
+  target: Target;
+  trial: Trial | null;
+}
+
+/** Queues the call. Its job merges the target into the fork's worktree before the agent starts. */
+export async function startMending(opened: OpenRun, mending: Mending): Promise<string[]> {
+  const { run } = opened;
+  const { fork, refusal, target, trial } = mending;
+  const commit = await target.tip();
+  const previous = finishedFork(run, fork.name);
+  const { retries, max_minutes, stall_after_s, max_budget_usd } = previous.settings;
+  const failedTrial = refusal.reason === 'check_failed' ? trial : null;
+  const brief = renderTemplate(run, failedTrial ? 'resolve-check' : 'resolve-conflict', {
+    branch: target.branch,
+    files: refusal.files.slice(0, MAX_LISTED_FILES).join('\n'),
+    command: failedTrial?.check ?? '',
+    output: refusal.output ?? '',
+  });
+  const { submission, warnings } = planContinue(opened, fork.name, brief, {
+    retries,
+    max_minutes,
+    stall_after_s,
+    max_budget_usd,
+    check: failedTrial?.check,
+    setup: failedTrial?.setup,
+  });
+
+  await launch(opened, {
+    submissions() {
+      if (finishedFork(run, fork.name).job === previous.job) return [submission];
+      throw new ForksError('busy', `${fork.name} has gone on meanwhile.`, 'Merge it again.');
+    },
+    beforeStart() {
+      fork.record({ catch_up: { job: jobId(fork.name, countJobs(run, fork.name) + 1), commit } });
+    },
+  });
+  return warnings.map((warning) => `${fork.name}: ${warning}`);
+}
+
+/** Also true of a call that another merge began, or one that was killed since. */
+export function isMending(fork: ForkBranch): boolean {
+  const { run, name } = fork;
+  const spec = latestSpec(run, name);
+  if (!spec || hasResult(run, spec.job)) return false;
+  const firstTry = jobId(name, countJobs(run, name) - (spec.retry?.attempt ?? 0));
+  return fork.work()?.catch_up?.job === firstTry;
+}
+
+/** Returns when the call and its retries have ended, or need a person. */
+export async function awaitMending(opened: OpenRun, fork: ForkBranch, bench: Bench): Promise<void> {
+  // The merge's own progress line stays; each look of the wait is a sign of life instead.
+  const context = { ...opened.context, progress: () => bench.showLife() };
+  const quiet = new OpenRun(opened.run, {}, context);
+  const scope = namedJobs(opened.run, [fork.name]);
+  const reply = await waitFor(quiet, scope, { mode: 'all', timeoutS: Number.POSITIVE_INFINITY });
+  await reply.afterDelivery?.(true);
+}

@@ -1,0 +1,46 @@
+import { attempt, ForksError } from '../../registry/errors.ts';
+import { listFolder } from '../../registry/files.ts';
+import { nameOf } from '../../registry/names.ts';
+import { readSpec } from '../../registry/spec.ts';
+import { ForkBranch } from '../../supervisor/git/fork-branch.ts';
+import { type Matching, selectName } from '../input/select.ts';
+import type { OpenRun } from '../open-run.ts';
+
+export function selectBranch(opened: OpenRun, given: string, matching: Matching): ForkBranch {
+  const name = selectName(opened.run, given, matching);
+  const fork = ForkBranch.named(opened.run, name, opened.context.env);
+  if (fork) return fork;
+  throw new ForksError(
+    'no_worktree',
+    `${name} has no worktree, so it has no branch of its own.`,
+    'Only forks started with --worktree have one. `git diff` shows what others changed.',
+  );
+}
+
+/** Every worktree fork of the run, oldest first. */
+export function allBranches({ run, context }: OpenRun): ForkBranch[] {
+  const firstSpecs = listFolder(run.path('jobs'))
+    .filter((job) => job.endsWith('.1'))
+    .flatMap((job) => attempt(() => readSpec(run, job)) ?? []);
+  return firstSpecs
+    .sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at))
+    .flatMap(({ job }) => ForkBranch.named(run, nameOf(job), context.env) ?? []);
+}
+
+/** Adds the forks that these come after, and puts each before its dependents. */
+export function withParentsFirst(forks: ForkBranch[]): ForkBranch[] {
+  const ordered: ForkBranch[] = [];
+  const seen = new Set<string>();
+  const visit = (fork: ForkBranch) => {
+    if (seen.has(fork.name)) return;
+    seen.add(fork.name);
+    for (const parent of fork.parents()) if (!isCleaned(parent)) visit(parent);
+    ordered.push(fork);
+  };
+  for (const fork of forks) visit(fork);
+  return ordered;
+}
+
+export function isCleaned(fork: ForkBranch): boolean {
+  return fork.work()?.state === 'removed';
+}

@@ -1,0 +1,98 @@
+import assert from 'node:assert/strict';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { Run } from '../../registry/run.ts';
+import { markOpen } from '../../supervisor/open-sessions.ts';
+import { act, standInProject } from '../support/project.ts';
+import { until } from '../support/until.ts';
+import {
+  branchOf,
+  countWorktrees,
+  doing,
+  forksDoing,
+  inWorktree,
+  namesOf,
+  reasonsOf,
+} from '../support/worktrees.ts';
+
+test('clean', async (t) => {
+  const project = await standInProject(t);
+  project.commit({ '.gitignore': 'cache\n' });
+  project.git('config', 'status.showUntrackedFiles', 'no');
+  const merged = ['merged', 'untracked', 'later', 'detached', 'unlinked', 'open', 'busy'];
+  await forksDoing(project, {
+    ...Object.fromEntries([...merged, 'orphan'].map((name) => [name, `touch ${name}.txt cache`])),
+    unmerged: ['touch unmerged.txt', '--after', 'orphan'],
+  });
+  await project.ok('merge', ...merged, '--into', 'target');
+  await project.ok('merge', 'orphan', '--into', 'deleted');
+
+  const gitIn = (name, ...args) => project.git('-C', inWorktree(project, name), ...args);
+  project.git('branch', '--delete', '--force', 'deleted');
+  writeFileSync(inWorktree(project, 'untracked', 'notes.txt'), 'mine\n');
+  gitIn('later', 'commit', '--allow-empty', '--message', 'After the merge');
+  gitIn('detached', 'checkout', '--detach');
+  gitIn('detached', 'commit', '--allow-empty', '--message', 'On no branch');
+  rmSync(inWorktree(project, 'unlinked', '.git'));
+  const close = markOpen(new Run(project.runDir), 'open');
+  const go = join(project.root, 'go');
+  await project.ok('continue', 'busy', '--prompt', act('respond', { untilFile: go }, 'result'));
+  await until(() => project.record('busy.2', 'agent'));
+
+  await t.test('removes what is merged, and nothing that holds work', async () => {
+    const planned = await project.ok('clean', '--dry-run');
+    assert.ok(existsSync(inWorktree(project, 'merged')));
+    const { removed, kept } = await project.ok('clean');
+    assert.deepEqual([planned.removed, planned.kept], [removed, kept]);
+    assert.deepEqual(namesOf(removed), ['merged']);
+    assert.deepEqual(reasonsOf(kept), {
+      untracked: 'uncommitted',
+      later: 'unmerged',
+      detached: 'unmerged',
+      unlinked: 'uncommitted',
+      open: 'open',
+      busy: 'unfinished',
+      orphan: 'unmerged',
+      unmerged: 'unmerged',
+    });
+    assert.ok(!existsSync(inWorktree(project, 'merged')));
+    assert.equal(project.git('branch', '--list', branchOf(project, 'merged')), '');
+    for (const { name } of kept) assert.ok(existsSync(inWorktree(project, name, `${name}.txt`)));
+  });
+
+  await t.test('a cleaned fork keeps its diff, and can be continued', async () => {
+    const { files, worktree } = await project.ok('diff', 'merged');
+    assert.deepEqual([files[0].path, worktree], ['merged.txt', null]);
+    const flags = ['--prompt', doing('cp merged.txt more.txt'), '--setup', 'touch cache'];
+    const { results } = await project.ok('continue', 'merged', ...flags, '--wait');
+    assert.deepEqual(results[0].files_changed, ['merged.txt', 'more.txt']);
+    assert.ok(existsSync(inWorktree(project, 'merged', 'cache')), 'the setup ran again');
+  });
+
+  await t.test('--discard-unmerged spares only what is in use', async () => {
+    const one = await project.ok('clean', 'later', '--discard-unmerged');
+    assert.deepEqual([namesOf(one.removed), one.removed[0].discarded], [['later'], true]);
+    assert.equal(project.git('log', '-1', '--format=%s', one.removed[0].commit), 'After the merge');
+
+    const { kept } = await project.ok('clean', '--discard-unmerged');
+    assert.deepEqual(reasonsOf(kept), { open: 'open', busy: 'unfinished' });
+    assert.equal(countWorktrees(project), 3);
+    close();
+  });
+
+  await t.test('--older-than-days takes raw output alone, and only that of old jobs', async () => {
+    const recent = await project.ok('clean', '--older-than-days', '1');
+    assert.deepEqual(recent.raw_output, { jobs: 0, bytes: 0 });
+    const ledger = project.ledger();
+    const { raw_output } = await project.ok('clean', '--older-than-days', '0');
+    assert.equal(raw_output.jobs, ledger.length);
+    assert.ok(!existsSync(project.jobFile('merged.1', 'agent.out')));
+    assert.deepEqual(project.ledger(), ledger);
+    assert.equal((await project.show('merged')).answer, 'done');
+    assert.deepEqual((await project.ok('logs', 'merged')).entries, []);
+
+    writeFileSync(go, '');
+    await project.ok('wait', 'busy');
+  });
+});

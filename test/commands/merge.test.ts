@@ -1,0 +1,177 @@
+import assert from 'node:assert/strict';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { platform } from '../../supervisor/processes/current.ts';
+import { act, standInProject } from '../support/project.ts';
+import { until } from '../support/until.ts';
+import {
+  countWorktrees,
+  doing,
+  filesOn,
+  forksDoing,
+  inWorktree,
+  namesOf,
+  reasonsOf,
+} from '../support/worktrees.ts';
+
+const isRunning = (pid) => platform.inspect(pid) !== null;
+const pidIn = (file) => until(() => existsSync(file) && Number(readFileSync(file, 'utf8')));
+
+test('merge', async (t) => {
+  const project = await standInProject(t);
+  const head = project.git('rev-parse', 'HEAD');
+  const scratch = (name) => join(project.root, name);
+  await project.refuses('not_found', ['merge', '--all']);
+  await forksDoing(project, {
+    first: ['echo first > README.md', '--setup', 'test -n "$FORKS_CHILD" || touch installed'],
+    clash: 'echo clash > README.md',
+    breaks: 'touch broken',
+    follower: ['touch follower.txt', '--after', 'clash'],
+    second: ['touch second.txt', '--after', 'first'],
+    idle: 'true',
+    failing: ['touch failing.txt', '--check', 'false'],
+  });
+
+  await t.test('lands what it can, and names what conflicts or breaks the check', async () => {
+    const check = 'touch litter; if test -e broken; then echo it is broken; exit 3; fi';
+    const reply = await project.exits(4, ['merge', '--all', '--into', 'all', '--check', check]);
+    assert.deepEqual(namesOf(reply.merged), ['first', 'second']);
+    assert.deepEqual(
+      reply.left_out.map(({ name, reason, files, output }) => [name, reason, files, output]),
+      [
+        ['clash', 'conflict', ['README.md'], undefined],
+        ['breaks', 'check_failed', ['broken'], 'it is broken'],
+        ['follower', 'dependency_failed', [], undefined],
+      ],
+    );
+    assert.deepEqual(reasonsOf(reply.skipped), { failing: 'not_ok' });
+    assert.deepEqual(reply.already_merged, ['idle']);
+    assert.equal(reply.next, `forks merge --all --into all --check '${check}' --resolve`);
+    assert.equal(reply.commit, project.git('rev-parse', 'all'));
+    assert.deepEqual(filesOn(project, 'all'), ['README.md', 'second.txt']);
+    assert.equal(project.git('rev-parse', 'HEAD'), head);
+    assert.equal(project.git('status', '--porcelain'), '');
+    assert.equal(countWorktrees(project), 8, "the merge's own worktree is gone");
+  });
+
+  await t.test('a named fork brings its parent, and one that failed is left out', async () => {
+    const reply = await project.exits(4, ['merge', 'second', 'failing', '--into', 'named']);
+    assert.deepEqual(namesOf(reply.merged), ['first', 'second']);
+    assert.deepEqual(reasonsOf(reply.left_out), { failing: 'not_ok' });
+  });
+
+  await t.test("the setup is the fork's own unless another is given", async () => {
+    const flags = ['first', '--into', 'set-up', '--check', 'test -e installed'];
+    const { left_out } = await project.exits(4, ['merge', ...flags, '--setup', 'exit 7']);
+    assert.equal(left_out[0].reason, 'setup_failed');
+    assert.match(left_out[0].reason_detail, /`exit 7` exited with code 7/);
+    await project.ok('merge', ...flags);
+  });
+
+  await t.test('no fork is paid to mend a branch that fails by itself', async () => {
+    const args = ['merge', 'breaks', '--into', 'red', '--check', 'false', '--resolve'];
+    const { left_out } = await project.exits(4, args);
+    assert.match(left_out[0].reason_detail, /red fails without this fork too/);
+    assert.equal(project.record('breaks.2', 'spec'), null);
+  });
+
+  await t.test('a check past its deadline is ended, with all that it started', async () => {
+    const check = `setsid sleep 600 & echo $! > ${scratch('slow')}; sleep 600`;
+    const args = ['merge', 'breaks', '--into', 'slow', '--check', check, '--max-minutes', '0.015'];
+    assert.deepEqual(reasonsOf((await project.exits(4, args)).left_out), { breaks: 'timeout' });
+    assert.ok(!isRunning(await pidIn(scratch('slow'))));
+  });
+
+  await t.test('a merge that was killed is simply run again', async () => {
+    const hang = `setsid sleep 600 & echo $! > ${scratch('left')}; sleep 600`;
+    const check = `if test -e second.txt && ! test -e ${scratch('left')}; then ${hang}; fi`;
+    const args = ['merge', 'second', '--into', 'again', '--check', check];
+    const killed = project.start(args);
+    const left = await pidIn(scratch('left'));
+    killed.child.kill('SIGKILL');
+    await killed.done;
+
+    const reply = await project.exits(0, args);
+    assert.deepEqual([reply.already_merged, namesOf(reply.merged)], [['first'], ['second']]);
+    assert.ok(!isRunning(left));
+    assert.equal(countWorktrees(project), 8);
+  });
+
+  await t.test('two at once land everything once, and only what was checked', async () => {
+    const log = scratch('checked');
+    const bothBegan = `test $(wc -l < ${log}) -ge 2`;
+    const check = `git rev-parse HEAD >> ${log}; until ${bothBegan}; do sleep 0.05; done`;
+    const merge = (...names) => project.ok('merge', ...names, '--into', 'both', '--check', check);
+    await Promise.all([merge('first', 'breaks'), merge('breaks', 'second')]);
+    assert.deepEqual(filesOn(project, 'both'), ['README.md', 'broken', 'second.txt']);
+    const commits = project.git('rev-list', '--first-parent', 'main..both').split('\n');
+    assert.equal(commits.length, 3);
+    for (const commit of commits) assert.ok(readFileSync(log, 'utf8').includes(commit));
+  });
+
+  await t.test('--resolve passes off no conflict as mended', async () => {
+    const args = ['merge', 'clash', '--into', 'all', '--resolve'];
+    const idle = await project.exits(4, args);
+    assert.deepEqual(idle.left_out[0].files, ['README.md']);
+    assert.match(project.record('clash.2', 'result').warnings[0], /conflicts are left in README/);
+
+    const careless = doing('git add --all && git commit --no-edit');
+    await project.ok('continue', 'clash', '--prompt', careless, '--wait');
+    const { left_out } = await project.exits(4, args.slice(0, -1));
+    assert.match(left_out[0].reason_detail, /committed conflict markers in README.md/);
+    assert.equal(project.git('show', 'all:README.md'), 'first');
+
+    await project.ok('continue', 'clash', '--prompt', doing('echo both > README.md'), '--wait');
+    const mended = await project.ok('merge', 'follower', '--into', 'all');
+    assert.deepEqual(namesOf(mended.merged), ['clash', 'follower']);
+    assert.deepEqual((await project.show('clash')).files_changed, ['README.md']);
+  });
+
+  await t.test('--resolve hands over a failed check, and outlives a killed merge', async () => {
+    // The stand-in follows the last script in its prompt, here from the check's output.
+    const mend = act('respond', { untilFile: scratch('go') }, { shell: 'mv broken ok' }, 'result');
+    writeFileSync(scratch('mend'), mend);
+    const check = `if test -e broken; then cat ${scratch('mend')}; false; fi`;
+    const args = ['merge', 'breaks', '--into', 'all', '--check', check, '--resolve'];
+    const killed = project.start(args);
+    await until(() => project.record('breaks.2', 'agent'));
+    killed.child.kill('SIGKILL');
+    await killed.done;
+    assert.ok(existsSync(inWorktree(project, 'breaks', 'second.txt')), 'it has the merged files');
+
+    const contact = join(project.runDir, 'index/contact');
+    const again = project.start(args);
+    for (let look = 0; look < 4; look++) {
+      rmSync(contact, { force: true });
+      await until(() => existsSync(contact));
+    }
+    writeFileSync(scratch('go'), '');
+    const { reply } = await again.done;
+    assert.deepEqual([reply.merged[0].name, reply.merged[0].resolved], ['breaks', true]);
+    assert.equal(project.record('breaks.3', 'spec'), null);
+    assert.ok(filesOn(project, 'all').includes('ok'));
+  });
+
+  await t.test('the checked-out branch moves only by a clean fast-forward', async () => {
+    const [readme, untracked] = ['README.md', 'second.txt'].map((file) => join(project.repo, file));
+    writeFileSync(readme, 'mine\n');
+    await project.refuses('checkout_dirty', ['merge', 'second']);
+    assert.equal(project.git('rev-parse', 'HEAD'), head);
+    project.git('checkout', 'README.md');
+
+    writeFileSync(untracked, 'mine\n');
+    await project.refuses('git_failed', ['merge', 'second']);
+    assert.equal(readFileSync(untracked, 'utf8'), 'mine\n');
+    rmSync(untracked);
+    assert.equal((await project.ok('merge', 'second')).into, 'main');
+    assert.equal(readFileSync(readme, 'utf8'), 'first\n');
+    assert.equal(project.git('status', '--porcelain'), '');
+  });
+
+  await t.test('bad input is refused', async () => {
+    const intos = ['a b', '--force', '@{-1}', 'HEAD', 'forks/x'].map((name) => `--into=${name}`);
+    const cases = [[], ['first', '--all'], ...intos.map((into) => ['--all', into])];
+    await Promise.all(cases.map((args) => project.refuses('bad_usage', ['merge', ...args])));
+  });
+});

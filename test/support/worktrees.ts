@@ -1,0 +1,44 @@
+import { join } from 'node:path';
+import { act } from './project.ts';
+
+/** A prompt on which the stand-in runs a shell command in its folder, and succeeds. */
+export function doing(command) {
+  return act('respond', { shell: command }, 'result');
+}
+
+/** Starts a worktree fork of the stand-in that runs a shell command. */
+export function forkDoing(project, name, command, ...flags) {
+  return project.ok('fork', 'api', name, '--worktree', '--prompt', doing(command), ...flags);
+}
+
+/** Starts one for each entry, in order, and waits for them all. */
+export async function forksDoing(project, commands) {
+  for (const [name, entry] of Object.entries(commands)) {
+    await forkDoing(project, name, ...[entry].flat());
+  }
+  return (await project.forks(['wait', '--all'])).reply;
+}
+
+export function branchOf(project, name) {
+  return project.record(`${name}.1`, 'spec').worktree.branch;
+}
+
+export function inWorktree(project, name, file = '') {
+  return join(project.runDir, 'worktrees', name, file);
+}
+
+export function filesOn(project, branch) {
+  return project.git('ls-tree', '-r', '--name-only', branch).split('\n');
+}
+
+export function countWorktrees(project) {
+  return project.git('worktree', 'list').split('\n').length;
+}
+
+export function namesOf(entries) {
+  return entries.map(({ name }) => name);
+}
+
+export function reasonsOf(entries) {
+  return Object.fromEntries(entries.map(({ name, reason }) => [name, reason]));
+}
