@@ -68,6 +68,12 @@ export interface Forks {
   ping(input?: PingInput, options?: CallOptions): Promise<PingReply>;
   /** Kill a base's jobs, stop its pings and refuse new forks; the records stay. */
   expire(input?: ExpireInput, options?: CallOptions): Promise<ExpireReply>;
+  /** Show what a worktree fork changed. */
+  diff(input: DiffInput, options?: CallOptions): Promise<DiffReply>;
+  /** Land worktree forks on a branch, one by one, checking each. */
+  merge(input?: MergeInput, options?: CallOptions): Promise<MergeReply>;
+  /** Remove merged worktrees and branches, and old raw output. */
+  clean(input?: CleanInput, options?: CallOptions): Promise<CleanReply>;
 }
 
 export interface CommonFlags {
@@ -320,6 +326,43 @@ export interface ExpireInput extends CommonFlags {
   all?: boolean;
 }
 
+export interface DiffInput extends CommonFlags {
+  /** The fork. */
+  name: string;
+  /** Add the patch to the summary. */
+  patch?: boolean;
+  /** Keep to this file or folder, given from the top of the repository. */
+  path?: string;
+}
+
+export interface MergeInput extends CommonFlags {
+  /** The forks; those they come after land too. */
+  names?: string[];
+  /** Every worktree fork that ended ok. */
+  all?: boolean;
+  /** The branch, made from HEAD if it is new (default: the current one). */
+  into?: string;
+  /** Command that must pass after each fork, or that fork is left out. */
+  check?: string;
+  /** Command to run before each check (default: the fork's own). */
+  setup?: string;
+  /** Deadline for one setup and check (default: 60). */
+  max_minutes?: number;
+  /** Have a fork that conflicts or fails the check mend that, and retry. */
+  resolve?: boolean;
+}
+
+export interface CleanInput extends CommonFlags {
+  /** The forks (default: every worktree fork). */
+  names?: string[];
+  /** Also remove unmerged and uncommitted work. */
+  discard_unmerged?: boolean;
+  /** Also delete the raw output of jobs that ended longer ago than this. */
+  older_than_days?: number;
+  /** Say what would be removed, and remove nothing. */
+  dry_run?: boolean;
+}
+
 export type WhereReply = Outcome & {
   driver: string;
   binary: string;
@@ -569,6 +612,85 @@ export type ExpireReply = Outcome & {
   survivors: { job: string; pid: number; name: string }[];
   attention: Attention[];
   omitted?: string;
+};
+
+export type DiffReply = Outcome & {
+  name: string;
+  branch: string;
+  worktree: string | null;
+  from: string;
+  to: string;
+  files: {
+    path: string;
+    change: 'added' | 'modified' | 'deleted' | 'renamed';
+    old_path?: string;
+    insertions: number | null;
+    deletions: number | null;
+  }[];
+  insertions: number;
+  deletions: number;
+  uncommitted: string[];
+  patch?: string;
+  omitted?: number;
+  truncated?: true;
+  next: string | null;
+};
+
+export type MergeReply = Outcome & {
+  into: string;
+  commit: string;
+  merged: { name: string; commit: string; resolved?: true }[];
+  left_out: {
+    name: string;
+    reason:
+      | 'conflict'
+      | 'check_failed'
+      | 'setup_failed'
+      | 'timeout'
+      | 'dependency_failed'
+      | 'not_ok'
+      | 'unfinished'
+      | 'uncommitted'
+      | 'no_branch';
+    reason_detail: string;
+    files: string[];
+    omitted_files?: number;
+    output?: string;
+  }[];
+  skipped: {
+    name: string;
+    reason:
+      | 'conflict'
+      | 'check_failed'
+      | 'setup_failed'
+      | 'timeout'
+      | 'dependency_failed'
+      | 'not_ok'
+      | 'unfinished'
+      | 'uncommitted'
+      | 'no_branch';
+    reason_detail: string;
+    files: string[];
+    omitted_files?: number;
+    output?: string;
+  }[];
+  already_merged: string[];
+  omitted?: number;
+  warnings?: string[];
+  next: string | null;
+};
+
+export type CleanReply = Outcome & {
+  removed: { name: string; branch: string; commit: string | null; discarded?: true }[];
+  kept: {
+    name: string;
+    reason: 'unfinished' | 'open' | 'checked_out' | 'unmerged' | 'uncommitted' | 'git_failed';
+    reason_detail: string;
+  }[];
+  omitted?: number;
+  raw_output?: { jobs: number; bytes: number };
+  dry_run?: true;
+  next: string | null;
 };
 
 export type Status = 'queued' | 'running' | 'ok' | 'failed' | 'killed' | 'timeout' | 'lost';
