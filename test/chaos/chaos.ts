@@ -45,7 +45,7 @@ class Chaos {
         prompt: act(
           { span: 'begin' },
           'respond',
-          { sleepMs: this.random() * 200 },
+          { sleepMs: this.random() ** 4 * 1500 },
           { span: 'end' },
           'result',
         ),
@@ -73,7 +73,7 @@ class Chaos {
 
   async killJobs() {
     while (!this.isOver) {
-      await sleep(this.random() * 2000);
+      await sleep(this.random() * 1000);
       const job = this.#pick(this.unfinished())?.split('~')[1];
       if (!job) continue;
       const kills = await Promise.all([1, 2].map(() => this.project.forks(['kill', job])));

@@ -1,0 +1,110 @@
+// What 20 one-request tasks cost on a 100,000-token base: with forks, with plain forks, and with
+// fresh sessions. The agent is the real Claude Code, and the bill is the simulator's.
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { promisify } from 'node:util';
+import { scripted } from '../../simulator/script.ts';
+import { ageBase } from '../support/jobs.ts';
+import { createProject, filler } from '../support/project.ts';
+
+const TASKS = Array.from({ length: 20 }, (_, index) => `Review module ${index}.`);
+const AT_ONCE = 4;
+const ALLOWED_RATIO = 1.15;
+/** With Claude Code's own prompt and tools, this makes a base of 100,000 tokens. */
+const CODEBASE = filler(92_300);
+const USD_PER_TOKEN = { read: 0.1e-6, write: 4e-6 };
+const PAST_THE_TTL_S = 3700;
+
+const CASES = [
+  { name: 'Warm', replyTokens: 0 },
+  { name: 'Long closing reply', replyTokens: 4000 },
+  { name: 'Expired', replyTokens: 4000, loss: 'expired' },
+  { name: 'Silently evicted', replyTokens: 4000, loss: 'evicted' },
+];
+
+export async function costBenchmark() {
+  const fresh = await inProject(freshSessions);
+  const rows = [];
+  for (const scenario of CASES) {
+    const { usd, limit, baseTokens } = await inProject((project) => withForks(project, scenario));
+    const plain = await inProject((project) => plainForks(project, scenario));
+    assert.ok(usd <= limit * ALLOWED_RATIO, `${scenario.name}: ${usd} against a limit of ${limit}`);
+    const amounts = [limit, usd, plain, fresh].map((amount) => `$${amount.toFixed(3)}`);
+    rows.push([
+      scenario.name,
+      baseTokens.toLocaleString('en'),
+      ...amounts,
+      (usd / limit).toFixed(2),
+    ]);
+  }
+  return {
+    header: ['Base', 'Tokens', 'Limit', 'forks', 'Plain forks', 'Fresh sessions', 'forks / limit'],
+    rows,
+  };
+}
+
+async function withForks(project, { replyTokens, loss }) {
+  const input = CODEBASE + scripted({ fillerTokens: replyTokens });
+  await project.exits(0, ['train', 'api', '--brief', '-', '--wait'], { input });
+  const baseTokens = (await project.ok('list')).bases[0].tokens;
+  if (loss === 'expired') ageBase(project, PAST_THE_TTL_S);
+  if (loss === 'evicted') project.world.evictCache();
+
+  const usd = await billedDuring(project, () =>
+    project.exits(0, ['fork', 'api', '--tasks', '-', '--wait'], { input: TASKS.join('\n') }),
+  );
+  const usage = await project.ok('usage');
+  assert.equal(usage.cache.hit, TASKS.length);
+  assert.ok(Math.abs(usage.total_usd / project.world.billedUsd() - 1) < 0.001);
+  const limit = baseTokens * (TASKS.length * USD_PER_TOKEN.read + (loss ? USD_PER_TOKEN.write : 0));
+  return { usd, limit, baseTokens };
+}
+
+async function plainForks(project, { replyTokens, loss }) {
+  const base = randomUUID();
+  await claude(project, ['--session-id', base], CODEBASE + scripted({ fillerTokens: replyTokens }));
+  if (loss) project.world.evictCache();
+  return billedDuring(project, () =>
+    forEachTask((task) => claude(project, ['--resume', base, '--fork-session'], task)),
+  );
+}
+
+function freshSessions(project) {
+  return billedDuring(project, () =>
+    forEachTask((task) => claude(project, [], `${task} ${CODEBASE}`)),
+  );
+}
+
+function claude(project, args, prompt) {
+  const tools = ['--tools', 'Bash,Read,Edit,Write,Glob,Grep,Skill', '--strict-mcp-config'];
+  const env = { ...project.env, CLAUDE_CODE_PROMPT_CACHE_TTL: '1h' };
+  const call = promisify(execFile)('claude', ['-p', ...tools, ...args], { cwd: project.repo, env });
+  call.child.stdin.end(prompt);
+  return call;
+}
+
+async function forEachTask(work) {
+  const tasks = TASKS.values();
+  const worker = async () => {
+    for (const task of tasks) await work(task);
+  };
+  await Promise.all(Array.from({ length: AT_ONCE }, worker));
+}
+
+async function billedDuring({ world }, work) {
+  const before = world.billedUsd();
+  await work();
+  return world.billedUsd() - before;
+}
+
+async function inProject(work) {
+  const cleanUps = [];
+  const project = await createProject({ after: (cleanUp) => cleanUps.push(cleanUp) });
+  project.world.latencyMs = 300;
+  try {
+    return await work(project);
+  } finally {
+    for (const cleanUp of cleanUps) await cleanUp();
+  }
+}
