@@ -1,8 +1,9 @@
 import { ForksError } from '../registry/errors.ts';
 import { claude } from './claude/driver.ts';
+import { codex } from './codex/driver.ts';
 import type { Driver } from './driver.ts';
 
-export const DRIVERS: readonly Driver[] = [claude];
+export const DRIVERS: readonly Driver[] = [claude, codex];
 
 export function driverNamed(name: string): Driver {
   const driver = DRIVERS.find((candidate) => candidate.name === name);

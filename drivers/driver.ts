@@ -45,8 +45,11 @@ export interface SteeringProtocol {
 
 export type Feature = keyof GivenSettings | 'image';
 
-/** Turns one line of output into events. It may keep state, and must accept any text. */
-export type LineReader = (line: string) => AgentEvent[];
+/** The files in which an agent tells what it does. */
+export type Source = 'output' | 'transcript' | 'stderr';
+
+/** Turns one line, by default of the output, into events. It may keep state, and must accept any text. */
+export type LineReader = (line: string, source?: Source) => AgentEvent[];
 
 /** What the installed binary accepts. Null where its help does not say. */
 export interface Offer {
@@ -76,6 +79,8 @@ export interface Driver {
   lacks: Partial<Record<Feature, string>>;
   /** Null if the agent cannot be steered. */
   steering: SteeringProtocol | null;
+  /** What the reader must follow besides the output, where that does not say what was spent. */
+  sideSources: Exclude<Source, 'output'>[];
   /** The arguments that print the help of a headless call, and the flags that it must list. */
   helpArgs: string[];
   neededFlags: string[];

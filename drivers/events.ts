@@ -21,8 +21,11 @@ export interface ResultEvent {
   ending: Ending | null;
   answer: string | null;
   output: unknown;
-  /** The agent's own account of what it spent since its last result, if it keeps one. */
-  bill: { costUsd: number; usage: Usage | null } | null;
+  /**
+   * The agent's own account of what it spent since its last result. An agent that keeps none may
+   * vouch that its responses were all counted (`as_metered`), or that they were not (`unknown`).
+   */
+  bill: { costUsd: number; usage: Usage | null } | 'as_metered' | 'unknown' | null;
   sessionTotalUsd: number | null;
   contextWindow: number | null;
   denials: Denial[];

@@ -33,6 +33,16 @@ export const BUILT_IN_PRICES: PriceTable = new Map([
   ['claude-sonnet-4-6', { input: 3, cache_read: 0.3, output: 15 }],
   ['claude-haiku-5-5', { input: 0.1, cache_read: 0.01, output: 0.5 }],
   ['claude-haiku-4-5', { input: 1, cache_read: 0.1, output: 5 }],
+  // OpenAI's standard tier, for requests of up to 272,000 tokens.
+  ['gpt-6.3-astra', { input: 8, cache_read: 0.4, output: 40 }],
+  ['gpt-6.1-sol', { input: 2, cache_read: 0.1, output: 10 }],
+  ['gpt-6-astra', { input: 10, cache_read: 1, output: 50 }],
+  ['gpt-6-sol', { input: 2, cache_read: 0.2, output: 10 }],
+  ['gpt-6-luna', { input: 0.1, cache_read: 0.01, output: 0.5 }],
+  ['gpt-5.6-sol', { input: 4, cache_read: 0.4, output: 20 }],
+  ['gpt-5.6-terra', { input: 2, cache_read: 0.2, output: 12 }],
+  ['gpt-5.6-luna', { input: 0.2, cache_read: 0.02, output: 1.2 }],
+  ['gpt-5.5', { input: 5, cache_read: 0.5, cache_write: 5, output: 30 }],
 ]);
 
 export function readPrices(run: Run): PriceTable {

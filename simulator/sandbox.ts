@@ -3,10 +3,14 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { connectClaude } from './anthropic/connect.ts';
+import { connectCodex } from './openai/connect.ts';
 import { type Simulator, startSimulator } from './server.ts';
 
 /** Each points one agent at the simulator, and returns the variables that this takes. */
-const CONNECTORS: ((url: string, home: string) => Record<string, string>)[] = [connectClaude];
+const CONNECTORS: ((url: string, home: string) => Record<string, string>)[] = [
+  connectClaude,
+  connectCodex,
+];
 
 /** All that is taken from the caller's environment: what programs need in order to start. */
 const SYSTEM_VARIABLES = ['PATH', 'Path', 'PATHEXT', 'SystemRoot', 'ComSpec', 'LANG'];

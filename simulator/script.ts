@@ -7,6 +7,8 @@ const ReplySchema = v.strictObject({
   /** Filler added to the text, to stand for a long answer. */
   fillerTokens: v.optional(v.number()),
   tools: v.optional(v.array(ToolCallSchema)),
+  /** A command for the agent's shell tool, whichever agent it is. */
+  shell: v.optional(v.string()),
   error: v.optional(
     v.object({
       status: v.number(),

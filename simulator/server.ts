@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import { json } from 'node:stream/consumers';
 import { countMessageTokens, createMessage } from './anthropic/messages.ts';
 import { sendJson } from './http.ts';
+import { createResponse } from './openai/responses.ts';
 import { World } from './world.ts';
 
 type Route = (world: World, body: unknown, response: ServerResponse) => void | Promise<void>;
@@ -10,6 +11,7 @@ type Route = (world: World, body: unknown, response: ServerResponse) => void | P
 const ROUTES: Record<string, Route> = {
   '/v1/messages': createMessage,
   '/v1/messages/count_tokens': countMessageTokens,
+  '/v1/responses': createResponse,
 };
 
 export interface Simulator {

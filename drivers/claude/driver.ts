@@ -23,6 +23,7 @@ export const claude: Driver = {
   sharedDaemons: [],
   lacks: {},
   steering,
+  sideSources: [],
   helpArgs: ['--help'],
   neededFlags: NEEDED_FLAGS,
   login: () => ({

@@ -47,7 +47,7 @@ export async function createMessage(world: World, body: unknown, response: Serve
   await sleep(world.latencyMs);
   cache.publish();
 
-  const stopReason = reply.tools?.length ? 'tool_use' : 'end_turn';
+  const stopReason = content.some(({ type }) => type === 'tool_use') ? 'tool_use' : 'end_turn';
   const message = { id: uniqueId('msg'), type: 'message', role: 'assistant', model };
   if (!request.stream) {
     const usage = usageOf(cache, outputTokens);
@@ -70,7 +70,9 @@ export async function createMessage(world: World, body: unknown, response: Serve
 }
 
 function contentOf(reply: Reply): ContentBlock[] {
-  const calls = (reply.tools ?? []).map(
+  const shell =
+    reply.shell === undefined ? [] : [{ name: 'Bash', input: { command: reply.shell } }];
+  const calls = [...(reply.tools ?? []), ...shell].map(
     (call): ContentBlock => ({ type: 'tool_use', id: uniqueId('toolu'), ...call }),
   );
   const text = replyText(reply) || (calls.length === 0 ? 'OK' : '');

@@ -19,6 +19,7 @@ export class Meter {
   readonly #open = new Map<string, ResponseEvent>();
   #billed = NOTHING;
   #folded = NOTHING;
+  #isUnknown = false;
 
   constructor(prices: PriceTable) {
     this.#prices = prices;
@@ -38,14 +39,19 @@ export class Meter {
   }
 
   /** The bill replaces the estimate for the responses that it covers. */
-  settle({ costUsd, usage }: NonNullable<ResultEvent['bill']>): void {
-    this.#billed = add(this.#billed, { costUsd, usage: usage ?? this.#unbilled().usage });
+  settle(bill: NonNullable<ResultEvent['bill']>): void {
+    this.#isUnknown = bill === 'unknown';
+    const metered = this.#unbilled();
+    const spend =
+      typeof bill === 'string' ? metered : { ...bill, usage: bill.usage ?? metered.usage };
+    this.#billed = add(this.#billed, spend);
     this.#folded = NOTHING;
     this.#open.clear();
   }
 
   total(): Spend {
-    return add(this.#billed, this.#unbilled());
+    const total = add(this.#billed, this.#unbilled());
+    return this.#isUnknown ? { ...total, costUsd: null } : total;
   }
 
   hasUnbilled(): boolean {

@@ -1,5 +1,5 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
-import type { LineReader } from '../../drivers/driver.ts';
+import type { LineReader, Source } from '../../drivers/driver.ts';
 import { attempt } from '../../registry/errors.ts';
 import { roundUsd } from '../../registry/prices.ts';
 import type { Progress } from '../../registry/progress.ts';
@@ -11,35 +11,35 @@ import { Tally } from './tally.ts';
 /** After this long a reading pauses, so that an endless stream cannot starve the watchdogs. */
 const LONGEST_READ_MS = 200;
 
-/** Follows an agent's output, and keeps the tally of it. */
+/** Follows an agent's output and whatever else its driver reads, and keeps the tally of it. */
 export class AgentStream {
   readonly tally: Tally;
   readonly #job: Job;
-  readonly #output: FileFollower;
+  /** The output comes first, since it names the session whose transcript is to be read. */
+  readonly #sources: Source[];
+  readonly #followers = new Map<Source, FileFollower>();
   readonly #read: LineReader;
 
   constructor(job: Job, env: NodeJS.ProcessEnv) {
     this.#job = job;
     this.tally = new Tally(job.prices);
-    this.#output = new FileFollower(job.run.jobPath(job.id, 'agent.out'));
+    this.#sources = ['output', ...job.driver.sideSources];
     this.#read = job.driver.reader({ kind: job.spec.kind, ...job.start.lineage }, env);
   }
 
-  /** Returns whether it reached the present end of the output. */
+  /** Returns whether it reached the present end of every source. */
   async readSome(): Promise<boolean> {
-    const deadline = performance.now() + LONGEST_READ_MS;
-    for (let lines = this.#output.next(); lines; lines = this.#output.next()) {
-      this.#count(lines);
-      if (performance.now() > deadline) return false;
-      await yieldToOthers();
+    let isCaughtUp = true;
+    for (const source of this.#sources) {
+      if (!(await this.#readSomeOf(source))) isCaughtUp = false;
     }
-    return true;
+    return isCaughtUp;
   }
 
   /** For when the agent has gone. */
   async readRest(): Promise<void> {
     while (!(await this.readSome())) await yieldToOthers();
-    this.#count(this.#output.flush());
+    for (const [source, follower] of this.#followers) this.#count(follower.flush(), source);
   }
 
   progress(): Progress {
@@ -58,10 +58,36 @@ export class AgentStream {
     };
   }
 
-  #count(lines: Line[]): void {
+  async #readSomeOf(source: Source): Promise<boolean> {
+    const follower = this.#followers.get(source) ?? this.#open(source);
+    if (!follower) return true;
+    this.#followers.set(source, follower);
+    const deadline = performance.now() + LONGEST_READ_MS;
+    for (let lines = follower.next(); lines; lines = follower.next()) {
+      this.#count(lines, source);
+      if (performance.now() > deadline) return false;
+      await yieldToOthers();
+    }
+    return true;
+  }
+
+  /** Null until the agent has made its transcript. */
+  #open(source: Source): FileFollower | null {
+    const { run, id, driver, start } = this.#job;
+    if (source === 'output') return new FileFollower(run.jobPath(id, 'agent.out'));
+    if (source === 'stderr') return new FileFollower(run.jobPath(id, 'agent.err'));
+
+    const { sessionId } = this.tally;
+    const path = sessionId && attempt(() => driver.findTranscript(start.agent_home, sessionId));
+    // What a resumed session held before this call is already booked.
+    const offset = sessionId === start.lineage.resumes?.id ? start.transcript_offset : 0;
+    return path ? new FileFollower(path, offset) : null;
+  }
+
+  #count(lines: Line[], source: Source): void {
     for (const { text } of lines) {
       // The output is untrusted: a line that breaks the reader is a line lost, and no more.
-      for (const event of attempt(() => this.#read(text)) ?? []) this.tally.add(event);
+      for (const event of attempt(() => this.#read(text, source)) ?? []) this.tally.add(event);
     }
   }
 }

@@ -1,0 +1,80 @@
+import { join } from 'node:path';
+import * as v from 'valibot';
+import { attempt } from '../../registry/errors.ts';
+import { readIfPresent } from '../../registry/files.ts';
+import { parseJson } from '../../registry/records.ts';
+import type { Billing } from '../../registry/session.ts';
+import { billedTo } from '../billed-to.ts';
+import type { Driver, Env, Surroundings } from '../driver.ts';
+import { lenient } from '../lenient.ts';
+import { Config, configFolder } from './config.ts';
+
+const LoginSchema = v.object({
+  OPENAI_API_KEY: lenient(v.string()),
+  tokens: lenient(v.object({ account_id: lenient(v.string()) })),
+});
+
+interface Provider {
+  isOpenAi: boolean;
+  /** Set if requests go elsewhere than to OpenAI's own server. */
+  url: string | undefined;
+  keyVariable: string | undefined;
+}
+
+/** Follows the order in which `codex exec` picks its credentials. */
+export function billing({ env }: Surroundings): Billing {
+  const { isOpenAi, url, keyVariable } = providerOf(env);
+  if (keyVariable) return billedTo('api_key', url, env[keyVariable]);
+  if (!isOpenAi) return billedTo('provider', url, undefined);
+  if (env.CODEX_API_KEY) return billedTo('api_key', url, env.CODEX_API_KEY);
+
+  const saved = savedLogin(env);
+  if (saved?.OPENAI_API_KEY && !saved.tokens) return billedTo('api_key', url, saved.OPENAI_API_KEY);
+  return billedTo('subscription', url, saved?.tokens?.account_id);
+}
+
+export function login({ env }: Surroundings): ReturnType<Driver['login']> {
+  const { isOpenAi, keyVariable } = providerOf(env);
+  const status = ['login', 'status'];
+  if (keyVariable) {
+    const hint = `Set ${keyVariable}, which the provider in Codex's config.toml names.`;
+    return { args: env[keyVariable] ? null : status, hint };
+  }
+  const hint = 'Run `codex login`, or set CODEX_API_KEY.';
+  return { args: isOpenAi && !env.CODEX_API_KEY ? status : null, hint };
+}
+
+export function billingWarnings({ env }: Surroundings): string[] {
+  const { isOpenAi, url } = providerOf(env);
+  const tier = Config.read(configFolder(env)).get('service_tier');
+  const warnings: string[] = [];
+  if (url) {
+    warnings.push("Codex's config.toml sends requests, with your code, to a non-default server.");
+  }
+  if (isOpenAi && env.CODEX_API_KEY && savedLogin(env)?.tokens) {
+    warnings.push('CODEX_API_KEY overrides your login: jobs are billed to the key.');
+  }
+  if (tier && tier !== 'default') {
+    warnings.push(`Codex's service_tier is "${tier}", but jobs are priced at the standard tier.`);
+  }
+  return warnings;
+}
+
+function providerOf(env: Env): Provider {
+  const config = Config.read(configFolder(env));
+  const id = config.get('model_provider') ?? 'openai';
+  if (id === 'openai') {
+    return { isOpenAi: true, url: config.get('openai_base_url'), keyVariable: undefined };
+  }
+  return {
+    isOpenAi: false,
+    url: config.get('model_providers', id, 'base_url') ?? id,
+    keyVariable: config.get('model_providers', id, 'env_key'),
+  };
+}
+
+function savedLogin(env: Env): v.InferOutput<typeof LoginSchema> | null {
+  const text = attempt(() => readIfPresent(join(configFolder(env), 'auth.json')));
+  const parsed = v.safeParse(LoginSchema, parseJson(text ?? ''));
+  return parsed.success ? parsed.output : null;
+}

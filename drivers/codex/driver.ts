@@ -1,0 +1,61 @@
+import type { Driver, Offer, Surroundings } from '../driver.ts';
+import { billing, billingWarnings, login } from './billing.ts';
+import { Config, configFolder } from './config.ts';
+import { interactiveArgs, invocation, NEEDED_FLAGS, preparation } from './invocation.ts';
+import { DEFAULT_MODE } from './permissions.ts';
+import { reader } from './reader.ts';
+import { findRollout } from './rollout.ts';
+
+/** What a running Codex sets for its commands. The user's own, such as CODEX_HOME, pass. */
+const SESSION_MARKS = [
+  /^CODEX_(THREAD_ID|SESSION_ID|CI|VERSION|PERMISSION_PROFILE|INTERNAL_ORIGINATOR_OVERRIDE)$/,
+  /^CODEX_(SANDBOX|TOOL_CALL|MANAGED|APPLY_PATCH|MCP_PARENT|NETWORK_PROXY|SNAPSHOT)(_|$)/,
+];
+
+const NO_TOOL_RULES = 'it has a sandbox in place of rules for tools. See --permission-mode.';
+
+export const codex: Driver = {
+  name: 'codex',
+  title: 'Codex',
+  program: 'codex',
+  programVariable: null,
+  installHint: 'Install it with `npm install -g @openai/codex`.',
+  modelAliases: [],
+  sharedDaemons: [/^(\S*node )?(\/.*?\/)?codex(\.js|\.exe)? app-server( |$)/],
+  lacks: {
+    agent: 'it has no agent definitions to run as.',
+    tools: 'its tools come with the model.',
+    mcp_config: 'it does not read that format, and MCP servers run outside its sandbox.',
+    allowed_tools: NO_TOOL_RULES,
+    disallowed_tools: NO_TOOL_RULES,
+    ask: '`codex exec` cannot wait for an approval.',
+  },
+  steering: null,
+  sideSources: ['transcript', 'stderr'],
+  helpArgs: ['exec', '--help'],
+  neededFlags: NEEDED_FLAGS,
+  login,
+  isSessionVariable: (name) => SESSION_MARKS.some((mark) => mark.test(name)),
+  home: configFolder,
+  billing,
+  warnings: billingWarnings,
+  prefixInputs,
+  removedTools: () => [],
+  parseOffer,
+  preparation,
+  invocation,
+  interactiveArgs,
+  reader,
+  findTranscript: findRollout,
+};
+
+/** Instructions and tools are saved with the session. This setting is sent anew with each request. */
+function prefixInputs({ env }: Surroundings): Record<string, string> {
+  return { model_verbosity: Config.read(configFolder(env)).get('model_verbosity') ?? '' };
+}
+
+/** The help names no efforts: they differ by model. */
+function parseOffer(help: string): Offer {
+  const modes = help.match(/--sandbox <[^[]*\[possible values: ([^\]]*)\]/)?.[1]?.match(/[\w-]+/g);
+  return { permissionModes: modes ? [DEFAULT_MODE, ...modes] : null, efforts: null };
+}

@@ -1,0 +1,112 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { attempt } from '../../registry/errors.ts';
+import type { Profile } from '../../registry/session.ts';
+import type { Call, Invocation } from '../driver.ts';
+import { Config, override } from './config.ts';
+import { sandboxArgs, sandboxWarnings } from './permissions.ts';
+import { inheritCacheKey } from './rollout.ts';
+import { parseOutputLine } from './schemas.ts';
+import { TRACE_FILTER } from './trace.ts';
+
+const HEADLESS = [
+  'exec',
+  '--json',
+  '--skip-git-repo-check',
+  ...override('approval_policy', 'never'),
+  // A snapshot holds the environment's values, keys too, and outlives a kill.
+  ...override('features.shell_snapshot', false),
+  // With this, a refused connection is tried again for ever.
+  ...override('features.unbounded_connection_retries', false),
+];
+
+export const NEEDED_FLAGS = [
+  'fork',
+  'resume',
+  '--json',
+  '--ephemeral',
+  '--output-schema',
+  '--sandbox',
+  '--skip-git-repo-check',
+];
+
+const COLD_FORK =
+  "This fork could not be given its base's cache key, so it probably paid for the whole base " +
+  'again. This version of Codex may save its sessions in a way that forks does not know.';
+
+/** With no prompt, `fork` saves a new session and sends nothing. */
+export function preparation(call: Call): Invocation | null {
+  const { kind, parent, resumes } = call;
+  if (!parent || resumes || kind === 'ping') return null;
+  return { args: [...commonArgs(call), 'fork', parent.id], env: {}, input: '' };
+}
+
+export function invocation(call: Call, prepared: string | null): Invocation {
+  const { kind, images, prompt } = call;
+  const { args: session, isCold = false } = sessionOf(call, prepared);
+  return {
+    args: [
+      ...commonArgs(call),
+      ...schemaArgs(call),
+      ...session,
+      ...images.map((image) => `--image=${image}`),
+      '-',
+    ],
+    // A ping has no rollout to be metered from, and a rollout does not name a default effort.
+    env: kind === 'ping' || kind === 'train' ? { RUST_LOG: TRACE_FILTER } : {},
+    input: prompt,
+    warnings: [...sandboxWarnings(call), ...(isCold ? [COLD_FORK] : [])],
+  };
+}
+
+export function interactiveArgs(profile: Profile, sessionId: string, branches: boolean): string[] {
+  return [branches ? 'fork' : 'resume', ...profileArgs(profile), sessionId];
+}
+
+function sessionOf(call: Call, prepared: string | null): { args: string[]; isCold?: boolean } {
+  const { kind, parent, resumes, home } = call;
+  if (resumes) return { args: ['resume', resumes.id] };
+  if (!parent) return { args: [] };
+  // An ephemeral fork keeps the cache key by itself, but cannot be continued.
+  if (kind === 'ping') return { args: ['fork', '--ephemeral', parent.id] };
+
+  const forkId = preparedThread(prepared ?? '');
+  if (forkId && attempt(() => inheritCacheKey(home, parent.id, forkId))) {
+    return { args: ['resume', forkId] };
+  }
+  return { args: ['fork', parent.id], isCold: true };
+}
+
+/** The last one, since a step that was cut off runs again and adds to its output. */
+function preparedThread(output: string): string | undefined {
+  const lines = output.split('\n').map(parseOutputLine);
+  return lines.findLast((line) => line?.type === 'thread.started')?.thread_id;
+}
+
+function commonArgs(call: Call): string[] {
+  return [...HEADLESS, ...profileArgs(call.profile), ...withoutMcp(call), ...sandboxArgs(call)];
+}
+
+function profileArgs({ model, effort }: Profile): string[] {
+  return [
+    ...(model === null ? [] : [`--model=${model}`]),
+    ...(effort === null ? [] : override('model_reasoning_effort', effort)),
+    // A subagent's requests are not in the rollout that the job is metered from.
+    ...override('agents.enabled', false),
+  ];
+}
+
+/** MCP servers run outside the sandbox. Overrides merge, so each must be turned off by name. */
+function withoutMcp({ home }: Call): string[] {
+  const names = Config.read(home).tablesIn('mcp_servers');
+  const servers = Object.fromEntries(names.map((name) => [name, { enabled: false }]));
+  return names.length === 0 ? [] : override('mcp_servers', servers);
+}
+
+/** From the base's own copy, since the user's file may have changed. */
+function schemaArgs({ profile, jobDir }: Call): string[] {
+  if (profile.json_schema === null) return [];
+  const path = join(jobDir, 'output-schema.json');
+  writeFileSync(path, profile.json_schema.text);
+  return ['--output-schema', path];
+}

@@ -1,0 +1,62 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { attempt } from '../../registry/errors.ts';
+import { readIfPresent } from '../../registry/files.ts';
+import type { Worktree } from '../../registry/spec.ts';
+import type { Call } from '../driver.ts';
+import { override } from './config.ts';
+
+export const DEFAULT_MODE = 'dontAsk';
+export const SANDBOX_MODES = ['read-only', 'workspace-write', 'danger-full-access'];
+
+/** The default is a sandbox profile of our own. Any other mode is Codex's, as the user set it up. */
+export function sandboxArgs(call: Call): string[] {
+  const { notePath, settings, worktree } = call;
+  const mode = settings.permission_mode;
+  if (mode === 'danger-full-access') return ['--sandbox', mode];
+  if (mode === 'read-only' || notePath === null) return ['--sandbox', 'read-only'];
+
+  // On Linux, a single writable file makes the sandbox fail to start, so all notes are writable.
+  const writable = [dirname(notePath), ...(worktree ? neededToCommit(worktree) : [])];
+  if (mode === 'workspace-write') {
+    return ['--sandbox', mode, ...writable.flatMap((folder) => ['--add-dir', folder])];
+  }
+  const filesystem = Object.fromEntries([
+    ...guardedFolders(call).map((folder) => [folder, 'read']),
+    ...writable.map((folder) => [folder, 'write']),
+  ]);
+  return [
+    ...override('permissions.forks', { extends: ':workspace', filesystem }),
+    ...override('default_permissions', 'forks'),
+  ];
+}
+
+/** A mode that `init` saved for another agent reaches us unchecked. */
+export function sandboxWarnings({ settings: { permission_mode: mode } }: Call): string[] {
+  if (mode === undefined || mode === DEFAULT_MODE || SANDBOX_MODES.includes(mode)) return [];
+  return [`Codex has no permission mode "${mode}", so the job ran in the default sandbox.`];
+}
+
+/** These would be writable where they lie in the working folder or in the temporary folder. */
+function guardedFolders({ runDir, worktree }: Call): string[] {
+  // Other runs lie beside this one, and their configs name programs to run.
+  const runs = basename(dirname(runDir)) === '.forks' ? dirname(runDir) : runDir;
+  return worktree ? [runs, worktree.repo] : [runs];
+}
+
+/** Not the whole of .git: its hooks and config name programs that run outside the sandbox. */
+function neededToCommit({ path, branch }: Worktree): string[] {
+  const own = pointedTo(path, '.git');
+  const common = own && pointedTo(own, 'commondir');
+  if (!own || !common) return [path];
+  const refs = join('refs', 'heads', dirname(branch));
+  const shared = ['objects', refs, join('logs', refs), 'reftable'].map((name) =>
+    join(common, name),
+  );
+  return [path, own, ...shared.filter((folder) => existsSync(folder))];
+}
+
+function pointedTo(folder: string, file: string): string | null {
+  const pointer = attempt(() => readIfPresent(join(folder, file)));
+  return pointer && resolve(folder, pointer.replace(/^gitdir: /, '').trimEnd());
+}
