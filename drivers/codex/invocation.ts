@@ -1,5 +1,5 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { copyFileSync, writeFileSync } from 'node:fs';
+import { extname, join, relative } from 'node:path';
 import { attempt } from '../../registry/errors.ts';
 import type { Profile } from '../../registry/session.ts';
 import type { Call, Invocation } from '../driver.ts';
@@ -42,16 +42,10 @@ export function preparation(call: Call): Invocation | null {
 }
 
 export function invocation(call: Call, prepared: string | null): Invocation {
-  const { kind, images, prompt } = call;
+  const { kind, prompt } = call;
   const { args: session, isCold = false } = sessionOf(call, prepared);
   return {
-    args: [
-      ...commonArgs(call),
-      ...schemaArgs(call),
-      ...session,
-      ...images.map((image) => `--image=${image}`),
-      '-',
-    ],
+    args: [...commonArgs(call), ...schemaArgs(call), ...session, ...imageArgs(call), '-'],
     // A ping has no rollout to be metered from, and a rollout does not name a default effort.
     env: kind === 'ping' || kind === 'train' ? { RUST_LOG: TRACE_FILTER } : {},
     input: prompt,
@@ -101,6 +95,17 @@ function withoutMcp({ home }: Call): string[] {
   const names = Config.read(home).tablesIn('mcp_servers');
   const servers = Object.fromEntries(names.map((name) => [name, { enabled: false }]));
   return names.length === 0 ? [] : override('mcp_servers', servers);
+}
+
+/** Codex splits a path at its commas, and goes on without an image that it cannot read. */
+function imageArgs({ images, jobDir, cwd }: Call): string[] {
+  return images.map((image, index) => {
+    const copy = join(jobDir, `image-${index + 1}${extname(image)}`);
+    copyFileSync(image, copy);
+    const path = [copy, relative(cwd, copy)].find((spelling) => !spelling.includes(','));
+    if (!path) throw new Error(`Codex cannot read an image whose path has a comma: ${copy}`);
+    return `--image=${path}`;
+  });
 }
 
 /** From the base's own copy, since the user's file may have changed. */

@@ -103,26 +103,26 @@ async function conforms(t, project, driver) {
     assertBookedAsBilled(job, chargesFor(project, `Second ${base}`));
   });
 
-  await t.test(
-    'a worktree fork sees its image, commits, and cannot edit the checkout',
-    async () => {
-      const image = join(project.root, 'one pixel.png');
-      writeFileSync(image, Buffer.from(PIXEL, 'base64'));
-      const replies = scripted(
-        { shell: 'git mv README.md MOVED.md && git commit -m Move' },
-        writeFile(join(repo, 'stray.txt'), 'x'),
-      );
-      const job = await fork('tree', replies, '--worktree', '--image', image);
-      assert.deepEqual([job.status, job.cache.verdict], ['ok', 'hit']);
-      assert.equal(
-        project.git('log', '-1', '--format=%s', (await project.show(job.job)).branch),
-        'Move',
-      );
-      assert.equal(project.git('status', '--porcelain'), '');
-      const transcript = driver.findTranscript(driver.home(project.env), job.session_id);
-      assert.match(readFileSync(transcript, 'utf8'), /image\/png.{1,20}iVBOR/);
-    },
-  );
+  await t.test('a worktree fork commits, and cannot edit the main checkout', async () => {
+    const replies = scripted(
+      { shell: 'git mv README.md MOVED.md && git commit -m Move' },
+      writeFile(join(repo, 'stray.txt'), 'x'),
+    );
+    const job = await fork('tree', replies, '--worktree');
+    assert.deepEqual([job.status, job.cache.verdict], ['ok', 'hit']);
+    const { branch } = await project.show(job.job);
+    assert.equal(project.git('log', '-1', '--format=%s', branch), 'Move');
+    assert.equal(project.git('status', '--porcelain'), '');
+  });
+
+  await t.test('an image reaches the conversation', async () => {
+    const image = join(project.root, 'one pixel.png');
+    writeFileSync(image, Buffer.from(PIXEL, 'base64'));
+    const job = await fork('image', 'Look.', '--image', image);
+    assert.deepEqual([job.status, job.cache.verdict], ['ok', 'hit']);
+    const transcript = driver.findTranscript(driver.home(project.env), job.session_id);
+    assert.match(readFileSync(transcript, 'utf8'), /image\/png.{1,20}iVBOR/);
+  });
 
   await t.test('a ping hits; after expiry one revival makes the next fork hit', async () => {
     const upkeep = async () => {
