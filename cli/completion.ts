@@ -1,16 +1,29 @@
+import { basename } from 'node:path';
 import * as v from 'valibot';
-import { defineCommand, usageError } from '../commands/command.ts';
+import { defineCommand } from '../commands/command.ts';
+import { SCRIPTS } from './completing/scripts.ts';
 
 export const completion = defineCommand({
   name: 'completion',
-  group: 'Serve',
-  summary: 'Not available yet',
+  group: 'Set up',
+  summary: 'Print a script that completes commands, flags and names in your shell',
   effect: 'read',
-  input: {},
+  positionals: ['shell'],
+  ownsStdout: true,
+  input: {
+    shell: v.optional(
+      v.pipe(
+        v.picklist(['bash', 'zsh'], 'give bash or zsh'),
+        v.description('The shell (default: that of $SHELL, else bash)'),
+      ),
+    ),
+  },
   output: v.object({}),
-  examples: ['completion'],
+  examples: ['completion bash >> ~/.bashrc', 'completion zsh >> ~/.zshrc'],
 
-  async run() {
-    throw usageError('completion', 'This command is not available yet.');
+  async run(input, { env }) {
+    const shell = input.shell ?? (basename(env.SHELL ?? '') === 'zsh' ? 'zsh' : 'bash');
+    await new Promise((resolve) => process.stdout.write(SCRIPTS[shell], resolve));
+    return { data: {} };
   },
 });

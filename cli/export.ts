@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { usage } from '../commands/usage.ts';
+import { plainData } from './plain.ts';
 
 export const EXPORT_FORMATS = ['csv', 'markdown'] as const;
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];
@@ -19,9 +20,20 @@ const FIGURES = [
   'miss',
 ] as const;
 
+const MONTH = '(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec|march|april|june|july)';
+
+/** Text that a spreadsheet would run as a formula, or turn into a number, a truth value or a date. */
+const MISREAD = [
+  /^\s*[=+\-@]|^\t/,
+  /^[\d.]+(e-?\d+)?$/i,
+  /^(true|false)$/i,
+  /^\d{1,4}-\d{1,2}$|^\d{1,2}-\d{1,2}-\d{1,4}$/,
+  new RegExp(`^${MONTH}-?\\d+$|^\\d+-?${MONTH}$`, 'i'),
+];
+
 /** The rows of a `usage` reply, or its prices if they were asked for. */
 export function exportUsage(body: object, format: ExportFormat): string {
-  const report = v.parse(usage.output, body);
+  const report = v.parse(usage.output, plainData(body));
   const columns = [
     report.by,
     ...(report.by === 'job' ? (['kind', 'status'] as const) : []),
@@ -41,11 +53,9 @@ export function exportUsage(body: object, format: ExportFormat): string {
   return [...lines, ...(report.prices ? [] : ['', total])].join('\n');
 }
 
-/** A spreadsheet would run text that starts like a formula, and read a name like `1e3` as a number. */
 function csvCell(cell: Cell): string {
   if (typeof cell !== 'string') return plainNumber(cell);
-  const isMisread = /^\s*[=+\-@]|^[\t\r]|^[\d.]+(e\d+)?$/i.test(cell);
-  const text = isMisread ? `'${cell}` : cell;
+  const text = MISREAD.some((pattern) => pattern.test(cell)) ? `'${cell}` : cell;
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 

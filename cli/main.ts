@@ -1,8 +1,9 @@
+import { isatty } from 'node:tty';
 import { type Command, type Context, EXIT, type ExitCode } from '../commands/command.ts';
 import { errorBody, replyBody } from '../commands/envelope.ts';
 import { attempt, ForksError } from '../registry/errors.ts';
 import { packageVersion } from '../registry/package.ts';
-import { commandHelp, overviewHelp } from './help.ts';
+import { COMPLETE } from './completing/scripts.ts';
 import { Output } from './output.ts';
 import { type CommandLine, parseCommandLine } from './parse.ts';
 import { didYouMean } from './suggest.ts';
@@ -10,20 +11,43 @@ import { didYouMean } from './suggest.ts';
 /** Runs one command line, and prints exactly one reply whatever goes wrong. */
 export async function runCli(args: string[], commands: Command[]): Promise<ExitCode> {
   const output = new Output();
+  // An error thrown in a timer or an event handler reaches no `catch` by itself.
+  const crash = new Promise<never>((_, reject) => process.on('uncaughtException', reject));
   try {
-    const line = parseCommandLine(args, commands);
-    output.choose(line.format, line.command);
-    if (line.wantsVersion) return await printText(output, 'version', packageVersion());
-    if (line.verb === undefined || (line.verb === 'help' && !line.command)) {
-      return await printText(output, 'help', overviewHelp(commands));
-    }
-    if (!line.command) throw unknownCommand(line.verb, commands);
-    if (line.wantsHelp) return await printText(output, 'help', await commandHelp(line.command));
-    return await execute(line.command, line, output);
+    return await Promise.race([dispatch(args, commands, output), crash]);
   } catch (error) {
     await output.error(errorBody(error));
     return EXIT.error;
   }
+}
+
+async function dispatch(args: string[], commands: Command[], output: Output): Promise<ExitCode> {
+  if (args[0] === COMPLETE) {
+    const { complete } = await import('./completing/candidates.ts');
+    await output.lines(await complete(args.slice(1), commands));
+    return EXIT.done;
+  }
+
+  const line = parseCommandLine(args, commands);
+  const { verb, command } = line;
+  await output.choose(line.format, command);
+  if (verb !== undefined && !command) throw unknownCommand(verb, commands);
+
+  if (line.wantsVersion) {
+    await output.text('version', packageVersion());
+  } else if (command && !line.wantsHelp) {
+    return execute(command, line, output);
+  } else {
+    // A bare `forks` shows the help, but stray flags are still refused.
+    if (!line.wantsHelp) line.input();
+    const { commandHelp, overviewHelp } = await import('./help.ts');
+    const { look } = output;
+    await output.text(
+      'help',
+      command ? await commandHelp(command, look) : overviewHelp(commands, look),
+    );
+  }
+  return EXIT.done;
 }
 
 async function execute(command: Command, line: CommandLine, output: Output): Promise<ExitCode> {
@@ -44,27 +68,21 @@ function contextFor(command: Command, output: Output): Context {
       'Change to one that exists.',
     );
   }
+  // Opening standard input takes time, and few commands read it.
+  const stdin = { [Symbol.asyncIterator]: () => process.stdin[Symbol.asyncIterator]() };
   return {
     cwd,
     env: process.env,
-    // Opening standard input takes time, and few commands read it.
-    stdin: { [Symbol.asyncIterator]: () => process.stdin[Symbol.asyncIterator]() },
+    // Reading a terminal would look like a hang.
+    stdin: isatty(0) ? null : stdin,
     signal: output.closed,
     progress: (progress) => output.progress(progress),
     emit: (item) => output.streamItem(command, item),
   };
 }
 
-async function printText(output: Output, field: string, text: string): Promise<ExitCode> {
-  await output.text(field, text);
-  return EXIT.done;
-}
-
 function unknownCommand(verb: string, commands: Command[]): ForksError {
-  const suggestion = didYouMean(
-    verb,
-    commands.map(({ name }) => name),
-  );
+  const suggestion = didYouMean(verb, [...commands.map(({ name }) => name), 'help', '--version']);
   return new ForksError(
     'bad_usage',
     `There is no command "${verb}".`,

@@ -1,16 +1,17 @@
 import { type Command, type Progress, usageError } from '../commands/command.ts';
 import type { ErrorBody } from '../commands/envelope.ts';
-import { usage } from '../commands/usage.ts';
-import { EXPORT_FORMATS, type ExportFormat, exportUsage } from './export.ts';
-
-type Format = 'json' | 'text' | ExportFormat;
-
-const CLEAR_LINE = '\r\u001b[K';
+import { exportUsage } from './export.ts';
+import { type Format, formatsOf } from './flags.ts';
+import { canRedraw, type Look, lookOf, PLAIN_LOOK } from './look.ts';
+import { plainJson } from './plain.ts';
+import type { Display } from './text/display.ts';
 
 /** Standard output and error, in the format that the caller gets. */
 export class Output {
   #format: Format = process.stdout.isTTY ? 'text' : 'json';
-  #showsProgress = false;
+  /** Loaded only for a person: measuring text takes a while to set up. */
+  #display: Display | undefined;
+  #hasReplied = false;
   readonly #closed = new AbortController();
 
   constructor() {
@@ -28,10 +29,13 @@ export class Output {
     return this.#format !== 'json' && this.#format !== 'text';
   }
 
-  choose(given: string | undefined, command: Command | undefined): void {
-    if (given === undefined) return;
-    const formats: Format[] = ['json', 'text', ...(command === usage ? EXPORT_FORMATS : [])];
-    const format = formats.find((candidate) => candidate === given);
+  get look(): Look {
+    return this.#format === 'text' ? lookOf(process.stdout) : PLAIN_LOOK;
+  }
+
+  async choose(given: string | undefined, command: Command | undefined): Promise<void> {
+    const formats = formatsOf(command);
+    const format = formats.find((candidate) => candidate === (given ?? this.#format));
     if (!format) {
       throw usageError(
         command?.name ?? 'COMMAND',
@@ -39,48 +43,62 @@ export class Output {
       );
     }
     this.#format = format;
+    if (format === 'text') await this.#loadDisplay();
   }
 
   /** Resolves to whether the reply was written whole. */
   async reply(command: Command, body: object): Promise<boolean> {
-    if (this.#format === 'json') return this.#print(JSON.stringify(body));
-    if (this.#format !== 'text') return this.#print(exportUsage(body, this.#format));
-    const { renderReply } = await import('./text/render.ts');
-    return this.#print(renderReply(command, body));
+    if (this.#format === 'json') return this.#finish(asJson(body));
+    if (this.#format !== 'text') return this.#finish(exportUsage(body, this.#format));
+    return this.#finish((await this.#loadDisplay()).renderReply(command, body));
   }
 
-  async streamItem(command: Command, item: object): Promise<void> {
-    if (this.#format === 'json') await this.#print(JSON.stringify(item));
-    else await this.reply(command, item);
+  streamItem(command: Command, item: object): void {
+    const text = this.#format === 'text' ? this.#display?.streamItem(command, item) : asJson(item);
+    if (text) void this.lines([text]);
   }
 
   async text(field: string, text: string): Promise<void> {
-    await this.#print(this.#format === 'json' ? JSON.stringify({ ok: true, [field]: text }) : text);
+    await this.#finish(this.#format === 'json' ? asJson({ ok: true, [field]: text }) : text);
   }
 
   async error(body: ErrorBody): Promise<void> {
-    if (this.#format !== 'text') {
-      await this.#print(JSON.stringify(body));
-      return;
+    if (this.#hasReplied) return;
+    const isForPerson = this.#format === 'text' || (this.isExport && process.stdout.isTTY);
+    if (isForPerson)
+      await this.#finish((await this.#loadDisplay()).renderError(body), process.stderr);
+    else await this.#finish(asJson(body));
+  }
+
+  progress(progress: Progress): void {
+    if (!canRedraw(process.stderr)) return;
+    if (this.#display) {
+      if (!this.#hasReplied) this.#display.showProgress(progress);
+    } else {
+      void this.#loadDisplay().then(() => this.progress(progress));
     }
-    const { renderError } = await import('./text/render.ts');
-    this.#clearProgress();
-    process.stderr.write(`${renderError(body)}\n`);
   }
 
-  progress({ message, done, total }: Progress): void {
-    if (!process.stderr.isTTY) return;
-    this.#showsProgress = true;
-    process.stderr.write(`${CLEAR_LINE}${done}/${total} ${message}`);
+  lines(lines: string[], stream: NodeJS.WriteStream = process.stdout): Promise<boolean> {
+    this.#display?.clear();
+    const text = lines.map((line) => `${line}\n`).join('');
+    return new Promise((resolve) => stream.write(text, (error) => resolve(!error)));
   }
 
-  #clearProgress(): void {
-    if (this.#showsProgress) process.stderr.write(CLEAR_LINE);
-    this.#showsProgress = false;
+  async #finish(text: string, stream?: NodeJS.WriteStream): Promise<boolean> {
+    if (this.#hasReplied) return false;
+    this.#hasReplied = true;
+    return this.lines([text], stream);
   }
 
-  #print(text: string): Promise<boolean> {
-    this.#clearProgress();
-    return new Promise((resolve) => process.stdout.write(`${text}\n`, (error) => resolve(!error)));
+  async #loadDisplay(): Promise<Display> {
+    const { Display } = await import('./text/display.ts');
+    this.#display ??= new Display();
+    return this.#display;
   }
+}
+
+function asJson(body: object): string {
+  const json = JSON.stringify(body);
+  return process.stdout.isTTY ? plainJson(json) : json;
 }

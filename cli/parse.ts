@@ -1,29 +1,22 @@
 import yargs from 'yargs/yargs';
 import { type Command, usageError } from '../commands/command.ts';
-import { type Field, fieldsOf } from '../commands/fields.ts';
+import type { Field } from '../commands/fields.ts';
 import { ForksError } from '../registry/errors.ts';
+import { flagsOf, positionalsOf } from './flags.ts';
 import { didYouMean } from './suggest.ts';
-
-/** Flags of the command line itself, which no command sees. */
-const OWN_OPTIONS = {
-  format: { type: 'string', nargs: 1 },
-  json: { type: 'boolean' },
-  help: { type: 'boolean', alias: 'h' },
-  version: { type: 'boolean' },
-} as const;
+import { type FlagWord, isBooleanWord, sortWords, verbOf } from './words.ts';
 
 const PARSER_CONFIGURATION = {
   'camel-case-expansion': false,
   'dot-notation': false,
   'parse-numbers': false,
-  'parse-positional-numbers': false,
   'strip-aliased': true,
   // A prompt may start with a dash.
   'nargs-eats-options': true,
 };
 
 export interface CommandLine {
-  /** The word in the place of a command. */
+  /** The word in the place of a command, or after `help`. */
   verb: string | undefined;
   command: Command | undefined;
   format: string | undefined;
@@ -34,69 +27,73 @@ export interface CommandLine {
 }
 
 export function parseCommandLine(args: string[], commands: Command[]): CommandLine {
-  const takesValue = (arg: string | undefined) => arg === '--run' || arg === '--format';
-  const verb = args.find((arg, index) => !arg.startsWith('-') && !takesValue(args[index - 1]));
+  const isHelp = verbOf(args) === 'help';
+  const rest = isHelp ? args.toSpliced(args.indexOf('help'), 1) : args;
+  const verb = verbOf(rest);
   const command = commands.find(({ name }) => name === verb);
-  const fields = command ? fieldsOf(command) : [];
-  const flags = fields.filter(({ isPositional }) => !isPositional);
+  const known = flagsOf(command);
+  const { flags, words } = sortWords(rest, known);
 
-  let problem: string | undefined;
-  // The root stands in for the cwd, which may have been deleted.
-  const {
-    _: words,
-    $0,
-    format,
-    json,
-    help,
-    version,
-    ...given
-  } = yargs(args, '/')
-    .parserConfiguration(PARSER_CONFIGURATION)
-    .help(false)
-    .version(false)
-    .detectLocale(false)
-    .options(Object.fromEntries(flags.map((field) => [field.label.slice(2), yargsOption(field)])))
-    .options(OWN_OPTIONS)
-    .fail((message) => {
-      problem = message;
-    })
-    .parseSync();
+  // yargs gets sound flags only: it throws on --constructor, and reads --all=yes as false.
+  const problems = flags.map((flag) => problemWith(flag, known, command));
+  const sound = flags.filter((_, index) => problems[index] === null);
+  const { format, json, help, version, ...given } = readFlags(sound, known);
 
   return {
     verb,
     command,
-    format: json ? 'json' : last(format)?.toString(),
-    wantsHelp: help === true,
+    format: json ? 'json' : format?.toString(),
+    wantsHelp: isHelp || help === true,
     wantsVersion: version === true,
     input() {
-      if (problem) throw usageError(verb ?? '', `${problem}.`);
-      const positionals = fields.filter(({ isPositional }) => isPositional);
-      return {
-        ...flagValues(verb ?? '', flags, given),
-        ...positionalValues(verb ?? '', positionals, words.slice(1).map(String)),
-      };
+      const problem = problems.find((found) => found !== null);
+      if (problem) throw problem;
+      return { ...given, ...positionalValues(verb ?? '', positionalsOf(command), words.slice(1)) };
     },
   };
+}
+
+function problemWith(
+  { label, field, value }: FlagWord,
+  known: Field[],
+  command: Command | undefined,
+): ForksError | null {
+  const program = command ? `forks ${command.name}` : 'forks';
+  const refuse = (message: string, suggestion = '') =>
+    new ForksError('bad_usage', message, `${suggestion}See \`${program} --help\`.`);
+  if (!field) {
+    const labels = known.map((candidate) => candidate.label);
+    return refuse(`\`${program}\` has no flag ${label}.`, didYouMean(label, labels));
+  }
+  if (field.type !== 'boolean')
+    return value === undefined ? refuse(`${label} needs a value.`) : null;
+  const isSound = value === undefined || (label === field.label && isBooleanWord(value));
+  return isSound ? null : refuse(`${label} takes no value.`);
+}
+
+function readFlags(flags: FlagWord[], known: Field[]): Record<string, unknown> {
+  const args = flags.flatMap((flag) => flag.args);
+  // The root stands in for the cwd, which may have been deleted.
+  const parsed = yargs(args, '/')
+    .parserConfiguration(PARSER_CONFIGURATION)
+    .help(false)
+    .version(false)
+    .detectLocale(false)
+    .options(Object.fromEntries(known.map((field) => [field.label.slice(2), yargsOption(field)])))
+    .alias('help', 'h')
+    .fail(false)
+    .parseSync();
+  return Object.fromEntries(
+    known.flatMap((field) => {
+      const given = parsed[field.label.slice(2)];
+      return given === undefined ? [] : [[field.key, typedValue(field, given)]];
+    }),
+  );
 }
 
 /** Numbers stay strings here, because yargs would read "abc" as NaN and "" as 0. */
 function yargsOption({ type }: Field) {
   return type === 'boolean' ? ({ type } as const) : ({ type: 'string', nargs: 1 } as const);
-}
-
-function flagValues(verb: string, flags: Field[], given: Record<string, unknown>) {
-  const values = Object.entries(given).map(([name, value]) => {
-    const field = flags.find(({ label }) => label === `--${name}`);
-    if (field) return [field.key, typedValue(field, value)] as const;
-    const suggestion = didYouMean(
-      `--${name}`,
-      flags.map(({ label }) => label),
-    );
-    const typed = `${name.length === 1 ? '-' : '--'}${name}`;
-    const hint = `${suggestion}See \`forks ${verb} --help\`.`;
-    throw new ForksError('bad_usage', `\`forks ${verb}\` has no flag ${typed}.`, hint);
-  });
-  return Object.fromEntries(values);
 }
 
 function positionalValues(verb: string, positionals: Field[], words: string[]) {

@@ -1,27 +1,59 @@
-import { stripVTControlCharacters } from 'node:util';
-import type { Command } from '../../commands/command.ts';
+// Everything that a person sees passes through here, and is made plain before any view reads it.
+import type { Progress } from '../../commands/command.ts';
 import type { ErrorBody } from '../../commands/envelope.ts';
+import type { Look } from '../look.ts';
+import { plain, plainData } from '../plain.ts';
+import { Page } from './page.ts';
+import { fit, joined, paint, toned } from './spans.ts';
+import { duration, gauge } from './units.ts';
+import { ITEM_VIEWS, REPLY_VIEWS } from './views/catalog.ts';
+import { addOutline } from './views/outline.ts';
+import { prose, type View } from './views/parts.ts';
 
-export function renderReply(_command: Command, body: object): string {
-  const fields = Object.entries(body).filter(([key]) => key !== 'ok');
-  return asText(outline(Object.fromEntries(fields)).join('\n'));
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const SPINS_PER_S = 8;
+
+export function renderReply(command: string, body: object, look: Look): string {
+  return render(REPLY_VIEWS.get(command), body, look);
 }
 
-export function renderError({ error }: ErrorBody): string {
-  return asText(`forks: ${error.message}\n${error.hint}`);
+/** One item of a stream. */
+export function renderItem(command: string, item: object, look: Look): string {
+  return render(ITEM_VIEWS.get(command), item, look);
 }
 
-function outline(value: unknown): string[] {
-  if (typeof value !== 'object' || value === null) return String(value).split('\n');
-  return Object.entries(value).flatMap(([key, member]) => {
-    const lines = member === null || member === undefined ? [] : outline(member);
-    const label = Array.isArray(value) ? '-' : `${key}:`;
-    if (lines.length <= 1) return lines.map((line) => `${label} ${line}`);
-    return [label, ...lines.map((line) => `  ${line}`)];
-  });
+/** One frame of `list --watch`. What is most urgent comes first, so a short window loses the end. */
+export function renderWatch(listing: object, look: Look, rows: number): string {
+  const lines = renderItem('list', listing, look).split('\n');
+  const shown = lines.slice(0, Math.max(1, rows - 2));
+  const hidden = lines.length - shown.length;
+  const footer = joined([hidden > 0 && `${hidden} more below`, 'Watching', 'Ctrl-C stops'], ' · ');
+  const text = toned('dim', paint(footer, false));
+  return [...shown, '', paint(fit(text, look.width), look.hasColour)].join('\n');
 }
 
-/** An agent's words must not be able to drive the terminal. */
-function asText(text: string): string {
-  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, '');
+export function renderError({ error }: ErrorBody, look: Look): string {
+  return new Page(look)
+    .say(prose(plain(error.message)), toned('red', 'error: '))
+    .say(prose(plain(error.hint)), toned('dim', ' hint: '))
+    .toString();
+}
+
+export function renderProgress(progress: Progress, elapsedS: number, look: Look): string {
+  const { message, done, total } = progress;
+  const spinner = SPINNER.charAt(Math.floor(elapsedS * SPINS_PER_S) % SPINNER.length);
+  const barWidth = Math.min(24, Math.floor(look.width / 5));
+  const line = [
+    toned('cyan', `${spinner} `),
+    total > 0 && [gauge(done / total, barWidth, 'cyan'), ' '],
+    joined([total > 0 && `${done}/${total}`, toned('dim', duration(elapsedS)), plain(message)]),
+  ];
+  return paint(fit(line, look.width - 1), look.hasColour);
+}
+
+function render(view: View | undefined, body: object, look: Look): string {
+  const page = new Page(look);
+  const data = plainData(body);
+  if (!view?.(page, data)) addOutline(page, data);
+  return page.toString();
 }

@@ -1,0 +1,37 @@
+import { expireView, killView, pingView, renewView, resumeView } from './control.ts';
+import { launchView, waitView } from './launch.ts';
+import { listView, watchView } from './list.ts';
+import { logEntryView, logsView } from './logs.ts';
+import type { View } from './parts.ts';
+import { boardView, demoView } from './serve.ts';
+import { initView, whereView } from './setup.ts';
+import { showView } from './show.ts';
+import { usageView } from './usage.ts';
+
+/** By command. One that is not here is shown as an outline. */
+export const REPLY_VIEWS = new Map<string, View>([
+  ['where', whereView],
+  ['init', initView],
+  ['train', launchView],
+  ['fork', launchView],
+  ['continue', launchView],
+  ['wait', waitView],
+  ['list', listView],
+  ['show', showView],
+  ['logs', logsView],
+  ['usage', usageView],
+  ['kill', killView],
+  ['resume', resumeView],
+  ['renew', renewView],
+  ['ping', pingView],
+  ['expire', expireView],
+  ['demo', demoView],
+]);
+
+/** For the items that a command emits before its reply. */
+export const ITEM_VIEWS = new Map<string, View>([
+  ['list', watchView],
+  ['logs', logEntryView],
+  ['board', boardView],
+  ['demo', boardView],
+]);

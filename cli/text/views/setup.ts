@@ -1,0 +1,34 @@
+import { flagName } from '../../../commands/command.ts';
+import { init } from '../../../commands/init.ts';
+import { where } from '../../../commands/where.ts';
+import type { Fact } from '../page.ts';
+import { joined, toned } from '../spans.ts';
+import { UNKNOWN } from '../units.ts';
+import { addFooter, addWarnings, defineView, MARKS, spoken } from './parts.ts';
+
+export const whereView = defineView(where.output, (page, reply) => {
+  page.facts([
+    ['Agent', joined([toned('bold', reply.driver), `version ${reply.version ?? UNKNOWN}`])],
+    ['Program', reply.binary],
+    ['Found by', reply.found_by],
+    ['Billing', spoken(reply.billing)],
+    ['Folder', reply.cwd],
+    ['Run', reply.run],
+  ]);
+  page.heading('Variables').facts([
+    ['Dropped', reply.env.dropped.join(', ') || 'none'],
+    ['Kept', reply.env.kept.join(', ') || 'none'],
+  ]);
+  addWarnings(page.gap(), reply.warnings);
+  addFooter(page, reply);
+});
+
+export const initView = defineView(init.output, (page, reply) => {
+  page.say(`Saved the defaults of ${reply.run}`, MARKS.good);
+  const settings = Object.entries(reply.settings).map(
+    ([key, value]): Fact => [flagName(key), [value].flat().join(', ')],
+  );
+  page.gap().facts(settings, { indent: 2 });
+  addWarnings(page.gap(), reply.warnings);
+  addFooter(page, reply);
+});

@@ -1,0 +1,95 @@
+import { show } from '../../../commands/show.ts';
+import type { JobView } from '../../../commands/views/job.ts';
+import { plural } from '../../../registry/text.ts';
+import type { Fact } from '../page.ts';
+import { fit, joined, type Text, toned } from '../spans.ts';
+import { count, dollars, duration, relative, UNKNOWN } from '../units.ts';
+import { addJobTitle, addSurvivors, verdictText } from './jobs.ts';
+import { describeInput } from './logs.ts';
+import { addFooter, addWarnings, defineView, MARKS, prose } from './parts.ts';
+
+export const showView = defineView(show.output, (page, { job, omitted }) => {
+  addJobTitle(page, job);
+  page.say(job.reason_detail?.trimEnd(), '  ');
+  page.gap().facts(factsOf(job), { indent: 2 });
+  addWarnings(page.gap(), job.warnings);
+  addSurvivors(page, job.survivors);
+
+  if (job.denials.length > 0) page.heading('Denied');
+  for (const { tool, input } of job.denials) {
+    page.line(fit([MARKS.bad, toned('bold', tool), ' ', describeInput(input)], page.width));
+  }
+  if (job.output !== null) page.heading('Output').say(JSON.stringify(job.output, null, 2));
+  else if (job.answer) page.heading('Answer').say(job.answer.trimEnd());
+  page.gap().say(prose(job.hint), toned('dim', 'Hint: '));
+  addFooter(page, { omitted });
+});
+
+function factsOf(job: JobView): Fact[] {
+  const origin: Fact[] = [
+    ['Kind', joined([job.kind ?? UNKNOWN, job.base !== job.name && job.base], ', from ')],
+    ['Retry of', job.retry_of],
+    ['Model', job.model],
+    ['Time', timeText(job)],
+  ];
+  if (job.status === 'queued') return origin;
+  return [
+    ...origin,
+    ['Doing', job.activity],
+    ['Cost', costText(job)],
+    ['Cache', cacheText(job)],
+    ['Tokens', tokensText(job)],
+    ['Process', processText(job)],
+    ['Note', job.note],
+    ['Commit', job.head_at_launch?.slice(0, 12)],
+    ['Session', job.session_id],
+  ];
+}
+
+function timeText({ created_at, started_at, ended_at, heartbeat_at, status }: JobView): Text {
+  if (ended_at) {
+    const took = started_at && duration((Date.parse(ended_at) - Date.parse(started_at)) / 1000);
+    return joined([took && `took ${took}`, `ended ${relative(ended_at)}`]);
+  }
+  if (status === 'queued') return created_at && `queued ${relative(created_at)}`;
+  return joined([
+    started_at && `started ${relative(started_at)}`,
+    heartbeat_at && `last heartbeat ${relative(heartbeat_at)}`,
+  ]);
+}
+
+function costText({ cost_usd: usd, cost_estimated: isEstimate, turns }: JobView): Text {
+  return joined([
+    usd === null ? UNKNOWN : `${dollars(usd)}${isEstimate ? ' (estimated)' : ''}`,
+    turns !== null && plural(turns, 'turn'),
+  ]);
+}
+
+function cacheText({ cache: { verdict, read_tokens: read, base_tokens: base } }: JobView): Text {
+  const share = read !== null && base !== null && `read ${count(read)} of a ${count(base)} base`;
+  return verdict && joined([verdictText(verdict), share]);
+}
+
+function tokensText({ usage }: JobView): Text {
+  if (!usage) return UNKNOWN;
+  return joined([
+    `${count(usage.cache_read_tokens)} read`,
+    `${count(usage.cache_write_tokens)} written`,
+    `${count(usage.input_tokens)} uncached`,
+    `${count(usage.output_tokens)} out`,
+  ]);
+}
+
+function processText(job: JobView): Text {
+  if (job.status === 'running') {
+    return joined([
+      `agent ${job.agent_pid ?? UNKNOWN}`,
+      `supervisor ${job.supervisor_pid ?? UNKNOWN}`,
+    ]);
+  }
+  if (!job.started_at) return null;
+  return joined([
+    job.signal ? `ended by ${job.signal}` : `exit code ${job.exit_code ?? UNKNOWN}`,
+    job.api_error_status !== null && `API status ${job.api_error_status}`,
+  ]);
+}
