@@ -3,7 +3,7 @@ import type { ErrorBody } from '../commands/envelope.ts';
 import { exportUsage } from './export.ts';
 import { type Format, formatsOf } from './flags.ts';
 import { canRedraw, type Look, lookOf, PLAIN_LOOK } from './look.ts';
-import { plainJson } from './plain.ts';
+import { spelledOut } from './plain.ts';
 import type { Display } from './text/display.ts';
 
 /** Standard output and error, in the format that the caller gets. */
@@ -100,5 +100,5 @@ export class Output {
 
 function asJson(body: object): string {
   const json = JSON.stringify(body);
-  return process.stdout.isTTY ? plainJson(json) : json;
+  return process.stdout.isTTY ? spelledOut(json) : json;
 }

@@ -16,6 +16,9 @@ const SEQUENCE = new RegExp(
 /** Line feeds and tabs aside. The bidirectional controls can make text read in a false order. */
 const CONTROL = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 
+/** A person approves or merges what these hold, so no part of them may be hidden. */
+const REVIEWED_FIELDS = ['input', 'patch'];
+
 /** Text that cannot drive a terminal. */
 export function plain(text: string): string {
   return text
@@ -25,17 +28,22 @@ export function plain(text: string): string {
 }
 
 /** A copy of a reply with every string and key made plain, so that no view can forget one. */
-export function plainData(data: object): unknown {
-  return JSON.parse(JSON.stringify(data), (_key, value: unknown) => {
-    if (typeof value === 'string') return plain(value);
-    if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, member]) => [plain(key), member]));
-  });
+export function plainData(value: unknown, clean = plain): unknown {
+  if (typeof value === 'string') return clean(value);
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map((item) => plainData(item, clean));
+  const members = Object.entries(value).filter(([, member]) => member !== undefined);
+  return Object.fromEntries(
+    members.map(([key, member]) => [
+      clean(key),
+      plainData(member, REVIEWED_FIELDS.includes(key) ? spelledOut : clean),
+    ]),
+  );
 }
 
-/** The same JSON value, with the controls escaped that JSON allows to stand as they are. */
-export function plainJson(json: string): string {
-  return json.replace(
+/** The same text with each control written as an escape. JSON keeps its value under this. */
+export function spelledOut(text: string): string {
+  return text.replace(
     CONTROL,
     (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );

@@ -21,8 +21,10 @@ export function didYouMean(typed: string, known: string[]): string {
 function closestTo(typed: string, known: string[]): string | undefined {
   const bare = (word: string) => word.slice(0, 64).replace(/^-+/, '').toLowerCase();
   const letters = bare(typed);
-  const distanceTo = (word: string) =>
-    bare(word).startsWith(letters) ? 1 : editDistance(letters, bare(word));
+  const sorted = (word: string) => [...word].sort().join('');
+  // The start of a word, or its letters in the wrong order, is as near as one slip.
+  const isNear = (word: string) => word.startsWith(letters) || sorted(word) === sorted(letters);
+  const distanceTo = (word: string) => (isNear(bare(word)) ? 1 : editDistance(letters, bare(word)));
   // Two edits would turn a very short word into almost any other.
   const limit = Math.min(MAX_EDITS, Math.floor(letters.length / 2));
   return known

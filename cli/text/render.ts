@@ -1,6 +1,7 @@
 // Everything that a person sees passes through here, and is made plain before any view reads it.
 import type { Progress } from '../../commands/command.ts';
 import type { ErrorBody } from '../../commands/envelope.ts';
+import { plural } from '../../registry/text.ts';
 import type { Look } from '../look.ts';
 import { plain, plainData } from '../plain.ts';
 import { Page } from './page.ts';
@@ -27,9 +28,9 @@ export function renderWatch(listing: object, look: Look, rows: number): string {
   const lines = renderItem('list', listing, look).split('\n');
   const shown = lines.slice(0, Math.max(1, rows - 2));
   const hidden = lines.length - shown.length;
-  const footer = joined([hidden > 0 && `${hidden} more below`, 'Watching', 'Ctrl-C stops'], ' · ');
-  const text = toned('dim', paint(footer, false));
-  return [...shown, '', paint(fit(text, look.width), look.hasColour)].join('\n');
+  const more = hidden > 0 ? `${plural(hidden, 'more line')} · ` : '';
+  const footer = toned('dim', `${more}Watching; Ctrl-C stops`);
+  return [...shown, '', paint(fit(footer, look.width), look.hasColour)].join('\n');
 }
 
 export function renderError({ error }: ErrorBody, look: Look): string {

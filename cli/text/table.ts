@@ -17,6 +17,7 @@ interface Measured<Row> extends Column<Row> {
 }
 
 const GUTTER = '  ';
+const MIN_NAME_WIDTH = 8;
 
 /** Aligned lines that fit the width. A column with nothing in it is left out. */
 export function layOutTable<Row>(columns: Column<Row>[], rows: Row[], width: number): Text[] {
@@ -50,16 +51,19 @@ function dropToFit<Row>(columns: Measured<Row>[], width: number): Measured<Row>[
   return least ? dropToFit(others, width) : columns;
 }
 
-/** Columns on the right give way first. The first gives up its minimum too, if nothing else helps. */
-function shrink<Row>(columns: Measured<Row>[], width: number): Measured<Row>[] {
-  let excess = total(columns.map((column) => column.width)) - width;
-  const shrunk = columns.toReversed().map((column) => {
-    const least = column === columns[0] ? Math.min(column.width, 8) : leastWidth(column);
-    const cut = Math.max(0, Math.min(excess, column.width - least));
-    excess -= cut;
-    return { ...column, width: column.width - cut };
-  });
-  return shrunk.reverse();
+/** The widest column gives way first. If that is not enough, the names give up their minimum. */
+function shrink<Row>(given: Measured<Row>[], width: number): Measured<Row>[] {
+  const columns = given.map((column) => ({ ...column, minWidth: leastWidth(column) }));
+  const names = columns.slice(0, 1);
+  for (let excess = total(columns.map((column) => column.width)) - width; excess > 0; excess--) {
+    const flexible = columns.filter((column) => column.width > column.minWidth);
+    const widest =
+      flexible.sort((a, b) => b.width - a.width)[0] ??
+      names.find((column) => column.width > MIN_NAME_WIDTH);
+    if (!widest) break;
+    widest.width--;
+  }
+  return columns;
 }
 
 function leastWidth<Row>({ width, minWidth = width }: Measured<Row>): number {

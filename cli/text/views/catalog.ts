@@ -1,16 +1,25 @@
-import { expireView, killView, pingView, renewView, resumeView } from './control.ts';
+import {
+  approveView,
+  expireView,
+  killView,
+  pingView,
+  renewView,
+  resumeView,
+  sendView,
+} from './control.ts';
 import { launchView, waitView } from './launch.ts';
 import { listView, watchView } from './list.ts';
 import { logEntryView, logsView } from './logs.ts';
 import type { View } from './parts.ts';
 import { boardView, demoView } from './serve.ts';
-import { initView, whereView } from './setup.ts';
+import { doctorView, initView, whereView } from './setup.ts';
 import { showView } from './show.ts';
 import { usageView } from './usage.ts';
 
 /** By command. One that is not here is shown as an outline. */
 export const REPLY_VIEWS = new Map<string, View>([
   ['where', whereView],
+  ['doctor', doctorView],
   ['init', initView],
   ['train', launchView],
   ['fork', launchView],
@@ -21,6 +30,8 @@ export const REPLY_VIEWS = new Map<string, View>([
   ['logs', logsView],
   ['usage', usageView],
   ['kill', killView],
+  ['send', sendView],
+  ['approve', approveView],
   ['resume', resumeView],
   ['renew', renewView],
   ['ping', pingView],

@@ -1,8 +1,10 @@
+import { approve } from '../../../commands/approve.ts';
 import { type Ended, EndedSchema } from '../../../commands/ending.ts';
 import { expire } from '../../../commands/expire.ts';
 import { ping } from '../../../commands/ping.ts';
 import { renew } from '../../../commands/renew.ts';
 import { resume } from '../../../commands/resume.ts';
+import { send } from '../../../commands/send.ts';
 import { plural } from '../../../registry/text.ts';
 import type { Page } from '../page.ts';
 import { joined, toned } from '../spans.ts';
@@ -33,6 +35,19 @@ export const resumeView = defineView(resume.output, (page, reply) => {
 export const renewView = defineView(renew.output, (page, reply) => {
   const from = reply.deadline_at === null ? 'from its start' : 'left';
   page.say([toned('bold', reply.job), ` has ${duration(reply.remaining_s)} ${from}.`], MARKS.good);
+  addFooter(page, reply);
+});
+
+export const sendView = defineView(send.output, (page, reply) => {
+  page.say(['Sent the message to ', toned('bold', reply.job)], MARKS.good);
+  addFooter(page, reply);
+});
+
+export const approveView = defineView(approve.output, (page, reply) => {
+  page.say(
+    [`${reply.allowed ? 'Allowed' : 'Denied'} the request of `, toned('bold', reply.job)],
+    MARKS.good,
+  );
   addFooter(page, reply);
 });
 

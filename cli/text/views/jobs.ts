@@ -78,6 +78,7 @@ export function addResult(page: Page, job: ShortJob): void {
   if (job.answer !== job.reason_detail) page.say(output ?? job.answer?.trimEnd(), '  ');
   page.facts(
     [
+      ['Files', job.files_changed?.join(', ')],
       ['More', job.truncated && toned('cyan', `forks show ${job.job}`)],
       ['Note', job.note],
       ['Hint', prose(job.hint)],
@@ -99,5 +100,5 @@ function costText({ cost_usd: usd, cost_estimated: isEstimate }: ShortJob, digit
 
 function detailText({ reason, reason_detail: detail, activity, answer }: ShortJob): Text {
   if (!reason && !detail) return activity ?? toned('dim', answer?.trim());
-  return joined([reason && spoken(reason), detail], ': ');
+  return joined([reason && spoken(reason), toned('dim', detail)], ': ');
 }

@@ -39,10 +39,22 @@ export function addWarnings(page: Page, warnings: string[] = []): void {
 export function addAttention(page: Page, attention: Attention[]): void {
   if (attention.length === 0) return;
   page.gap().say(toned('yellow', 'Needs attention'));
-  for (const { message, next } of attention) {
+  for (const { message, input, next } of attention) {
     page.say(prose(message), MARKS.warning);
+    addToolInput(page, input);
     if (next) page.line(['  ', toned('cyan', next)]);
   }
+}
+
+/** Every field, uncut, since somebody is asked to allow it. */
+export function addToolInput(page: Page, input: unknown): void {
+  const inWords = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value));
+  if (typeof input !== 'object' || input === null) page.say(inWords(input), '    ');
+  else
+    page.facts(
+      Object.entries(input).map(([key, value]) => [key, inWords(value)]),
+      { indent: 4 },
+    );
 }
 
 /** What the reply left out, and the command that is most likely wanted now. */

@@ -1,10 +1,12 @@
 import { flagName } from '../../../commands/command.ts';
+import { doctor } from '../../../commands/doctor.ts';
 import { init } from '../../../commands/init.ts';
 import { where } from '../../../commands/where.ts';
+import { plural } from '../../../registry/text.ts';
 import type { Fact } from '../page.ts';
 import { joined, toned } from '../spans.ts';
 import { UNKNOWN } from '../units.ts';
-import { addFooter, addWarnings, defineView, MARKS, spoken } from './parts.ts';
+import { addFooter, addWarnings, defineView, MARKS, prose, spoken } from './parts.ts';
 
 export const whereView = defineView(where.output, (page, reply) => {
   page.facts([
@@ -21,6 +23,20 @@ export const whereView = defineView(where.output, (page, reply) => {
   ]);
   addWarnings(page.gap(), reply.warnings);
   addFooter(page, reply);
+});
+
+export const doctorView = defineView(doctor.output, (page, { checks }) => {
+  page.facts(
+    checks.map(({ name, ok, detail, fix }) => [
+      [ok ? MARKS.good : MARKS.bad, spoken(name)],
+      joined(
+        [ok ? toned('dim', detail) : detail, fix && [toned('bold', 'Fix: '), prose(fix)]],
+        '\n',
+      ),
+    ]),
+  );
+  const failed = checks.filter(({ ok }) => !ok).length;
+  page.gap().say(failed === 0 ? 'Everything is ready.' : `${plural(failed, 'check')} failed.`);
 });
 
 export const initView = defineView(init.output, (page, reply) => {

@@ -1,12 +1,13 @@
+import { quoteForShell } from '../../../commands/open-run.ts';
 import { show } from '../../../commands/show.ts';
 import type { JobView } from '../../../commands/views/job.ts';
 import { plural } from '../../../registry/text.ts';
-import type { Fact } from '../page.ts';
+import type { Fact, Page } from '../page.ts';
 import { fit, joined, type Text, toned } from '../spans.ts';
 import { count, dollars, duration, relative, UNKNOWN } from '../units.ts';
 import { addJobTitle, addSurvivors, verdictText } from './jobs.ts';
 import { describeInput } from './logs.ts';
-import { addFooter, addWarnings, defineView, MARKS, prose } from './parts.ts';
+import { addFooter, addToolInput, addWarnings, defineView, MARKS, prose } from './parts.ts';
 
 export const showView = defineView(show.output, (page, { job, omitted }) => {
   addJobTitle(page, job);
@@ -15,15 +16,31 @@ export const showView = defineView(show.output, (page, { job, omitted }) => {
   addWarnings(page.gap(), job.warnings);
   addSurvivors(page, job.survivors);
 
+  for (const { request, tool, input } of job.approvals ?? []) {
+    page.gap().say(['It asks to use ', toned('bold', tool)], MARKS.warning);
+    addToolInput(page, input);
+    page.line(['  ', toned('cyan', `forks approve ${job.job} ${quoteForShell(request)}`)]);
+  }
   if (job.denials.length > 0) page.heading('Denied');
   for (const { tool, input } of job.denials) {
     page.line(fit([MARKS.bad, toned('bold', tool), ' ', describeInput(input)], page.width));
   }
   if (job.output !== null) page.heading('Output').say(JSON.stringify(job.output, null, 2));
   else if (job.answer) page.heading('Answer').say(job.answer.trimEnd());
+  if (job.files_changed?.length)
+    page.heading('Files changed').say(job.files_changed.join('\n'), '  ');
+  if (job.check) addCheck(page, job.check);
   page.gap().say(prose(job.hint), toned('dim', 'Hint: '));
   addFooter(page, { omitted });
 });
+
+function addCheck(page: Page, check: NonNullable<JobView['check']>): void {
+  const ending = check.ok ? 'passed' : `failed with exit code ${check.exit_code ?? UNKNOWN}`;
+  page
+    .heading('Check')
+    .say([toned('cyan', check.command), ` ${ending}`], check.ok ? MARKS.good : MARKS.bad);
+  page.say(check.output.trimEnd(), '  ');
+}
 
 function factsOf(job: JobView): Fact[] {
   const origin: Fact[] = [
@@ -41,6 +58,8 @@ function factsOf(job: JobView): Fact[] {
     ['Tokens', tokensText(job)],
     ['Process', processText(job)],
     ['Note', job.note],
+    ['Worktree', job.worktree],
+    ['Branch', job.branch],
     ['Commit', job.head_at_launch?.slice(0, 12)],
     ['Session', job.session_id],
   ];

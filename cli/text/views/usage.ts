@@ -66,11 +66,11 @@ function savings(total: number, saved: number | null): Text {
 function comparison({ total_usd: total, saved_usd: saved }: Report, width: number): Bar[] {
   if (saved === null || saved <= 0 || total <= 0) return [];
   const cold = total + saved;
-  const digits = digitsFor([total, cold]);
+  const digits = digitsFor([total]);
   return [
     { label: 'This run', figure: dollars(total, digits), bar: bar(total / cold, width, 'green') },
     {
-      label: 'From cold',
+      label: 'Cold each time',
       figure: dollars(cold, digits),
       bar: bar(1, width, 'dim'),
       note: `${(cold / total).toFixed(1)}× as much`,
@@ -80,7 +80,7 @@ function comparison({ total_usd: total, saved_usd: saved }: Report, width: numbe
 
 function kinds({ by_kind: byKind, total_usd: total }: Report, width: number): Bar[] {
   const spent = Object.entries(byKind).filter(([, usd]) => usd > 0);
-  const digits = digitsFor(spent.map(([, usd]) => usd));
+  const digits = digitsFor([total]);
   return spent
     .sort(([, a], [, b]) => b - a)
     .map(([kind, usd]) => ({
@@ -112,7 +112,11 @@ function gauges(report: Report, width: number): Bar[] {
   }
   if (budget !== null) {
     bars.push(
-      limit('Budget', (report.total_usd + report.running_usd) / budget, `of ${dollars(budget)}`),
+      limit(
+        'Budget share',
+        (report.total_usd + report.running_usd) / budget,
+        `of ${dollars(budget)}`,
+      ),
     );
   }
   for (const { window, utilization, resets_at: resetsAt } of report.limit_windows) {
