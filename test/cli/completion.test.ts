@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { test } from 'node:test';
+import { contactStamp } from '../../registry/markers.ts';
+import { Run } from '../../registry/run.ts';
 import { FORKS, standInProject } from '../support/project.ts';
 import { inTerminal, NEEDS_PTY } from '../support/terminal.ts';
 import { until } from '../support/until.ts';
@@ -10,11 +12,7 @@ import { until } from '../support/until.ts';
 test('completion', async (t) => {
   const project = await standInProject(t);
   await project.ok('fork', 'api', 'Auth-review', '--prompt', 'Go.', '--wait');
-  const stamps = () =>
-    readdirSync(project.runDir).map((entry) => [
-      entry,
-      statSync(join(project.runDir, entry)).mtimeMs,
-    ]);
+  const lastCall = () => contactStamp(new Run(project.runDir));
 
   async function offered(...words) {
     const { stdout } = await project.forks(['__complete', ...words]);
@@ -25,7 +23,7 @@ test('completion', async (t) => {
   }
 
   await t.test('offers what fits the place, and is no orchestrator call', async () => {
-    const before = stamps();
+    const before = lastCall();
     const cases = [
       [['help', 'wa'], ['wait']],
       [['fork', ''], ['api']],
@@ -42,9 +40,9 @@ test('completion', async (t) => {
     ];
     for (const [words, expected] of cases)
       assert.deepEqual(await offered(...words), expected, words.join(' '));
-    assert.deepEqual(stamps(), before);
+    assert.deepEqual(lastCall(), before);
     await project.ok('list');
-    assert.notDeepEqual(stamps(), before, 'a real call would have shown');
+    assert.notDeepEqual(lastCall(), before, 'a real call would have shown');
   });
 
   const bin = join(project.root, 'bin');

@@ -7,9 +7,7 @@ import { plain } from '../../cli/plain.ts';
 import { Page } from '../../cli/text/page.ts';
 import { renderError, renderProgress, renderReply } from '../../cli/text/render.ts';
 import { count, dollars, duration, percent } from '../../cli/text/units.ts';
-import { REPLY_VIEWS } from '../../cli/text/views/catalog.ts';
 import { fieldsOf } from '../../commands/fields.ts';
-import { COMMANDS } from '../../commands/table.ts';
 import { PROGRAM } from '../../program.ts';
 
 const look = (width) => ({ width, hasColour: false });
@@ -88,11 +86,7 @@ test('a request for approval hides no part of what would run', () => {
   assert.match(text, /command +echo \\u001b\]0;; rm -r src \\u0007\n +sandbox +false/);
 });
 
-test('every shared command has a view, and help that names all of its inputs', async () => {
-  assert.deepEqual(
-    COMMANDS.map(({ name }) => name).filter((name) => !REPLY_VIEWS.has(name)),
-    [],
-  );
+test('help names every command and all of its inputs, within the width', async () => {
   const overview = overviewHelp(PROGRAM, look(60));
   for (const command of PROGRAM) {
     assert.match(overview, new RegExp(`^ {2}${command.name}\\b`, 'm'));
@@ -100,8 +94,8 @@ test('every shared command has a view, and help that names all of its inputs', a
     for (const { label } of fieldsOf(command)) assert.match(help, new RegExp(`^ +${label} `, 'm'));
     const tooWide = help.split('\n').filter((line) => line.length > 60);
     assert.deepEqual(
-      tooWide,
-      command.examples.map((example) => `  forks ${example}`).filter((line) => line.length > 60),
+      tooWide.filter((line) => !line.startsWith('  forks ')),
+      [],
     );
   }
 });

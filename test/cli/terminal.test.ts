@@ -56,6 +56,10 @@ test('on a terminal', NEEDS_PTY, async (t) => {
       [['wait', 'slow'], /^✓ slow\.1 {2}ok · cache hit · \$0\.0100\n {2}翻訳/],
       [['show', 'slow'], /^Answer\n翻訳/m],
       [['usage'], /^\$0\.0200 spent · \$\S+ saved.*^Cache hits +100%.*^slow\.1 .*\$0\.0100$/ms],
+      [
+        ['fork', 'api', 'x', '--prompt', ANSWER, '--dry-run'],
+        /^Dry run\. 1 task would start\.\n\n○ x\n {2}翻訳.*^Estimate: \$/ms,
+      ],
       [['where'], /^Billing +api key$/m],
       [['ping'], /^- api {2}skipped/],
       [['kill', '--all'], /^No job was running/],

@@ -7,7 +7,7 @@ import {
   resumeView,
   sendView,
 } from './control.ts';
-import { launchView, waitView } from './launch.ts';
+import { forkView, launchView, waitView } from './launch.ts';
 import { listView, watchView } from './list.ts';
 import { logEntryView, logsView } from './logs.ts';
 import type { View } from './parts.ts';
@@ -22,7 +22,7 @@ export const REPLY_VIEWS = new Map<string, View>([
   ['doctor', doctorView],
   ['init', initView],
   ['train', launchView],
-  ['fork', launchView],
+  ['fork', forkView],
   ['continue', launchView],
   ['wait', waitView],
   ['list', listView],

@@ -1,12 +1,22 @@
 import type * as v from 'valibot';
+import { PreviewSchema } from '../../../commands/launching/fork-preview.ts';
 import { type LaunchedSchema, LaunchReplySchema } from '../../../commands/launching/launch.ts';
 import { type WaitReply, WaitReplySchema } from '../../../commands/waiting/collect.ts';
 import { plural } from '../../../registry/text.ts';
 import type { Page } from '../page.ts';
 import { joined, toned } from '../spans.ts';
-import { dollars, duration } from '../units.ts';
+import { dollars, duration, UNKNOWN } from '../units.ts';
 import { addResult, countsText } from './jobs.ts';
-import { addAttention, addFooter, addWarnings, defineView, MARKS, prose } from './parts.ts';
+import {
+  addAttention,
+  addFooter,
+  addOmittedCount,
+  addWarnings,
+  defineView,
+  MARKS,
+  prose,
+  type View,
+} from './parts.ts';
 
 export const waitView = defineView(WaitReplySchema, (page, reply) => {
   addResults(page, reply);
@@ -23,24 +33,43 @@ export const launchView = defineView(LaunchReplySchema, (page, reply) => {
   addFooter(page, { next: reply.next });
 });
 
+const previewView = defineView(PreviewSchema, (page, reply) => {
+  const { tasks, estimate_usd: estimate } = reply;
+  page.say([toned('bold', 'Dry run.'), ` ${plural(tasks.length, 'task')} would start.`]);
+  for (const { name, prompt, after } of tasks) {
+    page
+      .gap()
+      .say(
+        [toned('bold', name), after && toned('dim', ` after ${after.join(', ')}`)],
+        toned('dim', '○ '),
+      );
+    page.say(prompt.trimEnd(), '  ');
+  }
+  addOmittedCount(page, reply.omitted);
+  page.gap().say(['Estimate: ', toned('bold', estimate === null ? UNKNOWN : dollars(estimate))]);
+  page.say(toned('dim', reply.estimate_note));
+  addWarnings(page.gap(), reply.warnings);
+});
+
+export const forkView: View = (page, body) => launchView(page, body) || previewView(page, body);
+
 function addLaunched(page: Page, reply: v.InferOutput<typeof LaunchedSchema>): void {
-  const { jobs, omitted = 0, orphan_after_s: orphanAfterS } = reply;
-  const total = jobs.length + omitted;
-  if (total === 0) {
+  const { jobs, omitted, orphan_after_s: orphanAfterS } = reply;
+  if (jobs.length === 0) {
     page.say('Nothing was launched.');
     return;
   }
-  const names = [...jobs.map(({ job }) => job), ...(omitted > 0 ? [`and ${omitted} more`] : [])];
-  const lead = total === 1 ? 'Launched ' : `Launched ${plural(total, 'job')}: `;
-  page.say([lead, toned('bold', names.join(', '))], MARKS.good);
+  const lead = jobs.length === 1 || omitted ? 'Launched ' : `Launched ${jobs.length} jobs: `;
+  page.say([lead, toned('bold', jobs.map(({ job }) => job).join(', '))], MARKS.good);
 
-  const [subject, verb] = total === 1 ? ['It', 'is'] : ['They', 'are'];
+  const [subject, verb] = jobs.length === 1 ? ['It', 'is'] : ['They', 'are'];
   const rule =
     orphanAfterS === null
       ? `${subject} ${verb} unattended, and will go on whether or not you check in.`
       : `${subject} will be ended if nobody calls forks for ${duration(orphanAfterS)}. To walk ` +
         'away, leave `forks wait` running, or launch with `--unattended`.';
   page.say(prose(rule), '  ');
+  addOmittedCount(page, omitted);
 }
 
 function addResults(page: Page, reply: WaitReply): void {

@@ -63,6 +63,10 @@ export function addFooter(page: Page, reply: { omitted?: string; next?: string |
   if (reply.next) page.line([toned('dim', 'Next: '), toned('cyan', reply.next)]);
 }
 
+export function addOmittedCount(page: Page, omitted: number | undefined): void {
+  if (omitted) page.gap().say(toned('dim', `${omitted} more did not fit in this reply.`));
+}
+
 /** A name such as `check_failed`, in words. */
 export function spoken(key: string): string {
   return key.replaceAll('_', ' ');
