@@ -60,6 +60,10 @@ export function percent(share: number): string {
   return `${share < 1 ? Math.min(99, Math.round(share * 100)) : Math.round(share * 100)}%`;
 }
 
+export function shortCommit(commit: string): string {
+  return commit.slice(0, 10);
+}
+
 /** Anything above nothing shows. */
 export function bar(share: number, width: number, tone: Tone): Text {
   const cells = share > 0 ? Math.max(1, Math.round(Math.min(1, share) * width)) : 0;

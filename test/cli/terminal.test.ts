@@ -6,6 +6,7 @@ import stringWidth from 'string-width';
 import { act, standInProject } from '../support/project.ts';
 import { forksLine, inTerminal, NEEDS_PTY } from '../support/terminal.ts';
 import { until } from '../support/until.ts';
+import { forksDoing } from '../support/worktrees.ts';
 
 const ESC = '\u001b';
 const ANSWER = `${ESC}]0;title\u0007${ESC}[2J\u009b5m${'翻訳を確認しました。'.repeat(8)}`;
@@ -79,6 +80,29 @@ test('on a terminal', NEEDS_PTY, async (t) => {
     const { raw } = await run(['show', 'slow', '--json']);
     assert.equal(JSON.parse(raw).job.answer, ANSWER);
     assert.doesNotMatch(raw.trimEnd(), /\p{Cc}/u);
+  });
+
+  await t.test('diff, merge and clean say how each fork fared', async () => {
+    await forksDoing(project, { one: "printf 'one\\033[2J\\n' > a.txt", two: 'echo two > a.txt' });
+    const diffed = await run(['diff', 'one', '--patch']);
+    assert.match(diffed.screen, /^a\.txt {2}added {2}\+1$/m);
+    assert.ok(diffed.raw.includes(`${ESC}[32m+one\\u001b[2J${ESC}[39m`));
+
+    // The check lasts until its progress has been seen.
+    const seen = join(project.root, 'seen');
+    const merging = start([
+      'merge',
+      '--all',
+      '--check',
+      `until [ -e ${seen} ]; do sleep 0.05; done`,
+    ]);
+    await until(() => /^. ─+ 0\/2 · .*one/.test(merging.screen));
+    writeFileSync(seen, '');
+    assert.match(
+      (await merging.done).screen,
+      /^✓ one {2}merged.*^✗ two {2}left out \(conflict\).*Files +a\.txt/ms,
+    );
+    assert.match((await run(['clean'])).screen, /^✓ one {2}removed .*^- two {2}kept: /ms);
   });
 
   await t.test('--brief - is refused rather than left to hang', async () => {

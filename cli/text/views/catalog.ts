@@ -7,6 +7,7 @@ import {
   resumeView,
   sendView,
 } from './control.ts';
+import { cleanView, diffView, mergeView } from './landing.ts';
 import { forkView, launchView, waitView } from './launch.ts';
 import { listView, watchView } from './list.ts';
 import { logEntryView, logsView } from './logs.ts';
@@ -36,6 +37,9 @@ export const REPLY_VIEWS = new Map<string, View>([
   ['renew', renewView],
   ['ping', pingView],
   ['expire', expireView],
+  ['diff', diffView],
+  ['merge', mergeView],
+  ['clean', cleanView],
   ['demo', demoView],
 ]);
 

@@ -4,7 +4,7 @@ import type { JobView } from '../../../commands/views/job.ts';
 import { plural } from '../../../registry/text.ts';
 import type { Fact, Page } from '../page.ts';
 import { fit, joined, type Text, toned } from '../spans.ts';
-import { count, dollars, duration, relative, UNKNOWN } from '../units.ts';
+import { count, dollars, duration, relative, shortCommit, UNKNOWN } from '../units.ts';
 import { addJobTitle, addSurvivors, verdictText } from './jobs.ts';
 import { describeInput } from './logs.ts';
 import { addFooter, addToolInput, addWarnings, defineView, MARKS, prose } from './parts.ts';
@@ -60,7 +60,7 @@ function factsOf(job: JobView): Fact[] {
     ['Note', job.note],
     ['Worktree', job.worktree],
     ['Branch', job.branch],
-    ['Commit', job.head_at_launch?.slice(0, 12)],
+    ['Commit', job.head_at_launch && shortCommit(job.head_at_launch)],
     ['Session', job.session_id],
   ];
 }
