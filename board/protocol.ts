@@ -67,3 +67,12 @@ export type JobUpdate =
   | { type: 'record'; job: JobView }
   | { type: 'log'; entries: LogEntry[] }
   | { type: 'end' };
+
+/** All that a job's fork has committed, in this job and its others. */
+export interface Changes {
+  files: number;
+  insertions: number;
+  deletions: number;
+  uncommitted: string[];
+  patch: string;
+}

@@ -6,7 +6,10 @@ const MAX_LENGTH = 200_000;
 
 /** A program's output as a page can show it: without a terminal's colour codes, and not endless. */
 export function readable(text: string): string {
-  const shown = stripVTControlCharacters(clip(text, MAX_LENGTH));
-  if (text.length <= MAX_LENGTH) return shown;
-  return `${shown}\n\n[Cut short. The command line gives all of it with --full.]`;
+  return stripVTControlCharacters(bounded(text));
+}
+
+export function bounded(text: string): string {
+  if (text.length <= MAX_LENGTH) return text;
+  return `${clip(text, MAX_LENGTH)}\n[Cut short: the rest is too long for this page.]`;
 }

@@ -1,15 +1,18 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import * as v from 'valibot';
 import { type CommonInput, type Context, usageError } from '../commands/command.ts';
+import { diff } from '../commands/diff.ts';
 import { replyBody } from '../commands/envelope.ts';
 import { selectJob } from '../commands/input/select.ts';
 import { OpenRun, openRun } from '../commands/open-run.ts';
-import { SelectorSchema } from '../registry/names.ts';
+import { nameOf, SelectorSchema } from '../registry/names.ts';
 import { perform } from './actions.ts';
 import { buildDocument } from './document.ts';
 import { jobFeed, runFeed } from './feeds.ts';
 import { readJson, sendEvents, sendJson, writeHead } from './http.ts';
 import { Overview } from './overview.ts';
+import type { Changes } from './protocol.ts';
+import { bounded } from './readable.ts';
 
 interface Exchange {
   request: IncomingMessage;
@@ -43,6 +46,9 @@ export async function createRoutes(
         jobFeed(run, selectJob(run, selector, 'whole'), closed),
       );
     },
+    async 'GET /diff'({ response, query }) {
+      sendJson(response, await changesOf(selectorIn(query), input, context));
+    },
     // An open stream would not do as a sign: it stays open through the tunnel of a sleeping laptop.
     async 'POST /visible'({ response }) {
       await opened.attend();
@@ -53,6 +59,13 @@ export async function createRoutes(
     },
   };
   return new Map(Object.entries(routes));
+}
+
+async function changesOf(job: string, run: CommonInput, context: Context): Promise<Changes> {
+  const input = { ...run, name: nameOf(job), patch: true, full: true };
+  const { data } = await diff.execute(input, asOnlooker(context));
+  const { files, insertions, deletions, uncommitted, patch = '' } = data;
+  return { files: files.length, insertions, deletions, uncommitted, patch: bounded(patch) };
 }
 
 /** Commands treat this caller as they do a fork: it can only read, and is no orchestrator. */

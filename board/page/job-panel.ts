@@ -2,6 +2,7 @@ import type { Attention } from '../../commands/views/attention.ts';
 import type { JobView } from '../../commands/views/job.ts';
 import type { JobUpdate } from '../protocol.ts';
 import { attentionList } from './attention.ts';
+import { changesView } from './changes.ts';
 import { follow } from './connection.ts';
 import { type Child, fill, h, onChange, setText } from './dom.ts';
 import { Log } from './log.ts';
@@ -24,12 +25,18 @@ export class JobPanel {
   readonly #check = textSection('Check', 'code');
   readonly #denials = textSection('Denied tool calls', 'code');
   readonly #brief = textSection('Brief', 'prose');
+  readonly #diff = section('Diff');
+  readonly #reloadDiff: () => void;
   readonly #log: Log;
   #record: JobView | null = null;
 
   constructor(job: string, onClose: () => void) {
     this.job = job;
     this.#log = new Log(job);
+    const changes = changesView(job);
+    this.#reloadDiff = changes.reload;
+    this.#diff.append(changes.element);
+    this.#diff.hidden = true;
     this.#kill = killButton(job);
     this.#kill.hidden = true;
     this.#dialog = this.#layOut();
@@ -72,6 +79,7 @@ export class JobPanel {
       this.#brief.element,
       this.#answer.element,
       this.#check.element,
+      this.#diff,
       this.#denials.element,
       section('Log', this.#log.element),
     );
@@ -105,7 +113,10 @@ export class JobPanel {
   }
 
   #show(job: JobView): void {
+    const hasMovedOn = job.status !== this.#record?.status || job.turns !== this.#record.turns;
+    if (job.branch && hasMovedOn) this.#reloadDiff();
     this.#record = job;
+    this.#diff.hidden = !job.branch;
     this.#kill.hidden = job.ended_at !== null;
     fill(this.#status, statusBadge(job.status));
     setText(this.#origin, [job.kind, job.base].filter(Boolean).join(' · '));

@@ -73,8 +73,8 @@ function followRun(): void {
 
 /** Moves the clocks on, and tells the run that somebody is looking. */
 async function tick(): Promise<void> {
-  if (document.visibilityState === 'visible' && !problem) {
-    draw();
+  if (document.visibilityState === 'visible') {
+    if (!problem) draw();
     await post('/visible');
   }
   setTimeout(tick, TICK_MS);

@@ -35,6 +35,7 @@ export function facts(job: JobView): Child[] {
     ['Started', started && moment(Date.parse(started), now())],
     ['Model', job.model],
     ['Branch', job.branch],
+    ['Note', job.note?.split(/[\\/]/).slice(-2).join('/')],
     ['Retry of', job.retry_of],
   ];
   return all.map(([label, value]) => value && h('div', {}, h('dt', {}, label), h('dd', {}, value)));

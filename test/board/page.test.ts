@@ -60,6 +60,8 @@ test('the board in a browser', { skip: NO_BROWSER }, async (t) => {
     await shows(section('Answer'), `Answer ${MARKUP}`);
     await shows(section('Log'), `Answer ${MARKUP}`);
     await shows(section('Check'), `${MARKUP} Failed, exit 3`);
+    await shows(section('Diff').locator('.added'), `+${MARKUP}`);
+    await shows(section('Diff'), '1 file, +1 −0');
     await shows(row('edit.1'), /failed.*check failed.*hit/);
     assert.equal(
       await fact('Branch').textContent(),

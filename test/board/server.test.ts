@@ -58,7 +58,14 @@ async function firstEvent(url, path, isWanted = (_event) => true) {
 
 test('the server of the board', async (t) => {
   const project = await standInProject(t);
-  await project.ok('fork', 'api', 'done', '--prompt', 'Go.');
+  await project.ok(
+    'fork',
+    'api',
+    'done',
+    '--prompt',
+    act({ shell: 'echo new > a.txt' }, 'respond', 'result'),
+    '--worktree',
+  );
   await project.ok('fork', 'api', 'slow', '--prompt', act('respond', 'hang'));
   const contactBefore = lastContact(project);
   const { url } = await serve(t, project);
@@ -131,7 +138,7 @@ test('the server of the board', async (t) => {
     await firstEvent(url, '/job?job=done.1', ({ type }) => type === 'end');
     const { changed } = await firstEvent(url, '/run');
     assert.equal(changed.find(({ job }) => job === 'done.1').status, 'ok');
-    await text(await send(url, '/diff?job=done.1'));
+    assert.match(JSON.parse(await text(await send(url, '/diff?job=done.1'))).patch, /^\+new$/m);
     assert.equal(lastContact(project), contactBefore);
 
     await text(await send(url, '/visible', {}));
