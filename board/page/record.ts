@@ -4,6 +4,8 @@ import { type Child, h } from './dom.ts';
 import { count, moment, runTime, tokens, toolInput, UNKNOWN, usd, words } from './format.ts';
 import { withCode } from './parts.ts';
 
+const SHORT_FACT_LENGTH = 20;
+
 /** Why a job did not end well, what to do about that, and anything else that is amiss. */
 export function troubles(job: JobView): Child[] {
   const reason = job.reason ?? (job.status === 'timeout' ? 'timeout' : null);
@@ -38,7 +40,12 @@ export function facts(job: JobView): Child[] {
     ['Note', job.note?.split(/[\\/]/).slice(-2).join('/')],
     ['Retry of', job.retry_of],
   ];
-  return all.map(([label, value]) => value && h('div', {}, h('dt', {}, label), h('dd', {}, value)));
+  return all.map(([label, value]) => value && fact(label, value));
+}
+
+function fact(label: string, value: string): HTMLElement {
+  const width = value.length > SHORT_FACT_LENGTH ? 'wide' : '';
+  return h('div', width, h('dt', {}, label), h('dd', {}, value));
 }
 
 export function denials(job: JobView): string {

@@ -19,7 +19,10 @@ test('the board in a browser', { skip: NO_BROWSER }, async (t) => {
   const complaints = [];
   const origins = new Set();
   page.on('pageerror', (error) => complaints.push(error.message));
-  page.on('console', (message) => complaints.push(message.text()));
+  page.on('console', (message) => {
+    // A fork with no branch has no diff, and the browser logs that refusal.
+    if (!message.location().url.includes('/diff?')) complaints.push(message.text());
+  });
   page.on('request', (request) => origins.add(new URL(request.url()).origin));
   await page.goto(board.url);
 
@@ -133,6 +136,7 @@ test('the board in a browser', { skip: NO_BROWSER }, async (t) => {
     await shows(page.locator('.figures'), '1 job unpriced');
     await row('gone.1').click();
     await shows(fact('Exit'), 'unknown');
+    await shows(section('Diff'), 'The branch of gone');
     await page.goBack();
     await panel.waitFor({ state: 'detached' });
   });
