@@ -10,38 +10,43 @@ export interface Forks {
   init(input?: InitInput, options?: CallOptions): Promise<InitReply>;
   /** Build a base: an agent session that reads the codebase once. */
   train(
+    input: TrainInput & { wait?: false },
+    options?: CallOptions,
+  ): Promise<Extract<TrainReply, { jobs: unknown }>>;
+  /** Build a base: an agent session that reads the codebase once. */
+  train(
     input: TrainInput & { wait: true },
     options?: CallOptions,
   ): Promise<Extract<TrainReply, { results: unknown }>>;
   /** Build a base: an agent session that reads the codebase once. */
-  train(
-    input: TrainInput & { wait?: false },
-    options?: CallOptions,
-  ): Promise<Exclude<TrainReply, { results: unknown }>>;
-  /** Build a base: an agent session that reads the codebase once. */
   train(input: TrainInput, options?: CallOptions): Promise<TrainReply>;
   /** Start one task or many from a base, which they read from the prompt cache. */
   fork(
-    input: ForkInput & { wait: true },
+    input: ForkInput & { wait?: false; dry_run?: false },
+    options?: CallOptions,
+  ): Promise<Extract<ForkReply, { jobs: unknown }>>;
+  /** Start one task or many from a base, which they read from the prompt cache. */
+  fork(
+    input: ForkInput & { wait: true; dry_run?: false },
     options?: CallOptions,
   ): Promise<Extract<ForkReply, { results: unknown }>>;
   /** Start one task or many from a base, which they read from the prompt cache. */
   fork(
-    input: ForkInput & { wait?: false },
+    input: ForkInput & { dry_run: true },
     options?: CallOptions,
-  ): Promise<Exclude<ForkReply, { results: unknown }>>;
+  ): Promise<Extract<ForkReply, { tasks: unknown }>>;
   /** Start one task or many from a base, which they read from the prompt cache. */
   fork(input: ForkInput, options?: CallOptions): Promise<ForkReply>;
+  /** Make a further call in a finished fork's own session, however it ended. */
+  continue(
+    input: ContinueInput & { wait?: false },
+    options?: CallOptions,
+  ): Promise<Extract<ContinueReply, { jobs: unknown }>>;
   /** Make a further call in a finished fork's own session, however it ended. */
   continue(
     input: ContinueInput & { wait: true },
     options?: CallOptions,
   ): Promise<Extract<ContinueReply, { results: unknown }>>;
-  /** Make a further call in a finished fork's own session, however it ended. */
-  continue(
-    input: ContinueInput & { wait?: false },
-    options?: CallOptions,
-  ): Promise<Exclude<ContinueReply, { results: unknown }>>;
   /** Make a further call in a finished fork's own session, however it ended. */
   continue(input: ContinueInput, options?: CallOptions): Promise<ContinueReply>;
   /** Block until jobs finish, and return each result once. */
@@ -733,7 +738,7 @@ export type Job = {
   session_id: string | null;
   model: string | null;
   turns: number | null;
-  denials: { tool: string; input: unknown }[];
+  denials: { tool: string; input: unknown; rule?: string }[];
   usage: {
     input_tokens: number;
     cache_read_tokens: number;

@@ -56,25 +56,26 @@ function withoutLimits(schema: JsonSchema): JsonSchema {
 
 /** The server's standard input carries the protocol. */
 function forTools(description: string | undefined): string | undefined {
-  return description?.replace(/,? or -( for standard input)?(?=$|[,;])/, '');
+  return description?.replace(/,? or - for standard input/, '');
 }
 
 /** The top level of the reply. The package's `replies.schema.json` has the rest. */
 function outputSchema(command: Command): JsonSchema {
-  const whole = jsonSchemaOf(command.output, 'output');
-  const variants = (whole.anyOf ?? whole.oneOf ?? [whole]).map(asSchema);
   const outline: Record<string, JsonSchema> = {
     ok: { type: 'boolean' },
     exit_code: { type: 'integer' },
   };
-  for (const [key, field] of variants.flatMap(({ properties = {} }) =>
-    Object.entries(properties),
-  )) {
+  for (const [key, field] of topLevelFields(jsonSchemaOf(command.output, 'output'))) {
     const { type } = asSchema(field);
     const variantsDiffer = key in outline && !isDeepStrictEqual(outline[key], { type });
     outline[key] = variantsDiffer ? {} : { type };
   }
   return { type: 'object', properties: outline };
+}
+
+function topLevelFields(schema: JsonSchema): [string, JsonSchema | boolean][] {
+  const variants = schema.anyOf ?? schema.oneOf;
+  return variants?.map(asSchema).flatMap(topLevelFields) ?? Object.entries(schema.properties ?? {});
 }
 
 /** Listed, but not enforced by the SDK: a command checks its own input, and its errors have hints. */

@@ -20,7 +20,7 @@ export function declarations(): string {
   ].join('\n\n');
 }
 
-/** Where `wait` decides the shape of the reply, overloads say which it is. */
+/** Where `wait` and `dry_run` decide the shape of a launch's reply, overloads say which it is. */
 function methods(command: Command): string[] {
   const input = typeName(command, 'Input');
   const reply = typeName(command, 'Reply');
@@ -30,9 +30,14 @@ function methods(command: Command): string[] {
 
   const general = method(`${parameter}: ${input}`, reply);
   if (!('wait' in command.input && command.output.type === 'union')) return [general];
+  const overload = (flags: string, field: string) =>
+    method(`input: ${input} & { ${flags} }`, `Extract<${reply}, { ${field}: unknown }>`);
+  const hasDryRun = 'dry_run' in command.input;
+  const forReal = hasDryRun ? 'dry_run?: false' : '';
   return [
-    method(`input: ${input} & { wait: true }`, `Extract<${reply}, { results: unknown }>`),
-    method(`input: ${input} & { wait?: false }`, `Exclude<${reply}, { results: unknown }>`),
+    overload(`wait?: false; ${forReal}`, 'jobs'),
+    overload(`wait: true; ${forReal}`, 'results'),
+    ...(hasDryRun ? [overload('dry_run: true', 'tasks')] : []),
     general,
   ];
 }

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { ROOT } from '../support/project.ts';
 
-/** Each line must fail to compile, or the types say nothing. */
-const MISTAKES = `import { createForks } from 'agent-forks';
+/** Mistakes must fail to compile, and a launch's flags must decide the type of its reply. */
+const TYPE_CHECKS = `import { createForks } from 'agent-forks';
 const forks = createForks();
 // @ts-expect-error
 await forks.fork({ prompt: 'no base' });
@@ -15,7 +15,9 @@ await forks.fork({ base: 'api', max_minutes: '5' });
 (await forks.fork({ base: 'api' })).results;
 // @ts-expect-error
 (await forks.fork({ base: 'api', wait: true })).results[0]?.status === 'finished';
-export const answer: string | undefined = (await forks.train({ base: 'api', wait: true })).results[0]?.answer;
+(await forks.fork({ base: 'api' })).jobs[0]?.job satisfies string | undefined;
+(await forks.fork({ base: 'api', dry_run: true })).tasks[0]?.prompt satisfies string | undefined;
+(await forks.train({ base: 'api', wait: true })).results[0]?.answer satisfies string | undefined;
 `;
 
 /** Compiles the manual's example in a folder that has the package, and returns the program's path. */
@@ -31,7 +33,7 @@ export async function compileExample(folder) {
   };
   const files = {
     'example.mts': example,
-    'mistakes.mts': MISTAKES,
+    'checks.mts': TYPE_CHECKS,
     'tsconfig.json': JSON.stringify({ compilerOptions, include: ['*.mts'] }),
   };
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);

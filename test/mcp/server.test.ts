@@ -22,7 +22,7 @@ test('forks mcp', async (t) => {
     assert.deepEqual(byName.fork.annotations, { readOnlyHint: false, destructiveHint: false });
     assert.equal(byName.kill.annotations.destructiveHint, true);
     assert.deepEqual(byName.fork.inputSchema.required, ['base']);
-    assert.deepEqual(byName.wait.outputSchema.properties.results, { type: 'array' });
+    assert.deepEqual(byName.fork.outputSchema.properties.results, { type: 'array' });
     assert.equal(byName.logs.inputSchema.properties.follow, undefined);
   });
 
