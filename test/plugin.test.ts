@@ -62,8 +62,10 @@ test('the plugin installs in the real agents', async (t) => {
   });
 
   await t.test('Codex installs it from the same files', async () => {
-    await run('codex', 'plugin', 'marketplace', 'add', ROOT);
-    const added = JSON.parse(await run('codex', 'plugin', 'add', 'forks@agent-forks', '--json'));
+    // The sandbox turns plugins off, so that a session asks no remote marketplace.
+    const plugin = (...args) => run('codex', '--enable', 'plugins', 'plugin', ...args);
+    await plugin('marketplace', 'add', ROOT);
+    const added = JSON.parse(await plugin('add', 'forks@agent-forks', '--json'));
     assert.equal(readFileSync(join(added.installedPath, 'skills/forks/SKILL.md'), 'utf8'), SKILL);
   });
 });
