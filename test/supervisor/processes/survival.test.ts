@@ -7,6 +7,9 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
 import treeKill from 'tree-kill';
+import { killed } from '../../../registry/result.ts';
+import { Run } from '../../../registry/run.ts';
+import { requestStop } from '../../../registry/running.ts';
 import {
   destroy,
   isInstalled,
@@ -70,9 +73,8 @@ test('a job and its surroundings', { skip: NEEDS_SHAPES }, async (t) => {
     t.after(() => destroy(wrapper, agent));
     await shapes.ready();
 
-    const killer = project.start(['kill', 'frozen']);
-    await until(() => project.record('frozen.1', 'stop'));
-    killer.child.kill('SIGKILL');
+    // `forks kill` would stay and finish the sweep itself.
+    requestStop(new Run(project.runDir), 'frozen.1', killed('requested', null));
     await until(() => !lives(supervisor));
     const family = [wrapper, agent, ...shapes.reported(shapes.names[0])];
     assert.deepEqual(
