@@ -4,6 +4,7 @@ import type { Command } from './commands/command.ts';
 import { open } from './commands/open.ts';
 import { COMMANDS } from './commands/table.ts';
 import { mcp } from './mcp/command.ts';
+import { demo } from './simulator/demo/command.ts';
 
 /** The commands of the `forks` program: the shared table, and those that only a command line has. */
-export const PROGRAM: Command[] = [...COMMANDS, open, board, mcp, completion];
+export const PROGRAM: Command[] = [demo, ...COMMANDS, open, board, mcp, completion];

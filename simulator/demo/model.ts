@@ -1,0 +1,54 @@
+// The part that the simulated model plays in the demo.
+import type { Reply, Turn } from '../script.ts';
+import { HANDBOOK, moduleSource } from './sample.ts';
+
+/** This one first forgets its types, so that its check fails. */
+const CARELESS = 'stock';
+/** These two add to the same line of the changelog, so that they conflict. */
+const RIVALS = ['price', 'tax'];
+
+export function playModel({ prompt, step }: Turn): Reply | undefined {
+  return repliesTo(prompt)[step];
+}
+
+function repliesTo(prompt: string): Reply[] {
+  if (prompt.includes('Read the handbook')) {
+    return [
+      ...HANDBOOK.map((path) => ({ shell: `cat ${path}` })),
+      { text: 'I have read the handbook.' },
+    ];
+  }
+  if (prompt.includes('has no type')) {
+    return [{ shell: writeTyped(CARELESS) }, { text: 'Added the missing type.' }];
+  }
+  if (prompt.includes('conflict')) {
+    const lines = RIVALS.map((name) => `echo ${changeLine(name)} >> CHANGES.md`);
+    return [
+      { shell: ['rm CHANGES.md', ...lines].join(' && ') },
+      { text: 'Kept both lines of the changelog.' },
+    ];
+  }
+  if (prompt.includes('Which rule'))
+    return [{ text: 'That amounts are whole cents, and are rounded only once.' }];
+
+  const name = prompt.match(/Convert src\/(\w+)\.js/)?.[1];
+  return name
+    ? [{ shell: conversion(name) }, { text: `Converted src/${name}.js to TypeScript.` }]
+    : [];
+}
+
+function conversion(name: string): string {
+  return [
+    `mv src/${name}.js src/${name}.ts`,
+    ...(name === CARELESS ? [] : [writeTyped(name)]),
+    ...(RIVALS.includes(name) ? [`echo ${changeLine(name)} >> CHANGES.md`] : []),
+  ].join(' && ');
+}
+
+function writeTyped(name: string): string {
+  return `echo '${moduleSource(name, ': number')}' > src/${name}.ts`;
+}
+
+function changeLine(name: string): string {
+  return `'The ${name} module has types.'`;
+}

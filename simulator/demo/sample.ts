@@ -1,0 +1,35 @@
+// The little shop that the demo converts to TypeScript.
+
+export const MODULES = ['cart', 'price', 'stock', 'tax'];
+export const HANDBOOK = ['orders', 'payments', 'returns', 'shipping'].map(
+  (topic) => `docs/${topic}.md`,
+);
+
+/** Just under what an agent shows of one command's output. */
+const RULES_PER_CHAPTER = 330;
+
+export function moduleSource(name: string, type = ''): string {
+  return `export const ${name} = (amount${type}) => Math.round(amount);`;
+}
+
+const CHECK = `const fs = require('node:fs');
+for (const file of fs.readdirSync('src').filter((name) => name.endsWith('.ts'))) {
+  if (fs.readFileSync('src/' + file, 'utf8').includes(': number')) continue;
+  console.log('src/' + file + ': the parameter amount has no type');
+  process.exitCode = 1;
+}
+`;
+
+export const SAMPLE_FILES: Record<string, string> = {
+  'check.cjs': CHECK,
+  'CHANGES.md': '',
+  ...Object.fromEntries(MODULES.map((name) => [`src/${name}.js`, `${moduleSource(name)}\n`])),
+  ...Object.fromEntries(HANDBOOK.map((path) => [path, chapter(path)])),
+};
+
+/** Filler, so that the base has a size worth caching. */
+function chapter(path: string): string {
+  const rule = (_: unknown, index: number) =>
+    `Rule ${index + 1} of ${path}: amounts are whole cents, and are rounded only once.\n`;
+  return Array.from({ length: RULES_PER_CHAPTER }, rule).join('');
+}
