@@ -10,11 +10,22 @@ const CONTROL_CHARACTERS = /[\x00-\x08\x0e-\x1a\x1c-\x1f\uFFFD]/g;
  */
 export function decodeText(bytes: Buffer): string | null {
   const encoding = encodingOf(bytes);
-  // Without `stream`, some releases of Node read Windows-1252 as Latin-1.
-  const text = new TextDecoder(encoding).decode(bytes, { stream: true });
+  const text =
+    encoding === 'windows-1252' ? decodeMixed(bytes) : new TextDecoder(encoding).decode(bytes);
   if (text.includes('\0')) return null;
   if (encoding !== 'utf-8' && text.search(CONTROL_CHARACTERS) !== -1) return null;
-  return text.replace(text.includes('\n') ? /\r\n/g : /\r/g, '\n');
+  return text.replace(text.includes('\n') ? /\r{1,2}\n/g : /\r/g, '\n');
+}
+
+/** A UTF-8 file gets a line in Windows-1252 when another program appends to it. */
+function decodeMixed(bytes: Buffer): string {
+  const windows = new TextDecoder('windows-1252');
+  const oneCharacterPerByte = bytes.toString('latin1').replace(/^\xef\xbb\xbf/, '');
+  return oneCharacterPerByte.replace(/[\x80-\xff][^\n]*/g, (restOfLine) => {
+    const part = Buffer.from(restOfLine, 'latin1');
+    // Without `stream`, some releases of Node read Windows-1252 as Latin-1.
+    return isUtf8(part) ? part.toString() : windows.decode(part, { stream: true });
+  });
 }
 
 function encodingOf(bytes: Buffer): string {

@@ -46,6 +46,8 @@ export async function readBriefIfGiven(
 
 export function checkedBrief(brief: string, where: string): string {
   if (brief.trim() === '') throw badText(BRIEF, where, 'is empty', 'Say what the agent should do.');
+  if (brief.includes('\0'))
+    throw badText(BRIEF, where, 'is not text', 'Remove its NUL characters.');
   assertSize(Buffer.byteLength(brief), BRIEF, where);
   return brief;
 }

@@ -5,7 +5,7 @@ import { unfinishedMarkers } from '../../registry/markers.ts';
 import { jobId, MAX_NAME_LENGTH, nameKey } from '../../registry/names.ts';
 import { readResult, type Status } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
-import { latestSpec, readSpec, type Spec } from '../../registry/spec.ts';
+import { countJobs, latestSpec, readSpec, type Spec } from '../../registry/spec.ts';
 import { assertNotOpen } from '../../supervisor/open-sessions.ts';
 import { existingName } from '../input/select.ts';
 import { parentsFirst } from '../tasks/order.ts';
@@ -53,21 +53,22 @@ export function selectTasks(run: Run, base: string, tasks: Task[], isRedo: boole
   }
 
   // A task that is redone can close a cycle with a job that already waits for it.
-  const stillAwaitedBy = (name: string) => {
+  const stillAwaits = (name: string) => {
     const spec = latestSpec(run, name);
     return spec && stages.has(spec.job) ? spec.after : [];
   };
-  const parentsOf = (name: string) => due.get(name)?.after ?? stillAwaitedBy(name);
+  const parentsOf = (name: string) => due.get(name)?.after ?? stillAwaits(name);
   const order = parentsFirst([...due.keys()], parentsOf);
   return { due: order.flatMap((name) => due.get(name) ?? []), skipped };
 }
 
 /** The latest job of this very task, or null if its name is free. */
 function earlierJob(run: Run, base: string, name: string, prompt: string): Spec | null {
-  const taken = existingName(run, name);
-  if (taken === null) return null;
-  const job = jobId(taken, 1);
+  const count = countJobs(run, name);
+  if (count === 0) return null;
+  const job = jobId(name, 1);
   const first = readSpec(run, job);
+  const taken = first?.name ?? name;
   if (first?.kind === 'train') throw takenBy(taken, 'a base', 'Choose another.');
 
   const hint = `Choose another, or use \`forks continue ${taken}\`.`;
@@ -77,7 +78,7 @@ function earlierJob(run: Run, base: string, name: string, prompt: string): Spec 
   if (readIfPresent(run.jobPath(job, 'brief.md')) !== Buffer.from(prompt).toString()) {
     throw takenBy(name, 'a fork with another brief', hint);
   }
-  return latestSpec(run, name);
+  return count === 1 ? first : latestSpec(run, name);
 }
 
 function takenBy(name: string, holder: string, hint: string): ForksError {

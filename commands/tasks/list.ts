@@ -39,9 +39,7 @@ interface Draft extends Task {
 
 export async function readTaskList(request: ListRequest, context: Context): Promise<TaskList> {
   const { source, format, template: text, prefix } = request;
-  // A list of plain lines may well hold the word "line".
-  const wanted = placeholderKeys(text ?? '').filter((key) => key !== LINE);
-  const expected = new Set(['name', 'prompt', 'brief', ...wanted]);
+  const expected = new Set(['name', 'prompt', 'brief', ...placeholderKeys(text ?? '')]);
   const { rows, folder, warnings } = await readListing(source, format, expected, context);
   if (rows.length === 0) {
     throw badTasks(

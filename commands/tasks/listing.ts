@@ -45,6 +45,9 @@ const EXTENSIONS: Record<string, Format> = {
 /** No path, and no line such as `[slug].tsx` or `[bug] Fix it`, starts like this. */
 const JSON_START = /^\s*(\{\s*["}]|\[\s*([{"\]]|\d+\s*,)|[[{]\s*\n)/;
 const YAML_START = /^(---$|%YAML|-(\s|$)|tasks:\s*($|[[#]))/i;
+const JSON_MEMBER = /^[[{]*\s*"[^"]+"\s*:/;
+const YAML_MEMBER = /^(- +)?(prompt|brief):\s/i;
+const SNIFFED_LINES = 20;
 const MAX_WORDS_IN_LABEL = 4;
 
 /**
@@ -64,7 +67,7 @@ export async function readListing(
   if (path !== null && statIfPresent(path)?.isDirectory()) {
     return { ...(await readFolder(path, given)), folder: path };
   }
-  const text = await readText(given, TASK_LIST, context);
+  const text = withoutFence(await readText(given, TASK_LIST, context));
   const source = { title: path === null ? 'standard input' : given, text };
   const read = READERS[format ?? (await formatOf(source, expected))];
   return { ...(await read(source, expected)), folder: path === null ? context.cwd : dirname(path) };
@@ -80,21 +83,39 @@ async function formatOf({ title, text }: Source, expected: Set<string>): Promise
   );
 }
 
+/** Any text reads as lines, so a damaged list must be recognised here, or its syntax gets run. */
 async function sniff(text: string, expected: Set<string>): Promise<Format> {
+  const lines = firstStatements(text);
   if (JSON_START.test(text)) return 'json';
-  if (YAML_START.test(firstStatement(text))) return 'yaml';
+  if (YAML_START.test(lines[0] ?? '')) return 'yaml';
   const header = await findHeader(text, expected);
-  return header && isConvincing(header) ? 'csv' : 'lines';
+  if (header && isConvincing(header)) return 'csv';
+  if (lines.some((line) => JSON_MEMBER.test(line))) return 'json';
+  return lines.some((line) => YAML_MEMBER.test(line)) ? 'yaml' : 'lines';
 }
 
-function firstStatement(text: string): string {
-  for (const { line } of filledLines(text)) if (!isComment(line)) return line;
-  return '';
+function firstStatements(text: string): string[] {
+  const statements: string[] = [];
+  for (const { line } of filledLines(text)) {
+    if (!isComment(line) && statements.push(line) === SNIFFED_LINES) break;
+  }
+  return statements;
+}
+
+/** As copied from a chat. Its lines stay, empty, so that line numbers hold. */
+function withoutFence(text: string): string {
+  const isFenced = /^\s*```\w*\n/.test(text) && text.trimEnd().endsWith('\n```');
+  return isFenced
+    ? text
+        .trimEnd()
+        .slice(0, -3)
+        .replace(/```\w*/, '')
+    : text;
 }
 
 /** A plain line may happen to be "name", or to have "prompt" between two commas. */
 function isConvincing({ labels, matches, linesAbove }: Header): boolean {
   if (matches !== 1) return matches > 1;
-  if (labels.length === 1) return linesAbove.length === 0 && labels[0]?.toLowerCase() !== 'name';
+  if (labels.length === 1) return linesAbove.length === 0 && !/^(name|line)$/i.test(labels.join());
   return labels.every((label) => label.split(' ').length <= MAX_WORDS_IN_LABEL);
 }

@@ -12,7 +12,7 @@ const LONG_HASH = 8;
  * so a task keeps its name when rows are added or moved.
  */
 export function deriveName(given: string): string {
-  const text = given.trim().normalize();
+  const text = given.trim().normalize('NFKC');
   const plain = text.normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
   const words = plain.match(/[a-z0-9]+/g) ?? [];
   // A path says most at its end, and a sentence at its start.

@@ -4,7 +4,7 @@ import { list, text } from '../../registry/fields.ts';
 import { NameSchema } from '../../registry/names.ts';
 import { BASE_FLAGS, JOB_FLAGS, RUN_FLAGS, WORK_FLAGS } from '../../registry/settings.ts';
 import { oneLine } from '../../registry/text.ts';
-import { fieldKey, isBlank, type Row } from './row.ts';
+import { fieldKey, isBlank, isScalar, type Row } from './row.ts';
 import { isSlipOf } from './spelling.ts';
 import { splitList } from './split-list.ts';
 import { badTasks } from './task.ts';
@@ -74,8 +74,8 @@ export function assertNoStraySetting(key: string, label: string): void {
 /** Tables and YAML give every value as text. What does not fit is left for the schema to refuse. */
 function typed({ name, type }: { name: string; type: string }, value: unknown): unknown {
   if (Array.isArray(value))
-    return value.map((item) => (typeof item === 'number' ? `${item}` : item));
-  if (typeof value !== 'string' && typeof value !== 'number') return value;
+    return value.map((item) => (isScalar(item) ? String(item).trim() : item));
+  if (!isScalar(value)) return value;
   if (name === 'prompt') return String(value);
 
   const word = String(value).trim();

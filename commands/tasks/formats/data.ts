@@ -3,6 +3,7 @@ import {
   assertCount,
   fieldKey,
   isRecord,
+  isScalar,
   LINE,
   type Listing,
   listOf,
@@ -33,7 +34,7 @@ export function listingOf(documents: unknown[], title: string): Listing {
 export function itemRows(where: string, item: unknown): Row[] {
   if (item === null || item === '') return [];
   if (isRecord(item)) return [rowOf(where, Object.entries(item))];
-  if (typeof item === 'string' || typeof item === 'number') return [rowOf(where, [[LINE, item]])];
+  if (isScalar(item)) return [rowOf(where, [[LINE, item]])];
   throw badTasks(
     `${where}: This is neither an object nor text.`,
     'Write a task as {"name": "…", "prompt": "…"}.',

@@ -11,12 +11,15 @@ import {
 } from '../row.ts';
 import { itemRows, listingOf } from './data.ts';
 
+const WHOLE_VALUE = /^(\{.*\},?|".*")$/s;
+
 /** JSON or JSON Lines. People give either extension to both, so the text decides. */
 export function readJson(source: Source): Listing {
   const [first, second] = filledLines(source.text);
-  const isLines = first && second && parseJson(first.line) !== undefined;
+  if (!first) return { rows: [], warnings: [] };
+  const isLines = second && WHOLE_VALUE.test(first.line) && parseJson(source.text) === undefined;
   if (isLines) return readJsonLines(source);
-  return listingOf(first ? [parse(source.text, source.title, 1)] : [], source.title);
+  return listingOf([parse(source.text, source.title, 1)], source.title);
 }
 
 function readJsonLines({ title, text }: Source): Listing {

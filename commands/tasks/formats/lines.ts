@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import {
   assertCount,
   atLine,
@@ -18,7 +19,8 @@ export function isComment(line: string): boolean {
 export function readLines({ title, text }: Source): Listing {
   const rows: Row[] = [];
   const comments: string[] = [];
-  for (const { line, number } of filledLines(text)) {
+  // A list from `grep` or `ls` may come with colours.
+  for (const { line, number } of filledLines(stripVTControlCharacters(text))) {
     if (isComment(line)) comments.push(line);
     else rows.push(rowOf(atLine(title, number), [[LINE, line]]));
     assertCount(rows.length, title);

@@ -67,11 +67,22 @@ export async function readTable(source: Source, expected: Set<string>): Promise<
   const rows = records
     .filter(({ cells }) => cells.join() !== labels.join())
     .map(({ where, cells }) => tableRow(where, labels, cells));
-  assertCount(rows.length, source.title);
+  assertNoTotal(records.at(-1));
 
   const skipped = header.linesAbove.filter((line) => !/^(sep=.?|[\s,;|"]*)$/i.test(line));
   const warnings = skipped.length > 0 ? [`Skipped above the header: ${listOf(skipped)}.`] : [];
   return { rows, warnings };
+}
+
+/** A spreadsheet's sums would fill the prompt like any other row. */
+function assertNoTotal(last: { where: string; cells: string[] } | undefined): void {
+  const [label = '', ...others] = last?.cells.filter(Boolean) ?? [];
+  const isSums = others.length > 0 && !others.some((cell) => /\p{L}/u.test(cell));
+  if (!isSums || !/^((grand |sub)?totals?|sum):?$/i.test(label)) return;
+  throw badTasks(
+    `${last?.where}: This looks like a row of totals.`,
+    'Remove it. If it is a task, move it up from the last row.',
+  );
 }
 
 function tableRow(where: string, labels: string[], cells: string[]): Row {
