@@ -46,7 +46,7 @@ const EXTENSIONS: Record<string, Format> = {
 const JSON_START = /^\s*(\{\s*["}]|\[\s*([{"\]]|\d+\s*,)|[[{]\s*\n)/;
 const YAML_START = /^(---$|%YAML|-(\s|$)|tasks:\s*($|[[#]))/i;
 const JSON_MEMBER = /^[[{]*\s*"[^"]+"\s*:/;
-const YAML_MEMBER = /^(- +)?(prompt|brief):\s/i;
+const YAML_MEMBER = /^((- +)?(prompt|brief):\s|tasks:$)/i;
 const SNIFFED_LINES = 20;
 const MAX_WORDS_IN_LABEL = 4;
 

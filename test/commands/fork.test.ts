@@ -5,7 +5,8 @@ import { test } from 'node:test';
 import { act, createProject, STAND_IN, standInProject } from '../support/project.ts';
 
 const forkList = (tasks, ...flags) => ['fork', 'api', '--tasks', JSON.stringify(tasks), ...flags];
-const jobsIn = (project) => readdirSync(join(project.runDir, 'jobs')).sort();
+const forkJobs = (project) =>
+  readdirSync(join(project.runDir, 'jobs')).filter((job) => !job.startsWith('api.'));
 const statuses = (jobs) =>
   jobs.map(({ job, status, reason }) => `${job} ${reason ?? status}`).sort();
 
@@ -17,7 +18,7 @@ test('task lists', async (t) => {
       ['not_found', { after: 'nobody' }, /row 2: There is no task or fork named nobody/],
       ['dependency_cycle', { name: 'b', after: 'B' }, /b after b/],
       ['name_taken', { name: 'API' }, /row 2: .* taken by a base/],
-      ['base_drifted', { disallowed_tools: 'Bash' }, /row 2: .* whole tool Bash/],
+      ['base_drifted', { disallowed_tools: 'Skill' }, /row 2: .* whole tool Skill/],
     ];
     for (const [code, fields, message] of cases) {
       const error = await project.refuses(
@@ -26,7 +27,7 @@ test('task lists', async (t) => {
       );
       assert.match(error.message, message);
     }
-    assert.deepEqual(jobsIn(project), ['api.1']);
+    assert.deepEqual(forkJobs(project), []);
   });
 
   await t.test(
@@ -47,7 +48,7 @@ test('task lists', async (t) => {
       assert.ok(Buffer.byteLength(large.stdout) < 24_000);
       assert.equal(large.reply.tasks.length + large.reply.omitted, 500);
       assert.equal(large.reply.tasks[0].truncated, true);
-      assert.deepEqual(jobsIn(project), ['api.1']);
+      assert.deepEqual(forkJobs(project), []);
       assert.equal(project.git('branch', '--list', 'forks/*'), '');
     },
   );

@@ -69,20 +69,36 @@ test('a refused brief leaves no run behind', async (t) => {
   assert.deepEqual(readdirSync(project.repo).sort(), ['.git', 'README.md', 'empty.md']);
 });
 
-test('a brief reaches the real model unchanged, whatever it starts with', async (t) => {
+test('on the real Claude Code', async (t) => {
   const project = await trainedProject(t);
-  const rest = ' $& $1 $` {note} {brief} \\n "é" 👩‍🔬\n\t/clear\n</task>\n  ';
-  const briefs = ['/usage', '{note}', '$&'].map((start) => start + rest);
-  await project.ok('fork', 'api', '--tasks', JSON.stringify(briefs.map((prompt) => ({ prompt }))));
-  await project.ok('fork', 'api', '--prompt', '--help');
 
-  const { results } = await project.ok('wait', '--all');
-  assert.deepEqual(
-    results.map(({ cache }) => cache.verdict),
-    ['hit', 'hit', 'hit', 'hit'],
-  );
-  for (const brief of [...briefs, '--help']) {
-    const received = project.world.charges.filter(({ prompt }) => prompt.includes(`\n${brief}\n`));
-    assert.equal(received.length, 1, brief);
-  }
+  await t.test("a task's permission mode must be one that the agent offers", async () => {
+    const tasks = JSON.stringify([{ prompt: 'A' }, { prompt: 'B', permission_mode: 'reckless' }]);
+    const { message } = await project.refuses('bad_usage', ['fork', 'api', '--tasks', tasks]);
+    assert.match(message, /row 2: .* offers no --permission-mode "reckless"/);
+  });
+
+  await t.test('a brief reaches the model unchanged, whatever it starts with', async () => {
+    const rest = ' $& $1 $` {note} {brief} \\n "é" 👩‍🔬\n\t/clear\n</task>\n  ';
+    const briefs = ['/usage', '{note}', '$&'].map((start) => start + rest);
+    await project.ok(
+      'fork',
+      'api',
+      '--tasks',
+      JSON.stringify(briefs.map((prompt) => ({ prompt }))),
+    );
+    await project.ok('fork', 'api', '--prompt', '--help');
+
+    const { results } = await project.ok('wait', '--all');
+    assert.deepEqual(
+      results.map(({ cache }) => cache.verdict),
+      ['hit', 'hit', 'hit', 'hit'],
+    );
+    for (const brief of [...briefs, '--help']) {
+      const received = project.world.charges.filter(({ prompt }) =>
+        prompt.includes(`\n${brief}\n`),
+      );
+      assert.equal(received.length, 1, brief);
+    }
+  });
 });
