@@ -15,10 +15,10 @@ test('train, three forks, wait, continue and usage give three hits and the bille
 
   const { results } = await project.ok('wait', '--all');
   assert.deepEqual(
-    results.map(({ job, status, answer, cache }) => [job, status, answer, cache?.verdict]),
+    results.map(({ job, status, answer, cache }) => [job, status, answer, cache?.verdict]).sort(),
     [
-      ['api.1', 'ok', 'OK', undefined],
       ['a.1', 'ok', 'I am a', 'hit'],
+      ['api.1', 'ok', 'OK', undefined],
       ['b.1', 'ok', 'I am b', 'hit'],
       ['c.1', 'ok', 'I am c', 'hit'],
     ],

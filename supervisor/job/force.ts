@@ -4,7 +4,7 @@ import { findUnfinished, NOBODY } from '../../registry/markers.ts';
 import { UNKNOWN_PROGRESS } from '../../registry/progress.ts';
 import type { Ending } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
-import { readHeartbeat, STEP_NAMES } from '../../registry/running.ts';
+import { readHeartbeat, STEP_NAMES, writeHeartbeat } from '../../registry/running.ts';
 import { readSpec } from '../../registry/spec.ts';
 import { finishJob, unstartedOutcome } from '../finish.ts';
 import { platform } from '../processes/current.ts';
@@ -48,6 +48,11 @@ function sweepTargets(run: Run, job: string): SweepTarget[] {
   const heartbeat = readHeartbeat(run, job);
   return stepsOf(run, job).flatMap((step) => {
     const family = step.family(spared, heartbeat?.step === step.name ? heartbeat.processes : []);
-    return family ? { family, wrapper: step.record.wrapper, checkpoint() {} } : [];
+    if (!family) return [];
+    const checkpoint = () => {
+      if (heartbeat?.step === step.name)
+        writeHeartbeat(run, job, { ...heartbeat, processes: family.known });
+    };
+    return { family, wrapper: step.record.wrapper, checkpoint };
   });
 }
