@@ -2,11 +2,10 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { packageVersion } from '../registry/package.ts';
 import { compileExample } from './library/example.ts';
 import { connect } from './mcp/client.ts';
 import { createProject, ROOT } from './support/project.ts';
@@ -20,6 +19,11 @@ async function run(program, args, options) {
 /** With the caller's own settings, which name the cache and the registry. */
 function npm(cwd, ...args) {
   return run('npm', [...args, '--prefer-offline', '--no-audit', '--no-fund'], { cwd });
+}
+
+function assertDemoRan(printed) {
+  const { ok, usage } = JSON.parse(printed);
+  assert.ok(ok && usage.cache.hit > 0, printed);
 }
 
 test('the package', { skip: process.env.npm_lifecycle_event !== 'test:package' }, async (t) => {
@@ -50,10 +54,7 @@ test('the package', { skip: process.env.npm_lifecycle_event !== 'test:package' }
       const prefix = folder(`global-${name}`);
       await npm(project.root, 'install', '--global', '--prefix', prefix, origin);
       const forks = join(prefix, 'bin/forks');
-      assert.equal(
-        JSON.parse(await run(forks, ['--version'], inProject)).version,
-        packageVersion(),
-      );
+      assertDemoRan(await run(forks, ['demo'], { ...inProject, cwd: prefix }));
 
       const { call } = await connect(t, project, { program: forks });
       assert.equal((await call('list')).reply.ok, true);
@@ -78,21 +79,24 @@ test('the package', { skip: process.env.npm_lifecycle_event !== 'test:package' }
     const prefix = folder('read-only');
     await npm(project.root, 'install', '--global', '--prefix', prefix, origins.tarball);
     const home = folder('other-home');
-    // Permissions do not bind root, whose Node may also be out of another user's reach.
+    // Permissions do not bind root, whose programs may also be out of another user's reach.
     const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
     const node = join(prefix, 'bin/node');
+    const claude = join(prefix, 'bin/claude');
     cpSync(process.execPath, node);
+    cpSync(join(ROOT, 'node_modules/.bin/claude'), claude, { dereference: true });
     await run('chmod', ['a+rwx', project.root, home]);
     await run('chmod', ['-R', 'a=rX', prefix]);
     t.after(() => run('chmod', ['-R', 'u+w', prefix]));
 
-    for (const HOME of [home, prefix]) {
-      const options = { cwd: home, env: { PATH: process.env.PATH, HOME }, ...user };
-      assert.equal(
-        JSON.parse(await run(node, [join(prefix, 'bin/forks'), 'list'], options)).ok,
-        true,
-      );
-    }
+    const forks = (HOME, command) =>
+      run(node, [join(prefix, 'bin/forks'), ...command], {
+        cwd: home,
+        env: { PATH: [dirname(node), process.env.PATH].join(delimiter), HOME },
+        ...user,
+      });
+    assertDemoRan(await forks(home, ['demo', '--binary', claude]));
+    assert.equal(JSON.parse(await forks(prefix, ['list'])).ok, true);
     assert.equal(readdirSync(join(home, '.cache/agent-forks')).length, 1);
   });
 });
