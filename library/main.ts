@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import { type Command, type Context, usageError } from '../commands/command.ts';
+import { COMMANDS } from '../commands/table.ts';
 import { toForksError } from '../registry/errors.ts';
+import { bodyWithExitCode, withDefaults } from './in-process.ts';
 import type { CallOptions, ForksOptions } from './index.js';
-import { bodyWithExitCode, OFFERED_COMMANDS, withDefaults } from './offered.ts';
 
 export { ForksError } from '../registry/errors.ts';
 
@@ -19,7 +20,7 @@ export function createForks({ run, cwd = '.', env = process.env }: ForksOptions 
       const whole = withDefaults(command, input, { run, full: true });
       return call(command, whole, { ...place, signal, progress: onProgress, emit: onLine });
     };
-  return Object.fromEntries(OFFERED_COMMANDS.map((command) => [command.name, methodFor(command)]));
+  return Object.fromEntries(COMMANDS.map((command) => [command.name, methodFor(command)]));
 }
 
 async function call(command: Command, input: object, context: Context): Promise<unknown> {

@@ -3,7 +3,8 @@ import { type CallToolResult, McpServer, type ServerContext } from '@modelcontex
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import type { Command, Context } from '../commands/command.ts';
 import { errorBody } from '../commands/envelope.ts';
-import { bodyWithExitCode, OFFERED_COMMANDS, withDefaults } from '../library/offered.ts';
+import { COMMANDS } from '../commands/table.ts';
+import { bodyWithExitCode, withDefaults } from '../library/in-process.ts';
 import { packageVersion } from '../registry/package.ts';
 import { Connection } from './connection.ts';
 import { progressReporter } from './progress.ts';
@@ -34,7 +35,7 @@ function createServer(calls: Calls, { defaults }: Setup): McpServer {
       capabilities: { tools: { listChanged: false } },
     },
   );
-  for (const command of OFFERED_COMMANDS) {
+  for (const command of COMMANDS) {
     server.registerTool(command.name, toolFor(command), (input, request) =>
       calls.start(command, input, request),
     );

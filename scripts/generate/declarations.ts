@@ -1,8 +1,8 @@
 import * as v from 'valibot';
 import type { Command } from '../../commands/command.ts';
 import { type Field, fieldsOf } from '../../commands/fields.ts';
+import { COMMANDS } from '../../commands/table.ts';
 import { asSchema, type JsonSchema, jsonSchemaOf } from '../../library/json-schema.ts';
-import { OFFERED_COMMANDS } from '../../library/offered.ts';
 import { GROUPS, type Group, meaningOf, splitFields } from './groups.ts';
 import { replyShapes, typeName } from './replies.ts';
 
@@ -12,9 +12,9 @@ export function declarations(): string {
   return [
     '// Made from the command table by `npm run generate`. Do not edit.\n' +
       "import type { CallOptions, Outcome } from './index.js';",
-    `export interface Forks {\n${OFFERED_COMMANDS.flatMap(methods).join('\n')}\n}`,
+    `export interface Forks {\n${COMMANDS.flatMap(methods).join('\n')}\n}`,
     ...GROUPS.map(groupInput),
-    ...OFFERED_COMMANDS.map(commandInput),
+    ...COMMANDS.map(commandInput),
     ...replies.map(([name, reply]) => `export type ${name} = Outcome & (${typeOf(reply)});`),
     ...named.map(([name, shape]) => `export type ${name} = ${typeOf(shape)};`),
   ].join('\n\n');
@@ -43,7 +43,7 @@ function methods(command: Command): string[] {
 }
 
 function groupInput(group: Group): string {
-  const taker = OFFERED_COMMANDS.find((command) => splitFields(command).groups.includes(group));
+  const taker = COMMANDS.find((command) => splitFields(command).groups.includes(group));
   return taker ? `export interface ${group.name}Flags ${members(taker, group.fields)}` : '';
 }
 

@@ -3,11 +3,11 @@ import type { Command } from '../../commands/command.ts';
 import { EndedSchema } from '../../commands/ending.ts';
 import { ErrorBodySchema } from '../../commands/envelope.ts';
 import { LaunchReplySchema } from '../../commands/launching/launch.ts';
+import { COMMANDS } from '../../commands/table.ts';
 import { AttentionSchema } from '../../commands/views/attention.ts';
 import { JobSchema, ShortJobSchema } from '../../commands/views/job.ts';
 import { LogEntrySchema } from '../../commands/views/log.ts';
 import { asSchema, type JsonSchema, jsonSchemaOf } from '../../library/json-schema.ts';
-import { OFFERED_COMMANDS } from '../../library/offered.ts';
 import { ReasonSchema, StatusSchema } from '../../registry/result.ts';
 
 /** The shapes that several replies share, or that callers will want to name. */
@@ -29,9 +29,7 @@ export function typeName({ name }: Command, suffix: 'Input' | 'Reply'): string {
 
 /** The named shapes, and each command's reply without its `ok`. */
 export function replyShapes(): Record<'named' | 'replies', [string, JsonSchema][]> {
-  const outputs = OFFERED_COMMANDS.map(
-    (command) => [typeName(command, 'Reply'), command.output] as const,
-  );
+  const outputs = COMMANDS.map((command) => [typeName(command, 'Reply'), command.output] as const);
   const all = jsonSchemaOf(v.object(Object.fromEntries(outputs)), 'output', NAMED_SHAPES);
   const listed = (shapes: JsonSchema['properties'] = {}) =>
     Object.entries(shapes).map(([name, shape]): [string, JsonSchema] => [name, asSchema(shape)]);

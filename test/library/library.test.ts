@@ -78,10 +78,16 @@ test('the library', async (t) => {
   });
 
   await t.test('replies match the published schemas', async () => {
-    const { jobs } = await forks.fork({ base: 'api', name: 'checked', prompt: 'Go.' });
+    const prompt = act('respond', { shell: 'echo new > new.txt' }, 'result');
+    const task = { base: 'api', name: 'checked', prompt, worktree: true, check: 'test -f new.txt' };
+    assertMatchesSchema('ForkReply', await forks.fork({ ...task, dry_run: true }));
+    const { jobs } = await forks.fork(task);
     assertMatchesSchema('WaitReply', await forks.wait({ names: [jobs[0].job, 'bad'] }));
     assertMatchesSchema('ShowReply', await forks.show({ job: 'checked' }));
     assertMatchesSchema('LogsReply', await forks.logs({ job: 'checked' }));
+    assertMatchesSchema('DiffReply', await forks.diff({ name: 'checked', patch: true }));
+    assertMatchesSchema('MergeReply', await forks.merge({ all: true }));
+    assertMatchesSchema('CleanReply', await forks.clean({ dry_run: true }));
     assertMatchesSchema('ListReply', await forks.list({ all: true }));
     assertMatchesSchema('UsageReply', await forks.usage());
     assertMatchesSchema('ContinueReply', await forks.continue({ name: 'checked', prompt: 'On.' }));

@@ -14,8 +14,8 @@ test('forks mcp', async (t) => {
   const { client, tools, call } = await connect(t, project);
   const hold = (name) => heldFork(project, (input) => call('fork', input), name);
 
-  await t.test('has a tool for every command that can do without a terminal', () => {
-    const expected = COMMANDS.filter(({ ownsStdout }) => !ownsStdout).map(({ name }) => name);
+  await t.test('has a tool for every command of the table', () => {
+    const expected = COMMANDS.map(({ name }) => name);
     const byName = Object.fromEntries(tools.map((tool) => [tool.name, tool]));
     assert.deepEqual(Object.keys(byName), expected);
     assert.equal(byName.list.annotations.readOnlyHint, true);

@@ -1,10 +1,6 @@
 // What the library and the MCP server have in common: both run commands inside a caller's process.
 import { type Command, EXIT, type ExitCode, type Reply } from '../commands/command.ts';
 import { replyBody } from '../commands/envelope.ts';
-import { COMMANDS } from '../commands/table.ts';
-
-/** Every command but those that take over the terminal. */
-export const OFFERED_COMMANDS: Command[] = COMMANDS.filter(({ ownsStdout }) => !ownsStdout);
 
 /** The command line's reply, with the exit code that tells "still running" from "failed". */
 export function bodyWithExitCode(reply: Reply<object>): { ok: boolean; exit_code: ExitCode } {
