@@ -75,10 +75,10 @@ export function atLine(title: string, line: number): string {
 /** The lines that are not blank, trimmed. It reads no further than its caller does. */
 export function* filledLines(text: string) {
   let number = 0;
-  for (const match of text.matchAll(/([^\r\n]*)[\r\n]?/g)) {
+  for (const { 1: raw = '', index: offset } of text.matchAll(/([^\r\n]*)[\r\n]?/g)) {
     number++;
-    const line = match[1]?.trim();
-    if (line) yield { line, number, offset: match.index };
+    const line = raw.trim();
+    if (line) yield { line, raw, number, offset };
   }
 }
 

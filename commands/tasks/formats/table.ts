@@ -35,8 +35,8 @@ export async function findHeader(text: string, expected: Set<string>): Promise<H
   const { parse } = await import('csv-parse/sync');
   const candidates: Header[] = [];
   const above: string[] = [];
-  for (const { line, number: lineNumber, offset } of filledLines(text)) {
-    const start = line.slice(0, MAX_HEADER_LENGTH);
+  for (const { raw, number: lineNumber, offset } of filledLines(text)) {
+    const start = raw.slice(0, MAX_HEADER_LENGTH);
     for (const delimiter of DELIMITERS) {
       const [cells = []] = attempt(() => parse(start, { delimiter, trim: true })) ?? [];
       const labels = cells.filter(Boolean);
@@ -112,13 +112,17 @@ async function readRecords({ title, text }: Source, header: Header) {
   const { CsvError, parse } = await import('csv-parse/sync');
   const read = (allowsStrayQuotes: boolean) => {
     const records: { where: string; cells: string[] }[] = [];
-    let where = atLine(title, header.lineNumber);
-    const keep = (raw: string[], { lines }: { lines: number }) => {
+    // The parser tells where a record ends. People look for where it starts.
+    let filledLinesRead = 0;
+    const startOfNext = (emptyLines: number) =>
+      atLine(title, header.lineNumber + filledLinesRead + emptyLines);
+    const keep = (raw: string[], info: { lines: number; empty_lines: number }) => {
+      const where = startOfNext(info.empty_lines);
       // The parser closes a forgotten quote at the next one, many rows further on.
       if (allowsStrayQuotes && raw.some((cell) => /^".*\n/.test(cell))) throw badQuotes(where);
       const cells = raw.map((cell) => cell.trim());
       if (!cells.every(isFiller)) assertCount(records.push({ where, cells }) - 1, title);
-      where = atLine(title, header.lineNumber + lines);
+      filledLinesRead = info.lines - info.empty_lines;
       return null;
     };
     try {
@@ -126,6 +130,7 @@ async function readRecords({ title, text }: Source, header: Header) {
         delimiter: header.delimiter,
         record_delimiter: ['\n', '\r'],
         trim: true,
+        skip_empty_lines: true,
         relax_column_count: true,
         relax_quotes: allowsStrayQuotes,
         on_record: keep,
@@ -133,6 +138,7 @@ async function readRecords({ title, text }: Source, header: Header) {
       return records;
     } catch (error) {
       if (!(error instanceof CsvError)) throw error;
+      const where = startOfNext(Number(error.empty_lines));
       if (!error.code.includes('QUOTE')) throw syntaxError(where, 'CSV', messageOf(error));
       if (allowsStrayQuotes) throw badQuotes(where);
       return null;

@@ -8,6 +8,9 @@ import { readBrief } from '../../../commands/input/brief.ts';
 import { createProject, trainedProject } from '../../support/project.ts';
 import { folderWith, refused } from '../tasks/support.ts';
 
+const ONE_PIXEL_PNG =
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
+
 test('a brief reads the same however it was saved', async (t) => {
   const text = 'Fix the “café”.\n\nIt is naïve.\n';
   const files = {
@@ -81,13 +84,12 @@ test('on the real Claude Code', async (t) => {
   await t.test('a brief reaches the model unchanged, whatever it starts with', async () => {
     const rest = ' $& $1 $` {note} {brief} \\n "é" 👩‍🔬\n\t/clear\n</task>\n  ';
     const briefs = ['/usage', '{note}', '$&'].map((start) => start + rest);
-    await project.ok(
-      'fork',
-      'api',
-      '--tasks',
-      JSON.stringify(briefs.map((prompt) => ({ prompt }))),
-    );
-    await project.ok('fork', 'api', '--prompt', '--help');
+    const list = ['fork', 'api', '--tasks', JSON.stringify(briefs.map((prompt) => ({ prompt })))];
+    const { estimate_usd: estimate } = await project.ok(...list, '--dry-run');
+    await project.ok(...list);
+    writeFileSync(join(project.repo, 'dot.png'), Buffer.from(ONE_PIXEL_PNG, 'base64'));
+    await project.ok('fork', 'api', '--prompt', '--help', '--image', 'dot.png');
+    assert.deepEqual(project.record('api-1.1', 'spec').images, [join(project.repo, 'dot.png')]);
 
     const { results } = await project.ok('wait', '--all');
     assert.deepEqual(
@@ -100,5 +102,8 @@ test('on the real Claude Code', async (t) => {
       );
       assert.equal(received.length, 1, brief);
     }
+    const listed = results.filter(({ name }) => name !== 'api-1');
+    const cost = listed.reduce((sum, job) => sum + job.cost_usd, 0);
+    assert.ok(estimate <= cost && estimate > cost / 2, `$${estimate} is no floor of $${cost}`);
   });
 });

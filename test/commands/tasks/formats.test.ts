@@ -58,6 +58,7 @@ test('tables read as spreadsheets save them', async () => {
   ];
   for (const table of tables) assert.deepEqual(essence(await piped(table)), expected, table);
   assert.deepEqual((await piped(tables[0])).warnings, ['Skipped above the header: "Sprint 12;;".']);
+  assert.deepEqual(await promptsOf(piped('\tprompt\n0\tFix it\n')), ['Fix it']);
   assert.deepEqual(await promptsOf(piped('Prompt\nFix x, y\n"One\ntwo"\n')), [
     'Fix x, y',
     'One\ntwo',
