@@ -87,9 +87,7 @@ test('on the real Claude Code', async (t) => {
     const list = ['fork', 'api', '--tasks', JSON.stringify(briefs.map((prompt) => ({ prompt })))];
     const { estimate_usd: estimate } = await project.ok(...list, '--dry-run');
     await project.ok(...list);
-    writeFileSync(join(project.repo, 'dot.png'), Buffer.from(ONE_PIXEL_PNG, 'base64'));
-    await project.ok('fork', 'api', '--prompt', '--help', '--image', 'dot.png');
-    assert.deepEqual(project.record('api-1.1', 'spec').images, [join(project.repo, 'dot.png')]);
+    await project.ok('fork', 'api', '--prompt', '--help');
 
     const { results } = await project.ok('wait', '--all');
     assert.deepEqual(
@@ -105,5 +103,13 @@ test('on the real Claude Code', async (t) => {
     const listed = results.filter(({ name }) => name !== 'api-1');
     const cost = listed.reduce((sum, job) => sum + job.cost_usd, 0);
     assert.ok(estimate <= cost && estimate > cost / 2, `$${estimate} is no floor of $${cost}`);
+  });
+
+  await t.test('an image goes with the brief, and the cache still hits', async () => {
+    writeFileSync(join(project.repo, 'dot.png'), Buffer.from(ONE_PIXEL_PNG, 'base64'));
+    const flags = ['--prompt', 'Look.', '--image', 'dot.png', '--wait'];
+    const { results } = await project.ok('fork', 'api', ...flags);
+    assert.equal(results[0].cache.verdict, 'hit');
+    assert.match(project.world.charges.at(-1).prompt, /\[Image/);
   });
 });
