@@ -12,6 +12,9 @@ const SESSION_MARKS = [
   /^CODEX_(SANDBOX|TOOL_CALL|MANAGED|APPLY_PATCH|MCP_PARENT|NETWORK_PROXY|SNAPSHOT)(_|$)/,
 ];
 
+/** The program's path may hold spaces. With an option in it, it is a shell that names the server. */
+const APP_SERVER = /^(?:(?:(?! -).)*[\\/])?codex(?:\.js|\.exe)?"? app-server(?: |$)/;
+
 const NO_TOOL_RULES = 'it has a sandbox in place of rules for tools. See --permission-mode.';
 
 export const codex: Driver = {
@@ -21,7 +24,7 @@ export const codex: Driver = {
   programVariable: null,
   installHint: 'Install it with `npm install -g @openai/codex`.',
   modelAliases: [],
-  sharedDaemons: [/^(\S*node )?(\/.*?\/)?codex(\.js|\.exe)? app-server( |$)/],
+  sharedDaemons: [APP_SERVER],
   lacks: {
     agent: 'it has no agent definitions to run as.',
     tools: 'its tools come with the model.',
