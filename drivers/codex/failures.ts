@@ -31,7 +31,7 @@ export function sandboxFailure(commandOutput: string): Ending | null {
 }
 
 export function isSandboxDenial(toolOutput: string): boolean {
-  return /: (Read-only file system|Operation not permitted)(\n|\\n|$)|patch rejected: /.test(
+  return /: (Read-only file system|Operation not permitted)(\n|\\n|$)|^patch rejected: /m.test(
     toolOutput,
   );
 }

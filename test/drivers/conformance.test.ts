@@ -166,7 +166,7 @@ async function conforms(t, project, driver) {
   );
 
   await t.test('a budget stops a job within one request', async () => {
-    const costly = { fillerTokens: 20_000, shell: 'sleep 2' };
+    const costly = { fillerTokens: 20_000, shell: 'tail -f README.md' };
     const prompt = `Costly ${base} ${scripted(costly, costly, costly)}`;
     const job = await fork('costly', prompt, '--max-budget-usd', '0.1');
     assert.deepEqual([job.status, job.reason], ['killed', 'budget']);
