@@ -13,6 +13,8 @@ export interface Span {
 export type Text = string | Span | null | undefined | false | Text[];
 
 const TAB = '    ';
+/** One column each. Nearly all text is made of these, and so needs no segmenting, which is slow. */
+const NARROW = /^[ -~…·–—‘’“”✓✗●○■━─]*$/;
 const segmenter = new Intl.Segmenter();
 
 export function toned(tone: Tone | undefined, text: string | null | undefined): Span | null {
@@ -36,7 +38,10 @@ export function joined(parts: Text[], separator: Text = toned('dim', ' · ')): T
 }
 
 export function widthOf(text: Text): number {
-  return spansOf(text).reduce((width, span) => width + stringWidth(span.text), 0);
+  return spansOf(text).reduce(
+    (width, span) => width + (NARROW.test(span.text) ? span.text.length : stringWidth(span.text)),
+    0,
+  );
 }
 
 export function paint(text: Text, hasColour: boolean): string {
@@ -119,6 +124,7 @@ function piecesOf(span: Span, width: number): Span[] {
 }
 
 function charactersOf(span: Span): Span[] {
+  if (NARROW.test(span.text)) return Array.from(span.text, (text) => ({ ...span, text }));
   // The segmenter's time grows with the square of its input.
   const chunks = span.text.match(/.{1,256}/gsu) ?? [];
   return chunks.flatMap((chunk) =>

@@ -12,7 +12,7 @@ import { PROGRAM } from '../../program.ts';
 
 const look = (width) => ({ width, hasColour: false });
 const words = fc.string({
-  unit: fc.constantFrom(...'ab  \n\t字', '👩‍👩‍👧', 'e\u0301'),
+  unit: fc.constantFrom(...'ab  \n\t字—✓━', '👩‍👩‍👧', 'e\u0301'),
   maxLength: 150,
   size: 'max',
 });

@@ -22,8 +22,9 @@ export const showView = defineView(show.output, (page, { job, omitted }) => {
     page.line(['  ', toned('cyan', `forks approve ${job.job} ${quoteForShell(request)}`)]);
   }
   if (job.denials.length > 0) page.heading('Denied');
-  for (const { tool, input } of job.denials) {
+  for (const { tool, input, rule } of job.denials) {
     page.line(fit([MARKS.bad, toned('bold', tool), ' ', describeInput(input)], page.width));
+    if (rule) page.say(toned('dim', `To allow it: --allowed-tools ${quoteForShell(rule)}`), '  ');
   }
   if (job.output !== null) page.heading('Output').say(JSON.stringify(job.output, null, 2));
   else if (job.answer) page.heading('Answer').say(job.answer.trimEnd());
