@@ -13,8 +13,10 @@ export interface Span {
 export type Text = string | Span | null | undefined | false | Text[];
 
 const TAB = '    ';
-/** One column each. Nearly all text is made of these, and so needs no segmenting, which is slow. */
-const NARROW = /^[ -~…·–—‘’“”✓✗●○■━─]*$/;
+/** One column each. Nearly all text is ASCII or these, and so needs no segmenting, which is slow. */
+const NARROW_SIGNS = '…·–—‘’“”✓✗●○■━─';
+// As a literal it would be the only non-ASCII text in the bundle, which would then load more slowly.
+const NARROW = new RegExp(`^[ -~${NARROW_SIGNS}]*$`);
 const segmenter = new Intl.Segmenter();
 
 export function toned(tone: Tone | undefined, text: string | null | undefined): Span | null {

@@ -5,9 +5,10 @@ import stringWidth from 'string-width';
 import { commandHelp, overviewHelp } from '../../cli/help.ts';
 import { plain } from '../../cli/plain.ts';
 import { Page } from '../../cli/text/page.ts';
-import { renderError, renderProgress, renderReply } from '../../cli/text/render.ts';
+import { renderError, renderItem, renderProgress, renderReply } from '../../cli/text/render.ts';
 import { count, dollars, duration, percent } from '../../cli/text/units.ts';
 import { fieldsOf } from '../../commands/fields.ts';
+import { costReport } from '../../commands/views/cost-report.ts';
 import { PROGRAM } from '../../program.ts';
 
 const look = (width) => ({ width, hasColour: false });
@@ -84,6 +85,17 @@ test('a request for approval hides no part of what would run', () => {
   const reply = { results: [], running: 1, queued: 0, undelivered: 0, spent_usd: 0, next: null };
   const text = renderReply('wait', { ...reply, attention }, look(80));
   assert.match(text, /command +echo \\u001b\]0;; rm -r src \\u0007\n +sandbox +false/);
+});
+
+test('the demo says that its figures are simulated, and the board gives its address whole', () => {
+  const usage = { ...costReport([], 'job'), by: 'job', running_usd: 0, budget_usd: null };
+  const demo = { notice: 'The model is simulated.', steps: [], usage, billed_usd: 1, next: null };
+  assert.match(
+    renderReply('demo', demo, look(80)),
+    /^The model is simulated\.\n\nSimulated costs\n.*The simulated API billed \$1\.00/s,
+  );
+  const url = `http://127.0.0.1:1/?token=${'a'.repeat(48)}`;
+  assert.ok(renderItem('board', { ok: true, url }, look(40)).endsWith(`\n  ${url}`));
 });
 
 test('help names every command and all of its inputs, within the width', async () => {

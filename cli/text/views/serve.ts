@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { usage } from '../../../commands/usage.ts';
 import { toned } from '../spans.ts';
 import { dollars } from '../units.ts';
-import { addFooter, defineView, MARKS, prose } from './parts.ts';
+import { addFooter, defineView, MARKS } from './parts.ts';
 import { addUsage } from './usage.ts';
 
 /** Stated here because the demo's own schema lives with the simulator, which front ends leave alone. */
@@ -20,8 +20,7 @@ export const boardView = defineView(v.object({ url: v.string() }), (page, { url 
 });
 
 export const demoView = defineView(DemoSchema, (page, demo) => {
-  page.say(toned('yellow', 'The model is simulated, and so is every dollar below.'));
-  page.say(prose(demo.notice));
+  page.say(toned('yellow', demo.notice));
   for (const { command, summary } of demo.steps) {
     page.gap().say(toned('cyan', command), toned('dim', '$ ')).say(summary, '  ');
   }
