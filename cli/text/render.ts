@@ -5,13 +5,14 @@ import { plural } from '../../registry/text.ts';
 import type { Look } from '../look.ts';
 import { plain, plainData } from '../plain.ts';
 import { Page } from './page.ts';
-import { fit, joined, paint, toned } from './spans.ts';
+import { fit, joined, paint, toned, widthOf } from './spans.ts';
 import { duration, gauge } from './units.ts';
 import { ITEM_VIEWS, REPLY_VIEWS } from './views/catalog.ts';
 import { addOutline } from './views/outline.ts';
 import { prose, type View } from './views/parts.ts';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const FOOTER_ROWS = 2;
 const SPINS_PER_S = 8;
 
 export function renderReply(command: string, body: object, look: Look): string {
@@ -26,7 +27,12 @@ export function renderItem(command: string, item: object, look: Look): string {
 /** One frame of `list --watch`. What is most urgent comes first, so a short window loses the end. */
 export function renderWatch(listing: object, look: Look, rows: number): string {
   const lines = renderItem('list', listing, look).split('\n');
-  const shown = lines.slice(0, Math.max(1, rows - 2));
+  let used = 0;
+  const shown = lines.filter((line, index) => {
+    // A command is not wrapped here, so the terminal may give it several rows.
+    used += Math.max(1, Math.ceil(widthOf(plain(line)) / look.width));
+    return index === 0 || used <= rows - FOOTER_ROWS;
+  });
   const hidden = lines.length - shown.length;
   const more = hidden > 0 ? `${plural(hidden, 'more line')} · ` : '';
   const footer = toned('dim', `${more}Watching; Ctrl-C stops`);

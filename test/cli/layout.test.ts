@@ -5,7 +5,13 @@ import stringWidth from 'string-width';
 import { commandHelp, overviewHelp } from '../../cli/help.ts';
 import { plain } from '../../cli/plain.ts';
 import { Page } from '../../cli/text/page.ts';
-import { renderError, renderItem, renderProgress, renderReply } from '../../cli/text/render.ts';
+import {
+  renderError,
+  renderItem,
+  renderProgress,
+  renderReply,
+  renderWatch,
+} from '../../cli/text/render.ts';
 import { count, dollars, duration, percent } from '../../cli/text/units.ts';
 import { fieldsOf } from '../../commands/fields.ts';
 import { costReport } from '../../commands/views/cost-report.ts';
@@ -96,6 +102,15 @@ test('the demo says that its figures are simulated, and the board gives its addr
   );
   const url = `http://127.0.0.1:1/?token=${'a'.repeat(48)}`;
   assert.ok(renderItem('board', { ok: true, url }, look(40)).endsWith(`\n  ${url}`));
+});
+
+test('the live list keeps to the height of the window, with a long command in it too', () => {
+  const attention = [{ kind: 'stall', job: 'a.1', message: 'Quiet.', next: 'x'.repeat(50) }];
+  const jobs = Array(20).fill({ job: 'a.1', name: 'a', status: 'running' });
+  const rest = { run: 'run', bases: [], lost_now: [], spent_usd: 0, next: null };
+  const frame = renderWatch({ ...rest, counts: { running: 20 }, jobs, attention }, look(40), 12);
+  assert.equal(frame.split('\n').length, 11);
+  assert.match(frame, /^20 running.*Quiet.*\n18 more lines · Watching/s);
 });
 
 test('help names every command and all of its inputs, within the width', async () => {

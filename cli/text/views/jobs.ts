@@ -46,7 +46,7 @@ export function addJobTable(page: Page, jobs: ShortJob[]): void {
   const digits = digitsFor(jobs.map((job) => job.cost_usd));
   page.table<ShortJob>(
     [
-      { title: 'JOB', cell: ({ job }) => job, minWidth: Math.floor(page.width / 3) },
+      { title: 'JOB', cell: ({ job }) => job, minWidth: Math.floor(page.width / 4) },
       { title: 'STATUS', cell: ({ status }) => statusText(status) },
       { title: 'CACHE', cell: ({ cache }) => verdictText(cache?.verdict), drop: 3 },
       { title: 'COST', cell: (job) => costText(job, digits), isFigure: true, drop: 1 },
