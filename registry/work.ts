@@ -14,12 +14,20 @@ const WorkSchema = v.object({
   starts: v.array(v.string()),
   /** Where the branch stood when `clean` removed it as merged. */
   last_tip: v.nullable(v.string()),
+  /** Other branches that its agent worked on, as it left them. Work there is not merged work. */
+  borrowed: v.optional(v.array(v.object({ branch: v.string(), commit: v.string() })), []),
   /** The commit that `merge --resolve` has a job bring into the worktree. */
   catch_up: v.nullable(v.object({ job: v.string(), commit: v.string() })),
 });
 export type Work = v.InferOutput<typeof WorkSchema>;
 
-const NEW_WORK: Work = { state: 'making', starts: [], last_tip: null, catch_up: null };
+const NEW_WORK: Work = {
+  state: 'making',
+  starts: [],
+  last_tip: null,
+  borrowed: [],
+  catch_up: null,
+};
 
 /** Null until the fork's first worktree is begun. */
 export function readWork(run: Run, name: string): Work | null {

@@ -4,7 +4,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { scrub } from '../../drivers/environment.ts';
 import { attempt } from '../../registry/errors.ts';
-import { listFolder, removeIfPresent, touch } from '../../registry/files.ts';
+import { listFolder, refresh, removeIfPresent, touch } from '../../registry/files.ts';
 import { Run } from '../../registry/run.ts';
 import { Stopwatch } from '../../supervisor/clock.ts';
 import { addWorktree, discardWorktree, withRepoLock } from '../../supervisor/git/folders.ts';
@@ -71,14 +71,14 @@ export class Bench {
   }
 
   showLife(): void {
-    attempt(() => touch(this.#files.path('alive')));
+    attempt(() => refresh(this.#files.path('alive')));
   }
 
   /** Gives the worktree exactly this commit's files. Those that git ignores stay, as a cache. */
   async checkOut(commit: string): Promise<Git> {
     if (!this.#git) {
       mkdirSync(this.#files.jobPath(STEP_OWNER), { recursive: true });
-      this.showLife();
+      touch(this.#files.path('alive'));
       this.#git = await addWorktree(this.#repo, this.#folder, commit);
       return this.#git;
     }

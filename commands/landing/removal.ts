@@ -4,7 +4,6 @@ import { ForksError } from '../../registry/errors.ts';
 import { latestResult } from '../../registry/result.ts';
 import { discardWorktree, listCheckouts, withRepoLock } from '../../supervisor/git/folders.ts';
 import type { ForkBranch } from '../../supervisor/git/fork-branch.ts';
-import type { Git } from '../../supervisor/git/git.ts';
 import { someFiles } from '../../supervisor/git/wording.ts';
 import { isOpen } from '../../supervisor/open-sessions.ts';
 import { FORK_BRANCHES } from './target.ts';
@@ -56,7 +55,7 @@ async function removeIfSafe(fork: ForkBranch, options: RemovalOptions): Promise<
   const use = await useOf(fork);
   if (use) return { name, ...use };
   const commit = await repo.tipOf(worktree.branch);
-  const isUnmerged = commit !== null && !(await isMerged(repo, commit));
+  const isUnmerged = commit !== null && !(await isMerged(fork, commit));
   const risk: Objection | null = isUnmerged
     ? { reason: 'unmerged', reason_detail: "It has commits that are only on forks' branches." }
     : await riskInFolder(fork);
@@ -104,13 +103,16 @@ async function riskInFolder(fork: ForkBranch): Promise<Objection | null> {
     return { reason: 'uncommitted', reason_detail: `Not committed: ${someFiles(files)}.` };
   }
   const head = await fork.git.commitOf('HEAD');
-  if (head !== null && (await isMerged(fork.repo, head))) return null;
+  if (head !== null && (await isMerged(fork, head))) return null;
   return { reason: 'unmerged', reason_detail: 'Its worktree has commits away from its branch.' };
 }
 
 /** Git is asked each time: a branch that a fork once landed on may have been deleted or reset. */
-async function isMerged(repo: Git, commit: string): Promise<boolean> {
-  const format = '--format=%(refname:lstrip=2)';
-  const holders = await repo.run('for-each-ref', format, '--contains', commit, 'refs/heads');
-  return holders.split('\n').some((branch) => branch && !branch.startsWith(FORK_BRANCHES));
+async function isMerged(fork: ForkBranch, commit: string): Promise<boolean> {
+  const query = ['--format=%(objectname) %(refname:lstrip=2)', '--contains', commit, 'refs/heads'];
+  const holders = (await fork.repo.run('for-each-ref', ...query)).split('\n').filter(Boolean);
+  const borrowed = fork.work()?.borrowed.map((left) => `${left.commit} ${left.branch}`);
+  return holders.some(
+    (holder) => !holder.includes(` ${FORK_BRANCHES}`) && !borrowed?.includes(holder),
+  );
 }

@@ -11,8 +11,9 @@ export async function saveWork(fork: ForkBranch, job: string): Promise<boolean> 
   await removeStaleLocks(fork);
   if ((await openConflicts(git)).length > 0) return false;
 
-  const hasStrayed = (await git.currentBranch()) !== worktree.branch;
-  if (hasStrayed) await detach(fork);
+  const current = await git.currentBranch();
+  const hasStrayed = current !== worktree.branch;
+  if (hasStrayed && current !== null) await detachFrom(fork, current);
   await git.run('add', '--all');
   const hasChanges = !(await git.try('diff-index', '--cached', '--quiet', 'HEAD', '--')).ok;
   // A merge that was mended in favour of our side changes no file, but must be concluded too.
@@ -37,8 +38,10 @@ async function removeStaleLocks({ git, worktree }: ForkBranch): Promise<void> {
 }
 
 /** The branch that the agent switched to may be the user's, and must not get our commit. */
-async function detach(fork: ForkBranch): Promise<void> {
-  const head = (await fork.git.commitOf('HEAD')) ?? (await fork.tip()) ?? fork.worktree.from;
+async function detachFrom(fork: ForkBranch, branch: string): Promise<void> {
+  const commit = await fork.git.tipOf(branch);
+  if (commit) fork.record({ borrowed: [...(fork.work()?.borrowed ?? []), { branch, commit }] });
+  const head = commit ?? (await fork.tip()) ?? fork.worktree.from;
   await fork.git.run('update-ref', '--no-deref', 'HEAD', head);
 }
 

@@ -115,7 +115,7 @@ async function bringInParents(fork: ForkBranch): Promise<void> {
     if (conflicts.length === 0) continue;
     throw new Error(
       `the work of ${parent.name} conflicts with the rest of what it starts from, in ` +
-        `${someFiles(conflicts)}. \`forks merge --resolve\` can mend that.`,
+        `${someFiles(conflicts)}. \`forks merge --resolve\` can mend that; then continue this fork.`,
     );
   }
 }

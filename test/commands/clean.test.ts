@@ -24,6 +24,7 @@ test('clean', async (t) => {
   await forksDoing(project, {
     ...Object.fromEntries([...merged, 'orphan'].map((name) => [name, `touch ${name}.txt cache`])),
     unmerged: ['touch unmerged.txt', '--after', 'orphan'],
+    strayed: 'git switch -c side && touch strayed.txt && git add . && git commit -m Side',
   });
   await project.ok('merge', ...merged, '--into', 'target');
   await project.ok('merge', 'orphan', '--into', 'deleted');
@@ -55,6 +56,7 @@ test('clean', async (t) => {
       busy: 'unfinished',
       orphan: 'unmerged',
       unmerged: 'unmerged',
+      strayed: 'unmerged',
     });
     assert.ok(!existsSync(inWorktree(project, 'merged')));
     assert.equal(project.git('branch', '--list', branchOf(project, 'merged')), '');

@@ -2,7 +2,9 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { platform } from '../../supervisor/processes/current.ts';
+import { contactStamp } from '../../registry/markers.ts';
+import { Run } from '../../registry/run.ts';
+import { isAlive } from '../support/jobs.ts';
 import { act, standInProject } from '../support/project.ts';
 import { until } from '../support/until.ts';
 import {
@@ -13,10 +15,8 @@ import {
   inWorktree,
   namesOf,
   reasonsOf,
+  untilPidIn,
 } from '../support/worktrees.ts';
-
-const isRunning = (pid) => platform.inspect(pid) !== null;
-const pidIn = (file) => until(() => existsSync(file) && Number(readFileSync(file, 'utf8')));
 
 test('merge', async (t) => {
   const project = await standInProject(t);
@@ -78,9 +78,9 @@ test('merge', async (t) => {
 
   await t.test('a check past its deadline is ended, with all that it started', async () => {
     const check = `setsid sleep 600 & echo $! > ${scratch('slow')}; sleep 600`;
-    const args = ['merge', 'breaks', '--into', 'slow', '--check', check, '--max-minutes', '0.015'];
+    const args = ['merge', 'breaks', '--into', 'slow', '--check', check, '--max-minutes', '0.04'];
     assert.deepEqual(reasonsOf((await project.exits(4, args)).left_out), { breaks: 'timeout' });
-    assert.ok(!isRunning(await pidIn(scratch('slow'))));
+    assert.ok(!isAlive(await untilPidIn(scratch('slow'))));
   });
 
   await t.test('a merge that was killed is simply run again', async () => {
@@ -88,13 +88,13 @@ test('merge', async (t) => {
     const check = `if test -e second.txt && ! test -e ${scratch('left')}; then ${hang}; fi`;
     const args = ['merge', 'second', '--into', 'again', '--check', check];
     const killed = project.start(args);
-    const left = await pidIn(scratch('left'));
+    const left = await untilPidIn(scratch('left'));
     killed.child.kill('SIGKILL');
     await killed.done;
 
     const reply = await project.exits(0, args);
     assert.deepEqual([reply.already_merged, namesOf(reply.merged)], [['first'], ['second']]);
-    assert.ok(!isRunning(left));
+    assert.ok(!isAlive(left));
     assert.equal(countWorktrees(project), 8);
   });
 
@@ -140,11 +140,12 @@ test('merge', async (t) => {
     await killed.done;
     assert.ok(existsSync(inWorktree(project, 'breaks', 'second.txt')), 'it has the merged files');
 
-    const contact = join(project.runDir, 'index/contact');
+    // While it waits, it keeps counting as an orchestrator.
+    const run = new Run(project.runDir);
     const again = project.start(args);
     for (let look = 0; look < 4; look++) {
-      rmSync(contact, { force: true });
-      await until(() => existsSync(contact));
+      const stamp = contactStamp(run);
+      await until(() => contactStamp(run) !== stamp);
     }
     writeFileSync(scratch('go'), '');
     const { reply } = await again.done;
@@ -167,6 +168,19 @@ test('merge', async (t) => {
     assert.equal((await project.ok('merge', 'second')).into, 'main');
     assert.equal(readFileSync(readme, 'utf8'), 'first\n');
     assert.equal(project.git('status', '--porcelain'), '');
+  });
+
+  await t.test('a branch that is being rebased is not moved', async () => {
+    project.git('-c', 'sequence.editor=echo break >', 'rebase', '--interactive', 'HEAD');
+    const { message } = await project.refuses('checkout_dirty', [
+      'merge',
+      'clash',
+      '--into',
+      'main',
+    ]);
+    assert.match(message, /main is being rebased/);
+    await project.refuses('bad_usage', ['merge', 'clash']);
+    project.git('rebase', '--abort');
   });
 
   await t.test('bad input is refused', async () => {

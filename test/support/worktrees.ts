@@ -1,5 +1,7 @@
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { act } from './project.ts';
+import { until } from './until.ts';
 
 /** A prompt on which the stand-in runs a shell command in its folder, and succeeds. */
 export function doing(command) {
@@ -41,4 +43,8 @@ export function namesOf(entries) {
 
 export function reasonsOf(entries) {
   return Object.fromEntries(entries.map(({ name, reason }) => [name, reason]));
+}
+
+export function untilPidIn(file) {
+  return until(() => existsSync(file) && Number(readFileSync(file, 'utf8')));
 }
