@@ -1,7 +1,7 @@
 // The index of a run. Each job has one empty marker file, which moves from folder to folder and is
 // deleted when its result is delivered. So work grows with unfinished jobs, and not with history.
 // Markers change only under the run's lock.
-import { opendirSync, renameSync } from 'node:fs';
+import { existsSync, opendirSync, renameSync } from 'node:fs';
 import { attempt } from './errors.ts';
 import { changeStamp, listFolder, refresh, removeIfPresent, touch } from './files.ts';
 import type { Run } from './run.ts';
@@ -48,6 +48,10 @@ export function hasUndelivered(run: Run): boolean {
   const first = folder?.readSync();
   folder?.closeSync();
   return Boolean(first);
+}
+
+export function isInPlace(run: Run, marker: Marker): boolean {
+  return existsSync(markerPath(run, marker));
 }
 
 export function createMarker(run: Run, marker: Marker): void {

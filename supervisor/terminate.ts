@@ -1,5 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ForksError } from '../registry/errors.ts';
-import { listMarkers, type Marker, unfinishedMarkers } from '../registry/markers.ts';
+import {
+  isInPlace,
+  listMarkers,
+  type Marker,
+  moveMarker,
+  unfinishedMarkers,
+} from '../registry/markers.ts';
 import type { Ending } from '../registry/result.ts';
 import type { Run } from '../registry/run.ts';
 import { requestStop } from '../registry/running.ts';
@@ -8,7 +15,7 @@ import { endUnreadable, processesOf, sweepJob } from './job/force.ts';
 import { loadJob, visitor } from './job/job.ts';
 import { runJob } from './job/run-job.ts';
 import { withLock } from './lock.ts';
-import { ownerCheck } from './owners.ts';
+import { ownerCheck, self } from './owners.ts';
 import { platform } from './processes/current.ts';
 import { Wake } from './wake.ts';
 
@@ -16,6 +23,7 @@ import { Wake } from './wake.ts';
 const SUPERVISOR_PATIENCE_MS = 6000;
 /** Each result is synced to disk, and others must get the lock in between. */
 const ENDINGS_PER_LOCK = 100;
+const PAUSE_FOR_OTHERS_MS = 5;
 
 export interface Termination {
   jobs: string[];
@@ -35,17 +43,18 @@ export async function terminate(
   try {
     // A job that ends by itself meanwhile may queue a retry or a seal, so we look again.
     while (chosen(unfinishedMarkers(run)).length > 0) {
-      // The queue goes first, or its jobs would take the slots that come free.
-      const dequeued = await withLock(run, () =>
-        endQueued(run, chosen(listMarkers(run, 'queued')), ending),
-      );
-      termination.jobs.push(...dequeued);
-      if (dequeued.length === ENDINGS_PER_LOCK) continue;
-
-      const running = chosen(listMarkers(run, 'running')).map(({ job }) => job);
-      termination.jobs.push(...running);
+      // We take the queued ones first, or they would start in the slots that come free.
+      const { queued, running } = await withLock(run, () => ({
+        queued: chosen(listMarkers(run, 'queued')).map((marker) =>
+          moveMarker(run, marker, { owner: self() }),
+        ),
+        running: chosen(listMarkers(run, 'running')).map(({ job }) => job),
+      }));
+      termination.jobs.push(...running, ...queued.map(({ job }) => job));
       termination.snapshot.push(...(await snapshotOf(run, running)));
       for (const job of running) requestStop(run, job, ending);
+
+      await endQueued(run, queued, ending);
       const remaining = await awaitSupervisors(run, new Set(running));
       await Promise.all(remaining.map((job) => endHere(run, job, ending, env)));
     }
@@ -57,11 +66,17 @@ export async function terminate(
   return { ...termination, jobs: [...new Set(termination.jobs)] };
 }
 
-function endQueued(run: Run, queued: Marker[], ending: Ending): string[] {
-  return queued.slice(0, ENDINGS_PER_LOCK).map((marker) => {
-    commit(run, marker, unstartedOutcome(ending));
-    return marker.job;
-  });
+async function endQueued(run: Run, queued: Marker[], ending: Ending): Promise<void> {
+  for (let first = 0; first < queued.length; first += ENDINGS_PER_LOCK) {
+    await withLock(run, () => {
+      // Another `kill`, or a spent budget, may have got to some of them.
+      const batch = queued
+        .slice(first, first + ENDINGS_PER_LOCK)
+        .filter((marker) => isInPlace(run, marker));
+      for (const marker of batch) commit(run, marker, unstartedOutcome(ending));
+    });
+    await sleep(PAUSE_FOR_OTHERS_MS);
+  }
 }
 
 async function snapshotOf(run: Run, jobs: string[]): Promise<Termination['snapshot']> {

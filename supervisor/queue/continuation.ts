@@ -36,7 +36,7 @@ export function continuationOf(run: Run, previous: Spec, brief: string): Continu
   const briefs = [...jobs.map((job) => readFileSync(run.jobPath(job, 'brief.md'), 'utf8')), brief];
   return {
     lineage: null,
-    prompt: frameTask(run, 'fork', previous, briefs.join('\n\n')),
+    prompt: frameTask(run, 'fork', previous, [...new Set(briefs)].join('\n\n')),
     session: null,
   };
 }

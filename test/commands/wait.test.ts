@@ -151,6 +151,17 @@ test('jobs past --max-parallel queue, first in, first out, across supervisors', 
   );
 });
 
+test('kill --all on a long queue starts none of it', async (t) => {
+  const project = await standInProject(t, '--max-parallel', '1');
+  await project.ok('fork', 'api', 'first', '--prompt', act('respond', 'hang'));
+  await untilResponding(project, 'first.1');
+  const input = Array.from({ length: 250 }, (_, index) => `Task ${index}`).join('\n');
+  await project.exits(0, ['fork', 'api', '--tasks', '-'], { input });
+  await Promise.all([project.ok('kill', '--all'), project.ok('kill', '--all')]);
+  assert.deepEqual(standInStarts(project), ['api.1', 'first.1']);
+  assert.equal(project.ledger().filter(({ status }) => status === 'killed').length, 251);
+});
+
 test('a wait on a run that does not exist is done, and creates nothing', async (t) => {
   const project = await createProject(t);
   assert.deepEqual((await project.ok('wait')).results, []);
