@@ -98,12 +98,16 @@ test('merge', async (t) => {
     assert.equal(countWorktrees(project), 8);
   });
 
-  await t.test('two at once land everything once, and only what was checked', async () => {
+  await t.test('two at once lose nothing, and land only what was checked', async () => {
     const log = scratch('checked');
-    const bothBegan = `test $(wc -l < ${log}) -ge 2`;
-    const check = `git rev-parse HEAD >> ${log}; until ${bothBegan}; do sleep 0.05; done`;
-    const merge = (...names) => project.ok('merge', ...names, '--into', 'both', '--check', check);
-    await Promise.all([merge('first', 'breaks'), merge('breaks', 'second')]);
+    // The last fork of each is held in its check until both are there, so one of them goes stale.
+    const [one, other] = [scratch('one'), scratch('other')];
+    const meet = (file, mine, theirs) =>
+      `if test -e ${file}; then touch ${mine}; until test -e ${theirs}; do sleep 0.05; done; fi`;
+    const meetings = [meet('second.txt', one, other), meet('broken', other, one)];
+    const check = [`git rev-parse HEAD >> ${log}`, ...meetings].join('; ');
+    const merge = (name) => project.ok('merge', name, '--into', 'both', '--check', check);
+    await Promise.all([merge('second'), merge('breaks')]);
     assert.deepEqual(filesOn(project, 'both'), ['README.md', 'broken', 'second.txt']);
     const commits = project.git('rev-list', '--first-parent', 'main..both').split('\n');
     assert.equal(commits.length, 3);
