@@ -1,0 +1,67 @@
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cpuSeconds, peakRssMb, pssMb } from '../processes.ts';
+import { limitRow } from '../rows.ts';
+import { Forks } from '../runners/forks.ts';
+import { stamp } from '../runners/runner.ts';
+import { elapsedMs } from '../timing.ts';
+
+const SETTLE_MS = 2000;
+const IDLE_MS = 10_000;
+const STREAM_LINE_BYTES = 10_000;
+const STREAM_LINES = 100_000;
+
+export const idle = {
+  run: (Kind) =>
+    Kind.use(async (runner) => {
+      const processes = await superviseSleepers(runner, 20);
+      const before = cpuSeconds(processes);
+      const seconds = (await elapsedMs(() => sleep(IDLE_MS))) / 1000;
+      return { cpu: (100 * (cpuSeconds(processes) - before)) / seconds, mb: pssMb(processes) };
+    }),
+  rows: [
+    limitRow('Supervision memory (PSS), 20 running', ({ mb }) => mb, 25, ' MB'),
+    limitRow('Idle CPU, 20 running', ({ cpu }) => cpu, 0.5, '%', 1),
+  ],
+};
+
+export const crowd = {
+  isForksOnly: true,
+  run: () => Forks.use(async (runner) => pssMb(await superviseSleepers(runner, 200))),
+  rows: [limitRow('Supervision memory (PSS), 200 running', (mb) => mb, 100, ' MB')],
+};
+
+export const stream = {
+  isForksOnly: true,
+  run: () => Forks.use(peakWhileStreaming),
+  rows: [limitRow("The supervisor's peak RSS, a 1 GB stream", (mb) => mb, 150, ' MB')],
+};
+
+async function superviseSleepers(runner, count) {
+  runner.setTask(stamp('started'), 'exec sleep 600');
+  await runner.startBatch(count);
+  await runner.stamped('started', count);
+  await sleep(SETTLE_MS);
+  const processes = await runner.supervision();
+  assert.ok(pssMb(processes) > 0, 'None of its processes could be read.');
+  return processes;
+}
+
+async function peakWhileStreaming(runner) {
+  const result = { type: 'tool_result', tool_use_id: 'a', content: 'x'.repeat(STREAM_LINE_BYTES) };
+  const line = JSON.stringify({ type: 'user', message: { role: 'user', content: [result] } });
+  runner.setTask(stamp('started'), `yes '${line}' | head -n ${STREAM_LINES}`);
+  const job = await runner.start();
+  await runner.stamped('started');
+  const supervisors = (await runner.supervision()).filter(({ name }) =>
+    /^(node|MainThread)/.test(name),
+  );
+
+  let peak = 0;
+  const watch = setInterval(() => {
+    peak = Math.max(peak, ...supervisors.map(peakRssMb));
+  }, 10);
+  await runner.wait(job).finally(() => clearInterval(watch));
+  assert.ok(peak > 0, 'The supervisor was not found.');
+  return peak;
+}

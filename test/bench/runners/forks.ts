@@ -1,0 +1,124 @@
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { ROOT } from '../../support/project.ts';
+import { folderCopier } from './copy.ts';
+import { JOB, Runner } from './runner.ts';
+
+const SLOTS = 200;
+let installation = null;
+
+export class Forks extends Runner {
+  static label = 'forks';
+
+  static get program() {
+    installation ??= install();
+    return join(installation, 'bin/forks.cjs');
+  }
+
+  runDir = join(this.repo, '.forks/default');
+
+  async open() {
+    mkdirSync(join(this.home, '.claude/projects/stand-in'), { recursive: true });
+    await this.call('init', '--binary', JOB, '--max-parallel', String(SLOTS));
+    await this.call('train', 'api', '--prompt', 'Read.', '--wait');
+  }
+
+  async reply(...args) {
+    return JSON.parse(await this.call(...args));
+  }
+
+  async start() {
+    return (await this.reply('fork', 'api', '--prompt', 'Work.')).jobs[0].job;
+  }
+
+  async startBatch(count) {
+    const batch = `batch${this.#ledgerLines().length}`;
+    const tasks = join(this.root, 'tasks.txt');
+    writeFileSync(tasks, Array.from({ length: count }, (_, index) => `Task ${index}\n`).join(''));
+    await this.call('fork', 'api', batch, '--tasks', tasks);
+  }
+
+  settleBatch() {
+    return this.call('wait', '--all', '--full');
+  }
+
+  list() {
+    return this.call('list');
+  }
+
+  async countJobs() {
+    return this.#ledgerLines().filter((line) => JSON.parse(line).kind === 'fork').length;
+  }
+
+  wait(job) {
+    return this.call('wait', job);
+  }
+
+  kill(job) {
+    return this.call('kill', job);
+  }
+
+  close() {
+    return this.call('kill', '--all');
+  }
+
+  /** The copies are named as forks without a name are, so that finding a free name is measured. */
+  async growHistory(total) {
+    const { name, line } = this.#lastFork();
+    const copy = folderCopier(join(this.runDir, 'jobs', `${name}.1`), name);
+    const lines = [];
+    const missing = total - (await this.countJobs());
+    for (let number = 1; lines.length < missing; number++) {
+      const folder = join(this.runDir, 'jobs', `api-${number}.1`);
+      if (existsSync(folder)) continue;
+      copy(folder, `api-${number}`);
+      lines.push(line.replace(name, `api-${number}`));
+    }
+    this.#book(lines);
+    // Booking a real job brings the saved totals up to date.
+    await this.finishJobs(1);
+  }
+
+  growLedger(total) {
+    const { name, line } = this.#lastFork();
+    const { length } = this.#ledgerLines();
+    const copy = (_, index) => line.replace(name, `copy-${length + index}`);
+    this.#book(Array.from({ length: total - length }, copy));
+  }
+
+  #lastFork() {
+    const line = this.#ledgerLines().findLast((line) => JSON.parse(line).kind === 'fork');
+    return { name: JSON.parse(line).job.split('.')[0], line };
+  }
+
+  #ledgerLines() {
+    return readFileSync(join(this.runDir, 'ledger.jsonl'), 'utf8').trimEnd().split('\n');
+  }
+
+  #book(lines) {
+    appendFileSync(join(this.runDir, 'ledger.jsonl'), `${lines.join('\n')}\n`);
+  }
+}
+
+/** The package as users have it. In a git checkout, every start would look for edited source. */
+function install() {
+  const folder = mkdtempSync(join(tmpdir(), 'forks-package-'));
+  process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
+  const { files } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+  for (const entry of ['package.json', ...files].filter((file) => existsSync(join(ROOT, file)))) {
+    cpSync(join(ROOT, entry), join(folder, entry), { recursive: true });
+  }
+  symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
+  return folder;
+}
