@@ -8,6 +8,7 @@ import { folderCopier } from './copy.ts';
 import { JOB, Runner } from './runner.ts';
 
 const SLOTS = '200';
+const PERMISSIONS = ['--permission-mode', 'dontAsk', '--allowed-tools', 'Bash'];
 
 class Pueue extends Runner {
   static label = 'pueue';
@@ -150,7 +151,7 @@ class ClaudeBackground extends Runner {
 
   async start() {
     const prompt = scripted({ tools: [bash(`'${JOB}'`)] });
-    const output = await this.call('--bg', prompt, '--allowed-tools', 'Bash');
+    const output = await this.call('--bg', prompt, ...PERMISSIONS);
     return output.match(/claude stop (\w+)/)[1];
   }
 
