@@ -17,9 +17,11 @@ const sandboxes = new Set();
 
 // Jobs and daemons outlive their launcher by design, so an interrupted run must end them.
 for (const signal of ['SIGINT', 'SIGTERM']) {
-  process.once(signal, () =>
-    Promise.all([...sandboxes].map(discard)).finally(() => process.exit(1)),
-  );
+  process.once(signal, async () => {
+    // The set may grow meanwhile, as the run goes on to its next measure.
+    for (const sandbox of sandboxes) await discard(sandbox);
+    process.exit(1);
+  });
 }
 
 async function discard(sandbox) {
