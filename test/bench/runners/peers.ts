@@ -37,6 +37,9 @@ class Pueue extends Runner {
     return this.call('wait', id);
   }
 
+  /** Its `wait` looks only every two seconds, which would add that to every sample. */
+  settle() {}
+
   settleBatch() {
     return this.call('wait');
   }
