@@ -12,7 +12,7 @@ const ENTRY_POINTS = {
 };
 
 /** Needed at every start. Other packages load from node_modules when a command first uses them. */
-const BUNDLED_PACKAGES = ['string-width', 'valibot', 'write-file-atomic', 'yargs'];
+const BUNDLED_PACKAGES = ['smol-toml', 'string-width', 'valibot', 'write-file-atomic', 'yargs'];
 
 /** @param {string} name */
 function bundle(name) {

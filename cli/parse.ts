@@ -1,6 +1,7 @@
 import yargs from 'yargs/yargs';
 import { type Command, usageError } from '../commands/command.ts';
 import type { Field } from '../commands/fields.ts';
+import { splitList } from '../commands/input/split-list.ts';
 import { ForksError } from '../registry/errors.ts';
 import { flagsOf, positionalsOf } from './flags.ts';
 import { didYouMean } from './suggest.ts';
@@ -117,23 +118,4 @@ function typedValue({ type }: Field, given: unknown): unknown {
 
 function last(given: unknown): unknown {
   return Array.isArray(given) ? given.at(-1) : given;
-}
-
-/** Splits at commas outside parentheses, so that `Bash(a,b),Read` is two rules. */
-export function splitList(text: string): string[] {
-  const items: string[] = [];
-  let item = '';
-  let depth = 0;
-  for (const character of `${text},`) {
-    if (character === '(') depth++;
-    if (character === ')') depth = Math.max(0, depth - 1);
-    if (character === ',' && depth === 0) {
-      items.push(item);
-      item = '';
-    } else {
-      item += character;
-    }
-  }
-  // What follows an unclosed parenthesis is one item.
-  return [...items, item.slice(0, -1)].map((part) => part.trim()).filter(Boolean);
 }

@@ -32,6 +32,7 @@ export const logs = defineCommand({
     entries: v.array(LogEntrySchema),
     cursor: v.number(),
     more: v.boolean(),
+    /** The end of the agent's standard error, unless the job ended `ok`. */
     stderr: v.optional(v.string()),
     next: v.nullable(v.string()),
   }),
@@ -49,7 +50,9 @@ export const logs = defineCommand({
     const stderr = clipBytes(readTail(run.jobPath(job, 'agent.err'), STDERR_BYTES), STDERR_BYTES);
     const next =
       page.more || endedAt === null ? opened.next(`logs ${job} --cursor ${page.cursor}`) : null;
-    return { data: { job, status, ...page, stderr: stderr || undefined, next } };
+    return {
+      data: { job, status, ...page, stderr: (status !== 'ok' && stderr) || undefined, next },
+    };
   },
 });
 

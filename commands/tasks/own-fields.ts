@@ -4,9 +4,9 @@ import { list, text } from '../../registry/fields.ts';
 import { NameSchema } from '../../registry/names.ts';
 import { BASE_FLAGS, JOB_FLAGS, RUN_FLAGS, WORK_FLAGS } from '../../registry/settings.ts';
 import { oneLine } from '../../registry/text.ts';
+import { splitList } from '../input/split-list.ts';
 import { fieldKey, isBlank, isScalar, type Row } from './row.ts';
 import { isSlipOf } from './spelling.ts';
-import { splitList } from './split-list.ts';
 import { badTasks } from './task.ts';
 
 const OwnFieldsSchema = v.object({

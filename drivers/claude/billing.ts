@@ -1,17 +1,15 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
-import { digest } from '../../registry/digest.ts';
 import { homeFolder } from '../../registry/known-runs.ts';
 import type { Billing } from '../../registry/session.ts';
+import { billedTo } from '../billed-to.ts';
 import type { Env, Surroundings } from '../driver.ts';
 import { lenient } from '../lenient.ts';
 import { configFolder, effectiveEnv, readJsonFile, settingsLayers } from './settings.ts';
 
 const CLOUD_PROVIDERS = ['BEDROCK', 'VERTEX', 'FOUNDRY', 'MANTLE', 'ANTHROPIC_AWS'];
 const DEFAULT_ENDPOINT = /^https:\/\/api\.anthropic\.com\/?$/;
-/** Too short to test a guessed key against, yet enough to notice another one. */
-const HASH_LENGTH = 8;
 
 const AccountSchema = v.object({
   oauthAccount: lenient(v.object({ organizationUuid: lenient(v.string()) })),
@@ -53,18 +51,6 @@ export function billingWarnings(at: Surroundings): string[] {
     warnings.push('FORCE_PROMPT_CACHING_5M is set: a base goes cold after 5 minutes.');
   }
   return warnings;
-}
-
-function billedTo(
-  path: string,
-  endpoint: string | undefined,
-  account: string | undefined,
-): Billing {
-  return {
-    path,
-    endpoint: endpoint ? digest(endpoint.replace(/\/$/, ''), HASH_LENGTH) : null,
-    account: account ? digest(account, HASH_LENGTH) : null,
-  };
 }
 
 function customEndpoint({ ANTHROPIC_BASE_URL: url }: Env): string | undefined {

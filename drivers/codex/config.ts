@@ -1,55 +1,47 @@
 import { join } from 'node:path';
+import { parse } from 'smol-toml';
+import * as v from 'valibot';
 import { attempt } from '../../registry/errors.ts';
 import { readIfPresent } from '../../registry/files.ts';
 import { homeFolder } from '../../registry/known-runs.ts';
-import { parseJson } from '../../registry/records.ts';
 import type { Env } from '../driver.ts';
 
-const STRING = String.raw`"(?:[^"\\\n]|\\.)*"|'[^'\n]*'`;
-const KEY_PART = String.raw`[\w-]+|${STRING}`;
-const KEY = String.raw`(?:${KEY_PART})(?:[ \t]*\.[ \t]*(?:${KEY_PART}))*`;
-const TABLE_LINE = new RegExp(String.raw`^\s*\[\[?\s*(${KEY})\s*\]`);
-const STRING_LINE = new RegExp(String.raw`^\s*(${KEY})\s*=\s*(${STRING})`);
-const LONG_STRINGS = /""".*?"""|'''.*?'''/gs;
+const TableSchema = v.record(v.string(), v.unknown());
 
 export function configFolder(env: Env): string {
   return env.CODEX_HOME || join(homeFolder(env), '.codex');
 }
 
-/**
- * The one-line strings of the user's config.toml, which is all that forks needs of it. What is in
- * an inline table, or in another layer of Codex's configuration, reads as absent.
- */
+/** The user's config.toml. What is in another layer of Codex's configuration reads as absent. */
 export class Config {
-  readonly #entries: { path: string[]; value: string }[] = [];
+  readonly #root: unknown;
 
   static read(home: string): Config {
     return new Config(attempt(() => readIfPresent(join(home, 'config.toml'))) ?? '');
   }
 
+  /** Codex itself reports a file that it cannot parse. */
   constructor(toml: string) {
-    let table: string[] = [];
-    for (const line of toml.replace(LONG_STRINGS, '').split('\n')) {
-      const header = line.match(TABLE_LINE)?.[1];
-      if (header) table = partsOf(header);
-      const [, key, value] = line.match(STRING_LINE) ?? [];
-      if (key && value) {
-        this.#entries.push({ path: [...table, ...partsOf(key)], value: unquote(value) });
-      }
-    }
+    this.#root = attempt(() => parse(toml.replace(/^\uFEFF/, '')));
   }
 
   get(...path: string[]): string | undefined {
-    const wanted = JSON.stringify(path);
-    return this.#entries.find((entry) => JSON.stringify(entry.path) === wanted)?.value;
+    const value = this.#at(path);
+    return typeof value === 'string' ? value : undefined;
   }
 
   /** The names of the tables within a top-level table. */
   tablesIn(table: string): string[] {
-    const names = this.#entries.flatMap(({ path: [top, name, field] }) =>
-      top === table && name !== undefined && field !== undefined ? [name] : [],
+    const tables = this.#at([table]);
+    if (!v.is(TableSchema, tables)) return [];
+    return Object.keys(tables).filter((name) => v.is(TableSchema, tables[name]));
+  }
+
+  #at(path: string[]): unknown {
+    return path.reduce(
+      (value, key) => (v.is(TableSchema, value) ? value[key] : undefined),
+      this.#root,
     );
-    return [...new Set(names)];
   }
 }
 
@@ -64,13 +56,4 @@ function toToml(value: TomlValue): string {
   if (typeof value !== 'object') return JSON.stringify(value);
   const members = Object.entries(value).map(([key, member]) => `${toToml(key)}=${toToml(member)}`);
   return `{${members.join(',')}}`;
-}
-
-function partsOf(key: string): string[] {
-  return (key.match(new RegExp(KEY_PART, 'g')) ?? []).map(unquote);
-}
-
-function unquote(text: string): string {
-  const escaped = text.startsWith('"') ? parseJson(text) : undefined;
-  return typeof escaped === 'string' ? escaped : text.replace(/^(['"])(.*)\1$/, '$2');
 }

@@ -83,8 +83,9 @@ export function turnOf({ messages }: MessagesRequest): Turn {
   };
 }
 
+/** Claude Code adds blocks of its own: reminders, and a note on where an image came from. */
 function isTypedByUser({ type, text }: Block): boolean {
-  return type === 'text' && !text?.startsWith('<system-reminder>');
+  return type === 'text' && !/^(<system-reminder>|\[Image: source:)/.test(text ?? '');
 }
 
 /** The provider caches tokens, so the order of a JSON object's keys does not count. */

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { test } from 'node:test';
@@ -110,6 +110,8 @@ test('on the real Claude Code', async (t) => {
     const flags = ['--prompt', 'Look.', '--image', 'dot.png', '--wait'];
     const { results } = await project.ok('fork', 'api', ...flags);
     assert.equal(results[0].cache.verdict, 'hit');
-    assert.match(project.world.charges.at(-1).prompt, /\[Image/);
+    assert.match(project.world.charges.at(-1).prompt, /Look\./);
+    const output = readFileSync(project.jobFile(results[0].job, 'agent.out'), 'utf8');
+    assert.match(output, /"media_type":"image\/png"/, 'the agent echoes what it was given');
   });
 });
