@@ -27,7 +27,7 @@ export async function createRoutes(
   input: CommonInput,
   context: Context,
 ): Promise<Map<string, Route>> {
-  const { run } = await openRun(input, asOnlooker(context));
+  const { run } = await openRun(input, { ...context, isOnlooker: true });
   // Nobody should approve a tool call of which they see only the start.
   const opened = new OpenRun(run, { ...input, full: true }, context);
   const overview = new Overview(opened);
@@ -63,14 +63,9 @@ export async function createRoutes(
 
 async function changesOf(job: string, run: CommonInput, context: Context): Promise<Changes> {
   const input = { ...run, name: nameOf(job), patch: true, full: true };
-  const { data } = await diff.execute(input, asOnlooker(context));
+  const { data } = await diff.execute(input, { ...context, isOnlooker: true });
   const { files, insertions, deletions, uncommitted, patch = '' } = data;
   return { files: files.length, insertions, deletions, uncommitted, patch: bounded(patch) };
-}
-
-/** Commands treat this caller as they do a fork: it can only read, and is no orchestrator. */
-function asOnlooker(context: Context): Context {
-  return { ...context, env: { ...context.env, FORKS_CHILD: 'board' } };
 }
 
 function selectorIn(query: URLSearchParams): string {

@@ -75,10 +75,25 @@ function contextFor(command: Command, output: Output): Context {
     env: process.env,
     // Reading a terminal would look like a hang.
     stdin: isatty(0) ? null : stdin,
-    signal: output.closed,
+    signal: command.cleansUp ? untilStopped() : output.closed,
     progress: (progress) => output.progress(progress),
     emit: (item) => output.streamItem(command, item),
   };
+}
+
+/** The same signal a second time ends the process at once. */
+function untilStopped(): AbortSignal {
+  const stopped = new AbortController();
+  const reason = new ForksError('interrupted', 'The command was stopped.', 'It can be run again.');
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    const stop = () => {
+      stopped.abort(reason);
+      // Not at once: an exit hook that finds itself the only listener would raise the signal again.
+      setImmediate(() => process.off(signal, stop));
+    };
+    process.on(signal, stop);
+  }
+  return stopped.signal;
 }
 
 function unknownCommand(verb: string, commands: Command[]): ForksError {

@@ -18,6 +18,8 @@ export interface Context {
   /** Null where `-` cannot mean standard input. */
   stdin: AsyncIterable<Buffer> | null;
   signal?: AbortSignal;
+  /** The caller only looks: it is no orchestrator, and nothing is adopted on its behalf. */
+  isOnlooker?: boolean;
   progress?(progress: Progress): void;
   /** Takes the lines of a stream. A front end without it cannot stream. */
   emit?(line: object): void;
@@ -55,6 +57,8 @@ interface Description {
   examples: string[];
   /** It writes to standard output itself, so the CLI prints no reply. */
   ownsStdout?: true;
+  /** It has something to undo, so Ctrl-C aborts its `signal` and does not end the process. */
+  cleansUp?: true;
 }
 
 /** One entry of the table that the CLI, the reference page and every other front end are made from. */

@@ -23,6 +23,7 @@ export const merge = defineCommand({
   group: 'Land',
   summary: 'Land worktree forks on a branch, one by one, checking each',
   effect: 'write',
+  cleansUp: true,
   positionals: ['names'],
   input: {
     names: v.optional(

@@ -33,7 +33,7 @@ export class OpenRun {
 
   /** Counts as an orchestrator's call, and sees to whatever dead supervisors have left. */
   async attend(): Promise<void> {
-    if (isInsideFork(this.context) || !this.run.exists()) return;
+    if (this.context.isOnlooker || isInsideFork(this.context) || !this.run.exists()) return;
     noteContact(this.run);
     this.recovery = await recover(this.run, this.context.env, this.entries);
   }

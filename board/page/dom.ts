@@ -1,5 +1,3 @@
-/// <reference lib="dom" />
-
 /** A string always becomes a text node, never markup. Anything falsy is left out. */
 export type Child = Node | string | false | null | undefined;
 

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { mkdirSync, promises } from 'node:fs';
 import { join } from 'node:path';
 import { scrub } from '../../drivers/environment.ts';
 import { attempt } from '../../registry/errors.ts';
@@ -114,7 +113,7 @@ export class Bench {
       if (step) await sweepStep(step, step.family(spared(spare), []));
     }
     await withRepoLock(this.#repo, () => discardWorktree(this.#repo, this.#folder));
-    await rm(this.#files.dir, { recursive: true, force: true, maxRetries: 3 });
+    await promises.rm(this.#files.dir, { recursive: true, force: true, maxRetries: 3 });
   }
 
   get #folder(): string {

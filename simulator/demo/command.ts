@@ -11,6 +11,7 @@ export const demo = defineCommand({
   group: 'Set up',
   summary: 'Tour forks with the real agent and a simulated model: no key, no network',
   effect: 'write',
+  cleansUp: true,
   input: {
     driver: BASE_FLAGS.driver,
     binary: BASE_FLAGS.binary,

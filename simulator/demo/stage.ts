@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import { startBoard } from '../../board/server.ts';
 import type { Context } from '../../commands/command.ts';
 import { kill } from '../../commands/kill.ts';
-import { ForksError } from '../../registry/errors.ts';
 import { roundUsd } from '../../registry/prices.ts';
 import { createSandbox } from '../sandbox.ts';
 import { playModel } from './model.ts';
@@ -11,17 +10,13 @@ import { type Agent, Tour } from './tour.ts';
 
 /** Slow enough for a person to watch. */
 const BOARD_LATENCY_MS = 2500;
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Runs the tour in a sandbox, and leaves nothing of it behind, even when interrupted. */
 export async function runDemo(agent: Agent, showsBoard: boolean, caller: Context) {
   const sandbox = await createSandbox(caller.env);
   const { world } = sandbox.simulator;
-  const stopped = new AbortController();
-  const stop = () =>
-    stopped.abort(new ForksError('interrupted', 'The demo was stopped.', 'Nothing of it is left.'));
-  for (const signal of STOP_SIGNALS) process.on(signal, stop);
-  const context = { cwd: sandbox.repo, env: sandbox.env, stdin: null, signal: stopped.signal };
+  const { signal } = caller;
+  const context = { cwd: sandbox.repo, env: sandbox.env, stdin: null, signal };
   let board: Awaited<ReturnType<typeof startBoard>> | undefined;
 
   try {
@@ -33,19 +28,18 @@ export async function runDemo(agent: Agent, showsBoard: boolean, caller: Context
       caller.emit?.({ ok: true, url: board.url });
     }
     const outcome = await new Tour(context, caller).take(agent);
-    if (board && !stopped.signal.aborted) {
+    if (board && signal && !signal.aborted) {
       caller.progress?.({
         message: 'The tour is over. Ctrl-C closes the board.',
         done: 1,
         total: 1,
       });
-      await once(stopped.signal, 'abort');
+      await once(signal, 'abort');
     }
     return { ...outcome, billed_usd: roundUsd(world.billedUsd()) };
   } finally {
     await board?.close();
     await kill.execute({ all: true }, { ...context, signal: undefined });
     await sandbox.close();
-    for (const signal of STOP_SIGNALS) process.off(signal, stop);
   }
 }

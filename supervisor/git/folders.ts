@@ -1,6 +1,5 @@
 // Adding, listing and removing the worktrees of a repository.
-import { mkdirSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { mkdirSync, promises } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ForksError, systemCode } from '../../registry/errors.ts';
@@ -59,7 +58,7 @@ export async function addWorktree(repo: Git, path: string, commit: string): Prom
 
 /** Removes a worktree in any state. `git worktree prune` would also touch the user's own. */
 export async function discardWorktree(repo: Git, path: string): Promise<void> {
-  await rm(path, { recursive: true, force: true, maxRetries: 3 });
+  await promises.rm(path, { recursive: true, force: true, maxRetries: 3 });
   await repo.try('worktree', 'remove', '--force', '--force', path);
 }
 

@@ -83,6 +83,15 @@ test('merge', async (t) => {
     assert.ok(!isAlive(await untilPidIn(scratch('slow'))));
   });
 
+  await t.test('Ctrl-C ends the check too', async () => {
+    const check = `setsid sleep 600 & echo $! > ${scratch('stopped')}; sleep 600`;
+    const merging = project.start(['merge', 'breaks', '--into', 'stopped', '--check', check]);
+    const pid = await untilPidIn(scratch('stopped'));
+    merging.child.kill('SIGINT');
+    assert.equal((await merging.done).reply.error.code, 'interrupted');
+    assert.ok(!isAlive(pid));
+  });
+
   await t.test('a merge that was killed is simply run again', async () => {
     const hang = `setsid sleep 600 & echo $! > ${scratch('left')}; sleep 600`;
     const check = `if test -e second.txt && ! test -e ${scratch('left')}; then ${hang}; fi`;

@@ -1,5 +1,6 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { replaceDurably } from '../../registry/files.ts';
 import { scripted } from '../../simulator/script.ts';
 import { until } from './until.ts';
 
@@ -65,7 +66,8 @@ export function ageBase(project, seconds, name = 'api') {
     const time = base.warmth[field];
     base.warmth[field] = time && new Date(Date.parse(time) - seconds * 1000).toISOString();
   }
-  writeFileSync(path, JSON.stringify(base));
+  // A supervisor may be reading it.
+  replaceDurably(path, JSON.stringify(base));
   project.world.advanceClock(seconds);
 }
 
