@@ -59,7 +59,7 @@ export class Overview {
         warm_since: base.warmth.touched_at,
       })),
       spend: {
-        spent_usd: roundUsd(total_usd + liveUsd(run)),
+        spent_usd: roundUsd((total_usd ?? 0) + liveUsd(run)),
         budget_usd: settings.budget_usd ?? null,
         estimated_usd,
         unpriced_jobs,

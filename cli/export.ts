@@ -48,8 +48,8 @@ export function exportUsage(body: object, format: ExportFormat): string {
   const lines = [header, header.map(() => '---'), ...rows].map(
     (cells) => `| ${cells.join(' | ')} |`,
   );
-  const saved = report.saved_usd === null ? 'unknown' : `${report.saved_usd.toFixed(4)} USD`;
-  const total = `Total: ${report.total_usd.toFixed(4)} USD. Saved by the cache: ${saved}.`;
+  const amount = (usd: number | null) => (usd === null ? 'unknown' : `${usd.toFixed(4)} USD`);
+  const total = `Total: ${amount(report.total_usd)}. Saved by the cache: ${amount(report.saved_usd)}.`;
   return [...lines, ...(report.prices ? [] : ['', total])].join('\n');
 }
 

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { driverNamed } from '../drivers/catalog.ts';
 import { ForksError } from '../registry/errors.ts';
+import { flag } from '../registry/fields.ts';
 import { findUnfinished } from '../registry/markers.ts';
 import { NameSchema } from '../registry/names.ts';
 import { priceOf, readPrices } from '../registry/prices.ts';
@@ -14,7 +15,6 @@ import {
   WORK_FLAGS,
 } from '../registry/settings.ts';
 import { latestSpec, type Spec } from '../registry/spec.ts';
-import { retrainReasons } from '../supervisor/bases/drift.ts';
 import { coldWriteUsd } from '../supervisor/bases/economics.ts';
 import { isSessionCold, warmUntil } from '../supervisor/bases/warmth.ts';
 import { billingFor } from '../supervisor/billing.ts';
@@ -27,9 +27,10 @@ import { assertOffered, assertSupported } from './input/base-settings.ts';
 import { BRIEF_FLAGS, briefWarnings, readBrief } from './input/brief.ts';
 import { IMAGE_FLAG, imagePaths } from './input/images.ts';
 import { selectBase, selectName } from './input/select.ts';
-import { assertAffordable, assertRunnable } from './launching/checks.ts';
+import { assertAffordable, assertRunnable, baseDrifted, driftFor } from './launching/checks.ts';
 import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
 import { type OpenRun, openRun } from './open-run.ts';
+import { parentsFirst } from './tasks/order.ts';
 
 export const continueFork = defineCommand({
   name: 'continue',
@@ -46,6 +47,10 @@ export const continueFork = defineCommand({
     setup: WORK_FLAGS.setup,
     retries: WORK_FLAGS.retries,
     ...IMAGE_FLAG,
+    after: v.optional(v.pipe(v.array(NameSchema), v.description('Forks that must end ok first'))),
+    force: v.optional(
+      flag('Fork again one that never had a session, although the base has drifted'),
+    ),
   },
   output: LaunchReplySchema,
   examples: [`continue auth-review --prompt 'Now fix the first two findings'`],
@@ -70,7 +75,7 @@ export function planContinue(
   opened: OpenRun,
   name: string,
   brief: string,
-  given: GivenSettings & { image?: string[] },
+  given: GivenSettings & { image?: string[]; after?: string[]; force?: boolean },
 ) {
   const { run, context } = opened;
   const previous = finishedFork(run, name);
@@ -84,6 +89,9 @@ export function planContinue(
   assertOffered(driverNamed(profile.driver), profile.binary, given, context);
   assertAffordable(run, settings, profile);
 
+  const drift = driftFor(base, settings, context.env);
+  if (!lineage && drift.length > 0 && !given.force) throw baseDrifted(base.name, drift);
+
   const submission: Submission = {
     spec: {
       name,
@@ -95,7 +103,8 @@ export function planContinue(
       worktree: previous.worktree,
       images: [...(lineage ? [] : previous.images), ...images],
       // A fork that never ran still depends on its parents.
-      after: lineage ? [] : previous.after,
+      after: [...(lineage ? [] : previous.after), ...parentsOf(run, name, given.after ?? [])],
+      forced: given.force ?? false,
       billing: billingFor(profile, context.env),
       head_at_launch: new Git(profile.cwd, context.env).head(),
       warm_until_at_launch: warmUntil(base),
@@ -103,10 +112,10 @@ export function planContinue(
     brief,
     prompt,
   };
-  const drift = retrainReasons(base, context.env).map((reason) => `Since training, ${reason}.`);
+  const changes = drift.map((reason) => `Since training, ${reason}.`);
   const cold =
     session && isSessionCold(profile, session, Date.now()) ? coldCost(run, profile, session) : null;
-  return { submission, warnings: cold ? [cold.warning, ...drift] : drift, coldUsd: cold?.usd };
+  return { submission, warnings: cold ? [cold.warning, ...changes] : changes, coldUsd: cold?.usd };
 }
 
 export function finishedFork(run: Run, name: string): Spec {
@@ -127,6 +136,17 @@ export function finishedFork(run: Run, name: string): Spec {
   }
   assertNotOpen(run, name);
   return spec;
+}
+
+/** Refuses a parent that itself still waits for this fork. */
+function parentsOf(run: Run, name: string, given: string[]): string[] {
+  const parents = given.map((parent) => selectName(run, parent, 'whole'));
+  const awaitedBy = (other: string) => {
+    const spec = latestSpec(run, other);
+    return spec && findUnfinished(run, spec.job) ? spec.after : [];
+  };
+  parentsFirst([name], (other) => (other === name ? parents : awaitedBy(other)));
+  return parents;
 }
 
 /** What a fork may do stays as it was. Its limits were for one job, and start afresh. */

@@ -5,7 +5,7 @@ import { Wake } from '../supervisor/wake.ts';
 import { defineCommand, usageError } from './command.ts';
 import { visitOtherRuns } from './everywhere.ts';
 import { type OpenRun, openRun } from './open-run.ts';
-import { ATTENTION_BYTES, byUrgency } from './views/attention.ts';
+import { ATTENTION_BYTES, fitAttention } from './views/attention.ts';
 import { type Filter, type Listing, ListingSchema, listingOf } from './views/listing.ts';
 import { CONTENT_BYTES, Room } from './views/size.ts';
 
@@ -70,7 +70,7 @@ async function listEverywhere(here: OpenRun, filter: Filter): Promise<Listing> {
   const runs = room.take(listings.map(({ run }) => run));
   const bases = room.take(own.bases);
   const jobs = room.take(allJobs);
-  const attention = byUrgency([...listings.flatMap((listing) => listing.attention), ...problems]);
+  const attention = [...listings.flatMap((listing) => listing.attention), ...problems];
   return {
     ...own,
     runs,
@@ -78,6 +78,6 @@ async function listEverywhere(here: OpenRun, filter: Filter): Promise<Listing> {
     bases,
     jobs,
     omitted: jobs.length < allJobs.length ? 'Some jobs did not fit: add --full.' : own.omitted,
-    attention: new Room(here.full, ATTENTION_BYTES).take(attention),
+    attention: fitAttention(attention, here.full),
   };
 }

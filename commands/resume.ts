@@ -2,6 +2,7 @@ import * as v from 'valibot';
 import { readBases, updateBase } from '../registry/bases.ts';
 import { attempt } from '../registry/errors.ts';
 import { type Hold, readHolds, writeHolds } from '../registry/holds.ts';
+import { isoTime } from '../registry/records.ts';
 import { isSameBillingPath } from '../registry/session.ts';
 import { isEmpty, payerCheck, takeOver } from '../supervisor/adopt.ts';
 import { reviveCallbacks } from '../supervisor/callbacks.ts';
@@ -10,8 +11,7 @@ import { withLock } from '../supervisor/lock.ts';
 import { holdFinder } from '../supervisor/queue/held.ts';
 import { defineCommand } from './command.ts';
 import { type OpenRun, openRun } from './open-run.ts';
-import { ATTENTION_BYTES, AttentionSchema, situationOf } from './views/attention.ts';
-import { Room } from './views/size.ts';
+import { AttentionSchema, fitAttention, situationOf } from './views/attention.ts';
 
 export const resume = defineCommand({
   name: 'resume',
@@ -38,7 +38,7 @@ export const resume = defineCommand({
       data: {
         released: [...new Set(holds.map(({ kind }) => kind))],
         resumed_jobs: resumed,
-        attention: new Room(opened.full, ATTENTION_BYTES).take(situationOf(opened).attention),
+        attention: fitAttention(situationOf(opened).attention, opened.full),
         next: opened.next('wait --all'),
       },
     };
@@ -52,7 +52,7 @@ function release({ run, context, entries }: OpenRun): { holds: Hold[]; resumed: 
     if (hold.kind !== 'cache_misses') continue;
     updateBase(run, hold.base, (base) => ({
       ...base,
-      warmth: { ...base.warmth, misses_accepted: true },
+      warmth: { ...base.warmth, misses_accepted_at: isoTime() },
     }));
   }
 

@@ -10,8 +10,9 @@ import { countJobs } from '../registry/spec.ts';
 import { billingFor } from '../supervisor/billing.ts';
 import { Git } from '../supervisor/git/git.ts';
 import { defineCommand, flagName, usageError } from './command.ts';
-import { assertOffered, baseFlagsOf } from './input/base-settings.ts';
+import { assertOffered, assertSupported, baseFlagsOf } from './input/base-settings.ts';
 import { BRIEF_FLAGS, briefWarnings, readBrief, readBriefIfGiven } from './input/brief.ts';
+import { IMAGE_FLAG, imagePaths } from './input/images.ts';
 import { existingName, nameTaken, selectBase } from './input/select.ts';
 import { assertAffordable, assertRunnable, baseDrifted, driftFor } from './launching/checks.ts';
 import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
@@ -32,7 +33,8 @@ const INPUT = {
   rebase: v.optional(flag('Teach an existing base what has changed in git since')),
   retrain: v.optional(flag('Start an existing base afresh, by default from its saved brief')),
   keep_warm_minutes: v.optional(positive('Keep the base warm for this long after training')),
-  force: v.optional(flag('Rebase although the base has drifted')),
+  force: v.optional(flag('Go ahead although the base that it builds on has drifted')),
+  ...IMAGE_FLAG,
   ...LAUNCH_FLAGS,
   ...BASE_FLAGS,
   ...JOB_FLAGS,
@@ -62,8 +64,12 @@ export const train = defineCommand({
 
     const { profile, lineage, brief, prompt } = training;
     const name = earlier?.name ?? input.base;
-    // A saved mode is for forks: training stays read-only unless this command says otherwise.
-    const settings = { ...readSettings(run, input), permission_mode: input.permission_mode };
+    const settings = {
+      ...readSettings(run, input),
+      ...FOR_FORKS_ONLY,
+      permission_mode: input.permission_mode,
+    };
+    const images = imagePaths(input.image, context);
     const driver = driverNamed(profile.driver);
     if (earlier?.head && earlier.profile.driver !== driver.name) {
       throw usageError(
@@ -72,6 +78,7 @@ export const train = defineCommand({
       );
     }
     assertRunnable(profile, name);
+    assertSupported(driver, { ...jobSettingsOf(settings), image: images });
     assertOffered(
       driver,
       profile.binary,
@@ -94,6 +101,7 @@ export const train = defineCommand({
       billing,
       lineage,
       settings: jobSettingsOf(settings),
+      images,
       training: { provenance, commit, keep_warm_minutes: input.keep_warm_minutes ?? 0 },
       forced: input.force ?? false,
       head_at_launch: commit,
@@ -120,6 +128,9 @@ export const train = defineCommand({
     return launchReply(opened, specs, input, [...warnings, ...briefWarnings(brief)]);
   },
 });
+
+/** What `init` saves for forks does not apply to training, and neither does a saved mode. */
+const FOR_FORKS_ONLY = { worktree: undefined, setup: undefined, check: undefined, retries: 0 };
 
 const NOT_TRAINED = {
   pending: null,
@@ -169,15 +180,22 @@ async function planTraining(
     );
   }
 
+  const assertNoDrift = (base: Base) => {
+    const drift = driftFor(base, jobSettingsOf(readSettings(run, input)), context.env);
+    if (drift.length > 0 && !input.force) throw baseDrifted(base.name, drift);
+  };
   if (earlier && input.rebase) {
-    const drift = driftFor(earlier, jobSettingsOf(readSettings(run, input)), context.env);
-    if (drift.length > 0 && !input.force) throw baseDrifted(earlier.name, drift);
+    assertNoDrift(earlier);
     return rebaseTraining(opened, earlier, await readBriefIfGiven(input, context));
   }
   const repeated = input.retrain ? earlier : null;
   const brief = repeated
     ? ((await readBriefIfGiven(input, context)) ?? savedBrief(run, repeated))
     : await readBrief(input, context);
-  if (input.from) return layeredTraining(opened, input.from, brief);
+  if (input.from) {
+    const { source, training } = layeredTraining(opened, input.from, brief);
+    assertNoDrift(source);
+    return training;
+  }
   return freshTraining(opened, { flags, settings: input, brief }, repeated);
 }

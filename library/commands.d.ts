@@ -196,8 +196,10 @@ export interface TrainInput extends CommonFlags, BriefFlags, LaunchFlags, BaseFl
   retrain?: boolean;
   /** Keep the base warm for this long after training. */
   keep_warm_minutes?: number;
-  /** Rebase although the base has drifted. */
+  /** Go ahead although the base that it builds on has drifted. */
   force?: boolean;
+  /** Image files to send with the brief. */
+  image?: string[];
 }
 
 export interface ForkInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlags, WorkFlags {
@@ -232,6 +234,10 @@ export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, Job
   retries?: number;
   /** Image files to send with the brief. */
   image?: string[];
+  /** Forks that must end ok first. */
+  after?: string[];
+  /** Fork again one that never had a session, although the base has drifted. */
+  force?: boolean;
 }
 
 export interface WaitInput extends CommonFlags {
@@ -506,10 +512,10 @@ export type LogsReply = Outcome & {
 };
 
 export type UsageReply = Outcome & {
-  total_usd: number;
+  total_usd: number | null;
   estimated_usd: number;
   unpriced_jobs: number;
-  by_kind: Record<string, number>;
+  by_kind: Record<string, number | null>;
   tokens: {
     input_tokens: number;
     cache_read_tokens: number;
@@ -808,7 +814,8 @@ export type Attention = {
     | 'usage_limit'
     | 'on_done'
     | 'unresponsive'
-    | 'stall';
+    | 'stall'
+    | 'omitted';
   job: string | null;
   message: string;
   next: string | null;

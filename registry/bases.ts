@@ -22,14 +22,17 @@ const WarmthSchema = v.object({
   /** The start of the last request that read or wrote exactly the base. Null once it has missed. */
   touched_at: v.nullable(TimeSchema),
   hit_at: v.nullable(TimeSchema),
+  missed_at: v.nullable(TimeSchema),
   /** The fork that was sent ahead to see whether the cache holds. */
   probe: v.nullable(v.object({ job: v.string(), started_at: TimeSchema })),
   /** Set by a revival, until a fork has shown that it worked. */
   revived_at: v.nullable(TimeSchema),
+  /** Set by a revival that failed, until a fork has shown that the API works. */
   revival_failed_at: v.nullable(TimeSchema),
+  failed_revivals: v.number(),
   ping_failed_at: v.nullable(TimeSchema),
   /** A person has accepted that forks miss, so upkeep would only add to the cost. */
-  misses_accepted: v.boolean(),
+  misses_accepted_at: v.nullable(TimeSchema),
   pings_since_use: v.number(),
 });
 export type Warmth = v.InferOutput<typeof WarmthSchema>;
@@ -56,11 +59,13 @@ export type Base = v.InferOutput<typeof BaseSchema>;
 export const UNTOUCHED: Warmth = {
   touched_at: null,
   hit_at: null,
+  missed_at: null,
   probe: null,
   revived_at: null,
   revival_failed_at: null,
+  failed_revivals: 0,
   ping_failed_at: null,
-  misses_accepted: false,
+  misses_accepted_at: null,
   pings_since_use: 0,
 };
 

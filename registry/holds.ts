@@ -2,6 +2,8 @@ import * as v from 'valibot';
 import { readRecord, TimeSchema, writeRecord } from './records.ts';
 import type { Run } from './run.ts';
 
+const STALE_RESET_PAUSE_MS = 60_000;
+
 const common = { since: TimeSchema, message: v.string() };
 const causedByJob = { ...common, job: v.string(), driver: v.string() };
 
@@ -9,7 +11,7 @@ const causedByJob = { ...common, job: v.string(), driver: v.string() };
 const HoldSchema = v.variant('kind', [
   v.object({ kind: v.literal('orphaned'), ...common, jobs: v.array(v.string()) }),
   v.object({ kind: v.literal('auth'), ...causedByJob }),
-  v.object({ kind: v.literal('usage_limit'), ...causedByJob, until: v.nullable(TimeSchema) }),
+  v.object({ kind: v.literal('usage_limit'), ...causedByJob, resets_at: v.nullable(TimeSchema) }),
   v.object({ kind: v.literal('cache_misses'), ...causedByJob, base: v.string() }),
 ]);
 export type Hold = v.InferOutput<typeof HoldSchema>;
@@ -34,7 +36,10 @@ export function addHold(run: Run, hold: Hold): void {
 
 /** When the hold ends by itself, or null if it waits for a person. */
 export function endsAt(hold: Hold): number | null {
-  return hold.kind === 'usage_limit' && hold.until !== null ? Date.parse(hold.until) : null;
+  if (hold.kind !== 'usage_limit' || hold.resets_at === null) return null;
+  const [since, reset] = [Date.parse(hold.since), Date.parse(hold.resets_at)];
+  // A reset time that had passed already, as on a fast clock, would have us try without pause.
+  return reset > since ? reset : since + STALE_RESET_PAUSE_MS;
 }
 
 function causeOf(hold: Hold): string {

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { decodeText } from './decode.ts';
-import { ForksError } from './errors.ts';
+import { attempt, ForksError } from './errors.ts';
 import { readRange, statIfPresent } from './files.ts';
 import type { Usage } from './progress.ts';
 import { parseJson } from './records.ts';
@@ -93,4 +93,9 @@ export function costOf(usage: Usage, price: Price, ttlS: number | null): number 
 /** Drops the noise that sums of floats leave in the last digits. */
 export function roundUsd(amount: number): number {
   return Math.round(amount * 1e8) / 1e8;
+}
+
+/** For supervision, which a mistake in `prices.json` must not stop. Launches report that. */
+export function readPricesLeniently(run: Run): PriceTable {
+  return attempt(() => readPrices(run)) ?? BUILT_IN_PRICES;
 }

@@ -8,12 +8,13 @@ import {
   NOBODY,
   removeMarker,
 } from '../registry/markers.ts';
-import { BUILT_IN_PRICES, readPrices } from '../registry/prices.ts';
+import { readPricesLeniently } from '../registry/prices.ts';
 import type { Run } from '../registry/run.ts';
 import type { Billing } from '../registry/session.ts';
 import { isKeptWarm, isWorthKeepingWarm } from './bases/upkeep.ts';
 import { billingFor, isSamePayer } from './billing.ts';
 import { dueCallbacks } from './callbacks.ts';
+import { isOutOfSight } from './job/force.ts';
 import { loadJob } from './job/job.ts';
 import type { Unfinished } from './job/steps.ts';
 import { ownerCheck, self } from './owners.ts';
@@ -49,7 +50,9 @@ export function findEstate(run: Run, entries: Entry[], env: NodeJS.ProcessEnv): 
     callbacks,
     // A running agent has its environment already, so anyone may watch it.
     jobs: abandoned.filter(({ stage, job }) =>
-      stage === 'running' ? attempt(() => loadJob(run, job)) : !held.has(job),
+      stage === 'running'
+        ? attempt(() => loadJob(run, job)) && !isOutOfSight(run, job)
+        : !held.has(job),
     ),
     keptWarm: unkept.filter(
       (base) =>
@@ -83,7 +86,7 @@ export function release(run: Run, job: string, why: Unfinished): void {
 export function needsKeeper(run: Run, base: Base): boolean {
   const now = Date.now();
   if (!isKeptWarm(base, now)) return false;
-  const prices = attempt(() => readPrices(run)) ?? BUILT_IN_PRICES;
+  const prices = readPricesLeniently(run);
   return (
     isWorthKeepingWarm(base, prices, now) && !readHolds(run).some((hold) => stopsUpkeep(hold, base))
   );

@@ -1,7 +1,7 @@
 import { ledgerTotals } from '../registry/ledger.ts';
 import { listMarkers } from '../registry/markers.ts';
 import { priceOf, roundUsd } from '../registry/prices.ts';
-import { type Ending, killed } from '../registry/result.ts';
+import { type Ending, hasResult, killed } from '../registry/result.ts';
 import type { Run } from '../registry/run.ts';
 import { readHeartbeat } from '../registry/running.ts';
 import type { Job } from './job/job.ts';
@@ -16,7 +16,9 @@ export function spentUsd(run: Run): number {
 
 /** What the running jobs of every supervisor have reported so far. */
 export function liveUsd(run: Run): number {
-  const heartbeats = listMarkers(run, 'running').map(({ job }) => readHeartbeat(run, job));
+  // A job is in the ledger a moment before its marker moves.
+  const unbooked = listMarkers(run, 'running').filter(({ job }) => !hasResult(run, job));
+  const heartbeats = unbooked.map(({ job }) => readHeartbeat(run, job));
   return roundUsd(heartbeats.reduce((sum, beat) => sum + (beat?.progress.cost_usd ?? 0), 0));
 }
 

@@ -81,11 +81,15 @@ export function commit(run: Run, marker: Marker, outcome: Outcome, heir: string 
   else moveMarker(run, marker, { stage: 'undelivered', owner: NOBODY });
 }
 
+/** Work mends any earlier failure under its name. Upkeep mends only upkeep. */
 function trackFailure(run: Run, { job, name, kind, status }: Result): void {
-  if (status !== 'ok') noteFailure(run, job);
-  else if (!isUpkeep(kind)) {
-    const mended = unsettledFailures(run).filter((failure) => nameOf(failure) === name);
-    for (const failure of mended) settleFailure(run, failure);
+  if (status !== 'ok') {
+    noteFailure(run, job);
+    return;
+  }
+  for (const failure of unsettledFailures(run).filter((other) => nameOf(other) === name)) {
+    const wasUpkeep = isUpkeep(attempt(() => readSpec(run, failure))?.kind ?? null);
+    if (wasUpkeep || !isUpkeep(kind)) settleFailure(run, failure);
   }
 }
 
@@ -108,7 +112,7 @@ function updateHolds(run: Run, spec: Spec, result: Result): void {
   const cause = { since: result.ended_at, job, driver, message: result.reason_detail ?? '' };
   if (result.reason === 'auth') addHold(run, { kind: 'auth', ...cause });
   if (result.reason === 'usage_limit') {
-    addHold(run, { kind: 'usage_limit', until: result.limit_resets_at, ...cause });
+    addHold(run, { kind: 'usage_limit', resets_at: result.limit_resets_at, ...cause });
   }
   if (result.status !== 'ok') return;
 

@@ -11,8 +11,9 @@ export function preamble(run: Run): string {
   return readOverridable(run, 'preamble.md');
 }
 
+/** @param run Null for the built-in template, whatever a run has in its place. */
 export function renderTemplate(
-  run: Run,
+  run: Run | null,
   name: string,
   values: Record<string, string> = {},
 ): string {
@@ -39,17 +40,17 @@ export function frameTask(
   return renderTemplate(run, kind, { brief, workspace, name, note: run.notePath(name) });
 }
 
-function readOverridable(run: Run, file: string): string {
-  const path = statIfPresent(run.path(file))?.isFile() ? run.path(file) : packagePath(file);
+function readOverridable(run: Run | null, file: string): string {
+  const path = run && statIfPresent(run.path(file))?.isFile() ? run.path(file) : packagePath(file);
   const text = decodeText(readFileSync(path));
   if (text === null) throw badTemplate(run, file, 'is not text');
   return text.trim();
 }
 
-function badTemplate(run: Run, file: string, problem: string): ForksError {
+function badTemplate(run: Run | null, file: string, problem: string): ForksError {
   return new ForksError(
     'bad_template',
-    `${run.path(file)} ${problem}.`,
+    `${run?.path(file) ?? file} ${problem}.`,
     'Correct the file, or delete it to use the built-in one.',
   );
 }

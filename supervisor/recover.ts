@@ -7,7 +7,7 @@ import type { Run } from '../registry/run.ts';
 import { readSpec } from '../registry/spec.ts';
 import { findEstate, isEmpty, release, takeOver } from './adopt.ts';
 import { launchSupervisor } from './detach.ts';
-import { endUnreadable, stepsOf } from './job/force.ts';
+import { endUnreadable, isOutOfSight, stepsOf } from './job/force.ts';
 import { loadJob, visitor } from './job/job.ts';
 import { runJob } from './job/run-job.ts';
 import { withLock } from './lock.ts';
@@ -55,6 +55,7 @@ export async function recover(
 /** Finishes a job whose programs have all ended. Returns whether this call did so. */
 async function settle(run: Run, marker: Marker, env: NodeJS.ProcessEnv): Promise<boolean> {
   const { job } = marker;
+  if (isOutOfSight(run, job)) return false;
   for (const step of stepsOf(run, job)) {
     if (await step.isRunning()) return false;
   }

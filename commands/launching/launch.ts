@@ -7,6 +7,7 @@ import type { Spec } from '../../registry/spec.ts';
 import { plural } from '../../registry/text.ts';
 import { launchSupervisor } from '../../supervisor/detach.ts';
 import { withLock } from '../../supervisor/lock.ts';
+import { renderTemplate } from '../../supervisor/prompts.ts';
 import { holdFinder } from '../../supervisor/queue/held.ts';
 import { enqueue, type Submission } from '../../supervisor/queue/submit.ts';
 import type { Reply } from '../command.ts';
@@ -68,6 +69,8 @@ export async function launch(
   { run, context }: OpenRun,
   { submissions, beforeStart }: Launch,
 ): Promise<Spec[]> {
+  // Upkeep would meet a bad override only later, where nobody hears of it.
+  renderTemplate(run, 'upkeep');
   run.create();
   noteContact(run);
   return withLock(run, () => {

@@ -47,13 +47,9 @@ export function freshTraining(
   return trainingOn(run, context, { profile, parent: null, resumes: null }, given.brief, flags);
 }
 
-export function layeredTraining(
-  { run, context }: OpenRun,
-  source: string,
-  brief: string,
-): Training {
-  const { lineage, flags } = lineageFrom(run, source);
-  return trainingOn(run, context, lineage, brief, flags);
+export function layeredTraining({ run, context }: OpenRun, name: string, brief: string) {
+  const { lineage, source } = lineageFrom(run, name);
+  return { source, training: trainingOn(run, context, lineage, brief, source.provenance.flags) };
 }
 
 /** Null if nothing has changed. */
@@ -113,7 +109,7 @@ function trainingOn(
   };
 }
 
-function lineageFrom(run: Run, source: string): { lineage: Lineage; flags: GivenSettings } {
+function lineageFrom(run: Run, source: string): { lineage: Lineage; source: Base } {
   const job = selectJob(run, source, 'whole');
   const result = findUnfinished(run, job) ? null : readResult(run, job);
   const base = readBase(run, result?.base ?? source);
@@ -121,7 +117,7 @@ function lineageFrom(run: Run, source: string): { lineage: Lineage; flags: Given
   const profile = isBase ? base?.profile : readStart(run, job)?.lineage.profile;
   const parent = isBase ? base?.head : result?.findings.session;
   if (base && profile && parent) {
-    return { lineage: { profile, parent, resumes: null }, flags: base.provenance.flags };
+    return { lineage: { profile, parent, resumes: null }, source: base };
   }
   throw new ForksError(
     'not_ready',

@@ -13,7 +13,7 @@ import { monotonicSeconds } from '../../supervisor/clock.ts';
 import type { Entry, Unfinished } from '../../supervisor/queue/entries.ts';
 import { heldForPerson, holdFinder } from '../../supervisor/queue/held.ts';
 import { type OpenRun, quoteForShell } from '../open-run.ts';
-import { clipBytes, jsonBytes } from './size.ts';
+import { clipBytes, jsonBytes, Room } from './size.ts';
 
 /** Most urgent first. */
 const KINDS = [
@@ -27,10 +27,12 @@ const KINDS = [
   'on_done',
   'unresponsive',
   'stall',
+  'omitted',
 ] as const;
 
 /** The part of a reply that `attention` may take. */
 export const ATTENTION_BYTES = 4000;
+const OMITTED_ITEM_BYTES = 100;
 const MAX_MESSAGE = 800;
 const MAX_INPUT_BYTES = 1500;
 const CALLBACK_FAILURES_TO_REPORT = 3;
@@ -62,13 +64,18 @@ export function situationOf(opened: OpenRun): Situation {
   const { entries, unreadable } = opened.entries.read();
   const problems: unknown[] = [...opened.recovery.problems];
   const bases = readBases(run, (error) => problems.push(error));
-  const holds = holdsOrNone(opened, problems);
+  const readable = holdsIfReadable(opened, problems);
+  const holds = readable ?? [];
 
   const mayPay = payerCheck(bases, context.env);
   const hasBase = ({ spec }: Entry) => bases.some(({ name }) => name === spec.base);
   const isStranded = (entry: Entry) =>
     entry.stage === 'queued' && !entry.isOwned && !mayPay(entry.spec);
-  const held = heldForPerson(entries, holds, (entry) => !hasBase(entry) || isStranded(entry));
+  const held = heldForPerson(
+    entries,
+    holds,
+    (entry) => !readable || !hasBase(entry) || isStranded(entry),
+  );
 
   const holdOn = holdFinder(holds);
   const queued = entries.filter(({ stage }) => stage === 'queued');
@@ -95,17 +102,26 @@ export function byUrgency(attention: Attention[]): Attention[] {
     .sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
 }
 
+/** The most urgent items that fit in a reply, and a last one that counts the rest. */
+export function fitAttention(attention: Attention[], full: boolean): Attention[] {
+  const all = byUrgency(attention);
+  const shown = new Room(full, ATTENTION_BYTES - OMITTED_ITEM_BYTES).take(all);
+  if (shown.length === all.length) return shown;
+  const message = `${all.length - shown.length} more did not fit: add --full.`;
+  return [...shown, { kind: 'omitted', job: null, message, next: null }];
+}
+
 export function registryAttention(problem: unknown, job: string | null = null): Attention {
   const { message, hint } = toForksError(problem);
   return { kind: 'registry', job, message: `${message} ${hint}`, next: null };
 }
 
-function holdsOrNone({ run }: OpenRun, problems: unknown[]): Hold[] {
+function holdsIfReadable({ run }: OpenRun, problems: unknown[]): Hold[] | null {
   try {
     return readHolds(run);
   } catch (error) {
     problems.push(error);
-    return [];
+    return null;
   }
 }
 
@@ -131,12 +147,12 @@ function holdAttention(opened: OpenRun, hold: Hold, queued: Entry[]): Attention 
     case 'usage_limit': {
       const isTimed = endsAt(hold) !== null;
       const advice = isTimed
-        ? `The usage limit resets at ${hold.until}, and the queue then goes on by itself.`
+        ? `The usage limit resets at ${hold.resets_at}, and the queue then goes on by itself.`
         : 'The usage limit has no known reset time: resume once it has reset.';
       return {
         ...item(hold.job, advice),
         next: isTimed ? opened.next('wait') : next,
-        resets_at: hold.until,
+        resets_at: hold.resets_at,
       };
     }
   }
@@ -157,7 +173,7 @@ function silenceAttention(opened: OpenRun, { job, spec }: Entry): Attention | nu
   if (!heartbeat) return null;
   const sinceBeatS = monotonicSeconds() - heartbeat.clocks.monotonic_s;
   if (sinceBeatS > UNRESPONSIVE_AFTER_S) {
-    const message = `No heartbeat for ${job} since ${heartbeat.heartbeat_at}: its supervisor may be paused.`;
+    const message = `No heartbeat for ${job} since ${heartbeat.heartbeat_at}: its supervisor is paused, or gone from another pid namespace.`;
     return { kind: 'unresponsive', job, message, next: opened.next(`kill ${job}`) };
   }
   const limitS = spec.settings.stall_after_s;

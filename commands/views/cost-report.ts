@@ -35,11 +35,12 @@ const RowSchema = v.object({
 export type CostRow = v.InferOutput<typeof RowSchema>;
 
 export const CostReportSchema = v.object({
-  total_usd: v.number(),
+  /** Null if there are jobs, but none has a known price. */
+  total_usd: v.nullable(v.number()),
   /** The part of the total that was metered from streams with no final result. */
   estimated_usd: v.number(),
   unpriced_jobs: v.number(),
-  by_kind: v.record(v.string(), v.number()),
+  by_kind: v.record(v.string(), v.nullable(v.number())),
   tokens: UsageSchema,
   /** The verdicts of forks. A `continue` reads its own session, and upkeep is not work. */
   cache: v.object({ hit: v.number(), partial: v.number(), miss: v.number() }),
@@ -69,10 +70,10 @@ export function costReport(entries: LedgerEntry[], by: Grouping): CostReport {
     ...summarize(group),
   }));
   return {
-    total_usd: cost_usd ?? 0,
+    total_usd: entries.length === 0 ? 0 : cost_usd,
     estimated_usd,
     unpriced_jobs: entries.filter((entry) => entry.cost_usd === null).length,
-    by_kind: Object.fromEntries(byKind.map(([kind, group]) => [kind, sumUsd(group)])),
+    by_kind: Object.fromEntries(byKind.map(([kind, group]) => [kind, knownUsd(group)])),
     tokens,
     cache: { hit, partial, miss },
     hit_rate: judged === 0 ? null : Math.round((hit / judged) * 1000) / 1000,
@@ -91,7 +92,7 @@ function summarize(entries: LedgerEntry[]) {
   }
   return {
     jobs: entries.length,
-    cost_usd: entries.some((entry) => entry.cost_usd !== null) ? sumUsd(entries) : null,
+    cost_usd: knownUsd(entries),
     estimated_usd: sumUsd(entries.filter((entry) => entry.cost_estimated)),
     ...usage,
     ...verdicts,
@@ -103,6 +104,10 @@ function savedUsd(entries: LedgerEntry[]): number | null {
   if (entries.some((entry) => entry.saved_usd === null)) return null;
   const upkeep = entries.filter(({ kind }) => isUpkeep(kind) && kind !== 'seal');
   return roundUsd(entries.reduce((sum, entry) => sum + (entry.saved_usd ?? 0), 0) - sumUsd(upkeep));
+}
+
+function knownUsd(entries: LedgerEntry[]): number | null {
+  return entries.some((entry) => entry.cost_usd !== null) ? sumUsd(entries) : null;
 }
 
 function sumUsd(entries: LedgerEntry[]): number {

@@ -16,7 +16,7 @@ import {
   ATTENTION_BYTES,
   type Attention,
   AttentionSchema,
-  byUrgency,
+  fitAttention,
   registryAttention,
   situationOf,
 } from './attention.ts';
@@ -28,7 +28,6 @@ const RECENT_JOBS = 20;
 /** Upkeep is left out of the recent jobs, so more than those are read. */
 const RECENT_LEDGER_LINES = 60;
 const ANSWER_BYTES = 200;
-const MAX_LOST_NAMED = 20;
 
 export const ListingSchema = v.object({
   run: v.string(),
@@ -81,14 +80,13 @@ export function listingOf(opened: OpenRun, filter: Filter): Listing {
 
   const room = new Room(full, CONTENT_BYTES - ATTENTION_BYTES);
   const problems: Attention[] = [];
+  const lostNow = room.take(opened.recovery.lost);
   const allBases = readBases(run);
   const bases = room.take(
     allBases.map((base) => baseView(base, situation.entries, settings, context.env)),
   );
   const jobs = room.take(shortJobs(opened, wanted, problems));
-  const attention = new Room(full, ATTENTION_BYTES).take(
-    byUrgency([...situation.attention, ...problems]),
-  );
+  const attention = fitAttention([...situation.attention, ...problems], full);
   const cut = wanted.size - problems.length - jobs.length + allBases.length - bases.length;
 
   return {
@@ -98,7 +96,7 @@ export function listingOf(opened: OpenRun, filter: Filter): Listing {
     jobs,
     omitted: describeOmitted(cut, older),
     attention,
-    lost_now: opened.recovery.lost.slice(0, full ? undefined : MAX_LOST_NAMED),
+    lost_now: lostNow,
     spent_usd: spentUsd(run),
     next:
       attention.find(({ next }) => next)?.next ??

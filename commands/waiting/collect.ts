@@ -16,7 +16,7 @@ import {
   ATTENTION_BYTES,
   type Attention,
   AttentionSchema,
-  byUrgency,
+  fitAttention,
   registryAttention,
   type Situation,
 } from '../views/attention.ts';
@@ -61,9 +61,7 @@ export function collect(
 
   const failuresFirst = jobs.toSorted((a, b) => Number(failures.has(b)) - Number(failures.has(a)));
   const { results, problems, handled } = readResults(opened, failuresFirst, unfinished);
-  const attention = new Room(opened.full, ATTENTION_BYTES).take(
-    byUrgency([...situation.attention, ...problems]),
-  );
+  const attention = fitAttention([...situation.attention, ...problems], opened.full);
   const running = unfinished.filter(({ stage }) => stage === 'running').length;
   const counts = {
     running,

@@ -14,8 +14,6 @@ const POLL_MS = 250;
 /** Agents' shells kill a command after ten minutes. */
 const AGENT_SHELL_TIMEOUT_S = 570;
 const AGENT_SHELL_MARKS = ['CLAUDECODE', 'CODEX_THREAD_ID', 'AI_AGENT', 'FORKS_CHILD'];
-/** These keep every job from finishing, so there is no use in waiting on. */
-const FATAL_PROBLEMS = ['disk_full', 'not_writable', 'record_too_new'];
 
 export const TIMEOUT_FLAG = {
   timeout_s: v.optional(
@@ -76,7 +74,8 @@ export async function waitFor(
     for (;;) {
       context.signal?.throwIfAborted();
       if (mustExist && !run.exists()) throw runDeleted(run);
-      const fatal = opened.recovery.problems.find(({ code }) => FATAL_PROBLEMS.includes(code));
+      // A damaged record shows in `attention`. Anything else would keep this wait from ever ending.
+      const fatal = opened.recovery.problems.find(({ code }) => code !== 'record_damaged');
       if (fatal) throw fatal;
 
       const { unfinished, isOver } = look();

@@ -1,6 +1,6 @@
 import type { Base } from '../../registry/bases.ts';
 import type { Spec } from '../../registry/spec.ts';
-import { warmthOf } from './warmth.ts';
+import { areMissesAccepted, warmthOf } from './warmth.ts';
 
 /** How long a hit proves that the cache holds. */
 const PROOF_MS = 30_000;
@@ -18,20 +18,20 @@ export type Gate = 'open' | 'probe' | 'wait' | 'revive';
  * @param upkeep The base's unfinished seal, ping or revival.
  */
 export function gateOf(base: Base, waiting: Dated[], upkeep: Dated | null, now: number): Gate {
-  const { hit_at, probe, revived_at, revival_failed_at, misses_accepted } = base.warmth;
-  if (misses_accepted) return 'open';
+  const { hit_at, probe, revived_at, revival_failed_at } = base.warmth;
+  const createdAt = waiting[0]?.created_at ?? '';
+  if (areMissesAccepted(base, Date.parse(createdAt))) return 'open';
   const isCold = warmthOf(base, now) === 'cold';
   const isAwaited = (since: string) => now - Date.parse(since) < PROBE_PATIENCE_MS;
   if (upkeep) return isCold || isAwaited(upkeep.created_at) ? 'wait' : 'open';
   if (probe && isAwaited(probe.started_at)) return 'wait';
 
-  // A revival that failed is not tried again for the forks that waited for it.
-  const createdAt = waiting[0]?.created_at ?? '';
-  const mayRevive = revival_failed_at === null || revival_failed_at < createdAt;
+  // After a revival has failed, a fork that waited for it goes first, to see if the API works.
+  const mayRevive = createdAt > (revival_failed_at ?? '');
   if (isCold) return mayRevive ? 'revive' : 'probe';
   if (probe || (hit_at !== null && now - Date.parse(hit_at) <= PROOF_MS)) return 'open';
 
   // If a fork missed, the base would be written twice: by the fork, and by the revival after it.
   const newcomers = waiting.filter(({ created_at }) => created_at > (hit_at ?? ''));
-  return newcomers.length > 1 && mayRevive && revived_at === null ? 'revive' : 'probe';
+  return newcomers.length > 1 && mayRevive && createdAt > (revived_at ?? '') ? 'revive' : 'probe';
 }

@@ -8,7 +8,7 @@ import type { Run } from '../../registry/run.ts';
 import type { AgentFacts } from '../../registry/session.ts';
 import type { Lineage, Spec } from '../../registry/spec.ts';
 import { explainMiss } from './explain-miss.ts';
-import { warmthOf } from './warmth.ts';
+import { areMissesAccepted, warmthOf } from './warmth.ts';
 
 /** A miss later than this after a revival may be an ordinary eviction. */
 const FRESH_REVIVAL_MS = 10 * 60_000;
@@ -30,43 +30,50 @@ export function recordFirstRequest(
   const readsHead = spec.lineage === null && lineage.parent?.id === base?.head?.id;
   if (!base || !readsHead || spec.kind === 'seal' || spec.kind === 'revive') return;
 
+  const { touched_at, missed_at, probe } = base.warmth;
+  // Booking repeats what the supervisor saw live, and by then later requests may have said more.
+  const isNews = seen.at > (touched_at ?? '') && seen.at > (missed_at ?? '');
+  const learnt = isNews ? warmthAfter(base, spec, seen) : base.warmth;
+  writeBase(run, { ...base, warmth: { ...learnt, probe: probe?.job === spec.job ? null : probe } });
+
+  const message = isNews && spec.kind !== 'ping' ? reasonToHold(base, spec, seen) : null;
+  if (message === null) return;
+  const cause = { job: spec.job, driver: spec.driver, base: base.name };
+  addHold(run, { kind: 'cache_misses', since: isoTime(), message, ...cause });
+}
+
+function warmthAfter(base: Base, { kind }: Spec, { verdict, at }: FirstRequest): Warmth {
   const { warmth } = base;
-  const isNews = seen.at > (warmth.touched_at ?? '');
-  const probe = warmth.probe?.job === spec.job ? null : warmth.probe;
-  if (seen.verdict !== 'miss') {
-    writeBase(run, { ...base, warmth: { ...refreshed(warmth, spec, seen, isNews), probe } });
-    return;
+  const cold = { ...warmth, touched_at: null, hit_at: null, missed_at: at };
+  if (kind === 'ping') {
+    if (verdict === 'miss') return cold;
+    const hitAt = verdict === 'hit' ? at : warmth.hit_at;
+    return {
+      ...warmth,
+      touched_at: at,
+      hit_at: hitAt,
+      pings_since_use: warmth.pings_since_use + 1,
+    };
   }
-  if (isNews && spec.kind !== 'ping' && hasJustBeenRevived(base, Date.parse(seen.at))) {
-    const message = explainMiss(base, spec.job, seen.facts);
-    const cause = { job: spec.job, driver: spec.driver, base: base.name };
-    addHold(run, { kind: 'cache_misses', since: isoTime(), message, ...cause });
-  }
-  const cold = isNews ? { touched_at: null, hit_at: null } : {};
-  writeBase(run, { ...base, warmth: { ...warmth, ...cold, probe } });
+  if (verdict === 'hit') return { ...UNTOUCHED, touched_at: at, hit_at: at };
+  // A fork cannot put back what it did not find. But if a revival has not either, another won't.
+  if (verdict === 'partial' && warmth.revived_at !== null) return { ...warmth, touched_at: at };
+  return { ...cold, revival_failed_at: null };
 }
 
-/** A partial read has written the rest, so it refreshes the base, but it proves nothing. */
-function refreshed(warmth: Warmth, spec: Spec, seen: FirstRequest, isNews: boolean): Warmth {
-  const isHit = seen.verdict === 'hit' && seen.at > (warmth.hit_at ?? '');
-  const touched = {
-    ...warmth,
-    touched_at: isNews ? seen.at : warmth.touched_at,
-    hit_at: isHit ? seen.at : warmth.hit_at,
-  };
-  if (spec.kind === 'ping') {
-    return { ...touched, pings_since_use: warmth.pings_since_use + (isNews ? 1 : 0) };
-  }
-  const used = { ...touched, pings_since_use: 0 };
-  return isHit
-    ? { ...used, revived_at: null, revival_failed_at: null, misses_accepted: false }
-    : used;
-}
-
-function hasJustBeenRevived(base: Base, now: number): boolean {
-  const { revived_at, misses_accepted } = base.warmth;
-  if (revived_at === null || misses_accepted || warmthOf(base, now) === 'cold') return false;
-  return now - Date.parse(revived_at) < FRESH_REVIVAL_MS;
+/** Why more forks would only pay for the whole base again, if they would. */
+function reasonToHold(
+  base: Base,
+  { job }: Spec,
+  { verdict, at, facts }: FirstRequest,
+): string | null {
+  const now = Date.parse(at);
+  const { revived_at, failed_revivals } = base.warmth;
+  if (verdict !== 'miss' || areMissesAccepted(base, now)) return null;
+  if (failed_revivals > 1)
+    return `${job} paid for all of ${base.name}, whose revivals keep failing.`;
+  const isFresh = revived_at !== null && now - Date.parse(revived_at) < FRESH_REVIVAL_MS;
+  return isFresh && warmthOf(base, now) !== 'cold' ? explainMiss(base, job, facts) : null;
 }
 
 /** The base after one of its jobs has ended. */
@@ -79,7 +86,12 @@ export function baseAfter(base: Base, spec: Spec, lineage: Lineage | null, resul
   }
   if (spec.kind === 'train') return { ...base, pending: null };
   if (spec.kind === 'revive' && result.status !== 'ok' && !causesHold(result)) {
-    return { ...base, warmth: { ...base.warmth, revival_failed_at: result.ended_at } };
+    if (base.warmth.revival_failed_at === result.ended_at) return base;
+    const failure = {
+      revival_failed_at: result.ended_at,
+      failed_revivals: base.warmth.failed_revivals + 1,
+    };
+    return { ...base, warmth: { ...base.warmth, ...failure } };
   }
   if (spec.kind === 'ping' && result.status !== 'ok' && !causesHold(result)) {
     return { ...base, warmth: { ...base.warmth, ping_failed_at: result.ended_at } };
@@ -117,8 +129,8 @@ function withNewHead(base: Base, spec: Spec, result: Result): Base {
     touched_at: at,
     // A seal comes too soon after training to say anything about eviction.
     hit_at: isRevival && result.cache.verdict === 'hit' ? at : null,
-    revived_at: isRevival ? at : null,
-    misses_accepted: base.warmth.misses_accepted,
+    revived_at: isRevival ? result.ended_at : null,
+    misses_accepted_at: base.warmth.misses_accepted_at,
   };
   return { ...base, head: session, warmth };
 }

@@ -1,4 +1,5 @@
 import type { Base } from '../../registry/bases.ts';
+import { attempt } from '../../registry/errors.ts';
 import { type PriceTable, priceOf } from '../../registry/prices.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Billing } from '../../registry/session.ts';
@@ -7,7 +8,7 @@ import type { UpkeepKind } from '../../registry/spec.ts';
 import { renderTemplate } from '../prompts.ts';
 import type { Submission } from '../queue/submit.ts';
 import { affordablePings } from './economics.ts';
-import { warmthOf } from './warmth.ts';
+import { areMissesAccepted, warmthOf } from './warmth.ts';
 
 /** One short request needs no longer, and forks may be waiting for it. */
 const UPKEEP_SETTINGS = jobSettingsOf({ max_minutes: 10, unattended: true });
@@ -23,15 +24,18 @@ export function upkeepJob(run: Run, base: Base, kind: UpkeepKind, billing: Billi
       billing,
     },
     brief: '',
+    // Launches report a bad override. One that was spoilt since must not hold up their jobs.
     // With the same text twice, a ping would read the last ping's entry and not refresh the base's.
-    prompt: (job) => renderTemplate(run, 'upkeep', { job }),
+    prompt: (job) =>
+      attempt(() => renderTemplate(run, 'upkeep', { job })) ??
+      renderTemplate(null, 'upkeep', { job }),
   };
 }
 
 /** Whether pings can still keep the base warm for less than a revival would cost. */
 export function isWorthKeepingWarm(base: Base, prices: PriceTable, now: number): boolean {
   const { head, warmth, profile } = base;
-  if (!head || base.expired || warmth.misses_accepted || warmthOf(base, now) === 'cold')
+  if (!head || base.expired || areMissesAccepted(base, now) || warmthOf(base, now) === 'cold')
     return false;
   const hasPingFailed = (warmth.ping_failed_at ?? '') > (warmth.touched_at ?? '');
   return (

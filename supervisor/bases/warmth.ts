@@ -4,6 +4,7 @@ import type { Profile, Session } from '../../registry/session.ts';
 
 const EXPIRING_SHARE = 0.75;
 const COLD_SHARE = 0.9;
+const ACCEPTANCE_MS = 60 * 60_000;
 
 export type WarmthState = 'warm' | 'expiring' | 'cold';
 
@@ -16,6 +17,12 @@ export function warmthOf(base: Base, now: number): WarmthState {
 /** For a fork's own session, which only its own requests keep warm. */
 export function isSessionCold(profile: Profile, session: Session, now: number): boolean {
   return stateAfter(now - Date.parse(session.requested_at), ttlMs(profile, session)) === 'cold';
+}
+
+/** The acceptance covers the queue of that moment and the next hour: the cause may well pass. */
+export function areMissesAccepted({ warmth }: Base, at: number): boolean {
+  const acceptedAt = warmth.misses_accepted_at;
+  return acceptedAt !== null && at < Date.parse(acceptedAt) + ACCEPTANCE_MS;
 }
 
 export function warmUntil({ head, profile, warmth }: Base): string | null {

@@ -1,5 +1,7 @@
 // Ending a job by its step records alone, for when its other records cannot be read or written.
+
 import { attempt } from '../../registry/errors.ts';
+import { statIfPresent } from '../../registry/files.ts';
 import { findUnfinished, NOBODY } from '../../registry/markers.ts';
 import { UNKNOWN_PROGRESS } from '../../registry/progress.ts';
 import type { Ending } from '../../registry/result.ts';
@@ -7,7 +9,7 @@ import type { Run } from '../../registry/run.ts';
 import { readHeartbeat, STEP_NAMES, writeHeartbeat } from '../../registry/running.ts';
 import { readSpec } from '../../registry/spec.ts';
 import { finishJob, unstartedOutcome } from '../finish.ts';
-import { platform } from '../processes/current.ts';
+import { compareScope, platform } from '../processes/current.ts';
 import type { ProcessInfo } from '../processes/platform.ts';
 import { type SweepTarget, sweep } from '../processes/sweep.ts';
 import { sparedBy } from './job.ts';
@@ -16,6 +18,19 @@ import { Step } from './step.ts';
 export function stepsOf(run: Run, job: string): Step[] {
   const names = STEP_NAMES.filter((name) => name !== 'on_done');
   return names.flatMap((name) => attempt(() => Step.attach(run, job, name)) ?? []);
+}
+
+/**
+ * Whether the job may be running in another pid namespace, as seen from a sandbox or from outside a
+ * container. We can neither watch it nor call it lost, until it has been silent for a whole stall.
+ */
+export function isOutOfSight(run: Run, job: string): boolean {
+  return stepsOf(run, job).some((step) => {
+    if (compareScope(step.record.scope) !== 'other_namespace' || step.exitCode() !== null)
+      return false;
+    const stallS = attempt(() => readSpec(run, job))?.settings.stall_after_s ?? 0;
+    return Date.now() - (statIfPresent(step.path('out'))?.mtimeMs ?? 0) < stallS * 1000;
+  });
 }
 
 /** The processes that ending this job would take. */

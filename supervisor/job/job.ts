@@ -1,7 +1,7 @@
 import { driverNamed } from '../../drivers/catalog.ts';
 import type { Driver } from '../../drivers/driver.ts';
 import { ForksError } from '../../registry/errors.ts';
-import { type PriceTable, readPrices } from '../../registry/prices.ts';
+import { type PriceTable, readPricesLeniently } from '../../registry/prices.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStart, type Start } from '../../registry/running.ts';
 import { readSpec, type Spec } from '../../registry/spec.ts';
@@ -48,7 +48,14 @@ export function loadJob(run: Run, id: string): Job {
     const file = run.jobPath(id, spec ? 'start.json' : 'spec.json');
     throw new ForksError('record_damaged', `${file} is missing.`, 'Restore it from a backup.');
   }
-  return { run, id, spec, start, driver: driverNamed(spec.driver), prices: readPrices(run) };
+  return {
+    run,
+    id,
+    spec,
+    start,
+    driver: driverNamed(spec.driver),
+    prices: readPricesLeniently(run),
+  };
 }
 
 export function sparedBy(spec: Spec): Spared {

@@ -58,7 +58,7 @@ export class Monitor {
   #reported = '';
   #hasSeenResponse = false;
 
-  constructor(job: Job, host: Host, step: Step, stream: AgentStream) {
+  constructor(job: Job, host: Host, step: Step, stream: AgentStream, isAdoptedLive: boolean) {
     this.#job = job;
     this.#host = host;
     this.#step = step;
@@ -68,7 +68,8 @@ export class Monitor {
     const last = readHeartbeat(job.run, job.id);
     const isSameStep = last?.step === step.name && !step.isOurs;
     this.#family = step.family(sparedBy(job.spec), isSameStep ? last.processes : []);
-    this.#age = new Stopwatch(ageNow(last));
+    // A job that merely lay there, between two steps, has used none of its time.
+    this.#age = new Stopwatch(isAdoptedLive ? ageNow(last) : (last?.clocks.age_s ?? 0));
     // Nobody watched in between, so an adopted job's silence is counted afresh.
     this.#quiet = new Stillness();
   }
@@ -94,7 +95,7 @@ export class Monitor {
   }
 
   async #end(stop: Ending | null): Promise<StepEnd> {
-    const { run, id } = this.#job;
+    const { run, id, spec } = this.#job;
     // On file first, so that if we die in the middle, our heir ends the job for the same reason.
     if (stop) attempt(() => requestStop(run, id, stop));
     const checkpoint = () => this.#writeHeartbeat();
@@ -104,6 +105,8 @@ export class Monitor {
     if (this.#isDeleted()) return { stop, survivors, isDeleted: true };
 
     if (this.#step.name === 'agent') await this.#stream.readRest();
+    // The next step takes the job's age from it.
+    if (this.#step.name !== 'agent' || spec.settings.check !== undefined) this.#writeHeartbeat();
     return { stop: readStop(run, id) ?? stop, survivors, isDeleted: false };
   }
 

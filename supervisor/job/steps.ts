@@ -97,6 +97,7 @@ export class Steps {
       this.#host,
       step,
       this.stream,
+      !step.isOurs && !wasUnwatched,
     ).watch();
     if (isDeleted) throw new Halt('deleted');
     this.survivors.push(...survivors);

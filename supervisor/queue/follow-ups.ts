@@ -1,6 +1,6 @@
 import { readBase } from '../../registry/bases.ts';
 import { jobId } from '../../registry/names.ts';
-import { priceOf, readPrices } from '../../registry/prices.ts';
+import { priceOf, readPricesLeniently } from '../../registry/prices.ts';
 import { isoTime } from '../../registry/records.ts';
 import type { Result } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
@@ -25,7 +25,7 @@ export function followUp(run: Run, spec: Spec, result: Result): Submission | nul
 function seal(run: Run, spec: Spec): Submission | null {
   const base = readBase(run, spec.base);
   if (!base?.head || base.expired) return null;
-  const price = priceOf(readPrices(run), base.profile.model);
+  const price = priceOf(readPricesLeniently(run), base.profile.model);
   return isSealWorthwhile(base.head, price) ? upkeepJob(run, base, 'seal', spec.billing) : null;
 }
 

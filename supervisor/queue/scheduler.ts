@@ -1,7 +1,7 @@
 import { readBases } from '../../registry/bases.ts';
 import { attempt } from '../../registry/errors.ts';
 import { addHold, type Hold, readHolds } from '../../registry/holds.ts';
-import { BUILT_IN_PRICES, readPrices } from '../../registry/prices.ts';
+import { readPricesLeniently } from '../../registry/prices.ts';
 import { isoTime } from '../../registry/records.ts';
 import { hasResult, latestResult, OK } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
@@ -48,7 +48,8 @@ export class Scheduler {
     this.#run = run;
     this.#env = env;
     this.#reader = new EntryReader(run);
-    this.settings = { ...DEFAULT_SETTINGS, max_parallel: 1 };
+    // Until the config has been read, the budget is unknown and nothing may start.
+    this.settings = { ...DEFAULT_SETTINGS, max_parallel: 0 };
   }
 
   /** Looks without the lock, and takes it only to look again and act. */
@@ -96,7 +97,7 @@ export class Scheduler {
       entries,
       bases: readBases(run),
       holds,
-      prices: attempt(() => readPrices(run)) ?? BUILT_IN_PRICES,
+      prices: readPricesLeniently(run),
       freeSlots:
         this.settings.max_parallel - slotted.filter(({ stage }) => stage === 'running').length,
     });

@@ -62,7 +62,7 @@ function answersSignal(pid) {
 export function ageBase(project, seconds, name = 'api') {
   const path = join(project.runDir, 'bases', `${name}.json`);
   const base = JSON.parse(readFileSync(path, 'utf8'));
-  for (const field of ['touched_at', 'hit_at', 'revived_at']) {
+  for (const field of ['touched_at', 'hit_at', 'revived_at', 'misses_accepted_at']) {
     const time = base.warmth[field];
     base.warmth[field] = time && new Date(Date.parse(time) - seconds * 1000).toISOString();
   }

@@ -49,7 +49,11 @@ function addHeadline(page: Page, report: Report): void {
     page.say(joined(['No finished job to report on', live]));
     return;
   }
-  page.say(joined([[toned('bold', dollars(total)), ' spent'], savings(total, saved), live]));
+  const spent =
+    total === null
+      ? ['Cost unknown']
+      : [[toned('bold', dollars(total)), ' spent'], savings(total, saved)];
+  page.say(joined([...spent, live]));
 }
 
 function savings(total: number, saved: number | null): Text {
@@ -64,7 +68,7 @@ function savings(total: number, saved: number | null): Text {
 
 /** What was paid, against the same jobs with the base written cold for each. */
 function comparison({ total_usd: total, saved_usd: saved }: Report, width: number): Bar[] {
-  if (saved === null || saved <= 0 || total <= 0) return [];
+  if (saved === null || saved <= 0 || !total) return [];
   const cold = total + saved;
   const digits = digitsFor([total]);
   return [
@@ -79,7 +83,10 @@ function comparison({ total_usd: total, saved_usd: saved }: Report, width: numbe
 }
 
 function kinds({ by_kind: byKind, total_usd: total }: Report, width: number): Bar[] {
-  const spent = Object.entries(byKind).filter(([, usd]) => usd > 0);
+  if (total === null) return [];
+  const spent = Object.entries(byKind).flatMap(([kind, usd]) =>
+    usd ? [[kind, usd] as const] : [],
+  );
   const digits = digitsFor([total]);
   return spent
     .sort(([, a], [, b]) => b - a)
@@ -114,7 +121,7 @@ function gauges(report: Report, width: number): Bar[] {
     bars.push(
       limit(
         'Budget share',
-        (report.total_usd + report.running_usd) / budget,
+        ((report.total_usd ?? 0) + report.running_usd) / budget,
         `of ${dollars(budget)}`,
       ),
     );

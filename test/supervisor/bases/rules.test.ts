@@ -53,7 +53,9 @@ test('what the next fork must do', () => {
     ['probe', { revived_at: ago(1) }, batch],
     ['probe', { touched_at: null, revival_failed_at: ago(1) }, batch],
     ['revive', { touched_at: null, revival_failed_at: ago(9) }, batch],
-    ['open', { touched_at: null, misses_accepted: true }, batch],
+    ['open', { touched_at: null, misses_accepted_at: ago(1) }, batch],
+    ['revive', { touched_at: null, misses_accepted_at: ago(4000) }, batch],
+    ['revive', { revived_at: ago(90) }, batch],
   ];
   for (const [gate, warmth, waiting] of cases) {
     assert.equal(gateOf(baseWith(warmth), waiting, null, NOW), gate, JSON.stringify(warmth));
