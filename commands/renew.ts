@@ -6,7 +6,7 @@ import { nameOf, SelectorSchema } from '../registry/names.ts';
 import { isoTime } from '../registry/records.ts';
 import { readDeadline, readHeartbeat, writeDeadline } from '../registry/running.ts';
 import { readSpec } from '../registry/spec.ts';
-import { ageNow } from '../supervisor/job/monitor.ts';
+import { ageNow } from '../supervisor/job/pace.ts';
 import { defineCommand } from './command.ts';
 import { selectJob } from './input/select.ts';
 import { openRun } from './open-run.ts';

@@ -7,13 +7,19 @@ import type { Run } from '../registry/run.ts';
 import { ownerName } from './owners.ts';
 import { platform } from './processes/current.ts';
 
+/** A supervisor mostly waits, so it needs neither an optimising compiler nor a large young heap. */
+const LEAN_NODE = ['--no-opt', '--max-semi-space-size=1', '--v8-pool-size=1'];
+
 /**
  * Starts a supervisor, and returns its name as an owner. It holds `env` in memory, so that no
  * secret is stored. Call with the run's lock held, and give it its jobs before you release that:
  * the lock is the first thing that it waits for.
  */
 export function launchSupervisor(run: Run, env: NodeJS.ProcessEnv): string {
-  const program = { file: process.execPath, args: [packagePath('bin/supervisor.cjs'), run.dir] };
+  const program = {
+    file: process.execPath,
+    args: [...LEAN_NODE, packagePath('bin/supervisor.cjs'), run.dir],
+  };
   // In the root, it keeps no folder of the user's from being deleted or unmounted.
   const owner = ownerName(platform.detach(program, parse(run.dir).root, env));
   attempt(() => touch(run.indexPath('supervisors', owner)));

@@ -16,6 +16,8 @@ import { Scheduler } from './queue/scheduler.ts';
 import { Wake } from './wake.ts';
 
 const TICK_MS = 1000;
+/** With nothing queued, a tick only looks for jobs that a dead sibling has left. */
+const IDLE_TICK_MS = 4000;
 const CALLBACKS_AT_ONCE = 16;
 /** After this many failures in a row we leave, so that the next command meets the error itself. */
 const MAX_FAILURES = 3;
@@ -31,6 +33,7 @@ export class Supervisor {
   readonly #contact = new Stillness();
   readonly #inHand = new Set<string>();
   readonly #failures = new Map<string, number>();
+  #isWaiting = false;
 
   constructor(run: Run, env: NodeJS.ProcessEnv) {
     this.#run = run;
@@ -50,7 +53,7 @@ export class Supervisor {
       await withLock(this.#run, () => {}, LAUNCH_PATIENCE_MS);
       while ((await this.#hasWork()) || this.#inHand.size > 0) {
         attempt(() => refresh(sign));
-        await this.#wake.next(TICK_MS);
+        await this.#wake.next(this.#isWaiting ? TICK_MS : IDLE_TICK_MS);
       }
     } finally {
       this.#wake.close();
@@ -73,6 +76,7 @@ export class Supervisor {
     for (const marker of callbacks.slice(0, CALLBACKS_AT_ONCE)) {
       void this.#take(`on-done of ${marker.job}`, () => callBack(this.#run, marker, this.#env));
     }
+    this.#isWaiting = duties?.isWaiting ?? true;
     if (!isDone || !duties) return !this.#hasGivenUp('the queue');
     return duties.isWaiting && !duties.running.some((job) => this.#hasGivenUp(job));
   }

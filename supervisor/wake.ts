@@ -7,9 +7,13 @@ export class Wake {
   #pending = false;
   #resolve: (() => void) | null = null;
 
-  constructor(folders: string[]) {
+  /** @param ownFile The start of the names of files that the sleeper itself writes. */
+  constructor(folders: string[], ownFile?: string) {
+    const onChange = (_event: string, file: string | null) => {
+      if (ownFile === undefined || !file?.startsWith(ownFile)) this.now();
+    };
     // Folders, because a watch on a file dies with its first rename.
-    const start = (folder: string) => watch(folder, this.now).on('error', this.now);
+    const start = (folder: string) => watch(folder, onChange).on('error', this.now);
     this.#watchers = folders.flatMap((folder) => attempt(() => start(folder)) ?? []);
   }
 

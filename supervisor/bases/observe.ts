@@ -33,6 +33,7 @@ export function recordFirstRequest(
   const { touched_at, missed_at, probe } = base.warmth;
   // Booking repeats what the supervisor saw live, and by then later requests may have said more.
   const isNews = seen.at > (touched_at ?? '') && seen.at > (missed_at ?? '');
+  if (!isNews && probe?.job !== spec.job) return;
   const learnt = isNews ? warmthAfter(base, spec, seen) : base.warmth;
   writeBase(run, { ...base, warmth: { ...learnt, probe: probe?.job === spec.job ? null : probe } });
 

@@ -3,7 +3,6 @@ import { changeStamp, statIfPresent } from '../../registry/files.ts';
 import { isoTime } from '../../registry/records.ts';
 import type { Ending } from '../../registry/result.ts';
 import {
-  type Heartbeat,
   readDeadline,
   readHeartbeat,
   readStop,
@@ -21,13 +20,12 @@ import { sweep } from '../processes/sweep.ts';
 import { Wake } from '../wake.ts';
 import { type Host, type Job, sparedBy } from './job.ts';
 import { recentProcessTable, ToolActivity } from './life.ts';
+import { ageNow, Pace } from './pace.ts';
 import { steer } from './steer.ts';
 import type { Step } from './step.ts';
 import type { AgentStream } from './stream.ts';
 import { watchdogVerdict } from './watchdog.ts';
 
-const HEARTBEAT_S = 5;
-const LONGEST_TICK_S = 1;
 /** How long an agent may take to exit after its result. */
 const LINGER_GRACE_S = 3;
 const MAX_NOTED_PROCESSES = 2000;
@@ -47,6 +45,7 @@ export class Monitor {
   readonly #step: Step;
   readonly #stream: AgentStream;
   readonly #family: Family | null;
+  readonly #pace: Pace;
   readonly #age: Stopwatch;
   readonly #quiet: Stillness;
   readonly #lingering = new Stillness();
@@ -54,7 +53,6 @@ export class Monitor {
   readonly #outputInode: number | undefined;
   #transcript: string | null = null;
   #programPid: number | null = null;
-  #beatSlot = -1;
   #reported = '';
   #hasSeenResponse = false;
 
@@ -63,6 +61,7 @@ export class Monitor {
     this.#host = host;
     this.#step = step;
     this.#stream = stream;
+    this.#pace = new Pace(job.spec.settings);
     this.#outputInode = statIfPresent(step.path('out'))?.ino;
 
     const last = readHeartbeat(job.run, job.id);
@@ -75,7 +74,7 @@ export class Monitor {
   }
 
   async watch(): Promise<StepEnd> {
-    const wake = new Wake([this.#job.run.jobPath(this.#job.id)]);
+    const wake = new Wake([this.#job.run.jobPath(this.#job.id)], 'heartbeat');
     this.#step.onExit(wake.now);
     let stop: Ending | null = null;
     try {
@@ -85,7 +84,7 @@ export class Monitor {
         const hasNews = await this.#report();
         stop = this.#verdict() ?? (hasNews ? this.#runBudgetVerdict() : null);
         if (stop || this.#isLingering()) break;
-        if (isCaughtUp) await wake.next(this.#untilNextTickMs());
+        if (isCaughtUp) await wake.next(this.#pace.untilNextTickMs());
       }
     } finally {
       wake.close();
@@ -163,9 +162,7 @@ export class Monitor {
     }
 
     this.#programPid ??= (await this.#step.program())?.pid ?? null;
-    const slot = Math.floor(monotonicSeconds() / this.#heartbeatS());
-    const isBeatDue = slot !== this.#beatSlot && this.#beatSlot !== -1;
-    this.#beatSlot = slot;
+    const isBeatDue = this.#pace.isBeatDue();
     if (isBeatDue) {
       this.#transcript ??= driver.findTranscript(
         start.agent_home,
@@ -224,19 +221,4 @@ export class Monitor {
     if (output) return output.ino !== this.#outputInode;
     return !statIfPresent(this.#job.run.jobPath(this.#job.id, 'spec.json'));
   }
-
-  #heartbeatS(): number {
-    return Math.max(0.1, Math.min(HEARTBEAT_S, this.#job.spec.settings.stall_after_s / 4));
-  }
-
-  /** Ticks fall on the same instants for all jobs, so that the process wakes once for all. */
-  #untilNextTickMs(): number {
-    const tickS = Math.min(LONGEST_TICK_S, this.#heartbeatS());
-    return (tickS - (monotonicSeconds() % tickS)) * 1000 + 1;
-  }
-}
-
-/** The time that a job ran without a supervisor counts towards its deadline. */
-export function ageNow(last: Heartbeat | null): number {
-  return last ? last.clocks.age_s + Math.max(0, monotonicSeconds() - last.clocks.monotonic_s) : 0;
 }

@@ -142,7 +142,8 @@ export class Step {
 
   async isRunning(): Promise<boolean> {
     if (!this.isVisible) return false;
-    if (this.#isWrapperAlive()) return this.exitCode() === null;
+    // Our own wrapper tells us when it exits, which saves the sweep from finding it on its way out.
+    if (this.#isWrapperAlive()) return this.isOurs || this.exitCode() === null;
     if (this.exitCode() !== null) return false;
     // Somebody killed the wrapper alone.
     const program = await this.program();

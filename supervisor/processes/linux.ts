@@ -11,6 +11,8 @@ import { detach, sendSignal, shell, wrapInShell } from './posix.ts';
 
 const TICKS_PER_SECOND = 100;
 const MAX_LISTING_PASSES = 8;
+const TAG_IN_LIMITS = /^Max file locks +(\d+) /m;
+const TAG_IN_ENVIRONMENT = new RegExp(`(?:^|\0)${TAG_VARIABLE}=(\\d+)\0`);
 /** It has exited, or it is another user's and /proc is mounted with `hidepid`. */
 const NOT_VISIBLE = ['ENOENT', 'ESRCH', 'EPERM', 'EACCES'];
 
@@ -32,12 +34,7 @@ export const linux: Platform = {
   },
 
   async tagged(candidates, tag) {
-    const inLimits = new RegExp(`^Max file locks +${tag} `, 'm');
-    return candidates.filter(
-      ({ pid }) =>
-        inLimits.test(readProc(pid, 'limits')) ||
-        readProc(pid, 'environ').includes(`${TAG_VARIABLE}=${tag}\0`),
-    );
+    return candidates.filter((info) => tagsOf(info).includes(tag));
   },
 
   async commandLines(pids) {
@@ -55,6 +52,18 @@ export const linux: Platform = {
   wrap: (program, stem, tag) =>
     wrapInShell(program, stem, `ulimit -S -x ${tag} || ulimit -S -w ${tag}`),
 };
+
+/** Many jobs may search one scan. Each scan has its own objects, so a new one reads afresh. */
+const tagsSeen = new WeakMap<ProcessInfo, string[]>();
+
+function tagsOf(info: ProcessInfo): string[] {
+  const tags = tagsSeen.get(info) ?? [
+    readProc(info.pid, 'limits').match(TAG_IN_LIMITS)?.[1] ?? '',
+    readProc(info.pid, 'environ').match(TAG_IN_ENVIRONMENT)?.[1] ?? '',
+  ];
+  tagsSeen.set(info, tags);
+  return tags;
+}
 
 function inspect(pid: number): ProcessInfo | null {
   const stat = readStat(pid);

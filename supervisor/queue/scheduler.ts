@@ -1,4 +1,4 @@
-import { readBases } from '../../registry/bases.ts';
+import { type Base, readBases } from '../../registry/bases.ts';
 import { attempt } from '../../registry/errors.ts';
 import { addHold, type Hold, readHolds } from '../../registry/holds.ts';
 import { readPricesLeniently } from '../../registry/prices.ts';
@@ -29,7 +29,7 @@ type Change = () => void;
 export interface Duties {
   /** Our jobs that have left the queue. */
   running: string[];
-  /** Whether there is anything else to stay for. */
+  /** Whether we have queued jobs that can still start, or a base to keep warm. */
   isWaiting: boolean;
 }
 
@@ -43,6 +43,7 @@ export class Scheduler {
   readonly #env: NodeJS.ProcessEnv;
   readonly #reader: EntryReader;
   #entries: Entry[] = [];
+  #bases: Base[] = [];
 
   constructor(run: Run, env: NodeJS.ProcessEnv) {
     this.#run = run;
@@ -59,21 +60,24 @@ export class Scheduler {
       for (const change of this.#changes(unattendedS).slice(0, CHANGES_PER_LOCK)) change();
     });
     this.#entries = this.#reader.read().entries;
+    this.#bases = readBases(this.#run);
   }
 
   duties(): Duties {
     const run = this.#run;
     const own = this.#entries.filter(({ owner }) => owner === self());
     const running = own.filter(({ stage }) => stage === 'running').map(({ job }) => job);
-    if (running.length > 0) return { running, isWaiting: true };
 
-    const bases = readBases(run);
+    const bases = this.#bases;
     const hasNoBase = ({ spec }: Entry) => !bases.some(({ name }) => name === spec.base);
     const held = heldForPerson(this.#entries, readHolds(run), hasNoBase);
     const isKeeper = bases.some(
       (base) => base.keep_warm?.owner === self() && needsKeeper(run, base),
     );
-    return { running, isWaiting: isKeeper || own.some(({ job }) => !held.has(job)) };
+    return {
+      running,
+      isWaiting: isKeeper || own.some(({ job, stage }) => stage === 'queued' && !held.has(job)),
+    };
   }
 
   #changes(unattendedS: number): Change[] {
@@ -81,6 +85,7 @@ export class Scheduler {
     this.settings = attempt(() => readSettings(run)) ?? this.settings;
     const { entries, unreadable } = this.#reader.read();
     this.#entries = entries;
+    this.#bases = readBases(run);
 
     const estate = findEstate(run, entries, this.#env);
     if (!isEmpty(estate)) return [() => takeOver(run, estate, self())];
@@ -95,7 +100,7 @@ export class Scheduler {
       now: Date.now(),
       hasSucceeded: (name) => attempt(() => latestResult(run, name))?.status === 'ok',
       entries,
-      bases: readBases(run),
+      bases: this.#bases,
       holds,
       prices: readPricesLeniently(run),
       freeSlots:
