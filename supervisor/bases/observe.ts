@@ -10,6 +10,8 @@ import type { Lineage, Spec } from '../../registry/spec.ts';
 import { explainMiss } from './explain-miss.ts';
 import { areMissesAccepted, warmthOf } from './warmth.ts';
 
+/** Hits this close together are not each worth a write to the disk. */
+const SAME_MOMENT_MS = 500;
 /** A miss later than this after a revival may be an ordinary eviction. */
 const FRESH_REVIVAL_MS = 10 * 60_000;
 
@@ -30,10 +32,12 @@ export function recordFirstRequest(
   const readsHead = spec.lineage === null && lineage.parent?.id === base?.head?.id;
   if (!base || !readsHead || spec.kind === 'seal' || spec.kind === 'revive') return;
 
-  const { touched_at, missed_at, probe } = base.warmth;
+  const { touched_at, hit_at, missed_at, probe } = base.warmth;
   // Booking repeats what the supervisor saw live, and by then later requests may have said more.
   const isNews = seen.at > (touched_at ?? '') && seen.at > (missed_at ?? '');
-  if (!isNews && probe?.job !== spec.job) return;
+  const isRepeat =
+    seen.verdict === 'hit' && Date.parse(seen.at) - Date.parse(hit_at ?? '') < SAME_MOMENT_MS;
+  if ((!isNews || isRepeat) && probe?.job !== spec.job) return;
   const learnt = isNews ? warmthAfter(base, spec, seen) : base.warmth;
   writeBase(run, { ...base, warmth: { ...learnt, probe: probe?.job === spec.job ? null : probe } });
 
