@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import * as v from 'valibot';
 import { digest } from './digest.ts';
 import { attempt } from './errors.ts';
-import { listFolder } from './files.ts';
+import { listFolder, removeIfPresent } from './files.ts';
 import { readDisposable, writeDisposable } from './records.ts';
 import { Run } from './run.ts';
 
@@ -12,10 +12,14 @@ const KnownRunSchema = v.object({ dir: v.string() });
 
 /** Notes a run in the user's own list, so that `--everywhere` finds it from any folder. */
 export function rememberRun(run: Run, env: NodeJS.ProcessEnv): void {
-  const path = join(listPath(env), `${digest(run.dir)}.json`);
+  const path = entryPath(run, env);
   if (readDisposable(path, KnownRunSchema)) return;
   attempt(() => mkdirSync(listPath(env), { recursive: true, mode: 0o700 }));
   writeDisposable(path, { dir: run.dir });
+}
+
+export function forgetRun(run: Run, env: NodeJS.ProcessEnv): void {
+  removeIfPresent(entryPath(run, env));
 }
 
 export function knownRuns(env: NodeJS.ProcessEnv): Run[] {
@@ -27,6 +31,10 @@ export function knownRuns(env: NodeJS.ProcessEnv): Run[] {
 
 export function homeFolder(env: NodeJS.ProcessEnv): string {
   return (process.platform === 'win32' ? env.USERPROFILE : env.HOME) || homedir();
+}
+
+function entryPath(run: Run, env: NodeJS.ProcessEnv): string {
+  return join(listPath(env), `${digest(run.dir)}.json`);
 }
 
 function listPath(env: NodeJS.ProcessEnv): string {

@@ -66,6 +66,8 @@ export const ProgressSchema = v.object({
   cost_usd: v.nullable(v.number()),
   cost_estimated: v.boolean(),
   cache: CacheSchema,
+  /** The worker that runs a remote job. */
+  host: v.optional(v.string()),
 });
 export type Progress = v.InferOutput<typeof ProgressSchema>;
 

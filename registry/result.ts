@@ -104,7 +104,7 @@ const FindingsSchema = v.object({
 });
 export type Findings = v.InferOutput<typeof FindingsSchema>;
 
-const ResultSchema = v.object({
+export const ResultSchema = v.object({
   job: v.string(),
   name: v.string(),
   /** These two are unknown only when the job's spec was damaged. */

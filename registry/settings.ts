@@ -38,6 +38,21 @@ export const WORK_FLAGS = {
   setup: v.optional(text("Command to run in the fork's folder before the agent")),
   check: v.optional(text('Command that must pass after the agent for the job to be ok')),
   retries: v.optional(whole(0, 'Times to continue after a failed check, a limit or overload')),
+  remote: v.optional(flag('Run on a `forks worker`, in a worktree')),
+};
+
+/** How the orchestrator and the workers find each other. */
+export const CLUSTER_FLAGS = {
+  temporal: v.optional(
+    v.pipe(
+      text('The Temporal server for remote jobs, as HOST:PORT'),
+      v.regex(/^[\w.:[\]-]+:\d{1,5}$/, 'give HOST:PORT'),
+    ),
+  ),
+  temporal_namespace: v.optional(text('Its namespace (default: "default")')),
+  temporal_queue: v.optional(text('Its task queue (default: "forks")')),
+  temporal_tls: v.optional(flag('Connect to it with TLS')),
+  exchange: v.optional(text("The git remote that carries remote jobs' code and transcripts")),
 };
 
 export const RUN_FLAGS = {
@@ -45,6 +60,8 @@ export const RUN_FLAGS = {
   budget_usd: v.optional(positive('Most that the whole run may spend')),
   rebase_after_commits: v.optional(whole(1, 'Advise a rebase after this many commits')),
   rebase_after_lines: v.optional(whole(1, 'Advise a rebase after this many changed lines')),
+  max_remote: v.optional(whole(1, 'Remote jobs that are out at once; the rest queue')),
+  lost_after_s: v.optional(whole(5, 'Retry a remote job when its worker is silent for this long')),
 };
 
 /** Settings with nothing filled in, so that a given value can be told from a default. */
@@ -53,6 +70,7 @@ export const GivenSettingsSchema = v.object({
   ...JOB_FLAGS,
   ...WORK_FLAGS,
   ...RUN_FLAGS,
+  ...CLUSTER_FLAGS,
 });
 export type GivenSettings = v.InferOutput<typeof GivenSettingsSchema>;
 
@@ -74,11 +92,14 @@ export const SettingsSchema = v.object({
   ...BASE_FLAGS,
   ...JobSettingsSchema.entries,
   ...RUN_FLAGS,
+  ...CLUSTER_FLAGS,
   driver: v.optional(BASE_FLAGS.driver.wrapped, 'claude'),
   ttl_s: v.optional(BASE_FLAGS.ttl_s.wrapped, 3600),
   max_parallel: v.optional(RUN_FLAGS.max_parallel.wrapped, 4),
   rebase_after_commits: v.optional(RUN_FLAGS.rebase_after_commits.wrapped, 20),
   rebase_after_lines: v.optional(RUN_FLAGS.rebase_after_lines.wrapped, 2000),
+  max_remote: v.optional(RUN_FLAGS.max_remote.wrapped, 32),
+  lost_after_s: v.optional(RUN_FLAGS.lost_after_s.wrapped, 120),
 });
 export type Settings = v.InferOutput<typeof SettingsSchema>;
 
@@ -108,5 +129,7 @@ export function mergeSettings(...layers: GivenSettings[]): GivenSettings {
 export function jobSettingsOf(settings: GivenSettings): JobSettings {
   const parsed = v.parse(JobSettingsSchema, settings);
   // Whoever asks to be called back has no reason to keep calling.
-  return { ...parsed, unattended: parsed.unattended || parsed.on_done !== undefined };
+  const unattended = parsed.unattended || parsed.on_done !== undefined;
+  // A remote job's work can come back only as a branch.
+  return { ...parsed, unattended, ...(parsed.remote && { worktree: true }) };
 }

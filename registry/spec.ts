@@ -39,7 +39,7 @@ const WorktreeSchema = v.object({
 export type Worktree = v.InferOutput<typeof WorktreeSchema>;
 
 /** What was asked for. It never changes after the job is made. */
-const SpecSchema = v.object({
+export const SpecSchema = v.object({
   job: v.string(),
   name: v.string(),
   kind: KindSchema,
@@ -69,6 +69,11 @@ const SpecSchema = v.object({
   warm_until_at_launch: v.nullable(TimeSchema),
 });
 export type Spec = v.InferOutput<typeof SpecSchema>;
+
+/** Training and upkeep stay here, even where `init` has saved --remote. */
+export function isRemote({ kind, settings }: Pick<Spec, 'kind' | 'settings'>): boolean {
+  return settings.remote === true && (kind === 'fork' || kind === 'continue');
+}
 
 export function readSpec(run: Run, job: string): Spec | null {
   return readRecord(run.jobPath(job, 'spec.json'), SpecSchema);

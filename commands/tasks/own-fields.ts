@@ -27,8 +27,8 @@ const OWN = new Map(
   ]),
 );
 const NOT_PER_TASK = Object.keys({ ...BASE_FLAGS, ...RUN_FLAGS }).map(fieldKey);
-/** Everyday words are one letter away from these: task, space, game. */
-const NEVER_SUGGESTED = ['ask', 'spare', 'name'];
+/** Everyday words are one letter away from these: task, space, game, remove. */
+const NEVER_SUGGESTED = ['ask', 'spare', 'name', 'remote'];
 
 const YES = /^(true|yes|y|on|1)$/i;
 const NO = /^(false|no|n|off|0)$/i;

@@ -32,6 +32,7 @@ export const codex: Driver = {
     allowed_tools: NO_TOOL_RULES,
     disallowed_tools: NO_TOOL_RULES,
     ask: '`codex exec` cannot wait for an approval.',
+    remote: 'moving its sessions between machines is not supported.',
   },
   steering: null,
   sideSources: ['transcript', 'stderr'],
