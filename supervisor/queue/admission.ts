@@ -3,7 +3,7 @@ import type { Hold } from '../../registry/holds.ts';
 import type { PriceTable } from '../../registry/prices.ts';
 import { type Ending, failed, killed } from '../../registry/result.ts';
 import type { Billing } from '../../registry/session.ts';
-import { isUpkeep, type UpkeepKind } from '../../registry/spec.ts';
+import { isRemote, isUpkeep, type UpkeepKind } from '../../registry/spec.ts';
 import { type Gate, gateOf } from '../bases/gate.ts';
 import { isKeptWarm, isWorthKeepingWarm } from '../bases/upkeep.ts';
 import { warmthOf } from '../bases/warmth.ts';
@@ -18,6 +18,8 @@ export interface QueueState {
   holds: Hold[];
   prices: PriceTable;
   freeSlots: number;
+  /** Remote jobs do their work elsewhere, so they have a cap of their own. */
+  freeRemoteSlots: number;
   /** Whether the latest job of a name, which has finished, is `ok`. */
   hasSucceeded(name: string): boolean;
 }
@@ -41,12 +43,13 @@ export function planQueue(state: QueueState): Action[] {
 
   const unfinished = new Set(state.entries.map(({ spec }) => spec.name));
   const actions: Action[] = [];
-  let { freeSlots } = state;
+  const free = { here: state.freeSlots, remote: state.freeRemoteSlots };
   for (const entry of candidates) {
     if (entry.spec.after.some((name) => unfinished.has(name))) continue;
-    const action = lanes.get(entry.spec.base)?.next(entry, freeSlots > 0);
+    const place = isRemote(entry.spec) ? 'remote' : 'here';
+    const action = lanes.get(entry.spec.base)?.next(entry, free[place] > 0);
     if (action) actions.push(action);
-    if (action?.type === 'start' && !isUpkeep(entry.spec.kind)) freeSlots--;
+    if (action?.type === 'start' && !isUpkeep(entry.spec.kind)) free[place]--;
   }
   return [...actions, ...[...lanes.values()].flatMap((lane) => lane.ping() ?? [])];
 }

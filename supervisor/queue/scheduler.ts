@@ -7,7 +7,7 @@ import { hasResult, latestResult, OK } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStop, requestStop } from '../../registry/running.ts';
 import { DEFAULT_SETTINGS, readSettings, type Settings } from '../../registry/settings.ts';
-import { isUpkeep } from '../../registry/spec.ts';
+import { isRemote, isUpkeep } from '../../registry/spec.ts';
 import { findEstate, isEmpty, needsKeeper, takeOver } from '../adopt.ts';
 import { upkeepJob } from '../bases/upkeep.ts';
 import { runBudgetEnding, spentUsd } from '../budget.ts';
@@ -96,6 +96,8 @@ export class Scheduler {
     if (holdOrphans) return [holdOrphans];
 
     const slotted = [...entries.filter(({ spec }) => !isUpkeep(spec.kind)), ...unreadable];
+    const running = slotted.filter(({ stage }) => stage === 'running').length;
+    const away = entries.filter(({ stage, spec }) => stage === 'running' && isRemote(spec)).length;
     const plan = planQueue({
       now: Date.now(),
       hasSucceeded: (name) => attempt(() => latestResult(run, name))?.status === 'ok',
@@ -103,8 +105,8 @@ export class Scheduler {
       bases: this.#bases,
       holds,
       prices: readPricesLeniently(run),
-      freeSlots:
-        this.settings.max_parallel - slotted.filter(({ stage }) => stage === 'running').length,
+      freeSlots: this.settings.max_parallel - (running - away),
+      freeRemoteSlots: this.settings.max_remote - away,
     });
     return plan
       .filter(({ owner }) => owner === self())
