@@ -8,6 +8,7 @@ const ROOT = path.dirname(__dirname);
 const ENTRY_POINTS = {
   forks: 'forks.ts',
   library: 'library/main.ts',
+  relay: 'cluster/relay-main.ts',
   supervisor: 'supervisor/main.ts',
 };
 
@@ -26,7 +27,10 @@ function bundle(name) {
     // CommonJS, because V8's code cache and write-file-atomic both need it.
     format: 'cjs',
     supported: { 'dynamic-import': false },
-    external: dependencies.filter((dependency) => !BUNDLED_PACKAGES.includes(dependency)),
+    external: [
+      ...dependencies.filter((dependency) => !BUNDLED_PACKAGES.includes(dependency)),
+      '@temporalio/*',
+    ],
     define: { 'import.meta.url': 'bundleUrl' },
     banner: {
       js: "'use strict'; const bundleUrl = require('node:url').pathToFileURL(__filename);",

@@ -30,6 +30,7 @@ import { selectBase, selectName } from './input/select.ts';
 import { assertAffordable, assertRunnable, baseDrifted, driftFor } from './launching/checks.ts';
 import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
 import { type OpenRun, openRun } from './open-run.ts';
+import { assertSendable, notRemotely } from './remote.ts';
 import { parentsFirst } from './tasks/order.ts';
 
 export const continueFork = defineCommand({
@@ -46,6 +47,7 @@ export const continueFork = defineCommand({
     check: WORK_FLAGS.check,
     setup: WORK_FLAGS.setup,
     retries: WORK_FLAGS.retries,
+    remote: WORK_FLAGS.remote,
     ...IMAGE_FLAG,
     after: v.optional(v.pipe(v.array(NameSchema), v.description('Forks that must end ok first'))),
     force: v.optional(
@@ -59,7 +61,17 @@ export const continueFork = defineCommand({
     const opened = await openRun(input, context);
     const brief = await readBrief(input, context);
     const name = selectName(opened.run, input.name, 'whole');
-    const { submission, warnings, coldUsd } = planContinue(opened, name, brief, input);
+    const previous = finishedFork(opened.run, name);
+    const remote = input.remote ?? previous.settings.remote;
+    if (remote && !previous.worktree) {
+      throw notRemotely(`${name} has no worktree, so a worker's changes could not come back.`);
+    }
+    const { submission, warnings, coldUsd } = planContinue(opened, name, brief, {
+      ...input,
+      remote,
+    });
+    const { profile } = submission.spec.lineage ?? selectBase(opened.run, previous.base);
+    await assertSendable(opened, profile, [submission.spec.settings]);
     const specs = await launch(opened, {
       submissions() {
         finishedFork(opened.run, name);
@@ -80,7 +92,7 @@ export function planContinue(
   const { run, context } = opened;
   const previous = finishedFork(run, name);
   const base = selectBase(run, previous.base);
-  const settings = readSettings(run, lastingSettings(previous), given);
+  const settings = readSettings(run, lastingSettings(previous), { remote: false }, given);
   const { lineage, prompt, session } = continuationOf(run, previous, brief);
   const { profile } = lineage ?? base;
   const images = imagePaths(given.image, context);

@@ -8,6 +8,7 @@ import type { Run } from '../registry/run.ts';
 import { readSpec } from '../registry/spec.ts';
 import { Wake } from '../supervisor/wake.ts';
 import { selectJob } from './input/select.ts';
+import { assertLocal } from './remote.ts';
 
 /** Long enough for a job that was launched a moment ago to start. */
 const PATIENCE_MS = 10_000;
@@ -17,6 +18,7 @@ export function steerableJob(run: Run, selector: string): string {
   const job = selectJob(run, selector, 'whole');
   const spec = findUnfinished(run, job) && readSpec(run, job);
   if (!spec) throw new ForksError('not_running', `${job} has finished.`, continueHint(job));
+  assertLocal(run, job, 'take input while it works');
   const driver = driverNamed(spec.driver);
   if (driver.steering) return job;
   throw new ForksError(

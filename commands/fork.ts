@@ -19,6 +19,7 @@ import {
   launchReply,
 } from './launching/launch.ts';
 import { type OpenRun, openRun } from './open-run.ts';
+import { assertSendable } from './remote.ts';
 import { readTasks, TASK_FLAGS } from './tasks/input.ts';
 import { baseStatus } from './views/base.ts';
 
@@ -60,6 +61,7 @@ export const fork = defineCommand({
     const base = forkableBase(opened, input.base);
     const plan = new ForkPlan(opened, base, input);
     for (const task of tasks) plan.check(task);
+    await assertSendable(opened, base.profile, plan.settings);
     const longest = tasks.reduce((a, b) => (b.prompt.length > a.prompt.length ? b : a));
     const warnings = [...plan.warnings, ...listWarnings, ...briefWarnings(longest.prompt)];
     const select = () => selectTasks(run, base.name, tasks, input.redo ?? false);

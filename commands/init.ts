@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { assertNoSecret } from '../cluster/setup.ts';
 import { driverNamed } from '../drivers/catalog.ts';
 import { scrub } from '../drivers/environment.ts';
 import { locateAgent } from '../drivers/locate.ts';
@@ -42,6 +43,7 @@ export const init = defineCommand({
     const opened = await openRun(input, context);
     const { run } = opened;
     const given = mergeSettings(input, baseFlagsOf(input, context));
+    assertNoSecret(given.exchange);
     const unset = (input.unset ?? []).map(settingName);
     const merged = () => mergeSettings(without(readSavedSettings(run), unset), given);
 

@@ -10,6 +10,7 @@ import { ageNow } from '../supervisor/job/pace.ts';
 import { defineCommand } from './command.ts';
 import { selectJob } from './input/select.ts';
 import { openRun } from './open-run.ts';
+import { assertLocal } from './remote.ts';
 
 export const renew = defineCommand({
   name: 'renew',
@@ -45,6 +46,7 @@ export const renew = defineCommand({
         `Use \`forks continue ${nameOf(job)}\`.`,
       );
     }
+    assertLocal(run, job, 'have its deadline moved');
 
     const ageS = ageNow(readHeartbeat(run, job));
     const deadlineS = Math.max(

@@ -159,6 +159,8 @@ export interface WorkFlags {
   check?: string;
   /** Times to continue after a failed check, a limit or overload (default: 0). */
   retries?: number;
+  /** Run on a `forks worker`, in a worktree. */
+  remote?: boolean;
 }
 
 export interface WhereInput extends CommonFlags {
@@ -181,6 +183,20 @@ export interface InitInput extends CommonFlags, BaseFlags, JobFlags, WorkFlags {
   rebase_after_commits?: number;
   /** Advise a rebase after this many changed lines (default: 2000). */
   rebase_after_lines?: number;
+  /** Remote jobs that are out at once; the rest queue (default: 32). */
+  max_remote?: number;
+  /** Retry a remote job when its worker is silent for this long (default: 120). */
+  lost_after_s?: number;
+  /** The Temporal server for remote jobs, as HOST:PORT. */
+  temporal?: string;
+  /** Its namespace (default: "default"). */
+  temporal_namespace?: string;
+  /** Its task queue (default: "forks"). */
+  temporal_queue?: string;
+  /** Connect to it with TLS. */
+  temporal_tls?: boolean;
+  /** The git remote that carries remote jobs' code and transcripts. */
+  exchange?: string;
   /** Settings to return to their defaults, such as budget-usd. */
   unset?: string[];
 }
@@ -232,6 +248,8 @@ export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, Job
   setup?: string;
   /** Times to continue after a failed check, a limit or overload (default: 0). */
   retries?: number;
+  /** Run on a `forks worker`, in a worktree. */
+  remote?: boolean;
   /** Image files to send with the brief. */
   image?: string[];
   /** Forks that must end ok first. */
@@ -419,10 +437,18 @@ export type InitReply = Outcome & {
     setup?: string;
     check?: string;
     retries?: number;
+    remote?: boolean;
     max_parallel?: number;
     budget_usd?: number;
     rebase_after_commits?: number;
     rebase_after_lines?: number;
+    max_remote?: number;
+    lost_after_s?: number;
+    temporal?: string;
+    temporal_namespace?: string;
+    temporal_queue?: string;
+    temporal_tls?: boolean;
+    exchange?: string;
   };
   warnings: string[];
   next: string;
@@ -475,6 +501,7 @@ export type ListReply = Outcome & {
     job: string;
     name: string;
     status: Status;
+    host?: string;
     reason?: Reason;
     reason_detail?: string;
     hint?: string;
@@ -602,6 +629,7 @@ export type ExpireReply = Outcome & {
     job: string;
     name: string;
     status: Status;
+    host?: string;
     reason?: Reason;
     reason_detail?: string;
     hint?: string;
@@ -759,6 +787,7 @@ export type Job = {
     written_tokens: number | null;
     base_tokens: number | null;
   };
+  host?: string;
   exit_code: number | null;
   signal: string | null;
   answer: string | null;
@@ -786,6 +815,7 @@ export type ShortJob = {
   job: string;
   name: string;
   status: Status;
+  host?: string;
   reason?: Reason;
   reason_detail?: string;
   hint?: string;
@@ -861,6 +891,7 @@ export type Ended = {
     job: string;
     name: string;
     status: Status;
+    host?: string;
     reason?: Reason;
     reason_detail?: string;
     hint?: string;

@@ -69,6 +69,11 @@ export class ForkPlan {
     return [...this.#changes, ...(this.#worktrees?.warnings ?? [])];
   }
 
+  /** Each set of settings that some task has. */
+  get settings(): JobSettings[] {
+    return [...this.#checked.values()];
+  }
+
   get mayMissCache(): boolean {
     return this.#hasDrifted || this.#changes.length > 0;
   }

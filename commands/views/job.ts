@@ -58,6 +58,7 @@ export const ShortJobSchema = v.object({
   job: v.string(),
   name: v.string(),
   status: StatusSchema,
+  host: v.optional(v.string()),
   reason: v.optional(ReasonSchema),
   reason_detail: v.optional(v.string()),
   hint: v.optional(v.string()),
@@ -135,6 +136,7 @@ export function shortJob(view: JobView, answerBytes = SHORT_ANSWER_BYTES): Short
     job: view.job,
     name: view.name,
     status: view.status,
+    host: view.host,
     reason: view.reason ?? undefined,
     reason_detail: view.reason_detail
       ? clipBytes(view.reason_detail, SHORT_DETAIL_BYTES)

@@ -2,6 +2,7 @@ import { messageOf } from '../../registry/errors.ts';
 import { readIfPresent } from '../../registry/files.ts';
 import { NOBODY } from '../../registry/markers.ts';
 import { type Ending, failed, OK } from '../../registry/result.ts';
+import { isRemote } from '../../registry/spec.ts';
 import { finishJob, type Outcome, unstartedOutcome } from '../finish.ts';
 import { commitLeftovers, describeWork, prepareWorktree } from '../git/worktree.ts';
 import { self } from '../owners.ts';
@@ -9,6 +10,7 @@ import { compareScope } from '../processes/current.ts';
 import type { Host, Job } from './job.ts';
 import { callOf, planCommand, planInvocation } from './launch.ts';
 import { agentEnding, describeExit } from './outcome.ts';
+import { concludeRemote, planRelay } from './remote.ts';
 import { agentReport } from './report.ts';
 import { Halt, type StepRun, Steps, type Unfinished } from './steps.ts';
 
@@ -46,6 +48,7 @@ class Runner {
   }
 
   async run(): Promise<Ending> {
+    if (isRemote(this.#job.spec)) return this.#runRemotely();
     const prepared = this.#steps.hasBegun('agent') ? null : await this.#prepare();
     const ending = await this.#runAgent(prepared);
     await this.#saveWork();
@@ -58,9 +61,26 @@ class Runner {
       ...unstartedOutcome(ending),
       ...this.#report,
       started_at: this.#job.start.started_at,
-      survivors: this.#steps.survivors.map(({ pid, name }) => ({ pid, name })),
+      survivors: [...(this.#report.survivors ?? []), ...this.#steps.survivors].map(
+        ({ pid, name }) => ({ pid, name }),
+      ),
       warnings: [...(this.#report.warnings ?? []), ...this.#warnings],
     };
+  }
+
+  /** The worker runs every step. The worktree here is where the job starts from and returns to. */
+  async #runRemotely(): Promise<Ending> {
+    const job = this.#job;
+    const { run, spec } = job;
+    if (!this.#steps.hasBegun('agent')) await this.#makeWorktree();
+    const ran = await this.#steps.run('agent', () => planRelay(job, this.#host));
+    const { ending, report } = await concludeRemote(job, this.#host, ran);
+    // A worker knows only what this job changed, and not what the fork did before.
+    const work =
+      spec.worktree &&
+      (await describeWork(run, spec, spec.worktree, this.#host.env).catch(() => null));
+    this.#report = { ...report, files_changed: work?.files ?? null };
+    return ending;
   }
 
   /** Everything that comes before the agent. Returns the output of the driver's own preparation. */

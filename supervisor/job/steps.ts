@@ -2,10 +2,12 @@ import { existsSync } from 'node:fs';
 import { messageOf } from '../../registry/errors.ts';
 import { type Ending, failed } from '../../registry/result.ts';
 import { readStop, type StepName } from '../../registry/running.ts';
+import { isRemote } from '../../registry/spec.ts';
 import type { ProcessInfo } from '../processes/platform.ts';
 import type { Host, Job } from './job.ts';
 import type { Plan } from './launch.ts';
 import { Monitor } from './monitor.ts';
+import { RemoteStream } from './remote.ts';
 import { Step } from './step.ts';
 import { AgentStream } from './stream.ts';
 
@@ -40,7 +42,7 @@ export class Steps {
   constructor(job: Job, host: Host) {
     this.#job = job;
     this.#host = host;
-    this.stream = new AgentStream(job, host.env);
+    this.stream = new (isRemote(job.spec) ? RemoteStream : AgentStream)(job, host.env);
   }
 
   hasBegun(name: StepName): boolean {

@@ -48,6 +48,7 @@ function factsOf(job: JobView): Fact[] {
     ['Kind', joined([job.kind ?? UNKNOWN, job.base !== job.name && job.base], ', from ')],
     ['Retry of', job.retry_of],
     ['Model', job.model],
+    ['Host', job.host ?? null],
     ['Time', timeText(job)],
   ];
   if (job.status === 'queued') return origin;

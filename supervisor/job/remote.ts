@@ -1,0 +1,146 @@
+// A remote job is an ordinary job whose agent step is the relay of `cluster/`.
+import { execFile } from 'node:child_process';
+import * as v from 'valibot';
+import { attempt } from '../../registry/errors.ts';
+import { changeStamp } from '../../registry/files.ts';
+import { packagePath } from '../../registry/package.ts';
+import { roundUsd } from '../../registry/prices.ts';
+import { addUsage, NO_PROGRESS, NO_USAGE, type Progress } from '../../registry/progress.ts';
+import { type Attempts, type Beat, readMirror, readReturn } from '../../registry/remote.ts';
+import { type Ending, failed, lost, ReportSchema } from '../../registry/result.ts';
+import { recordFirstRequest } from '../bases/observe.ts';
+import { agentBudgetUsd } from '../budget.ts';
+import type { Outcome } from '../finish.ts';
+import { withLock } from '../lock.ts';
+import type { Host, Job } from './job.ts';
+import type { Plan } from './launch.ts';
+import { describeExit } from './outcome.ts';
+import type { StepRun } from './steps.ts';
+import { AgentStream } from './stream.ts';
+
+/** How long a worker has to end a job and hand over what it did. */
+const RECALL_MS = 30_000;
+
+export function planRelay(job: Job, host: Host): Plan {
+  const budgetUsd = agentBudgetUsd(job, host.runBudgetUsd());
+  const args = [...relayArgs(job, 'send'), ...(budgetUsd === null ? [] : [String(budgetUsd)])];
+  return { program: { file: process.execPath, args }, cwd: job.run.dir, env: host.env, input: '' };
+}
+
+function relayArgs({ run, id }: Job, verb: 'send' | 'recall'): string[] {
+  return [packagePath('bin/relay.cjs'), verb, run.dir, id];
+}
+
+/** Follows what the relay mirrors. The agent's output is counted where the agent runs. */
+export class RemoteStream extends AgentStream {
+  readonly #job: Job;
+  #attempts: Attempts = { current: null, lost: [] };
+  #stamp: string | null = null;
+  #hasVerdict = false;
+
+  constructor(job: Job, env: NodeJS.ProcessEnv) {
+    super(job, env);
+    this.#job = job;
+  }
+
+  override async readSome(): Promise<boolean> {
+    const { run, id } = this.#job;
+    const stamp = changeStamp(run.jobPath(id, 'remote.json'));
+    const mirror = stamp === this.#stamp ? null : attempt(() => readMirror(run, id));
+    if (!mirror) return true;
+    this.#stamp = stamp;
+    this.#attempts = mirror.attempts;
+    const { current } = mirror.attempts;
+    this.tally.activity = mirror.notice ?? current?.activity ?? null;
+    if (current) this.#passOnVerdict(current);
+    return true;
+  }
+
+  override progress(): Progress {
+    return withLostSpend(this.#attempts.current?.progress ?? NO_PROGRESS, this.#attempts.lost);
+  }
+
+  /** The base's other forks wait for it. Booking repeats this, so a failure loses nothing. */
+  #passOnVerdict({ progress, agent_started_at: at }: Beat): void {
+    const { run, spec, start } = this.#job;
+    const { verdict } = progress.cache;
+    if (this.#hasVerdict || verdict === null || at === null) return;
+    this.#hasVerdict = true;
+    const seen = { verdict, at, facts: null };
+    withLock(run, () => recordFirstRequest(run, spec, start.lineage, seen)).catch(() => {});
+  }
+}
+
+export interface RemoteEnd {
+  ending: Ending;
+  report: Partial<Outcome>;
+}
+
+/** However the relay ended, the job must not go on elsewhere, and what it did must come home. */
+export async function concludeRemote(job: Job, host: Host, ran: StepRun): Promise<RemoteEnd> {
+  const { run, id } = job;
+  const mirror = readMirror(run, id);
+  if (!mirror) {
+    const detail = `It could not be sent to a worker. ${ran.step.tail('err')}`.trim();
+    return { ending: ran.stop ?? failed('spawn_failed', detail), report: {} };
+  }
+  const trouble = readReturn(run, id) ? null : await recall(job, host);
+  const returned = readReturn(run, id);
+  const { current, lost: given } = (returned ?? readMirror(run, id) ?? mirror).attempts;
+  const ending = remoteEnding(returned?.ending ?? null, ran, trouble !== null);
+  const warnings = given.map(describeLoss);
+
+  if (returned?.result) {
+    const { findings } = returned.result;
+    const report = v.parse(ReportSchema, returned.result);
+    warnings.push(...report.warnings);
+    return { ending, report: { ...report, ...withLostSpend(report, given), findings, warnings } };
+  }
+  if (!returned) {
+    warnings.push(
+      `No worker confirmed its end (${trouble}). A worker ends it when it next reaches the ` +
+        'server, or else by the orphan rule. What it delivers stays on the exchange, under ' +
+        'refs/forks/jobs/.',
+    );
+  }
+  const last = current ? { ...current.progress, cost_estimated: true } : NO_PROGRESS;
+  return { ending, report: { ...withLostSpend(last, given), warnings } };
+}
+
+/** A job that finished before it could be stopped keeps its own status. */
+function remoteEnding(there: Ending | null, { step, stop }: StepRun, wasRecalled: boolean): Ending {
+  const wasCutShort = there?.reason === 'requested' || there?.status === 'lost';
+  if (there && !(wasCutShort && (stop || wasRecalled))) return there;
+  const how = describeExit(step.exitCode(), step.signal());
+  return stop ?? lost('supervisor_died', `Its relay ${how}. ${step.tail('err')}`.trim());
+}
+
+/** Returns what went wrong, if anything did. */
+function recall(job: Job, { env }: Host): Promise<string> {
+  const options = { env, timeout: RECALL_MS, killSignal: 'SIGKILL', windowsHide: true } as const;
+  return new Promise((settle) => {
+    execFile(process.execPath, relayArgs(job, 'recall'), options, (_error, _stdout, stderr) =>
+      settle(stderr.trim() || `no answer in ${RECALL_MS / 1000} s`),
+    );
+  });
+}
+
+function withLostSpend(progress: Progress, given: Beat[]): Progress {
+  const wasted = given.filter(({ problem }) => problem === null).map((beat) => beat.progress);
+  if (wasted.length === 0) return progress;
+  const all = [progress, ...wasted];
+  const costs = all.flatMap(({ cost_usd }) => cost_usd ?? []);
+  return {
+    ...progress,
+    usage: all.map(({ usage }) => usage ?? NO_USAGE).reduce(addUsage),
+    cost_usd: costs.length < all.length ? null : roundUsd(costs.reduce((a, b) => a + b)),
+    cost_estimated: true,
+  };
+}
+
+function describeLoss({ attempt, progress, problem }: Beat): string {
+  const what = problem
+    ? `could not start: ${problem}`
+    : 'was lost with its worker. The spend that it last reported is included.';
+  return `Attempt ${attempt}, on ${progress.host}, ${what}`;
+}
