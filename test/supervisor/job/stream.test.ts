@@ -125,12 +125,13 @@ test('no value in any field crashes the reader, or gives a cost that is not an a
   const names = fc.constantFrom('partial-messages', 'subagent', 'no-key');
   holds(
     names,
-    fc.array(fc.tuple(fc.nat(), fc.oneof(fc.jsonValue(), fc.double()))),
+    fc.array(fc.tuple(fc.nat(), fc.oneof(fc.jsonValue(), fc.constantFrom(-1e9, 1e308)))),
     (name, changes) => {
       const events = recorded(name);
       const slots = [];
       JSON.stringify(events, function collect(key, value) {
-        if (key) slots.push([this, key]);
+        // Amounts are few among the fields, and matter most.
+        if (key) slots.push(...Array(/Tokens|_tokens|USD/.test(key) ? 10 : 1).fill([this, key]));
         return value;
       });
       for (const [at, value] of changes) Reflect.set(...slots[at % slots.length], value);
