@@ -4,7 +4,7 @@ import { rm } from 'node:fs/promises';
 import { basename, extname, join } from 'node:path';
 import { driverNamed } from '../drivers/catalog.ts';
 import { locateAgent } from '../drivers/locate.ts';
-import { type Base, UNTOUCHED, writeBase } from '../registry/bases.ts';
+import { type Base, NOT_TRAINED, writeBase } from '../registry/bases.ts';
 import { forgetRun } from '../registry/known-runs.ts';
 import { noteContact } from '../registry/markers.ts';
 import { jobId } from '../registry/names.ts';
@@ -194,12 +194,6 @@ function standInBase(profile: Profile, billing: Billing): Base {
     profile,
     billing,
     provenance: { ...unknown, fingerprint: {}, brief_job: GUEST_JOB, flags: {} },
-    pending: null,
-    head: null,
-    commit: null,
-    facts: null,
-    warmth: UNTOUCHED,
-    keep_warm: null,
-    expired: false,
+    ...NOT_TRAINED,
   };
 }

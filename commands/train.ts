@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { driverNamed } from '../drivers/catalog.ts';
 import { scrub } from '../drivers/environment.ts';
-import { type Base, readBase, UNTOUCHED, writeBase } from '../registry/bases.ts';
+import { type Base, NOT_TRAINED, readBase, writeBase } from '../registry/bases.ts';
 import { ForksError } from '../registry/errors.ts';
 import { flag, positive } from '../registry/fields.ts';
 import { jobId, NameSchema } from '../registry/names.ts';
@@ -130,16 +130,12 @@ export const train = defineCommand({
 });
 
 /** What `init` saves for forks does not apply to training, and neither does a saved mode. */
-const FOR_FORKS_ONLY = { worktree: undefined, setup: undefined, check: undefined, retries: 0 };
-
-const NOT_TRAINED = {
-  pending: null,
-  head: null,
-  commit: null,
-  facts: null,
-  warmth: UNTOUCHED,
-  keep_warm: null,
-  expired: false,
+const FOR_FORKS_ONLY = {
+  remote: undefined,
+  worktree: undefined,
+  setup: undefined,
+  check: undefined,
+  retries: 0,
 };
 
 /** The base that this command trains again, or null if the name is free. Anything else is refused. */

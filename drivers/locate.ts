@@ -38,7 +38,7 @@ export function isExecutable(path: string): boolean {
   return attempt(mayRun) === true;
 }
 
-export function findOnPath(program: string, env: Env): string | null {
+function findOnPath(program: string, env: Env): string | null {
   // A .cmd shim would need a shell, which would reinterpret the arguments.
   const file = process.platform === 'win32' ? program.replace(/(\.exe)?$/i, '.exe') : program;
   const folders = (env.PATH ?? env.Path ?? '').split(delimiter).filter(isAbsolute);

@@ -69,6 +69,17 @@ export const UNTOUCHED: Warmth = {
   pings_since_use: 0,
 };
 
+/** What a base has before its first training ends. */
+export const NOT_TRAINED = {
+  pending: null,
+  head: null,
+  commit: null,
+  facts: null,
+  warmth: UNTOUCHED,
+  keep_warm: null,
+  expired: false,
+};
+
 export function readBase(run: Run, name: string): Base | null {
   return readRecord(basePath(run, name), BaseSchema);
 }

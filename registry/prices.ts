@@ -9,7 +9,7 @@ import type { Run } from './run.ts';
 const RateSchema = v.pipe(v.number(), v.finite(), v.minValue(0));
 
 /** USD per million tokens. */
-export const PriceSchema = v.strictObject({
+const PriceSchema = v.strictObject({
   input: RateSchema,
   cache_read: RateSchema,
   output: RateSchema,

@@ -6,7 +6,7 @@ import { EndingSchema, ResultSchema } from './result.ts';
 import type { Run } from './run.ts';
 
 /** Where the server and the exchange are. It holds no secret. */
-export const ClusterSchema = v.object({
+const ClusterSchema = v.object({
   address: v.string(),
   namespace: v.string(),
   queue: v.string(),

@@ -3,7 +3,7 @@ import type { Problem, StreamFailure } from '../protocol.ts';
 
 const token = new URLSearchParams(location.search).get('token') ?? '';
 
-export const UNREACHABLE: Problem = {
+const UNREACHABLE: Problem = {
   code: 'unreachable',
   message: 'The board is not answering, so this page may be out of date.',
   hint: 'If it was stopped, run `forks board` and open the new address.',

@@ -33,7 +33,7 @@ export function setVariables(element: HTMLElement, variables: Record<string, num
 }
 
 /** Like `fill`, but an element that stays is not taken out, so it keeps focus and scroll. */
-export function arrange(parent: Element, children: Element[]): void {
+function arrange(parent: Element, children: Element[]): void {
   const wanted = new Set(children);
   for (const child of Array.from(parent.children)) {
     if (!wanted.has(child)) child.remove();

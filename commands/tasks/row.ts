@@ -2,7 +2,7 @@ import type { ForksError } from '../../registry/errors.ts';
 import { oneLine } from '../../registry/text.ts';
 import { badTasks } from './task.ts';
 
-export const MAX_TASKS = 10_000;
+const MAX_TASKS = 10_000;
 const MAX_ITEMS_SHOWN = 8;
 
 /** The one field of a row that is only text. */

@@ -1,7 +1,7 @@
 import { clip } from '../../registry/text.ts';
 
 /** Callers' shells cut output at 30,000 characters. */
-export const MAX_REPLY_BYTES = 24_000;
+const MAX_REPLY_BYTES = 24_000;
 /** What a reply's lists may take, which leaves room for its few other fields. */
 export const CONTENT_BYTES = MAX_REPLY_BYTES - 2000;
 

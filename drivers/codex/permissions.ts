@@ -7,7 +7,7 @@ import type { Call } from '../driver.ts';
 import { override } from './config.ts';
 
 export const DEFAULT_MODE = 'dontAsk';
-export const SANDBOX_MODES = ['read-only', 'workspace-write', 'danger-full-access'];
+const SANDBOX_MODES = ['read-only', 'workspace-write', 'danger-full-access'];
 
 /** The default is a sandbox profile of our own. Any other mode is Codex's, as the user set it up. */
 export function sandboxArgs(call: Call): string[] {
