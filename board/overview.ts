@@ -12,7 +12,7 @@ import { bookedJobs, costReport } from '../commands/views/cost-report.ts';
 import { type JobView, jobView } from '../commands/views/job.ts';
 import { readBases } from '../registry/bases.ts';
 import { changeStamp } from '../registry/files.ts';
-import type { LedgerEntry } from '../registry/ledger.ts';
+import type { LedgerEntry } from '../registry/ledger-line.ts';
 import type { Marker } from '../registry/markers.ts';
 import { roundUsd } from '../registry/prices.ts';
 import type { Run } from '../registry/run.ts';
@@ -97,7 +97,7 @@ export class Overview {
 type Books = ReturnType<typeof readBooks>;
 
 function readBooks(run: Run, stamp: string | null) {
-  const booked = bookedJobs(run);
+  const booked = [...bookedJobs(run)];
   return { stamp, booked, report: costReport(booked, 'base'), history: historyOf(booked) };
 }
 

@@ -15,6 +15,8 @@ import { openRun } from './open-run.ts';
 import { bookedJobs, CostReportSchema, costReport, GROUPINGS } from './views/cost-report.ts';
 import { Room } from './views/size.ts';
 
+const MORE_ROWS_THAN_FIT = 200;
+
 const UNIT_MS: Record<string, number> = {
   s: 1000,
   m: 60_000,
@@ -63,15 +65,12 @@ export const usage = defineCommand({
     const { run, full } = await openRun(input, context);
     const budgetUsd = readSettings(run).budget_usd ?? null;
     const by = input.by ?? 'job';
-    const report = costReport(
-      bookedJobs(run).filter((entry) => entry.ended_at >= since),
-      by,
-    );
+    const report = costReport(bookedSince(run, since), by, full ? undefined : MORE_ROWS_THAN_FIT);
 
     const room = new Room(full);
     const prices = input.prices ? room.take(priceRows(run)) : undefined;
     const rows = room.take(report.rows.toReversed()).reverse();
-    const cut = report.rows.length - rows.length;
+    const cut = (by === 'job' ? report.jobs : report.rows.length) - rows.length;
     const omitted =
       cut > 0
         ? `${cut} earlier rows, which the totals include: add --full, or use --by.`
@@ -89,6 +88,12 @@ export const usage = defineCommand({
     };
   },
 });
+
+function* bookedSince(run: Run, since: string) {
+  for (const entry of bookedJobs(run)) {
+    if (entry.ended_at >= since) yield entry;
+  }
+}
 
 function parseSince(given: string, now: number): string {
   const [, amount, unit = ''] = given.match(/^(\d{1,5}(?:\.\d+)?)([smhdw])$/) ?? [];

@@ -539,6 +539,7 @@ export type LogsReply = Outcome & {
 };
 
 export type UsageReply = Outcome & {
+  jobs: number;
   total_usd: number | null;
   estimated_usd: number;
   unpriced_jobs: number;

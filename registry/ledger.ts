@@ -1,47 +1,11 @@
 import { appendFileSync } from 'node:fs';
 import * as v from 'valibot';
 import { ForksError } from './errors.ts';
-import { readIfPresent, readRange, readTail, statIfPresent } from './files.ts';
-import { LimitWindowSchema, UsageSchema, VerdictSchema } from './progress.ts';
-import { parseRecord, readDisposable, serializeRecord, writeDisposable } from './records.ts';
-import { FINAL_STATUSES, type Result } from './result.ts';
+import { readRange, readTail, statIfPresent } from './files.ts';
+import { type LedgerEntry, ledgerEntry, parseLedgerLine } from './ledger-line.ts';
+import { readDisposable, serializeRecord, writeDisposable } from './records.ts';
+import type { Result } from './result.ts';
 import type { Run } from './run.ts';
-import { KindSchema } from './spec.ts';
-
-const EntrySchema = v.object({
-  job: v.string(),
-  kind: v.nullable(KindSchema),
-  base: v.nullable(v.string()),
-  model: v.nullable(v.string()),
-  status: v.picklist(FINAL_STATUSES),
-  ended_at: v.string(),
-  cost_usd: v.nullable(v.number()),
-  cost_estimated: v.boolean(),
-  usage: v.nullable(UsageSchema),
-  verdict: v.nullable(VerdictSchema),
-  saved_usd: v.nullable(v.number()),
-  limit_windows: v.optional(v.array(LimitWindowSchema)),
-});
-export type LedgerEntry = v.InferOutput<typeof EntrySchema>;
-
-export function ledgerEntry(result: Result): LedgerEntry {
-  const { job, kind, base, model, status, ended_at, cost_usd, cost_estimated, usage } = result;
-  const { saved_usd, limit_windows } = result.findings;
-  return {
-    job,
-    kind,
-    base,
-    model,
-    status,
-    ended_at,
-    cost_usd,
-    cost_estimated,
-    usage,
-    verdict: result.cache.verdict,
-    saved_usd,
-    limit_windows: limit_windows.length > 0 ? limit_windows : undefined,
-  };
-}
 
 /** Call with the run's lock held. */
 export function appendToLedger(run: Run, result: Result): void {
@@ -52,15 +16,20 @@ export function appendToLedger(run: Run, result: Result): void {
   writeDisposable(totalsPath(run), ledgerTotals(run));
 }
 
-export function readLedger(run: Run): LedgerEntry[] {
-  return parseEntries(run, readIfPresent(ledgerPath(run)) ?? '');
+export function readLedger(run: Run): Iterable<LedgerEntry> {
+  return parseEntries(run, readTail(ledgerPath(run), Number.POSITIVE_INFINITY));
+}
+
+export function isBooked(run: Run, job: string): boolean {
+  return [...readLedger(run)].some((entry) => entry.job === job);
 }
 
 const GENEROUS_LINE_BYTES = 800;
 
 /** The latest entries, oldest first, at a cost that does not grow with the ledger. */
 export function recentEntries(run: Run, count: number): LedgerEntry[] {
-  return parseEntries(run, readTail(ledgerPath(run), count * GENEROUS_LINE_BYTES)).slice(-count);
+  const tail = readTail(ledgerPath(run), count * GENEROUS_LINE_BYTES);
+  return [...parseEntries(run, tail)].slice(-count);
 }
 
 const TotalsSchema = v.object({
@@ -78,10 +47,8 @@ export function ledgerTotals(run: Run): Totals {
   const totals = saved && saved.bytes <= size ? saved : { bytes: 0, spent_usd: 0, statuses: {} };
   if (totals.bytes === size) return totals;
 
-  for (const entry of parseEntries(
-    run,
-    readRange(ledgerPath(run), totals.bytes, size).toString(),
-  )) {
+  const unsummed = readRange(ledgerPath(run), totals.bytes, size).toString();
+  for (const entry of parseEntries(run, unsummed)) {
     totals.spent_usd += entry.cost_usd ?? 0;
     totals.statuses[entry.status] = (totals.statuses[entry.status] ?? 0) + 1;
   }
@@ -89,17 +56,15 @@ export function ledgerTotals(run: Run): Totals {
 }
 
 /** Skips torn lines: their jobs are booked again from their results. */
-function parseEntries(run: Run, text: string): LedgerEntry[] {
+function* parseEntries(run: Run, text: string): Generator<LedgerEntry> {
   const path = ledgerPath(run);
-  const entries: LedgerEntry[] = [];
   for (const line of text.split('\n')) {
     try {
-      if (line) entries.push(parseRecord(line, EntrySchema, path));
+      if (line) yield parseLedgerLine(line, path);
     } catch (error) {
       if (!(error instanceof ForksError && error.code === 'record_damaged')) throw error;
     }
   }
-  return entries;
 }
 
 function ledgerPath(run: Run): string {

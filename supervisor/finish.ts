@@ -1,7 +1,7 @@
 import { updateBase } from '../registry/bases.ts';
 import { attempt, ForksError } from '../registry/errors.ts';
 import { addHold, readHolds, writeHolds } from '../registry/holds.ts';
-import { appendToLedger, readLedger } from '../registry/ledger.ts';
+import { appendToLedger, isBooked } from '../registry/ledger.ts';
 import {
   findUnfinished,
   type Marker,
@@ -65,7 +65,7 @@ export function commit(run: Run, marker: Marker, outcome: Outcome, heir: string 
 
   const isFirst = createResult(run, proposed);
   const result = isFirst ? proposed : (attempt(() => readResult(run, job)) ?? proposed);
-  if (isFirst || !readLedger(run).some((entry) => entry.job === job)) appendToLedger(run, result);
+  if (isFirst || !isBooked(run, job)) appendToLedger(run, result);
 
   trackFailure(run, result);
   if (spec) {

@@ -1,13 +1,13 @@
 import * as v from 'valibot';
 import { attempt } from '../../registry/errors.ts';
 import { listFolder } from '../../registry/files.ts';
-import { type LedgerEntry, ledgerEntry, readLedger } from '../../registry/ledger.ts';
+import { readLedger } from '../../registry/ledger.ts';
+import { type LedgerEntry, ledgerEntry } from '../../registry/ledger-line.ts';
 import { nameKey, nameOf } from '../../registry/names.ts';
-import { roundUsd } from '../../registry/prices.ts';
-import { addUsage, LimitWindowSchema, NO_USAGE, UsageSchema } from '../../registry/progress.ts';
+import { LimitWindowSchema, UsageSchema } from '../../registry/progress.ts';
 import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
-import { isUpkeep } from '../../registry/spec.ts';
+import { CostSum } from './cost-sum.ts';
 
 export const GROUPINGS = ['job', 'name', 'base', 'model', 'day'] as const;
 export type Grouping = (typeof GROUPINGS)[number];
@@ -35,6 +35,7 @@ const RowSchema = v.object({
 export type CostRow = v.InferOutput<typeof RowSchema>;
 
 export const CostReportSchema = v.object({
+  jobs: v.number(),
   /** Null if there are jobs, but none has a known price. */
   total_usd: v.nullable(v.number()),
   /** The part of the total that was metered from streams with no final result. */
@@ -52,83 +53,70 @@ export const CostReportSchema = v.object({
 export type CostReport = v.InferOutput<typeof CostReportSchema>;
 
 /** The ledger, with any line that damage has taken from it restored from the job's result. */
-export function bookedJobs(run: Run): LedgerEntry[] {
-  const entries = readLedger(run);
-  const booked = new Set(entries.map(({ job }) => nameKey(job)));
-  const unbooked = listFolder(run.path('jobs')).filter((job) => !booked.has(job));
-  const results = unbooked.flatMap((job) => attempt(() => readResult(run, job)) ?? []);
-  return [...entries, ...results.map(ledgerEntry)];
+export function* bookedJobs(run: Run): Generator<LedgerEntry> {
+  const unbooked = new Set(listFolder(run.path('jobs')));
+  for (const entry of readLedger(run)) {
+    unbooked.delete(nameKey(entry.job));
+    yield entry;
+  }
+  for (const job of unbooked) {
+    const result = attempt(() => readResult(run, job));
+    if (result) yield ledgerEntry(result);
+  }
 }
 
-export function costReport(entries: LedgerEntry[], by: Grouping): CostReport {
-  const { cost_usd, estimated_usd, hit, partial, miss, jobs, ...tokens } = summarize(entries);
+/**
+ * Reads the entries once and keeps only sums, as a ledger may have a great many.
+ * @param maxJobRows By job, the rows before this many are dropped. `jobs` still counts them.
+ */
+export function costReport(
+  entries: Iterable<LedgerEntry>,
+  by: Grouping,
+  maxJobRows = Number.POSITIVE_INFINITY,
+): CostReport {
+  const total = new CostSum();
+  const kinds = new Map<string, CostSum>();
+  const groups = new Map<string | null, CostSum>();
+  const latest: LedgerEntry[] = [];
+  for (const entry of entries) {
+    total.add(entry);
+    sumFor(kinds, entry.kind ?? 'unknown').add(entry);
+    if (by !== 'job') sumFor(groups, keyOf(entry, by)).add(entry);
+    else if (latest.push(entry) > maxJobRows) latest.shift();
+  }
+
+  const { cost_usd, estimated_usd, hit, partial, miss, jobs, ...tokens } = total.figures();
   const judged = hit + partial + miss;
-  const byKind = [...groupBy(entries, ({ kind }) => kind ?? 'unknown')];
-  const rows = [...groupBy(entries, (entry) => keyOf(entry, by))].map(([key, group]) => ({
-    [by]: key,
-    ...(by === 'job' ? { kind: group[0]?.kind, status: group[0]?.status } : {}),
-    ...summarize(group),
-  }));
   return {
-    total_usd: entries.length === 0 ? 0 : cost_usd,
+    jobs,
+    total_usd: jobs === 0 ? 0 : cost_usd,
     estimated_usd,
-    unpriced_jobs: entries.filter((entry) => entry.cost_usd === null).length,
-    by_kind: Object.fromEntries(byKind.map(([kind, group]) => [kind, knownUsd(group)])),
+    unpriced_jobs: total.unpricedJobs,
+    by_kind: Object.fromEntries([...kinds].map(([kind, sum]) => [kind, sum.figures().cost_usd])),
     tokens,
     cache: { hit, partial, miss },
     hit_rate: judged === 0 ? null : Math.round((hit / judged) * 1000) / 1000,
-    saved_usd: savedUsd(entries),
-    limit_windows: entries.findLast((entry) => entry.limit_windows)?.limit_windows ?? [],
-    rows,
+    saved_usd: total.savedUsd,
+    limit_windows: total.limitWindows,
+    rows:
+      by === 'job'
+        ? latest.map(jobRow)
+        : [...groups].map(([key, sum]) => ({ [by]: key, ...sum.figures() })),
   };
 }
 
-function summarize(entries: LedgerEntry[]) {
-  const verdicts = { hit: 0, partial: 0, miss: 0 };
-  let usage = NO_USAGE;
-  for (const entry of entries) {
-    if (entry.usage) usage = addUsage(usage, entry.usage);
-    if (entry.verdict && entry.kind === 'fork') verdicts[entry.verdict]++;
-  }
-  return {
-    jobs: entries.length,
-    cost_usd: knownUsd(entries),
-    estimated_usd: sumUsd(entries.filter((entry) => entry.cost_estimated)),
-    ...usage,
-    ...verdicts,
-  };
+function jobRow(entry: LedgerEntry): CostRow {
+  const { job, kind, status } = entry;
+  return { job, kind, status, ...new CostSum().add(entry).figures() };
 }
 
-/** Negative when keeping the base cost more than its forks saved. A seal counts as training. */
-function savedUsd(entries: LedgerEntry[]): number | null {
-  if (entries.some((entry) => entry.saved_usd === null)) return null;
-  const upkeep = entries.filter(({ kind }) => isUpkeep(kind) && kind !== 'seal');
-  return roundUsd(entries.reduce((sum, entry) => sum + (entry.saved_usd ?? 0), 0) - sumUsd(upkeep));
-}
-
-function knownUsd(entries: LedgerEntry[]): number | null {
-  return entries.some((entry) => entry.cost_usd !== null) ? sumUsd(entries) : null;
-}
-
-function sumUsd(entries: LedgerEntry[]): number {
-  return roundUsd(entries.reduce((sum, entry) => sum + (entry.cost_usd ?? 0), 0));
-}
-
-function keyOf(entry: LedgerEntry, by: Grouping): string | null {
+function keyOf(entry: LedgerEntry, by: Exclude<Grouping, 'job'>): string | null {
   if (by === 'name') return nameOf(entry.job);
   return by === 'day' ? entry.ended_at.slice(0, 'YYYY-MM-DD'.length) : entry[by];
 }
 
-function groupBy<Key>(
-  entries: LedgerEntry[],
-  key: (entry: LedgerEntry) => Key,
-): Map<Key, LedgerEntry[]> {
-  const groups = new Map<Key, LedgerEntry[]>();
-  for (const entry of entries) {
-    const name = key(entry);
-    const group = groups.get(name);
-    if (group) group.push(entry);
-    else groups.set(name, [entry]);
-  }
-  return groups;
+function sumFor<Key>(sums: Map<Key, CostSum>, key: Key): CostSum {
+  const sum = sums.get(key) ?? new CostSum();
+  sums.set(key, sum);
+  return sum;
 }

@@ -1,11 +1,7 @@
 import * as v from 'valibot';
 import { readBases } from '../../registry/bases.ts';
-import {
-  type LedgerEntry,
-  ledgerTotals,
-  readLedger,
-  recentEntries,
-} from '../../registry/ledger.ts';
+import { ledgerTotals, readLedger, recentEntries } from '../../registry/ledger.ts';
+import type { LedgerEntry } from '../../registry/ledger-line.ts';
 import { hasUndelivered, type Marker } from '../../registry/markers.ts';
 import { type Status, StatusSchema } from '../../registry/result.ts';
 import { readSettings } from '../../registry/settings.ts';
@@ -113,7 +109,8 @@ function finishedJobs(
   { run }: OpenRun,
   filter: Filter,
 ): { finished: LedgerEntry[]; older: boolean } {
-  if (filter.all || filter.status) return { finished: readLedger(run).reverse(), older: false };
+  if (filter.all || filter.status)
+    return { finished: [...readLedger(run)].reverse(), older: false };
   const lines = recentEntries(run, RECENT_LEDGER_LINES);
   const results = lines.filter(({ kind, status }) => !isUpkeep(kind) || status !== 'ok');
   const older = results.length > RECENT_JOBS || lines.length === RECENT_LEDGER_LINES;
