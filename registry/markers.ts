@@ -31,8 +31,10 @@ export function listMarkers(run: Run, stage: Stage): Marker[] {
 
 /** Safe without the lock: stages are read in the order that jobs move, so none slips past. */
 export function unfinishedMarkers(run: Run): Marker[] {
-  const markers = [...listMarkers(run, 'queued'), ...listMarkers(run, 'running')];
-  return [...new Map(markers.map((marker) => [marker.job, marker])).values()];
+  const queued = listMarkers(run, 'queued');
+  const running = listMarkers(run, 'running');
+  const started = new Set(running.map(({ job }) => job));
+  return queued.filter(({ job }) => !started.has(job)).concat(running);
 }
 
 export function findUnfinished(run: Run, job: string): Marker | null {

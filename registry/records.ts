@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import * as v from 'valibot';
 import writeFileAtomic from 'write-file-atomic';
 import { attempt, ForksError } from './errors.ts';
@@ -5,8 +6,6 @@ import { createOnce, readIfPresent, replaceDurably } from './files.ts';
 
 /** Every record carries this. Raise it only together with a migration in `parseRecord`. */
 export const FORMAT_VERSION = 1;
-
-const VersionedSchema = v.object({ version: v.number() });
 
 export const TimeSchema = v.pipe(v.string(), v.isoTimestamp());
 
@@ -19,7 +18,7 @@ export function readRecord<T>(path: string, schema: v.GenericSchema<unknown, T>)
 export function parseRecord<T>(text: string, schema: v.GenericSchema<unknown, T>, path: string): T {
   // Editors on Windows add a byte order mark.
   const data = parseJson(text.replace(/^\uFEFF/, ''));
-  if (!v.is(VersionedSchema, data)) throw damaged(path, 'it is not a JSON record with a version');
+  if (!hasVersion(data)) throw damaged(path, 'it is not a JSON record with a version');
   if (data.version > FORMAT_VERSION) {
     throw new ForksError(
       'record_too_new',
@@ -31,6 +30,12 @@ export function parseRecord<T>(text: string, schema: v.GenericSchema<unknown, T>
   if (parsed.success) return parsed.output;
   const [issue] = parsed.issues;
   throw damaged(path, `${v.getDotPath(issue)}: ${issue.message.slice(0, 200)}`);
+}
+
+/** By hand, since a second schema would be run on every line of a ledger. */
+function hasVersion(data: unknown): data is { version: number } {
+  const isObject = typeof data === 'object' && data !== null;
+  return isObject && 'version' in data && typeof data.version === 'number';
 }
 
 /** Undefined, which no JSON text gives, if the text is not JSON. */
@@ -60,7 +65,8 @@ export function writeDisposable(path: string, record: object): void {
 }
 
 export function readDisposable<T>(path: string, schema: v.GenericSchema<unknown, T>): T | null {
-  return attempt(() => readRecord(path, schema));
+  // Most are asked for again and again while they do not exist, and an exception is slow.
+  return existsSync(path) ? attempt(() => readRecord(path, schema)) : null;
 }
 
 export function isoTime(milliseconds: number = Date.now()): string {

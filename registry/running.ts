@@ -1,7 +1,10 @@
 import * as v from 'valibot';
+import { attempt } from './errors.ts';
+import { refresh, statIfPresent } from './files.ts';
 import { ProgressSchema } from './progress.ts';
 import {
   createRecord,
+  isoTime,
   readDisposable,
   readRecord,
   TimeSchema,
@@ -92,6 +95,16 @@ export function readHeartbeat(run: Run, job: string): Heartbeat | null {
 
 export function writeHeartbeat(run: Run, job: string, heartbeat: Heartbeat): void {
   writeDisposable(run.jobPath(job, 'heartbeat.json'), heartbeat);
+}
+
+/** A beat with nothing new to say. Replacing the file would cost far more. */
+export function refreshHeartbeat(run: Run, job: string): void {
+  attempt(() => refresh(run.jobPath(job, 'heartbeat.json')));
+}
+
+export function lastBeatAt(run: Run, job: string): string | null {
+  const stats = statIfPresent(run.jobPath(job, 'heartbeat.json'));
+  return stats && isoTime(stats.mtimeMs);
 }
 
 /** Asks whoever supervises the job to end it. The first request decides the reason. */

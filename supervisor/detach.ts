@@ -7,8 +7,8 @@ import type { Run } from '../registry/run.ts';
 import { ownerName } from './owners.ts';
 import { platform } from './processes/current.ts';
 
-/** A supervisor mostly waits, so it needs neither an optimising compiler nor a large young heap. */
-const LEAN_NODE = ['--no-opt', '--max-semi-space-size=1', '--v8-pool-size=1'];
+/** A supervisor mostly waits. A flag of V8's own would void the code cache of Node's modules. */
+const LEAN_NODE = ['--v8-pool-size=1'];
 
 /**
  * Starts a supervisor, and returns its name as an owner. It holds `env` in memory, so that no

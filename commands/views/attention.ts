@@ -4,7 +4,7 @@ import { toForksError } from '../../registry/errors.ts';
 import { endsAt, type Hold, readHolds } from '../../registry/holds.ts';
 import { unansweredApprovals } from '../../registry/mailbox.ts';
 import { listMarkers } from '../../registry/markers.ts';
-import { readHeartbeat } from '../../registry/running.ts';
+import { lastBeatAt, readHeartbeat } from '../../registry/running.ts';
 import { describeBilling } from '../../registry/session.ts';
 import { clip, plural } from '../../registry/text.ts';
 import { payerCheck } from '../../supervisor/adopt.ts';
@@ -173,7 +173,7 @@ function silenceAttention(opened: OpenRun, { job, spec }: Entry): Attention | nu
   if (!heartbeat) return null;
   const sinceBeatS = monotonicSeconds() - heartbeat.clocks.monotonic_s;
   if (sinceBeatS > UNRESPONSIVE_AFTER_S) {
-    const message = `No heartbeat for ${job} since ${heartbeat.heartbeat_at}: its supervisor is paused, or gone from another pid namespace.`;
+    const message = `No heartbeat for ${job} since ${lastBeatAt(opened.run, job)}: its supervisor is paused, or gone from another pid namespace.`;
     return { kind: 'unresponsive', job, message, next: opened.next(`kill ${job}`) };
   }
   const limitS = spec.settings.stall_after_s;

@@ -15,7 +15,7 @@ import {
   StatusSchema,
 } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
-import { ApprovalSchema, readHeartbeat, readStart } from '../../registry/running.ts';
+import { ApprovalSchema, lastBeatAt, readHeartbeat, readStart } from '../../registry/running.ts';
 import { KindSchema, readSpec, type Spec } from '../../registry/spec.ts';
 import { pidOf } from '../../supervisor/owners.ts';
 import { hintFor } from './hints.ts';
@@ -117,7 +117,7 @@ function unfinishedView(run: Run, spec: Spec, marker: Marker): JobView {
     ...(heartbeat?.progress ?? UNKNOWN_PROGRESS),
     status: 'running',
     started_at: start?.started_at ?? null,
-    heartbeat_at: heartbeat?.heartbeat_at ?? null,
+    heartbeat_at: lastBeatAt(run, job),
     activity: heartbeat?.activity ?? null,
     supervisor_pid: pidOf(marker.owner),
     agent_pid: heartbeat?.agent_pid ?? null,

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as v from 'valibot';
 import { nonNegative } from '../../registry/fields.ts';
 import { runDeleted, withLock } from '../../supervisor/lock.ts';
@@ -11,6 +12,7 @@ import { waitVerdict } from './verdict.ts';
 
 /** Also how often a blocked wait shows the supervisors that it is still there. */
 const POLL_MS = 250;
+const LONG_QUEUE = 20;
 /** Agents' shells kill a command after ten minutes. */
 const AGENT_SHELL_TIMEOUT_S = 570;
 const AGENT_SHELL_MARKS = ['CLAUDECODE', 'CODEX_THREAD_ID', 'AI_AGENT', 'FORKS_CHILD'];
@@ -84,9 +86,13 @@ export async function waitFor(
 
       most = Math.max(most, unfinished.length);
       const running = unfinished.filter(({ stage }) => stage === 'running').length;
-      const message = `${running} running, ${unfinished.length - running} queued`;
+      const queued = unfinished.length - running;
+      const message = `${running} running, ${queued} queued`;
       context.progress?.({ message, done: most - unfinished.length, total: most });
-      await wake.next(Math.min(POLL_MS, deadline - performance.now()));
+      const pauseMs = Math.min(POLL_MS, deadline - performance.now());
+      // The end is far off, and a look at a long queue after every job would slow the supervisor.
+      if (mode === 'all' && queued > LONG_QUEUE) await sleep(pauseMs);
+      else await wake.next(pauseMs);
       await opened.attend();
     }
   } finally {

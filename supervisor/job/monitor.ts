@@ -6,6 +6,7 @@ import {
   readDeadline,
   readHeartbeat,
   readStop,
+  refreshHeartbeat,
   requestStop,
   writeHeartbeat,
 } from '../../registry/running.ts';
@@ -162,7 +163,7 @@ export class Monitor {
     }
 
     this.#programPid ??= (await this.#step.program())?.pid ?? null;
-    const isBeatDue = this.#pace.isBeatDue();
+    const isBeatDue = this.#pace.beat.isDue();
     if (isBeatDue) {
       this.#transcript ??= driver.findTranscript(
         start.agent_home,
@@ -177,8 +178,12 @@ export class Monitor {
       tally.activity,
       this.#programPid,
       ...tally.approvals.keys(),
+      ...(this.#family?.known ?? []).map(({ pid, started }) => `${pid} ${started}`),
     ].join();
-    if (!isBeatDue && news === this.#reported) return false;
+    if (!this.#pace.clocks.isDue() && news === this.#reported) {
+      if (isBeatDue) refreshHeartbeat(run, this.#job.id);
+      return false;
+    }
     this.#reported = news;
     this.#writeHeartbeat();
     this.#host.onSpend();

@@ -3,6 +3,8 @@ import type { JobSettings } from '../../registry/settings.ts';
 import { monotonicSeconds } from '../clock.ts';
 
 const HEARTBEAT_S = 5;
+/** How old the clocks in a heartbeat may get. After twice this, a job shows as unresponsive. */
+const CLOCKS_S = 30;
 /** Half the longest gap that a stopwatch still counts. */
 const LONGEST_TICK_S = 2.5;
 const SHORTEST_S = 0.1;
@@ -12,30 +14,40 @@ const SHORTEST_S = 0.1;
  * Ticks fall on the same instants for all jobs, so that the process wakes once for all.
  */
 export class Pace {
-  readonly #beatS: number;
+  readonly beat: Period;
+  readonly clocks: Period;
   readonly #tickS: number;
-  #lastBeat: number;
 
   constructor({ stall_after_s, orphan_after_s, max_minutes }: JobSettings) {
     const shortestLimitS = Math.min(stall_after_s, orphan_after_s, max_minutes * 60);
-    this.#beatS = Math.max(SHORTEST_S, Math.min(HEARTBEAT_S, stall_after_s / 4));
+    this.beat = new Period(Math.min(HEARTBEAT_S, stall_after_s / 4));
+    this.clocks = new Period(Math.min(CLOCKS_S, shortestLimitS / 4));
     this.#tickS = Math.max(SHORTEST_S, Math.min(LONGEST_TICK_S, shortestLimitS / 20));
-    this.#lastBeat = this.#currentBeat();
-  }
-
-  /** True once for each beat. */
-  isBeatDue(): boolean {
-    const previous = this.#lastBeat;
-    this.#lastBeat = this.#currentBeat();
-    return this.#lastBeat !== previous;
   }
 
   untilNextTickMs(): number {
     return (this.#tickS - (monotonicSeconds() % this.#tickS)) * 1000 + 2;
   }
+}
 
-  #currentBeat(): number {
-    return Math.floor(monotonicSeconds() / this.#beatS);
+class Period {
+  readonly #lengthS: number;
+  #last: number;
+
+  constructor(lengthS: number) {
+    this.#lengthS = Math.max(SHORTEST_S, lengthS);
+    this.#last = this.#current();
+  }
+
+  /** True once in each period. */
+  isDue(): boolean {
+    const previous = this.#last;
+    this.#last = this.#current();
+    return this.#last !== previous;
+  }
+
+  #current(): number {
+    return Math.floor(monotonicSeconds() / this.#lengthS);
   }
 }
 

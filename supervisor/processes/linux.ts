@@ -10,6 +10,10 @@ import {
 import { detach, sendSignal, shell, wrapInShell } from './posix.ts';
 
 const TICKS_PER_SECOND = 100;
+/** The part of /proc/PID/stat that we read, numbered as in proc(5). */
+const FIRST_FIELD = 3;
+const LAST_FIELD = 22;
+const KERNEL_THREAD_FLAG = 0x200000;
 const MAX_LISTING_PASSES = 8;
 const TAG_IN_LIMITS = /^Max file locks +(\d+) /m;
 const TAG_IN_ENVIRONMENT = new RegExp(`(?:^|\0)${TAG_VARIABLE}=(\\d+)\0`);
@@ -68,10 +72,8 @@ function tagsOf(info: ProcessInfo): string[] {
 function inspect(pid: number): ProcessInfo | null {
   const stat = readStat(pid);
   if (!stat) return null;
-  // The name may hold spaces and parentheses.
-  const nameEnd = stat.lastIndexOf(')');
-  const fields = stat.slice(nameEnd + 2).split(' ');
-  const field = (number: number) => Number(fields[number - 3]);
+  const fields = statFields(stat);
+  const field = (number: number) => Number(fields[number - FIRST_FIELD]);
   const state = fields[0] ?? '';
   // A leader that left its other threads running shows as a zombie too.
   if (state === 'X' || (state === 'Z' && field(20) <= 1)) return null;
@@ -80,7 +82,7 @@ function inspect(pid: number): ProcessInfo | null {
     started: field(22),
     ppid: field(4),
     group: field(6),
-    name: stat.slice(stat.indexOf('(') + 1, nameEnd),
+    name: stat.slice(stat.indexOf('(') + 1, stat.lastIndexOf(')')),
     cpuSeconds: (field(14) + field(15) + field(16) + field(17)) / TICKS_PER_SECOND,
     isFrozen: 'TtDZ'.includes(state),
   };
@@ -88,7 +90,7 @@ function inspect(pid: number): ProcessInfo | null {
 
 /** A process that forks and exits during one pass leaves a child which only the next pass sees. */
 async function list(): Promise<ProcessInfo[]> {
-  const seen = new Set<string>();
+  const seen = new Set(kernelThreads());
   const processes: ProcessInfo[] = [];
   for (let pass = 0; pass < MAX_LISTING_PASSES; pass++) {
     const unseen = readdirSync('/proc').filter((entry) => /^\d/.test(entry) && !seen.has(entry));
@@ -101,6 +103,17 @@ async function list(): Promise<ProcessInfo[]> {
   }
   // The last seen come first: a short-lived process must be looked at before it has gone.
   return processes.reverse();
+}
+
+/** Often most of the table, and never a job's. In a pid namespace, process 2 is anybody. */
+function kernelThreads(): string[] {
+  const flags = Number(statFields(readStat(2) ?? '')[9 - FIRST_FIELD]);
+  return flags & KERNEL_THREAD_FLAG ? readProc(2, 'task/2/children').split(' ') : [];
+}
+
+/** The fields after the name, which may itself hold spaces and parentheses. */
+function statFields(stat: string): string[] {
+  return stat.slice(stat.lastIndexOf(')') + 2).split(' ', LAST_FIELD - FIRST_FIELD + 1);
 }
 
 /** Scans read this for every process, and readFileSync would allocate 64 KB each time. */

@@ -30,11 +30,24 @@ export class EntryReader {
     const isAlive = ownerCheck(this.#run);
     const unfinished: Unfinished = { entries: [], unreadable: [] };
     for (const marker of unfinishedMarkers(this.#run)) {
-      const spec = this.#specs.get(marker.job) ?? attempt(() => readSpec(this.#run, marker.job));
-      if (spec) unfinished.entries.push({ ...marker, spec, isOwned: isAlive(marker.owner) });
+      // A spread of the marker would be most of the work in a long queue.
+      const { stage, order, job, owner } = marker;
+      const spec = this.#specOf(job);
+      if (spec)
+        unfinished.entries.push({ stage, order, job, owner, spec, isOwned: isAlive(owner) });
       else unfinished.unreadable.push(marker);
     }
-    this.#specs = new Map(unfinished.entries.map(({ job, spec }) => [job, spec]));
+    if (this.#specs.size > unfinished.entries.length) {
+      this.#specs = new Map(unfinished.entries.map(({ job, spec }) => [job, spec]));
+    }
     return unfinished;
+  }
+
+  #specOf(job: string): Spec | null {
+    const known = this.#specs.get(job);
+    if (known) return known;
+    const spec = attempt(() => readSpec(this.#run, job));
+    if (spec) this.#specs.set(job, spec);
+    return spec;
   }
 }

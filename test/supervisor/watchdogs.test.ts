@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { scripted } from '../../simulator/script.ts';
@@ -149,6 +149,18 @@ test('what only a stand-in can do', { concurrency: true }, async (t) => {
       );
       writeFileSync(go, '');
       assert.equal((await ended('nap')).status, 'ok');
+    }),
+
+    t.test('a quiet job still has heartbeats', async () => {
+      await fork('quiet', ['respond', 'hang']);
+      await untilResponding(project, 'quiet.1');
+      const touchedMs = await until(() => {
+        const { mtimeMs } = statSync(project.jobFile('quiet.1', 'heartbeat.json'));
+        const writtenMs = Date.parse(project.record('quiet.1', 'heartbeat').heartbeat_at);
+        return mtimeMs > writtenMs + 1000 && Math.floor(mtimeMs);
+      });
+      assert.ok(Date.parse((await project.show('quiet')).heartbeat_at) >= touchedMs);
+      await project.ok('kill', 'quiet');
     }),
 
     t.test('renew moves the deadline', async () => {

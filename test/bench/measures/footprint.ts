@@ -6,8 +6,10 @@ import { Forks } from '../runners/forks.ts';
 import { stamp } from '../runners/runner.ts';
 import { elapsedMs } from '../timing.ts';
 
-const SETTLE_MS = 2000;
-const IDLE_MS = 10_000;
+/** V8 shrinks its heap once, some seconds after a process falls idle. */
+const SETTLE_MS = 12_000;
+/** One whole cycle of heartbeats. */
+const IDLE_MS = 30_000;
 const STREAM_LINE_BYTES = 10_000;
 const STREAM_LINES = 100_000;
 
