@@ -13,7 +13,13 @@ const ENTRY_POINTS = {
 };
 
 /** Needed at every start. Other packages load from node_modules when a command first uses them. */
-const BUNDLED_PACKAGES = ['smol-toml', 'string-width', 'valibot', 'write-file-atomic', 'yargs'];
+const BUNDLED_PACKAGES = [
+  'smol-toml',
+  'string-width',
+  'valibot',
+  'write-file-atomic',
+  'yargs-parser',
+];
 
 /** @param {string} name */
 function bundle(name) {
@@ -35,6 +41,10 @@ function bundle(name) {
     banner: {
       js: "'use strict'; const bundleUrl = require('node:url').pathToFileURL(__filename);",
     },
+    // Names stay, and lines stay short, so that a stack trace can be read.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
     logLevel: 'error',
   });
   return outputFiles[0]?.text ?? '';

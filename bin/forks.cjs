@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('./load.cjs').load('forks');
+require('./load.cjs').load('forks', process.argv[2]);

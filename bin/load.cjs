@@ -5,27 +5,40 @@ const path = require('node:path');
 const vm = require('node:vm');
 
 const ROOT = path.dirname(__dirname);
+const EXIT_ERROR = 2;
+/** Many commands never call these, so the bundle gets them on first use. Import them by name. */
+const SLOW_BUILTINS = ['child_process', 'crypto', 'http', 'os'];
 
 /**
  * @param {string} name An entry point of bundle.cjs.
+ * @param {string} [verb] Each runs other functions, so each has a code cache of its own.
  * @returns {unknown} The bundle's exports.
  */
-function load(name) {
+function load(name, verb = '') {
   const file = bundlePath(name);
   const body = readIfPresent(file)?.toString() ?? build(name, file);
-  const codeCacheFile = `${file}.${process.version}.cache`;
+  const codeCacheFile = `${file}.${process.version}.${/^[a-z]+$/.test(verb) ? verb : 'any'}.cache`;
   const cachedData = readIfPresent(codeCacheFile);
   const source = `(function (module, require, __filename, __dirname) {${body}\n})`;
   const script = new vm.Script(source, { filename: file, cachedData });
   if (!cachedData || script.cachedDataRejected) {
-    // At exit the cache also holds the functions that were compiled lazily.
-    process.once('exit', () => saveCodeCache(codeCacheFile, script));
+    // At exit the cache also holds the functions that were compiled lazily. After an error,
+    // such as a mistyped verb, it would lack most of them.
+    process.once('exit', (code) => {
+      if (code !== EXIT_ERROR) saveCodeCache(codeCacheFile, script);
+    });
   }
 
   const bundle = { exports: {} };
   // Wherever the bundle is stored, it finds packages and templates as if it were in this folder.
-  script.runInThisContext()(bundle, require, __filename, __dirname);
+  script.runInThisContext()(bundle, requireLazily, __filename, __dirname);
   return bundle.exports;
+}
+
+/** @param {string} id */
+function requireLazily(id) {
+  if (!SLOW_BUILTINS.includes(id.replace('node:', ''))) return require(id);
+  return new Proxy({}, { get: (_target, key) => require(id)[key] });
 }
 
 /** @param {string} name */

@@ -1,9 +1,7 @@
 import * as v from 'valibot';
 import { usage } from '../commands/usage.ts';
+import type { ExportFormat } from './flags.ts';
 import { plainData } from './plain.ts';
-
-export const EXPORT_FORMATS = ['csv', 'markdown'] as const;
-export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 
 type Cell = string | number | null | undefined;
 

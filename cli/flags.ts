@@ -1,8 +1,8 @@
 import type { Command } from '../commands/command.ts';
 import { type Field, fieldsOf } from '../commands/fields.ts';
-import { usage } from '../commands/usage.ts';
-import { EXPORT_FORMATS, type ExportFormat } from './export.ts';
 
+const EXPORT_FORMATS = ['csv', 'markdown'] as const;
+export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 export type Format = 'json' | 'text' | ExportFormat;
 
 const VALUE_NAMES = new Map(
@@ -20,7 +20,7 @@ const VALUE_NAMES = new Map(
 );
 
 export function formatsOf(command: Command | undefined): Format[] {
-  return ['json', 'text', ...(command === usage ? EXPORT_FORMATS : [])];
+  return ['json', 'text', ...(command?.name === 'usage' ? EXPORT_FORMATS : [])];
 }
 
 /** A command's flags, and those of the command line itself, which no command sees. */

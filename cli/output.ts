@@ -1,6 +1,5 @@
 import { type Command, type Progress, usageError } from '../commands/command.ts';
 import type { ErrorBody } from '../commands/envelope.ts';
-import { exportUsage } from './export.ts';
 import { type Format, formatsOf } from './flags.ts';
 import { canRedraw, type Look, lookOf, PLAIN_LOOK } from './look.ts';
 import { spelledOut } from './plain.ts';
@@ -49,8 +48,11 @@ export class Output {
   /** Resolves to whether the reply was written whole. */
   async reply(command: Command, body: object): Promise<boolean> {
     if (this.#format === 'json') return this.#finish(asJson(body));
-    if (this.#format !== 'text') return this.#finish(exportUsage(body, this.#format));
-    return this.#finish((await this.#loadDisplay()).renderReply(command, body));
+    if (this.#format === 'text') {
+      return this.#finish((await this.#loadDisplay()).renderReply(command, body));
+    }
+    const { exportUsage } = await import('./export.ts');
+    return this.#finish(exportUsage(body, this.#format));
   }
 
   streamItem(command: Command, item: object): void {

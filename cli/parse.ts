@@ -1,4 +1,4 @@
-import yargs from 'yargs/yargs';
+import parse from 'yargs-parser';
 import { type Command, usageError } from '../commands/command.ts';
 import type { Field } from '../commands/fields.ts';
 import { splitList } from '../commands/input/split-list.ts';
@@ -74,27 +74,27 @@ function problemWith(
 
 function readFlags(flags: FlagWord[], known: Field[]): Record<string, unknown> {
   const args = flags.flatMap((flag) => flag.args);
-  // The root stands in for the cwd, which may have been deleted.
-  const parsed = yargs(args, '/')
-    .parserConfiguration(PARSER_CONFIGURATION)
-    .help(false)
-    .version(false)
-    .detectLocale(false)
-    .options(Object.fromEntries(known.map((field) => [field.label.slice(2), yargsOption(field)])))
-    .alias('help', 'h')
-    .fail(false)
-    .parseSync();
+  const switches = known.filter(({ type }) => type === 'boolean').map(nameOf);
+  const withValue = known.filter(({ type }) => type !== 'boolean').map(nameOf);
+  // yargs's parser alone: the rest of it takes long to load, and only help needs that.
+  const parsed = parse(args, {
+    configuration: PARSER_CONFIGURATION,
+    boolean: switches,
+    // Numbers stay strings here, because yargs would read "abc" as NaN and "" as 0.
+    string: withValue,
+    narg: Object.fromEntries(withValue.map((name) => [name, 1])),
+    alias: { help: 'h' },
+  });
   return Object.fromEntries(
     known.flatMap((field) => {
-      const given = parsed[field.label.slice(2)];
+      const given = parsed[nameOf(field)];
       return given === undefined ? [] : [[field.key, typedValue(field, given)]];
     }),
   );
 }
 
-/** Numbers stay strings here, because yargs would read "abc" as NaN and "" as 0. */
-function yargsOption({ type }: Field) {
-  return type === 'boolean' ? ({ type } as const) : ({ type: 'string', nargs: 1 } as const);
+function nameOf({ label }: Field): string {
+  return label.slice('--'.length);
 }
 
 function positionalValues(verb: string, positionals: Field[], words: string[]) {

@@ -1,13 +1,13 @@
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import * as v from 'valibot';
-import { checkoutTop, mainCheckoutTop } from '../registry/checkout.ts';
+import { mainCheckoutTop } from '../registry/checkout.ts';
 import { ForksError } from '../registry/errors.ts';
 import { listFolder, statIfPresent } from '../registry/files.ts';
 import { noteContact } from '../registry/markers.ts';
 import { NameSchema } from '../registry/names.ts';
 import { OVERRIDES, OWN_ENTRIES, Run } from '../registry/run.ts';
-import { Git } from '../supervisor/git/git.ts';
+import { hasTrackedRecords } from '../supervisor/git/tracked.ts';
 import { EntryReader } from '../supervisor/queue/entries.ts';
 import { type Recovery, recover } from '../supervisor/recover.ts';
 import { type CommonInput, type Context, isInsideFork } from './command.ts';
@@ -95,10 +95,7 @@ export function assertTrusted(run: Run, env: NodeJS.ProcessEnv): void {
       `A run needs a folder of its own. ${chooseAnother}`,
     );
   }
-  if (
-    checkoutTop(run.dir) &&
-    new Git(run.dir, env).ask('ls-files', '--', 'config.json', 'bases', 'jobs')
-  ) {
+  if (hasTrackedRecords(run, env)) {
     throw refuse(
       'run_untrusted',
       'has records that git tracks, and they could name any program to run',

@@ -95,9 +95,17 @@ function started(run: Run, parent: string): string {
   );
 }
 
+/** The number after a taken one. It is found by halving, as a run may hold thousands of them. */
 function freeName(run: Run, base: string): string {
-  for (let number = 1; ; number++) {
-    const name = `${base.slice(0, MAX_NAME_LENGTH - 8)}-${number}`;
-    if (existingName(run, name) === null) return name;
+  const nameAt = (number: number) => `${base.slice(0, MAX_NAME_LENGTH - 8)}-${number}`;
+  const isTaken = (number: number) => countJobs(run, nameAt(number)) > 0;
+  let taken = 0;
+  let free = 1;
+  while (isTaken(free)) [taken, free] = [free, free * 2];
+  while (free - taken > 1) {
+    const middle = Math.floor((taken + free) / 2);
+    if (isTaken(middle)) taken = middle;
+    else free = middle;
   }
+  return nameAt(free);
 }

@@ -1,7 +1,9 @@
 import { execFile, spawnSync } from 'node:child_process';
+import { realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { scrub } from '../../drivers/environment.ts';
-import { ForksError } from '../../registry/errors.ts';
+import { plainHead } from '../../registry/checkout.ts';
+import { attempt, ForksError } from '../../registry/errors.ts';
 
 const MAX_OUTPUT_BYTES = 1 << 28;
 
@@ -60,7 +62,10 @@ export class Git {
   }
 
   head(): string | null {
-    return this.ask('rev-parse', '--verify', '--quiet', 'HEAD');
+    // Every `list` and `fork` asks, and starting git is slow.
+    const mayLookUp = !this.#env.GIT_CEILING_DIRECTORIES;
+    const plain = mayLookUp ? attempt(() => plainHead(realpathSync(this.cwd))) : null;
+    return plain ?? this.ask('rev-parse', '--verify', '--quiet', 'HEAD');
   }
 
   try(...args: string[]): Promise<GitOutput> {

@@ -152,3 +152,13 @@ test('worktrees', async (t) => {
     await project.refuses('branch_taken', ['fork', 'plain', ...edit]);
   });
 });
+
+test('a fork without a name gets a free number, also beside numbers that were chosen', async (t) => {
+  const project = await standInProject(t);
+  const nameOfFork = async (...name) =>
+    (await project.ok('fork', 'api', ...name, '--prompt', 'Work.')).jobs[0].name;
+  assert.equal(await nameOfFork(), 'api-1');
+  await nameOfFork('API-2');
+  await nameOfFork('api-4');
+  assert.equal(await nameOfFork(), 'api-5');
+});
