@@ -1,6 +1,9 @@
 import { type Ending, killed, timedOut } from '../../registry/result.ts';
 import type { JobSettings } from '../../registry/settings.ts';
 
+/** Each supervisor counts the silence for itself, so one may be this far behind another. */
+const CLOCK_SPREAD_S = 3;
+
 /** Seconds on clocks that skip a suspend and ignore the wall clock. */
 export interface Readings {
   ageS: number;
@@ -29,4 +32,9 @@ export function watchdogVerdict(readings: Readings, limits: Limits): Ending | nu
 
 export function isOrphaned(unattendedS: number, limits: Limits): boolean {
   return !limits.unattended && unattendedS >= limits.orphan_after_s;
+}
+
+/** A job that started now would take the slot of one that was just orphaned, and follow it at once. */
+export function isNearlyOrphaned(unattendedS: number, limits: Limits): boolean {
+  return isOrphaned(unattendedS + Math.min(CLOCK_SPREAD_S, limits.orphan_after_s / 2), limits);
 }

@@ -12,7 +12,7 @@ import { findEstate, isEmpty, needsKeeper, takeOver } from '../adopt.ts';
 import { upkeepJob } from '../bases/upkeep.ts';
 import { runBudgetEnding, spentUsd } from '../budget.ts';
 import { commit, unstartedOutcome } from '../finish.ts';
-import { isOrphaned } from '../job/watchdog.ts';
+import { isNearlyOrphaned, isOrphaned } from '../job/watchdog.ts';
 import { withLock } from '../lock.ts';
 import { self } from '../owners.ts';
 import { type Action, planQueue } from './admission.ts';
@@ -108,8 +108,10 @@ export class Scheduler {
       freeSlots: this.settings.max_parallel - (running - away),
       freeRemoteSlots: this.settings.max_remote - away,
     });
+    const isTooLate = (action: Action) =>
+      action.type === 'start' && isNearlyOrphaned(unattendedS, action.entry.spec.settings);
     return plan
-      .filter(({ owner }) => owner === self())
+      .filter((action) => action.owner === self() && !isTooLate(action))
       .map((action) => () => this.#carryOut(action));
   }
 
