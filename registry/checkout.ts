@@ -13,7 +13,8 @@ export function checkoutTop(folder: string): string | null {
 /** The commit that is checked out, in the common case that two small files say so. Else null. */
 export function plainHead(folder: string): string | null {
   const top = checkoutTop(folder);
-  if (top === null) return null;
+  // Whether to trust another user's repository is for git to say.
+  if (top === null || statIfPresent(join(top, '.git'))?.uid !== process.getuid?.()) return null;
   const read = (file: string) => readIfPresent(join(top, '.git', file))?.trimEnd() ?? '';
   const head = read('HEAD');
   const commit = head.startsWith('ref: refs/heads/') ? read(head.slice('ref: '.length)) : head;
