@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { parseJson } from '../../registry/records.ts';
 import { type Ending, failed, OK } from '../../registry/result.ts';
 import type { Driver, LineReader, Source } from '../driver.ts';
@@ -42,7 +43,8 @@ class Turn {
   }
 
   #eventsOf(text: string, source: Source): AgentEvent[] {
-    if (source === 'stderr') return this.#stderr(text);
+    // With FORCE_COLOR set, Codex colours its standard error even in a file.
+    if (source === 'stderr') return this.#stderr(stripVTControlCharacters(text));
     if (source === 'transcript') {
       const line = parseRolloutLine(text);
       return line && this.#rollout ? this.#rollout.read(line) : [];

@@ -34,6 +34,8 @@ const MANNERS = {
 
 test('every driver keeps the contract, side by side in one run', async (t) => {
   const project = await createProject(t, { 'README.md': '# Sample\n' });
+  // As in many CI systems. Agents then colour what they write to a file, too.
+  project.env.FORCE_COLOR = '1';
   for (const driver of DRIVERS) {
     await t.test(driver.title, (subtest) => conforms(subtest, project, driver));
   }
