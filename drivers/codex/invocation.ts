@@ -31,8 +31,8 @@ export const NEEDED_FLAGS = [
 ];
 
 const COLD_FORK =
-  "This fork could not be given its base's cache key, so it probably paid for the whole base " +
-  'again. This version of Codex may save its sessions in a way that forks does not know.';
+  "This fork could not be given its base's cache key. If it ran, it probably paid for the whole " +
+  'base again, and this version of Codex may save its sessions in a way that forks does not know.';
 
 /** With no prompt, `fork` saves a new session and sends nothing. */
 export function preparation(call: Call): Invocation | null {

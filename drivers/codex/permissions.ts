@@ -21,9 +21,10 @@ export function sandboxArgs(call: Call): string[] {
   if (mode === 'workspace-write') {
     return ['--sandbox', mode, ...writable.flatMap((folder) => ['--add-dir', folder])];
   }
+  // Given a bare access, Codex takes a path with `[`, `*` or `?` for a pattern, and refuses it.
   const filesystem = Object.fromEntries([
-    ...guardedFolders(call).map((folder) => [folder, 'read']),
-    ...writable.map((folder) => [folder, 'write']),
+    ...guardedFolders(call).map((folder) => [folder, { '.': 'read' }]),
+    ...writable.map((folder) => [folder, { '.': 'write' }]),
   ]);
   return [
     ...override('permissions.forks', { extends: ':workspace', filesystem }),

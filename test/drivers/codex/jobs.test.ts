@@ -60,6 +60,16 @@ args = [${JSON.stringify(started)}]`,
     assert.deepEqual([existsSync(started), existsSync(stray)], [false, false]);
   });
 
+  await t.test('is sandboxed in a folder whose name looks like a pattern', async () => {
+    const run = join(project.root, '[work]');
+    const [note, stray] = [join(run, 'notes/a.md'), join(run, 'stray')];
+    const env = { FORKS_RUN: run, TMPDIR: project.root };
+    await project.exits(0, ['train', 'api', '--driver', 'codex', '--prompt', 'Read.'], { env });
+    const prompt = scripted({ shell: `touch '${note}' '${stray}'` });
+    await project.exits(0, ['fork', 'api', 'a', '--prompt', prompt, '--wait'], { env });
+    assert.deepEqual([existsSync(note), existsSync(stray)], [true, false]);
+  });
+
   await t.test('gives ok after an error that passes, with stdin left open', async () => {
     const errors = [{ error: { status: 403, type: 'server_error', message: 'Try again.' } }];
     world.script = () => errors.pop();
