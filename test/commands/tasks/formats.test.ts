@@ -89,6 +89,12 @@ test('plain lines stay lines, whatever they resemble', async () => {
   assert.deepEqual(await promptsOf(piped('- a\n', { tasks_format: 'lines' })), ['- a']);
 });
 
+test('a path that git has quoted arrives as the name of its file', async () => {
+  const others = [String.raw`"C:\temp\2024"`, '"Quoted"'];
+  const list = [String.raw`"src/n\303\251 \"1\".js"`, ...others].join('\n');
+  assert.deepEqual(await promptsOf(piped(list)), ['src/né "1".js', ...others]);
+});
+
 test('damaged JSON and YAML are refused, and never run as lines', async () => {
   await refused(piped('{"prompt":"a"}\n\n{"prompt":}\n'), /line 3: This is not valid JSON/);
   await refused(piped('{"prompt":NaN}\n{"prompt":"a"}\n'), /line 1: This is not valid JSON/);
