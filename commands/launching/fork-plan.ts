@@ -90,7 +90,8 @@ export class ForkPlan {
     const settings = this.#settingsWith(own);
     const fresh = settings.worktree ? this.#worktrees?.worktreeOf(name) : undefined;
     // What a failed attempt has done is on its branch, so the next one goes on there.
-    const worktree = previous?.worktree ?? fresh ?? null;
+    const kept = previous?.worktree;
+    const worktree = kept ? { ...kept, from: (fresh ?? kept).from } : (fresh ?? null);
     return {
       spec: { ...this.#common, name, settings, worktree, after, images },
       brief: prompt,

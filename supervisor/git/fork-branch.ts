@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { listFolder } from '../../registry/files.ts';
 import { jobId, nameKey } from '../../registry/names.ts';
 import type { Run } from '../../registry/run.ts';
 import { countJobs, latestSpec, readSpec, type Worktree } from '../../registry/spec.ts';
@@ -69,7 +70,20 @@ export class ForkBranch {
   }
 
   async uncommittedFiles(): Promise<string[]> {
-    return this.isCheckedOut() ? this.git.uncommittedFiles() : [];
+    if (!this.isCheckedOut()) return [];
+    const [files, submodules] = await Promise.all([this.git.uncommittedFiles(), this.submodules()]);
+    // Git does not look into the folder of a submodule that is not checked out.
+    const unseen = submodules.filter((folder) => {
+      const entries = listFolder(join(this.worktree.path, folder));
+      return entries.length > 0 && !entries.includes('.git');
+    });
+    return [...new Set([...files, ...unseen])];
+  }
+
+  /** The folders for which git keeps only a pointer to another repository's commit. */
+  async submodules(): Promise<string[]> {
+    const entries = this.isCheckedOut() ? await this.git.list('ls-files', '--stage', '-z') : [];
+    return entries.flatMap((entry) => entry.match(/^160000 [^\t]*\t(.*)/s)?.[1] ?? []);
   }
 
   /** The nearest worktree forks that it comes after. */

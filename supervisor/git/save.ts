@@ -14,7 +14,9 @@ export async function saveWork(fork: ForkBranch, job: string): Promise<boolean> 
   const current = await git.currentBranch();
   const hasStrayed = current !== worktree.branch;
   if (hasStrayed && current !== null) await detachFrom(fork, current);
-  await git.run('add', '--all');
+  // Older versions of git lack the flag, so only a sparse checkout gets it.
+  const sparse = await git.try('config', '--type=bool', 'core.sparseCheckout');
+  await git.run('add', '--all', ...(sparse.stdout.trim() === 'true' ? ['--sparse'] : []));
   const hasChanges = !(await git.try('diff-index', '--cached', '--quiet', 'HEAD', '--')).ok;
   // A merge that was mended in favour of our side changes no file, but must be concluded too.
   if (hasChanges || (await git.commitOf('MERGE_HEAD'))) {

@@ -5,8 +5,9 @@ import { listFolder } from '../../registry/files.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Spec, Worktree } from '../../registry/spec.ts';
 import { committedConflicts, mergeCommit, openConflicts } from './conflicts.ts';
-import { addWorktree, withRepoLock } from './folders.ts';
+import { addWorktree, discardWorktree, withRepoLock } from './folders.ts';
 import { ForkBranch } from './fork-branch.ts';
+import type { Git } from './git.ts';
 import { mainCheckoutChanges, noteMainCheckout } from './main-checkout.ts';
 import { saveWork, strayBranch } from './save.ts';
 import { someFiles } from './wording.ts';
@@ -19,12 +20,14 @@ export async function prepareWorktree(
   env: NodeJS.ProcessEnv,
 ): Promise<boolean> {
   const fork = new ForkBranch(run, spec.name, worktree, env);
+  const isRedo = spec.kind === 'fork' && (await fork.tip()) !== null;
   // A `clean` that came just before this job may still be removing the folder.
   const isThere = fork.hasFolder() && (await withRepoLock(fork.repo, async () => fork.hasFolder()));
   if (!isThere) await makeWorktree(fork);
   if (!fork.isCheckedOut()) {
     throw new Error(`${worktree.path} has lost its .git file. Run \`git worktree repair\`.`);
   }
+  if (isRedo) await moveStart(fork, spec.job);
   // Git keeps no empty folder, and the base's may hold nothing that is committed.
   mkdirSync(join(worktree.path, worktree.subfolder), { recursive: true });
 
@@ -62,6 +65,8 @@ export async function describeWork(
     mainCheckoutChanges(run, spec.job, fork.repo),
     fork.repo.tipOf(stray),
   ]);
+  const nested = await changedSubmodules(fork, files);
+  const isBehind = spec.kind === 'fork' && start !== fork.work()?.starts.at(-1);
 
   const warnings = [
     outside.length > 0 &&
@@ -72,9 +77,22 @@ export async function describeWork(
     committed.length > 0 && `It committed conflict markers in ${someFiles(committed)}.`,
     strayTip !== null &&
       `It left its branch, and what it did then conflicts with it. That work is on ${stray}.`,
+    nested.length > 0 &&
+      'A commit holds no file of a submodule or a nested repository, so anything that it wrote in ' +
+        `${someFiles(nested)} is only in its worktree.`,
+    isBehind &&
+      "It went on from its earlier attempt without what is new in HEAD or in its parents' work, " +
+        'because the two conflict. `forks merge --resolve` can mend that.',
     files.length === 0 && open.length === 0 && 'It changed no file.',
   ];
   return { files, warnings: warnings.filter((warning) => warning !== false) };
+}
+
+async function changedSubmodules(fork: ForkBranch, committed: string[]): Promise<string[]> {
+  const submodules = await fork.submodules();
+  if (submodules.length === 0) return [];
+  const changed = new Set([...committed, ...(await fork.uncommittedFiles())]);
+  return submodules.filter((folder) => changed.has(folder));
 }
 
 /** Until the last line the state is `making`, so after a crash all of this is done again. */
@@ -85,10 +103,7 @@ async function makeWorktree(fork: ForkBranch): Promise<void> {
 
   const tip = await fork.tip();
   const git = await addWorktree(repo, worktree.path, tip ?? worktree.from);
-  if (tip === null) {
-    await bringInParents(fork);
-    fork.record({ starts: [(await git.run('rev-parse', 'HEAD')).trim()] });
-  }
+  if (tip === null) fork.record({ starts: [await bringInParents(fork, git)] });
   const ref = `refs/heads/${worktree.branch}`;
   if ((await repo.tipOf(worktree.branch)) === null) await git.run('update-ref', ref, 'HEAD', '');
   await withRepoLock(repo, () => git.run('checkout', '--quiet', worktree.branch, '--'));
@@ -107,16 +122,53 @@ async function assertUnclaimed({ repo, worktree }: ForkBranch): Promise<void> {
   }
 }
 
-async function bringInParents(fork: ForkBranch): Promise<void> {
+/** Merges their work into the HEAD of `git`, and returns the commit that this makes. */
+async function bringInParents(fork: ForkBranch, git: Git): Promise<string> {
   for (const parent of fork.parents()) {
     const tip = await parent.tip();
     if (tip === null) throw new Error(`it comes after ${parent.name}, whose work is gone.`);
-    const conflicts = await mergeCommit(fork.git, tip, `Start ${fork.name} from ${parent.name}`);
+    if (parent.work()?.state === 'unsaved' && (await parent.uncommittedFiles()).length > 0) {
+      throw new Error(
+        `the work of ${parent.name} is not committed. Commit it in ${parent.worktree.path}.`,
+      );
+    }
+    const conflicts = await mergeCommit(git, tip, `Start ${fork.name} from ${parent.name}`);
     if (conflicts.length === 0) continue;
     throw new Error(
       `the work of ${parent.name} conflicts with the rest of what it starts from, in ` +
         `${someFiles(conflicts)}. \`forks merge --resolve\` can mend that; then continue this fork.`,
     );
+  }
+  return (await git.run('rev-parse', 'HEAD')).trim();
+}
+
+/** What made an earlier attempt fail may have been mended since, in HEAD or by a parent. */
+async function moveStart(fork: ForkBranch, job: string): Promise<void> {
+  const { git, repo, worktree } = fork;
+  // In a fresh worktree, what is not committed comes from the setup, and is no work.
+  if (fork.work()?.state !== 'fresh' && !(await saveWork(fork, job))) return;
+  const tip = (await git.run('rev-parse', 'HEAD')).trim();
+  const start = await newStart(fork);
+  if (await repo.isAncestor(start, tip)) return;
+
+  const hasWork = tip !== (await fork.start(tip));
+  fork.record({ starts: [...(fork.work()?.starts ?? []), start] });
+  if (!hasWork) {
+    await withRepoLock(repo, () => git.run('checkout', '--quiet', '-B', worktree.branch, start));
+  } else if ((await mergeCommit(git, start, `Bring ${fork.name} up to date`)).length > 0) {
+    await git.run('merge', '--abort');
+  }
+}
+
+/** Where a new fork would start. It is made in a folder of its own, which a crash cannot hurt. */
+async function newStart(fork: ForkBranch): Promise<string> {
+  const { repo, worktree } = fork;
+  if (fork.parents().length === 0) return worktree.from;
+  const scratch = `${worktree.path}.start`;
+  try {
+    return await bringInParents(fork, await addWorktree(repo, scratch, worktree.from));
+  } finally {
+    await withRepoLock(repo, () => discardWorktree(repo, scratch));
   }
 }
 

@@ -79,10 +79,10 @@ test('task lists', async (t) => {
     project.commit({ 'later.txt': 'HEAD has moved' });
     const third = await project.ok(...forkList(tasks, '--redo', '--wait'));
     assert.deepEqual(statuses(third.results), ['child.2 ok', 'fine.1 ok', 'flaky.2 ok']);
-    assert.deepEqual(
-      project.record('flaky.2', 'spec').worktree,
-      project.record('flaky.1', 'spec').worktree,
-    );
+    assert.deepEqual(project.record('flaky.2', 'spec').worktree, {
+      ...project.record('flaky.1', 'spec').worktree,
+      from: project.git('rev-parse', 'HEAD'),
+    });
 
     const single = await project.ok('fork', 'api', 'fine', '--prompt', 'Fine', '--redo');
     assert.deepEqual([single.jobs, statuses(single.skipped)], [[], ['fine.1 ok']]);

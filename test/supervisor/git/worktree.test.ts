@@ -79,6 +79,11 @@ test('making a worktree', async (t) => {
     await assert.rejects(job('torn', ['left', 'rival']).prepare(), /rival conflicts.* in a\.txt/);
   });
 
+  await t.test('a parent whose work could not be committed is no place to start', async () => {
+    await assert.rejects(job('stuck').does('git init empty; touch work.txt'));
+    await assert.rejects(job('heir', ['stuck']).prepare(), /work of stuck is not committed/);
+  });
+
   await t.test('it can be repeated after a crash at any git command that writes', async () => {
     // This git runs one chosen command, and fails from then on, as if its caller had died there.
     const realGit = execSync('command -v git', { encoding: 'utf8' }).trim();
@@ -129,6 +134,36 @@ test('making a worktree', async (t) => {
   });
 });
 
+test('a fork that is started again', async (t) => {
+  const { job, git, commit } = await createRepository(t);
+
+  await t.test("keeps its work, and gets what is new in HEAD and its parents' work", async () => {
+    await job('parent').does('touch early.txt');
+    await job('child', ['parent']).does('touch own.txt');
+    await job('parent').does('touch late.txt');
+    commit({ 'head.txt': '' });
+    const again = await job('child', ['parent']).does('ls own.txt late.txt head.txt');
+    assert.deepEqual(again, { files: ['own.txt'], warnings: [] });
+    assert.equal(git('worktree', 'list').split('\n').length, 3);
+  });
+
+  await t.test('follows an amended HEAD if it had done nothing', async () => {
+    await job('idle').prepare();
+    git('commit', '--amend', '--message', 'Amended');
+    const again = job('idle');
+    await again.prepare();
+    assert.equal(git('rev-parse', again.branch), again.from);
+  });
+
+  await t.test('goes on where it was if HEAD conflicts with its work, and says so', async () => {
+    await job('rival').does('echo mine > a.txt');
+    commit({ 'a.txt': 'theirs\n' });
+    const { files, warnings } = await job('rival').does('cp a.txt copy.txt; grep -x mine a.txt');
+    assert.deepEqual(files, ['a.txt', 'copy.txt']);
+    assert.match(warnings.join(), /^It went on from its earlier attempt/);
+  });
+});
+
 test('saving what a fork leaves', async (t) => {
   const { job, git, commit, repo, home, run } = await createRepository(t);
 
@@ -174,6 +209,21 @@ test('saving what a fork leaves', async (t) => {
     assert.match(readFileSync(run.path('worktrees/torn/a.txt'), 'utf8'), /^<{7}/);
     const mended = await job('torn').does('echo both > a.txt; rm b.txt');
     assert.deepEqual(mended, { files: ['a.txt'], warnings: [] });
+  });
+
+  await t.test('files outside a sparse checkout are committed too', async () => {
+    const { files } = await job('sparse').does('git sparse-checkout set a; mkdir b; touch b/new');
+    assert.deepEqual(files, ['b/new']);
+  });
+
+  await t.test('work inside another repository is named, since no commit holds it', async () => {
+    const nest = (name) => `git init ${name}; git -C ${name} commit --allow-empty -m Nested`;
+    const outer = await job('outer').does(['one', 'two', 'idle'].map(nest).join(';'));
+    assert.match(outer.warnings.join(), /in idle, one, two is only in its worktree/);
+    const inner = await job('inner', ['outer']).does(
+      'touch one/new; git clone ../outer/two two; touch two/new',
+    );
+    assert.match(inner.warnings[0], /in one, two is only in its worktree/);
   });
 
   await t.test('a change of the main checkout is reported, but not an earlier one', async () => {
