@@ -61,6 +61,10 @@ export const merge = defineCommand({
       ? allBranches(opened)
       : names.map((name) => selectBranch(opened, name, 'whole'));
     const settings = readSettings(opened.run, { check, max_minutes });
+    const idle = (['setup', 'max_minutes'] as const).find((key) => input[key] !== undefined);
+    if (idle && settings.check === undefined) {
+      throw usageError('merge', `${flagName(idle)} needs --check: without one, nothing runs.`);
+    }
     const target = await Target.open(repositoryOf(chosen, opened), input.into, context);
     const landing = new Landing(opened, target, {
       check: settings.check,

@@ -5,6 +5,7 @@ import type { ForkBranch } from '../../supervisor/git/fork-branch.ts';
 import { someFiles } from '../../supervisor/git/wording.ts';
 import type { Bench, Trial } from './bench.ts';
 import { leftOut, type Outcome, type Refusal } from './outcome.ts';
+import { wasAskedToMend } from './resolve.ts';
 import type { Target } from './target.ts';
 
 export interface Checking {
@@ -104,10 +105,14 @@ export class Lander {
 /** Why a fork cannot land whatever the target holds, or null. */
 export async function unreadiness(fork: ForkBranch): Promise<Refusal | null> {
   const result = latestResult(fork.run, fork.name);
-  if (!result) return leftOut(fork, 'unfinished', 'It has not finished.');
+  // It was ok until a merge called it, so no later merge may just skip it.
+  const unresolved = wasAskedToMend(fork) ? 'unresolved' : null;
+  if (!result) return leftOut(fork, unresolved ?? 'unfinished', 'It has not finished.');
   if (result.status !== 'ok') {
     const why = result.reason === null ? '' : ` (${result.reason})`;
-    return leftOut(fork, 'not_ok', `${result.job} ended as ${result.status}${why}.`);
+    const open = unresolved && fork.isCheckedOut() ? await openConflicts(fork.git) : [];
+    const detail = `${result.job} ended as ${result.status}${why}.`;
+    return leftOut(fork, unresolved ?? 'not_ok', detail, open);
   }
   if (fork.work()?.state !== 'unsaved' || !fork.hasFolder()) return null;
   if (!fork.isCheckedOut()) {

@@ -77,7 +77,8 @@ export class Landing {
     progress('Merging');
     const second = await this.#lander.land(fork);
     if (second.kind === 'landed') return { ...second, resolved: true };
-    if (second.kind === 'already_merged' || second.files.length > 0) return second;
+    if (second.kind === 'already_merged' || second.reason !== 'unresolved') return second;
+    if (first.reason === 'unresolved') return second;
     return { ...first, reason_detail: `${first.reason_detail} Then: ${second.reason_detail}` };
   }
 

@@ -18,6 +18,7 @@ export const LeftOutSchema = v.object({
     'setup_failed',
     'timeout',
     'dependency_failed',
+    'unresolved',
     'not_ok',
     'unfinished',
     'uncommitted',
@@ -45,6 +46,6 @@ export function leftOut(
   detail: string,
   files: string[] = [],
 ): Refusal {
-  const isMendable = reason === 'conflict' || reason === 'check_failed';
+  const isMendable = ['conflict', 'check_failed', 'unresolved'].includes(reason);
   return { kind: 'left_out', isMendable, name, reason, reason_detail: detail, files };
 }

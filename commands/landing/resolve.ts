@@ -1,7 +1,9 @@
 // `merge --resolve`: the fork that cannot land gets a further call, in which to mend that.
+import { readFileSync } from 'node:fs';
 import { ForksError } from '../../registry/errors.ts';
 import { jobId } from '../../registry/names.ts';
-import { hasResult } from '../../registry/result.ts';
+import { latestResult, readResult } from '../../registry/result.ts';
+import type { Run } from '../../registry/run.ts';
 import { countJobs, latestSpec } from '../../registry/spec.ts';
 import type { ForkBranch } from '../../supervisor/git/fork-branch.ts';
 import { renderTemplate } from '../../supervisor/prompts.ts';
@@ -31,12 +33,15 @@ export async function startMending(opened: OpenRun, mending: Mending): Promise<s
   const previous = finishedFork(run, fork.name);
   const { retries, max_minutes, stall_after_s, max_budget_usd } = previous.settings;
   const failedTrial = refusal.reason === 'check_failed' ? trial : null;
-  const brief = renderTemplate(run, failedTrial ? 'resolve-check' : 'resolve-conflict', {
-    branch: target.branch,
-    files: refusal.files.slice(0, MAX_LISTED_FILES).join('\n'),
-    command: failedTrial?.check ?? '',
-    output: refusal.output ?? '',
-  });
+  const isUnfinished = refusal.reason === 'unresolved' && refusal.files.length === 0;
+  const brief = isUnfinished
+    ? briefAfter(run, previous.job)
+    : renderTemplate(run, failedTrial ? 'resolve-check' : 'resolve-conflict', {
+        branch: target.branch,
+        files: refusal.files.slice(0, MAX_LISTED_FILES).join('\n'),
+        command: failedTrial?.check ?? '',
+        output: refusal.output ?? '',
+      });
   const { submission, warnings } = planContinue(opened, fork.name, brief, {
     retries,
     max_minutes,
@@ -58,13 +63,24 @@ export async function startMending(opened: OpenRun, mending: Mending): Promise<s
   return warnings.map((warning) => `${fork.name}: ${warning}`);
 }
 
+/** For a mending that failed with no conflict left: what its check printed, or its brief again. */
+function briefAfter(run: Run, job: string): string {
+  const result = readResult(run, job);
+  const check = result?.reason === 'check_failed' ? result.check : null;
+  if (!check) return readFileSync(run.jobPath(job, 'brief.md'), 'utf8');
+  return renderTemplate(run, 'retry-check', { command: check.command, output: check.output });
+}
+
+/** Whether its latest job is a call of `--resolve`, or a retry of one. */
+export function wasAskedToMend(fork: ForkBranch): boolean {
+  const { run, name } = fork;
+  const retries = latestSpec(run, name)?.retry?.attempt ?? 0;
+  return fork.work()?.catch_up?.job === jobId(name, countJobs(run, name) - retries);
+}
+
 /** Also true of a call that another merge began, or one that was killed since. */
 export function isMending(fork: ForkBranch): boolean {
-  const { run, name } = fork;
-  const spec = latestSpec(run, name);
-  if (!spec || hasResult(run, spec.job)) return false;
-  const firstTry = jobId(name, countJobs(run, name) - (spec.retry?.attempt ?? 0));
-  return fork.work()?.catch_up?.job === firstTry;
+  return wasAskedToMend(fork) && !latestResult(fork.run, fork.name);
 }
 
 /** Returns when the call and its retries have ended, or need a person. */

@@ -1,3 +1,5 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { attempt, ForksError } from '../../registry/errors.ts';
 import { listFolder } from '../../registry/files.ts';
 import { nameOf } from '../../registry/names.ts';
@@ -9,7 +11,7 @@ import type { OpenRun } from '../open-run.ts';
 export function selectBranch(opened: OpenRun, given: string, matching: Matching): ForkBranch {
   const name = selectName(opened.run, given, matching);
   const fork = ForkBranch.named(opened.run, name, opened.context.env);
-  if (fork) return fork;
+  if (fork) return unmoved(fork);
   throw new ForksError(
     'no_worktree',
     `${name} has no worktree, so it has no branch of its own.`,
@@ -24,7 +26,25 @@ export function allBranches({ run, context }: OpenRun): ForkBranch[] {
     .flatMap((job) => attempt(() => readSpec(run, job)) ?? []);
   return firstSpecs
     .sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at))
-    .flatMap(({ job }) => ForkBranch.named(run, nameOf(job), context.env) ?? []);
+    .flatMap(({ job }) => ForkBranch.named(run, nameOf(job), context.env) ?? [])
+    .filter((fork) => !(isCleaned(fork) && hasMoved(fork)))
+    .map(unmoved);
+}
+
+/** Its paths are absolute, so from a copy of the run they lead to the original's work. */
+function hasMoved({ run, worktree }: ForkBranch): boolean {
+  const recordedRun = attempt(() => realpathSync(dirname(dirname(worktree.path))));
+  return recordedRun !== realpathSync(run.dir) || !existsSync(worktree.repo);
+}
+
+function unmoved(fork: ForkBranch): ForkBranch {
+  if (!hasMoved(fork)) return fork;
+  const { name, worktree } = fork;
+  throw new ForksError(
+    'run_moved',
+    `The run or its repository has been moved or copied: ${name} worked in ${worktree.path}, for ${worktree.repo}.`,
+    `Run the command at the old place, or use git itself on the branch ${worktree.branch}.`,
+  );
 }
 
 /** Adds the forks that these come after, and puts each before its dependents. */

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { Run } from '../../registry/run.ts';
 import { markOpen } from '../../supervisor/open-sessions.ts';
+import { untilNoSupervisor } from '../support/jobs.ts';
 import { act, standInProject } from '../support/project.ts';
 import { until } from '../support/until.ts';
 import {
@@ -19,8 +20,12 @@ import {
 test('clean', async (t) => {
   const project = await standInProject(t);
   project.commit({ '.gitignore': 'cache\n' });
+  mkdirSync(join(project.repo, 'submodule'));
+  const head = project.git('rev-parse', 'HEAD');
+  project.git('update-index', '--add', '--cacheinfo', `160000,${head},submodule`);
+  project.git('commit', '--message', 'Add a submodule');
   project.git('config', 'status.showUntrackedFiles', 'no');
-  const merged = ['merged', 'untracked', 'later', 'detached', 'unlinked', 'open', 'busy'];
+  const merged = ['merged', 'untracked', 'later', 'detached', 'unlinked', 'hidden', 'open', 'busy'];
   await forksDoing(project, {
     ...Object.fromEntries([...merged, 'orphan'].map((name) => [name, `touch ${name}.txt cache`])),
     unmerged: ['touch unmerged.txt', '--after', 'orphan'],
@@ -32,6 +37,7 @@ test('clean', async (t) => {
   const gitIn = (name, ...args) => project.git('-C', inWorktree(project, name), ...args);
   project.git('branch', '--delete', '--force', 'deleted');
   writeFileSync(inWorktree(project, 'untracked', 'notes.txt'), 'mine\n');
+  writeFileSync(inWorktree(project, 'hidden', 'submodule/notes.txt'), 'mine\n');
   gitIn('later', 'commit', '--allow-empty', '--message', 'After the merge');
   gitIn('detached', 'checkout', '--detach');
   gitIn('detached', 'commit', '--allow-empty', '--message', 'On no branch');
@@ -52,6 +58,7 @@ test('clean', async (t) => {
       later: 'unmerged',
       detached: 'unmerged',
       unlinked: 'uncommitted',
+      hidden: 'uncommitted',
       open: 'open',
       busy: 'unfinished',
       orphan: 'unmerged',
@@ -96,5 +103,17 @@ test('clean', async (t) => {
 
     writeFileSync(go, '');
     await project.ok('wait', 'busy');
+  });
+
+  await t.test("a copy of the run leaves the original's worktrees and branches alone", async () => {
+    await untilNoSupervisor(project);
+    const copy = join(project.root, 'copy');
+    cpSync(project.runDir, copy, { recursive: true });
+    const commands = [
+      ['clean', '--discard-unmerged'],
+      ['merge', '--all'],
+      ['diff', 'open'],
+    ];
+    for (const args of commands) await project.refuses('run_moved', [...args, '--run', copy]);
   });
 });

@@ -167,6 +167,21 @@ test('merge', async (t) => {
     assert.ok(filesOn(project, 'all').includes('ok'));
   });
 
+  await t.test('a fork that failed to mend stays left out, and is asked again', async () => {
+    // The first mending does nothing. Its check then tells the stand-in how to do the second.
+    writeFileSync(scratch('retry'), doing('mv stuck free'));
+    const tell = `test -z "$FORKS_CHILD" || cat ${scratch('retry')}`;
+    const check = `if test -e stuck; then ${tell}; false; fi`;
+    await forksDoing(project, { stuck: 'touch stuck' });
+    const args = ['merge', 'stuck', '--into', 'all', '--check', check, '--resolve'];
+    await project.exits(4, args);
+
+    const { left_out } = await project.exits(4, ['merge', '--all', '--into', 'all']);
+    assert.deepEqual(reasonsOf(left_out), { stuck: 'unresolved' });
+    assert.equal((await project.ok(...args)).merged[0].resolved, true);
+    assert.ok(filesOn(project, 'all').includes('free'));
+  });
+
   await t.test('the checked-out branch moves only by a clean fast-forward', async () => {
     const [readme, untracked] = ['README.md', 'second.txt'].map((file) => join(project.repo, file));
     writeFileSync(readme, 'mine\n');
@@ -198,7 +213,9 @@ test('merge', async (t) => {
 
   await t.test('bad input is refused', async () => {
     const intos = ['a b', '--force', '@{-1}', 'HEAD', 'forks/x'].map((name) => `--into=${name}`);
-    const cases = [[], ['first', '--all'], ...intos.map((into) => ['--all', into])];
+    const needCheck = ['--setup=true', '--max-minutes=1'];
+    const withAll = [...intos, ...needCheck].map((flag) => ['--all', flag]);
+    const cases = [[], ['first', '--all'], ...withAll];
     await Promise.all(cases.map((args) => project.refuses('bad_usage', ['merge', ...args])));
   });
 });
