@@ -7,7 +7,7 @@ const vm = require('node:vm');
 const ROOT = path.dirname(__dirname);
 const EXIT_ERROR = 2;
 /** Many commands never call these, so the bundle gets them on first use. Import them by name. */
-const SLOW_BUILTINS = ['child_process', 'crypto', 'http', 'os'];
+const SLOW_BUILTINS = ['child_process', 'crypto', 'http', 'os', 'stream/consumers'];
 
 /**
  * @param {string} name An entry point of bundle.cjs.

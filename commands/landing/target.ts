@@ -58,7 +58,14 @@ export class Target {
       try {
         // Each of these refuses by itself if the branch has gone another way.
         await (checkout
-          ? checkout.run('merge', '--ff-only', '--no-squash', '--no-overwrite-ignore', to)
+          ? checkout.run(
+              'merge',
+              '--quiet',
+              '--ff-only',
+              '--no-squash',
+              '--no-overwrite-ignore',
+              to,
+            )
           : this.repo.run(
               'update-ref',
               '-m',

@@ -1,9 +1,11 @@
-import { execFile, spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { scrub } from '../../drivers/environment.ts';
 import { plainHead } from '../../registry/checkout.ts';
-import { attempt, ForksError } from '../../registry/errors.ts';
+import { attempt, ForksError, messageOf } from '../../registry/errors.ts';
 
 const MAX_OUTPUT_BYTES = 1 << 28;
 
@@ -68,17 +70,23 @@ export class Git {
     return plain ?? this.ask('rev-parse', '--verify', '--quiet', 'HEAD');
   }
 
-  try(...args: string[]): Promise<GitOutput> {
-    return new Promise((settle) => {
-      const child = execFile(
-        'git',
-        [...UNATTENDED, ...args],
-        this.#options(),
-        (error, stdout, stderr) =>
-          settle({ ok: error === null, stdout, stderr: stderr || (error?.message ?? '') }),
-      );
-      child.stdin?.end();
+  async try(...args: string[]): Promise<GitOutput> {
+    // Out of reach of Ctrl-C, which would leave a checkout half written.
+    const options = { ...this.#options(), detached: process.platform !== 'win32' };
+    const child = spawn('git', [...UNATTENDED, ...args], {
+      ...options,
+      stdio: ['ignore', 'pipe', 'pipe'],
     });
+    try {
+      const [stdout, stderr] = await Promise.all([
+        buffer(child.stdout),
+        buffer(child.stderr),
+        once(child, 'close'),
+      ]);
+      return { ok: child.exitCode === 0, stdout: stdout.toString(), stderr: stderr.toString() };
+    } catch (error) {
+      return { ok: false, stdout: '', stderr: messageOf(error) };
+    }
   }
 
   async run(...args: string[]): Promise<string> {

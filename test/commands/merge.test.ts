@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { contactStamp } from '../../registry/markers.ts';
 import { Run } from '../../registry/run.ts';
 import { isAlive } from '../support/jobs.ts';
-import { act, standInProject } from '../support/project.ts';
+import { act, FORKS, standInProject } from '../support/project.ts';
 import { until } from '../support/until.ts';
 import {
   countWorktrees,
@@ -195,6 +197,22 @@ test('merge', async (t) => {
     rmSync(untracked);
     assert.equal((await project.ok('merge', 'second')).into, 'main');
     assert.equal(readFileSync(readme, 'utf8'), 'first\n');
+    assert.equal(project.git('status', '--porcelain'), '');
+  });
+
+  await t.test('Ctrl-C does not leave the checkout half moved', async () => {
+    const [held, released] = [scratch('held'), scratch('released')];
+    const hold = `touch ${held}; until test -e ${released}; do sleep 0.05; done`;
+    project.git('config', 'filter.slow.smudge', `if test -d .git; then ${hold}; fi; cat`);
+    writeFileSync(join(project.repo, '.git/info/attributes'), 'ok filter=slow\n');
+    const options = { cwd: project.repo, env: project.env, detached: true, stdio: 'ignore' };
+    const merging = spawn(process.execPath, [FORKS, 'merge', 'breaks'], options);
+    await until(() => existsSync(held));
+    // A terminal signals the whole group.
+    process.kill(-merging.pid, 'SIGINT');
+    writeFileSync(released, '');
+    await once(merging, 'exit');
+    assert.ok(filesOn(project, 'main').includes('ok'));
     assert.equal(project.git('status', '--porcelain'), '');
   });
 
