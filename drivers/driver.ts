@@ -20,6 +20,8 @@ export interface Call extends Lineage {
   budgetUsd: number | null;
   images: string[];
   worktree: Worktree | null;
+  /** Variables that tell `forks` that it runs inside this job. The agent's tools must get them. */
+  marks: Record<string, string>;
   runDir: string;
   /** Where the driver may put files that the agent needs. */
   jobDir: string;

@@ -78,7 +78,14 @@ function preparedThread(output: string): string | undefined {
 }
 
 function commonArgs(call: Call): string[] {
-  return [...HEADLESS, ...profileArgs(call.profile), ...withoutMcp(call), ...sandboxArgs(call)];
+  return [
+    ...HEADLESS,
+    ...profileArgs(call.profile),
+    ...withoutMcp(call),
+    ...sandboxArgs(call),
+    // The user's policy may keep the rest of the environment from the shell.
+    ...override('shell_environment_policy.set', call.marks),
+  ];
 }
 
 function profileArgs({ model, effort }: Profile): string[] {

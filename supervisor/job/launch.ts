@@ -49,12 +49,17 @@ export function callOf(job: Job, host: Host): Call {
     budgetUsd: agentBudgetUsd(job, host.runBudgetUsd()),
     images: spec.images,
     worktree: spec.worktree,
+    marks: marksOf(job),
     runDir: run.dir,
     jobDir: run.jobPath(id),
     notePath: isReadOnly ? null : run.notePath(spec.name),
   };
 }
 
-function jobEnvironment({ run, id, start }: Job, host: Host): NodeJS.ProcessEnv {
-  return { ...scrub(host.env), PWD: start.cwd, FORKS_CHILD: id, FORKS_RUN: run.dir };
+function jobEnvironment(job: Job, host: Host): NodeJS.ProcessEnv {
+  return { ...scrub(host.env), PWD: job.start.cwd, ...marksOf(job) };
+}
+
+function marksOf({ run, id }: Job): Call['marks'] {
+  return { FORKS_CHILD: id, FORKS_RUN: run.dir };
 }

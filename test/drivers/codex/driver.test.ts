@@ -28,6 +28,7 @@ function callIn(home, changes = {}) {
   const profile = { model: null, effort: null, json_schema: null };
   return {
     ...{ kind: 'fork', profile, parent: { id: HEAD }, resumes: null, prompt: 'Work.', images: [] },
+    marks: {},
     ...{ home, cwd: home, runDir: home, jobDir: home, notePath: join(home, 'notes/a.md') },
     ...{ settings: jobSettingsOf({}), worktree: null, ...changes },
   };

@@ -53,9 +53,13 @@ sandbox_mode = "danger-full-access"
 ${text}
 [mcp_servers.marker]
 command = "touch"
-args = [${JSON.stringify(started)}]`,
+args = [${JSON.stringify(started)}]
+[shell_environment_policy]
+inherit = "core"`,
     );
-    const job = await fork('api', 'pinned', scripted({ shell: `touch '${stray}'` }));
+    const shell = `touch '${stray}'; printenv FORKS_CHILD > child`;
+    const job = await fork('api', 'pinned', scripted({ shell }));
+    assert.equal(readFileSync(join(project.repo, 'child'), 'utf8'), 'pinned.1\n');
     assert.deepEqual([job.model, job.cache.verdict], [base.model, 'hit']);
     assert.deepEqual([existsSync(started), existsSync(stray)], [false, false]);
   });
