@@ -27,7 +27,13 @@ import { assertOffered, assertSupported } from './input/base-settings.ts';
 import { BRIEF_FLAGS, briefWarnings, readBrief } from './input/brief.ts';
 import { IMAGE_FLAG, imagePaths } from './input/images.ts';
 import { selectBase, selectName } from './input/select.ts';
-import { assertAffordable, assertRunnable, baseDrifted, driftFor } from './launching/checks.ts';
+import {
+  assertAffordable,
+  assertRunnable,
+  baseDrifted,
+  driftFor,
+  placeWarnings,
+} from './launching/checks.ts';
 import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
 import { type OpenRun, openRun } from './open-run.ts';
 import { assertSendable, notRemotely } from './remote.ts';
@@ -127,7 +133,12 @@ export function planContinue(
   const changes = drift.map((reason) => `Since training, ${reason}.`);
   const cold =
     session && isSessionCold(profile, session, Date.now()) ? coldCost(run, profile, session) : null;
-  return { submission, warnings: cold ? [cold.warning, ...changes] : changes, coldUsd: cold?.usd };
+  const warnings = [
+    ...placeWarnings(base, context.cwd),
+    ...(cold ? [cold.warning] : []),
+    ...changes,
+  ];
+  return { submission, warnings, coldUsd: cold?.usd };
 }
 
 export function finishedFork(run: Run, name: string): Spec {

@@ -2,6 +2,7 @@
 import { driverNamed } from '../../drivers/catalog.ts';
 import { isExecutable } from '../../drivers/locate.ts';
 import type { Base } from '../../registry/bases.ts';
+import { mainCheckoutTop } from '../../registry/checkout.ts';
 import { ForksError } from '../../registry/errors.ts';
 import { changeStamp } from '../../registry/files.ts';
 import { plainModelName, priceOf, readPrices } from '../../registry/prices.ts';
@@ -86,4 +87,14 @@ export function changeWarnings(base: Base, billing: Billing, env: NodeJS.Process
     );
   }
   return warnings;
+}
+
+/** A copy of a repository has a copy of its run, whose bases still name the original. */
+export function placeWarnings({ name, profile, provenance }: Base, callersCwd: string): string[] {
+  const here = mainCheckoutTop(callersCwd);
+  const wasChosen = provenance.flags.cwd !== undefined;
+  if (here === null || wasChosen || here === mainCheckoutTop(profile.cwd)) return [];
+  return [
+    `Jobs of ${name} work in ${profile.cwd}, where it was trained, and not in this checkout.`,
+  ];
 }

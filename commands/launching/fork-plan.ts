@@ -23,6 +23,7 @@ import {
   baseDrifted,
   changeWarnings,
   driftFor,
+  placeWarnings,
 } from './checks.ts';
 import type { DueTask } from './fork-selection.ts';
 import { planWorktrees, type WorktreePlan } from './fork-worktrees.ts';
@@ -66,7 +67,8 @@ export class ForkPlan {
   }
 
   get warnings(): string[] {
-    return [...this.#changes, ...(this.#worktrees?.warnings ?? [])];
+    const misplaced = placeWarnings(this.#base, this.#opened.context.cwd);
+    return [...misplaced, ...this.#changes, ...(this.#worktrees?.warnings ?? [])];
   }
 
   /** Each set of settings that some task has. */

@@ -18,7 +18,8 @@ const HINTS: Record<Reason | 'timeout', string> = {
   session_missing: "The agent's transcript is gone. Use `forks train {base} --retrain`.",
   no_result: 'See `forks logs {name}`, then {again}.',
   agent_error: 'See `forks logs {name}`, then {again}.',
-  setup_failed: 'Mend the cause, then {again}.',
+  setup_failed:
+    'Mend the cause, then {again}. If that took a commit, repeat the `fork` with --redo instead.',
   check_failed: 'Hand it the failure: {again}.',
   dependency_failed: 'Mend the job that it waited for, then {again}.',
   requested: 'To go on, {again}.',

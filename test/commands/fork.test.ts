@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { untilNoSupervisor } from '../support/jobs.ts';
 import { act, createProject, STAND_IN, standInProject } from '../support/project.ts';
 
 const forkList = (tasks, ...flags) => ['fork', 'api', '--tasks', JSON.stringify(tasks), ...flags];
@@ -161,4 +162,17 @@ test('a fork without a name gets a free number, also beside numbers that were ch
   await nameOfFork('API-2');
   await nameOfFork('api-4');
   assert.equal(await nameOfFork(), 'api-5');
+});
+
+test('in a copy of the repository, a launch says that the job works in the original', async (t) => {
+  const project = await standInProject(t);
+  const copy = join(project.root, 'copy');
+  const launch = ['fork', 'api', 'first', '--prompt', 'Work.', '--wait'];
+  assert.equal((await project.ok(...launch)).warnings, undefined);
+  await untilNoSupervisor(project);
+  cpSync(project.repo, copy, { recursive: true });
+  for (const args of [launch.with(2, 'second'), ['continue', ...launch.slice(2)]]) {
+    const { warnings } = await project.exits(0, args, { cwd: copy });
+    assert.ok(warnings?.[0].includes(`work in ${project.repo}`), args[0]);
+  }
 });
