@@ -7,13 +7,14 @@ import { NO_PROGRESS, ProgressSchema } from '../registry/progress.ts';
 import type { Attempts, Beat } from '../registry/remote.ts';
 import { readHeartbeat, readStepRecord } from '../registry/running.ts';
 import { oneLine } from '../registry/text.ts';
-import type { Exchange, Files } from './exchange.ts';
-import { GUEST_JOB, Guest, type Premises } from './guest.ts';
+import type { Exchange, Files, Parcel } from './exchange.ts';
+import { Guest, type Premises } from './guest.ts';
 import { type Assignment, attemptRef, taskRef } from './protocol.ts';
 
 export const BEAT_MS = 500;
 /** Each sending of the log is a push, so they grow rarer as the job goes on. */
 const LOG_PAUSE_MS = { first: 5000, longest: 30_000 };
+const RETRY_MS = 2000;
 const LONGEST_PROBLEM = 1000;
 
 export interface Station extends Premises {
@@ -56,21 +57,40 @@ export class Attendant {
 
   async #admit(): Promise<void> {
     if (this.#guest.hasArrived()) return;
-    const { id, lost } = this.#assignment;
+    const { lost } = this.#assignment;
     const wastedUsd = lost.reduce((sum, { progress }) => sum + (progress.cost_usd ?? 0), 0);
-    await this.#guest.admit(await this.#station.exchange.receive(taskRef(id)), wastedUsd);
+    await this.#guest.admit(await this.#receiveTask(), wastedUsd);
+    this.#trouble = null;
+  }
+
+  /** A worker that is without the exchange for too long gives the job up, as a silent one does. */
+  async #receiveTask(): Promise<Parcel> {
+    const { id, lost_after_s } = this.#assignment;
+    const { cancellationSignal } = this.#context;
+    const giveUpAt = performance.now() + lost_after_s * 1000;
+    for (;;) {
+      try {
+        return await this.#station.exchange.receive(taskRef(id));
+      } catch (error) {
+        if (cancellationSignal.aborted || performance.now() > giveUpAt) throw error;
+        this.#trouble = describe(error);
+      }
+      await sleep(RETRY_MS);
+    }
   }
 
   /** Returns whether the result was delivered. Only the orchestrator's wish ends the job. */
   async #follow(): Promise<boolean> {
-    const context = this.#context;
+    const { cancellationSignal } = this.#context;
+    // The loop may be in a push that hangs, and the job must not go on spending meanwhile.
+    cancellationSignal.addEventListener('abort', () => void this.#stopIfAsked().catch(() => {}));
     for (;;) {
-      const isLeaving = context.cancellationSignal.aborted;
+      const isLeaving = cancellationSignal.aborted;
       try {
-        if (context.cancellationDetails?.cancelRequested) await this.#guest.stop();
+        await this.#stopIfAsked();
         const result = this.#guest.result();
         if (result) {
-          await this.#send(this.#guest.packResult(result));
+          await this.#send({ ...this.#guest.packResult(result), host: this.#station.host });
           return true;
         }
         if (!isLeaving) await this.#sendLogIfDue();
@@ -80,6 +100,10 @@ export class Attendant {
       if (isLeaving) return false;
       await sleep(this.#trouble ? LOG_PAUSE_MS.first : BEAT_MS / 2);
     }
+  }
+
+  async #stopIfAsked(): Promise<void> {
+    if (this.#context.cancellationDetails?.cancelRequested) await this.#guest.stop();
   }
 
   async #sendLogIfDue(): Promise<void> {
@@ -99,9 +123,9 @@ export class Attendant {
   }
 
   #report(change: Partial<Beat> = {}): Attempts {
-    const { run } = this.#guest;
+    const { run, job } = this.#guest;
     const { host, ownQueue } = this.#station;
-    const heartbeat = readHeartbeat(run, GUEST_JOB);
+    const heartbeat = readHeartbeat(run, job);
     const progress = v.parse(
       ProgressSchema,
       this.#guest.result() ?? heartbeat?.progress ?? NO_PROGRESS,
@@ -112,7 +136,7 @@ export class Attendant {
       activity: this.#trouble ?? heartbeat?.activity ?? 'Starting',
       // Denials quote the agent's commands and files, which belong on the exchange.
       progress: { ...progress, denials: [], host },
-      agent_started_at: readStepRecord(run, GUEST_JOB, 'agent')?.started_at ?? null,
+      agent_started_at: readStepRecord(run, job, 'agent')?.started_at ?? null,
       log_bytes: this.#logBytes,
       is_delivered: false,
       problem: null,

@@ -31,7 +31,12 @@ export class Exchange {
   }
 
   async assertReachable(): Promise<void> {
-    await this.#git(['ls-remote', '--', this.#url, 'refs/forks/none'], '', ANSWER_MS);
+    await this.list('refs/forks/none');
+  }
+
+  async list(pattern: string): Promise<string[]> {
+    const listing = await this.#git(['ls-remote', '--', this.#url, pattern], '', ANSWER_MS);
+    return listing.toString().match(/refs\/\S+/g) ?? [];
   }
 
   async send(ref: string, commit: string, files: Files): Promise<void> {

@@ -25,13 +25,8 @@ import { recover } from '../supervisor/recover.ts';
 import { terminate } from '../supervisor/terminate.ts';
 import { type Files, fileOf, type Parcel } from './exchange.ts';
 import { bytesIfPresent } from './luggage.ts';
-import { TaskSchema } from './protocol.ts';
+import { forkOf, TaskSchema } from './protocol.ts';
 import { packTranscript, placeTranscript } from './transcripts.ts';
-
-/** The names within every guest's run. Its folder tells it from the others. */
-const FORK = 'job';
-const BASE = 'base';
-export const GUEST_JOB = jobId(FORK, 1);
 
 const SMALLEST_BUDGET_USD = 0.000001;
 
@@ -46,15 +41,20 @@ export interface Premises {
 
 export class Guest {
   readonly run: Run;
+  readonly job: string;
+  /** The fork's own, since it shows in commit messages and in FORKS_CHILD. */
+  readonly #name: string;
   readonly #premises: Premises;
 
   constructor(premises: Premises, id: string, attempt: number) {
     this.run = new Run(join(premises.folder, `${id}.${attempt}`));
+    this.#name = forkOf(id);
+    this.job = jobId(this.#name, 1);
     this.#premises = premises;
   }
 
   hasArrived(): boolean {
-    return readSpec(this.run, GUEST_JOB) !== null;
+    return readSpec(this.run, this.job) !== null;
   }
 
   /** @param wastedUsd What earlier attempts have taken from the job's budget. */
@@ -62,7 +62,7 @@ export class Guest {
     const { run } = this;
     const { repo, binary: named, env } = this.#premises;
     const task = parseRecord(fileOf(parcel, 'task.json').toString(), TaskSchema, 'The task');
-    const { kind, lineage, worktree, settings } = task.spec;
+    const { kind, base, lineage, worktree, settings } = task.spec;
     const session = lineage?.resumes ?? lineage?.parent;
     if (!lineage || !session || !worktree) throw new Error('The task is not a worktree fork.');
 
@@ -80,10 +80,10 @@ export class Guest {
       return path;
     };
     unpack('prices.json', run.path('prices.json'));
-    const note = unpack('note.md', run.notePath(FORK));
+    const note = unpack('note.md', run.notePath(this.#name));
     const spec = {
-      name: FORK,
-      base: BASE,
+      name: this.#name,
+      base,
       kind,
       driver: driver.name,
       billing,
@@ -93,7 +93,7 @@ export class Guest {
         unpack(`image-${index}`, run.path('notes', `image-${index}${extname(path)}`)),
       ),
       worktree: {
-        path: run.path('worktrees', FORK),
+        path: run.path('worktrees', this.#name),
         branch: `forks/worker/${basename(run.dir)}`,
         repo,
         from: parcel.commit,
@@ -103,7 +103,7 @@ export class Guest {
     const prompt = fileOf(parcel, 'prompt.md').toString().split(task.note_path).join(note);
     await withLock(run, () => {
       if (this.hasArrived()) return;
-      writeBase(run, standInBase(profile, billing));
+      writeBase(run, standInBase(base, profile, billing));
       enqueue(run, [{ spec, brief: '', prompt }], () => launchSupervisor(run, env));
     });
   }
@@ -120,7 +120,7 @@ export class Guest {
   }
 
   result(): Result | null {
-    return readResult(this.run, GUEST_JOB);
+    return readResult(this.run, this.job);
   }
 
   /** The commit that its work has reached. */
@@ -132,22 +132,22 @@ export class Guest {
 
   /** Whole lines only, so that another attempt's output can follow. */
   log(): Buffer {
-    const output = bytesIfPresent(this.run.jobPath(GUEST_JOB, 'agent.out')) ?? Buffer.alloc(0);
+    const output = bytesIfPresent(this.run.jobPath(this.job, 'agent.out')) ?? Buffer.alloc(0);
     return output.subarray(0, output.lastIndexOf('\n') + 1);
   }
 
   packResult(result: Result): Files {
     const { run } = this;
-    const start = readStart(run, GUEST_JOB);
+    const start = readStart(run, this.job);
     const session = result.findings.session?.id;
     const transcript =
       start && session
         ? packTranscript(driverNamed(start.lineage.profile.driver), start.agent_home, session)
         : null;
     return {
-      'result.json': bytesIfPresent(run.jobPath(GUEST_JOB, 'result.json')),
-      'agent.err': bytesIfPresent(run.jobPath(GUEST_JOB, 'agent.err')),
-      'note.md': result.note === null ? null : bytesIfPresent(run.notePath(FORK)),
+      'result.json': bytesIfPresent(run.jobPath(this.job, 'result.json')),
+      'agent.err': bytesIfPresent(run.jobPath(this.job, 'agent.err')),
+      'note.md': result.note === null ? null : bytesIfPresent(run.notePath(this.#name)),
       transcript: transcript?.content ?? null,
       'transcript-path': transcript?.path ?? null,
     };
@@ -169,7 +169,7 @@ export class Guest {
   }
 
   #fork(): ForkBranch | null {
-    return ForkBranch.named(this.run, FORK, this.#premises.env);
+    return ForkBranch.named(this.run, this.#name, this.#premises.env);
   }
 }
 
@@ -187,13 +187,13 @@ function guestSettings(settings: JobSettings, wastedUsd: number): JobSettings {
 }
 
 /** It has no head, so nothing here pings or revives it: the orchestrator keeps the real one warm. */
-function standInBase(profile: Profile, billing: Billing): Base {
+function standInBase(name: string, profile: Profile, billing: Billing): Base {
   const unknown = { agent_version: null, binary_stamp: null };
   return {
-    name: BASE,
+    name,
     profile,
     billing,
-    provenance: { ...unknown, fingerprint: {}, brief_job: GUEST_JOB, flags: {} },
+    provenance: { ...unknown, fingerprint: {}, brief_job: jobId(name, 1), flags: {} },
     ...NOT_TRAINED,
   };
 }

@@ -65,6 +65,7 @@ export async function unpackResult(job: Job, fork: ForkBranch, parcel: Parcel): 
   const warnings = await withRepoLock(fork.repo, () => advanceBranch(fork, id, parcel.commit));
   return {
     ...result,
+    host: files.get('host')?.toString(),
     note: note ? run.notePath(spec.name) : null,
     // A session whose transcript stayed behind cannot be continued.
     findings: { ...result.findings, session: content ? result.findings.session : null },

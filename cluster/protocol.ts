@@ -41,10 +41,14 @@ export function orderId(job: string, { session_id, started_at }: Start): string 
   return `${job.replace('.', '-')}-${digest(`${session_id} ${started_at}`)}`;
 }
 
+export function forkOf(id: string): string {
+  return id.replace(/-\d+-\w+$/, '');
+}
+
 export function taskRef(id: string): string {
   return `refs/forks/jobs/${id}/task`;
 }
 
-export function attemptRef(id: string, attempt: number): string {
+export function attemptRef(id: string, attempt: number | '*'): string {
   return `refs/forks/jobs/${id}/attempt-${attempt}`;
 }

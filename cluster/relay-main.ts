@@ -7,7 +7,7 @@ async function main([verb, runDir, job, budgetUsd]: string[]): Promise<void> {
   if (runDir === undefined || job === undefined) {
     throw new Error('Usage: relay.cjs send|recall RUN_FOLDER JOB [BUDGET_USD]');
   }
-  const relay = await Relay.open(loadJob(new Run(runDir), job), process.env);
+  const relay = new Relay(loadJob(new Run(runDir), job), process.env);
   if (verb === 'recall') return relay.recall();
 
   // The supervisor recalls the job afterwards, but not if the run's folder has been deleted.

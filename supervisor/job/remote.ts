@@ -2,12 +2,13 @@
 import { execFile } from 'node:child_process';
 import * as v from 'valibot';
 import { attempt } from '../../registry/errors.ts';
-import { changeStamp } from '../../registry/files.ts';
+import { changeStamp, readTail } from '../../registry/files.ts';
 import { packagePath } from '../../registry/package.ts';
 import { roundUsd } from '../../registry/prices.ts';
 import { addUsage, NO_PROGRESS, NO_USAGE, type Progress } from '../../registry/progress.ts';
 import { type Attempts, type Beat, readMirror, readReturn } from '../../registry/remote.ts';
 import { type Ending, failed, lost, ReportSchema } from '../../registry/result.ts';
+import { writeDeadline } from '../../registry/running.ts';
 import { recordFirstRequest } from '../bases/observe.ts';
 import { agentBudgetUsd } from '../budget.ts';
 import type { Outcome } from '../finish.ts';
@@ -20,8 +21,12 @@ import { AgentStream } from './stream.ts';
 
 /** How long a worker has to end a job and hand over what it did. */
 const RECALL_MS = 30_000;
+export const LONGEST_WAIT_S = 24 * 3600;
+const NOTICE_BYTES = 2000;
 
 export function planRelay(job: Job, host: Host): Plan {
+  // Until a worker has taken the job. Then the relay moves it.
+  writeDeadline(job.run, job.id, LONGEST_WAIT_S);
   const budgetUsd = agentBudgetUsd(job, host.runBudgetUsd());
   const args = [...relayArgs(job, 'send'), ...(budgetUsd === null ? [] : [String(budgetUsd)])];
   return { program: { file: process.execPath, args }, cwd: job.run.dir, env: host.env, input: '' };
@@ -46,6 +51,7 @@ export class RemoteStream extends AgentStream {
   override async readSome(): Promise<boolean> {
     const { run, id } = this.#job;
     const stamp = changeStamp(run.jobPath(id, 'remote.json'));
+    if (stamp === null) this.tally.activity = lastNotice(this.#job) ?? 'Being sent';
     const mirror = stamp === this.#stamp ? null : attempt(() => readMirror(run, id));
     if (!mirror) return true;
     this.#stamp = stamp;
@@ -71,6 +77,11 @@ export class RemoteStream extends AgentStream {
   }
 }
 
+/** What keeps the relay from sending the job. */
+function lastNotice({ run, id }: Job): string | null {
+  return readTail(run.jobPath(id, 'agent.err'), NOTICE_BYTES).trim().split('\n').at(-1) || null;
+}
+
 export interface RemoteEnd {
   ending: Ending;
   report: Partial<Outcome>;
@@ -82,7 +93,8 @@ export async function concludeRemote(job: Job, host: Host, ran: StepRun): Promis
   const mirror = readMirror(run, id);
   if (!mirror) {
     const detail = `It could not be sent to a worker. ${ran.step.tail('err')}`.trim();
-    return { ending: ran.stop ?? failed('spawn_failed', detail), report: {} };
+    if (!ran.stop) return { ending: failed('spawn_failed', detail), report: {} };
+    return { ending: ran.stop, report: { warnings: lastNotice(job) ? [detail] : [] } };
   }
   const trouble = readReturn(run, id) ? null : await recall(job, host);
   const returned = readReturn(run, id);
@@ -98,9 +110,9 @@ export async function concludeRemote(job: Job, host: Host, ran: StepRun): Promis
   }
   if (!returned) {
     warnings.push(
-      `No worker confirmed its end (${trouble}). A worker ends it when it next reaches the ` +
-        'server, or else by the orphan rule. What it delivers stays on the exchange, under ' +
-        'refs/forks/jobs/.',
+      `No worker confirmed its end (${trouble}). It may go on spending, unbooked, until its ` +
+        'worker hears of this or its deadline comes. What it delivers stays on the exchange, ' +
+        `under refs/forks/jobs/${id.replace('.', '-')}-*/.`,
     );
   }
   const last = current ? { ...current.progress, cost_estimated: true } : NO_PROGRESS;

@@ -7,24 +7,30 @@ import { scripted } from '../../simulator/script.ts';
 import { Shapes } from '../support/processes.ts';
 import { bash, write } from '../support/project.ts';
 import { until } from '../support/until.ts';
-import { API_KEY, createFleet, environmentOf, freePort, startGateway } from './support.ts';
-
-const PATIENCE_MS = 180_000;
+import {
+  API_KEY,
+  createFleet,
+  environmentOf,
+  freePort,
+  PATIENCE_MS,
+  startGateway,
+  writing,
+} from './support.ts';
+import {
+  exchangeOutage,
+  forgottenByServer,
+  killDuringHungPush,
+  refusedPush,
+  serverGone,
+} from './troubles.ts';
 
 test('one base serves a fleet', async (t) => {
   const fleet = await createFleet(t);
-  const { project } = fleet;
+  const { project, fork, live, atGate } = fleet;
   const { world } = project;
   const gateway = await startGateway(t, project.root, fleet.address);
   const [east, west] = [fleet.addMachine('east'), fleet.addMachine('west', gateway)];
 
-  const fork = (name, prompt, ...flags) =>
-    project.ok('fork', 'api', name, '--remote', '--prompt', prompt, ...flags);
-  const live = (job) => project.record(job, 'heartbeat')?.progress;
-  /** Writes a file, and then holds its second response open until the gate opens. */
-  const writing = (name, gate) =>
-    scripted({ tools: [write(`${name}.txt`, `${name}\n`)] }, { text: `Wrote ${name}`, gate });
-  const atGate = (job) => until(() => live(job)?.turns === 2 && live(job), PATIENCE_MS);
   const requestsOf = (name) => world.charges.filter(({ prompt }) => prompt.includes(`${name}.txt`));
 
   async function forkTwelve(prefix, gate) {
@@ -64,7 +70,17 @@ test('one base serves a fleet', async (t) => {
     await project.forks(['wait', '--all']);
   });
 
+  await fork('patient', 'Work', '--setup', 'sleep 600', '--max-minutes', '0.03');
+  await until(() => {
+    const heartbeat = project.record('patient.1', 'heartbeat');
+    return heartbeat?.clocks.age_s > 2 || project.record('patient.1', 'result');
+  });
   await Promise.all([east.start(), west.start()]);
+
+  await t.test("a job's deadline counts from when a worker takes it", async () => {
+    const [job] = (await project.exits(4, ['wait', 'patient'])).results;
+    assert.deepEqual([job.status, typeof job.host], ['timeout', 'string']);
+  });
 
   await t.test(
     'twelve forks hit the cache on two workers, are billed once, and merge',
@@ -101,6 +117,7 @@ test('one base serves a fleet', async (t) => {
     assert.equal(second.note, join(project.runDir, 'notes/talk.md'));
     assert.equal(readFileSync(second.note, 'utf8'), 'Noted');
     assert.deepEqual(third.files_changed, ['home.txt', 'talk.txt']);
+    assert.match(project.git('log', '--format=%s', first.branch), /^Work of talk\.1$/m);
     assert.match(JSON.stringify(await project.ok('diff', 'talk')), /talk\.txt/);
     assert.equal((await project.ok('logs', 'talk.1')).entries.at(-1).text, 'Wrote talk');
   });
@@ -150,6 +167,11 @@ test('one base serves a fleet', async (t) => {
     assert.deepEqual([job.status, job.files_changed], ['lost', ['adrift.txt']]);
     await until(() => east.processes().length + west.processes().length === 0);
   });
+
+  await t.test('an outage of the exchange is waited out', () => exchangeOutage(fleet));
+  await t.test('an exchange that refuses a job fails it at once', () => refusedPush(fleet));
+  await t.test('a kill does not wait for a push that hangs', () => killDuringHungPush(fleet));
+  await t.test('a result outlasts what the server remembers', () => forgottenByServer(fleet));
 
   await t.test("a job outlives its worker's restart and its own supervisor", async () => {
     await project.ok('init', '--lost-after-s', '40');
@@ -211,4 +233,6 @@ test('one base serves a fleet', async (t) => {
     await project.refuses('temporal_unreachable', ['worker']);
     assert.equal(project.record('nowhere.1', 'spec'), null);
   });
+
+  await t.test('a finished job is recalled without the server', () => serverGone(fleet));
 });

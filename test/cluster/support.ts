@@ -4,12 +4,19 @@ import { copyFileSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { connect, createSecureServer } from 'node:http2';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { scripted } from '../../simulator/script.ts';
 import { destroy, look } from '../support/processes.ts';
-import { createProject, filler } from '../support/project.ts';
+import { createProject, filler, write } from '../support/project.ts';
 import { until } from '../support/until.ts';
 
 export const NAMESPACE = 'fleet';
 export const API_KEY = 'made-up-temporal-key';
+export const PATIENCE_MS = 180_000;
+
+/** Writes a file, and then holds its second response open until the gate opens. */
+export function writing(name, gate) {
+  return scripted({ tools: [write(`${name}.txt`, `${name}\n`)] }, { text: `Wrote ${name}`, gate });
+}
 
 /** A project with a base named `api`, a real Temporal server and an empty exchange. */
 export async function createFleet(t) {
@@ -36,10 +43,15 @@ export async function createFleet(t) {
   const describe = ['operator', 'namespace', 'describe', '-n', NAMESPACE, '--address', address];
   await until(() => spawnSync('temporal', describe, options).status === 0);
 
+  const live = (job) => project.record(job, 'heartbeat')?.progress;
   return Object.assign(fleet, {
     project,
     address,
     exchange,
+    live,
+    fork: (name, prompt, ...given) =>
+      project.ok('fork', 'api', name, '--remote', '--prompt', prompt, ...given),
+    atGate: (job) => until(() => live(job)?.turns === 2 && live(job), PATIENCE_MS),
     addMachine(host, { via = address, env = {} } = {}) {
       const machine = new Machine(project, host, ['--temporal', via, ...flags], env);
       fleet.machines.push(machine);
@@ -84,6 +96,11 @@ class Machine {
       .flatMap((pid) => look(pid) ?? []);
   }
 
+  jobProcesses() {
+    const isOfJob = (variable) => variable.startsWith('FORKS_CHILD=');
+    return this.processes().filter(({ pid }) => environmentOf(pid).some(isOfJob));
+  }
+
   /** As a power cut would. */
   async close() {
     await this.stop('SIGKILL');
@@ -122,7 +139,8 @@ export async function startGateway(t, folder, address) {
   execFileSync('openssl', [...request, ...added, '-keyout', key, '-out', cert], { stdio: 'pipe' });
 
   const ignore = () => {};
-  const upstream = connect(`http://${address}`).on('error', ignore);
+  const dial = () => connect(`http://${address}`).on('error', ignore);
+  let upstream = dial();
   const pem = { key: readFileSync(key), cert: readFileSync(cert), ca: readFileSync(cert) };
   const server = createSecureServer({ ...pem, requestCert: true, rejectUnauthorized: true });
   const sessions = [];
@@ -132,6 +150,8 @@ export async function startGateway(t, folder, address) {
     if (headers.authorization !== `Bearer ${API_KEY}`) {
       return stream.respond({ ':status': 401 }, { endStream: true });
     }
+    // The server hangs up on a connection that is five minutes old.
+    if (upstream.closed || upstream.destroyed) upstream = dial();
     const call = upstream.request({ ...headers, ':scheme': 'http' }).on('error', ignore);
     let trailers = {};
     call.on('trailers', (received) => {
