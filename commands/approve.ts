@@ -1,9 +1,10 @@
 import * as v from 'valibot';
 import { ForksError } from '../registry/errors.ts';
 import { flag, text } from '../registry/fields.ts';
-import { answerId, unansweredApprovals } from '../registry/mailbox.ts';
+import { answerId, readReceipt, unansweredApprovals } from '../registry/mailbox.ts';
 import { SelectorSchema } from '../registry/names.ts';
 import { isoTime } from '../registry/records.ts';
+import type { Run } from '../registry/run.ts';
 import { defineCommand } from './command.ts';
 import { deliver, steerableJob } from './deliver.ts';
 import { openRun } from './open-run.ts';
@@ -42,7 +43,7 @@ export const approve = defineCommand({
     const allows = !input.deny;
     await deliver(run, job, {
       kind: 'answer',
-      id: answerId(request),
+      id: nextAnswerId(run, job, request),
       request,
       allows,
       sent_at: isoTime(),
@@ -50,3 +51,10 @@ export const approve = defineCommand({
     return { data: { job, request, allowed: allows, next: opened.next('wait --all') } };
   },
 });
+
+/** The same for all who answer at once, so that one wins. An answer that was refused is used up. */
+function nextAnswerId(run: Run, job: string, request: string): string {
+  let id = answerId(request);
+  while (readReceipt(run, job, id)?.refusal) id = answerId(id);
+  return id;
+}

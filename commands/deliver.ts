@@ -1,6 +1,7 @@
 // What `send` and `approve` share.
 import { driverNamed } from '../drivers/catalog.ts';
 import { ForksError } from '../registry/errors.ts';
+import { removeIfPresent } from '../registry/files.ts';
 import { type Letter, postLetter, readReceipt, signReceipt } from '../registry/mailbox.ts';
 import { findUnfinished } from '../registry/markers.ts';
 import { nameOf } from '../registry/names.ts';
@@ -17,7 +18,10 @@ const POLL_MS = 200;
 export function steerableJob(run: Run, selector: string): string {
   const job = selectJob(run, selector, 'whole');
   const spec = findUnfinished(run, job) && readSpec(run, job);
-  if (!spec) throw new ForksError('not_running', `${job} has finished.`, continueHint(job));
+  if (!spec) {
+    const hint = `Use \`forks continue ${nameOf(job)}\`.`;
+    throw new ForksError('not_running', `${job} has finished.`, hint);
+  }
   assertLocal(run, job, 'take input while it works');
   const driver = driverNamed(spec.driver);
   if (driver.steering) return job;
@@ -44,7 +48,16 @@ export async function deliver(run: Run, job: string, letter: Letter): Promise<vo
   }
   wake.close();
 
-  signReceipt(run, job, letter.id, 'its agent is not running');
+  const hasGivenUp = signReceipt(run, job, letter.id, 'its agent is not running');
+  if (hasGivenUp && findUnfinished(run, job)) {
+    // A request without a letter is open again. The receipt keeps this one from going out late.
+    removeIfPresent(run.jobPath(job, `letter.${letter.id}`));
+    throw new ForksError(
+      'not_delivered',
+      `Nothing was delivered to ${job}: its agent is not running, or its supervisor is held up.`,
+      'Try again once `forks list` shows the agent at work.',
+    );
+  }
   const refusal = readReceipt(run, job, letter.id)?.refusal;
   if (refusal === null) return;
   throw new ForksError(
