@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import * as v from 'valibot';
 import { driverNamed } from '../drivers/catalog.ts';
 import { scrub } from '../drivers/environment.ts';
@@ -74,6 +75,13 @@ function forkTarget(run: Run, name: string): Target {
   const { lineage } = continuationOf(run, spec, '');
   if (!lineage?.resumes) throw noSession(name, `Use \`forks continue ${name}\`.`);
   const cwd = readStart(run, spec.job)?.cwd ?? spec.worktree?.path ?? lineage.profile.cwd;
+  if (spec.worktree && !existsSync(spec.worktree.path)) {
+    throw new ForksError(
+      'cwd_missing',
+      `The worktree of ${name} has been removed.`,
+      `\`forks continue ${name} --prompt TEXT\` makes it again.`,
+    );
+  }
   return {
     profile: lineage.profile,
     sessionId: lineage.resumes.id,

@@ -177,6 +177,12 @@ test('open', async (t) => {
     assert.equal((await opened('api')).at(-1), '--fork-session');
   });
 
+  await t.test('says how to bring back a worktree that was cleaned away', async () => {
+    await project.ok('fork', 'api', 'gone', '--prompt', 'Go.', '--worktree', '--wait');
+    await project.ok('clean');
+    assert.match((await project.refuses('cwd_missing', ['open', 'gone'])).hint, /continue gone/);
+  });
+
   await t.test('keeps continue away while it lasts, and refuses a running job', async () => {
     const session = project.start(['open', 'done'], { keepsInputOpen: true });
     await until(() => session.output.stdout !== '');
