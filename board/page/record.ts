@@ -36,6 +36,7 @@ export function facts(job: JobView): Child[] {
     ['Output', hasRun && usage && `${tokens(usage.output_tokens)} tokens`],
     ['Started', started && moment(Date.parse(started), now())],
     ['Model', job.model],
+    ['Host', job.host],
     ['Branch', job.branch],
     ['Note', job.note?.split(/[\\/]/).slice(-2).join('/')],
     ['Retry of', job.retry_of],

@@ -131,11 +131,12 @@ test('the board in a browser', { skip: NO_BROWSER }, async (t) => {
 
   await t.test('what is unknown shows as unknown', async () => {
     const lost = { status: 'lost', reason: 'supervisor_died', exit_code: null, cost_usd: null };
-    copyJob(project, 'edit.1', 'gone', lost);
+    copyJob(project, 'edit.1', 'gone', { ...lost, host: 'east' });
     await shows(row('gone.1').locator('.cost'), 'unknown');
     await shows(page.locator('.figures'), '1 job unpriced');
     await row('gone.1').click();
     await shows(fact('Exit'), 'unknown');
+    await shows(fact('Host'), 'east');
     await shows(section('Diff'), 'The branch of gone');
     await page.goBack();
     await panel.waitFor({ state: 'detached' });

@@ -93,6 +93,15 @@ test('a request for approval hides no part of what would run', () => {
   assert.match(text, /command +echo \\u001b\]0;; rm -r src \\u0007\n +sandbox +false/);
 });
 
+test('a kill shows its warnings, and vouches only for this machine', () => {
+  const warnings = ['No worker confirmed its end.'];
+  const jobs = [{ job: 'a.1', name: 'a', status: 'killed', host: 'east', warnings }];
+  const snapshot = [{ job: 'a.1', pid: 2, name: 'node' }];
+  const text = renderReply('kill', { jobs, snapshot, survivors: [], attention: [] }, look(80));
+  assert.match(text, /a\.1: No worker confirmed its end\./);
+  assert.match(text, /No process is left on this machine\./);
+});
+
 test('the demo says that its figures are simulated, and the board gives its address whole', () => {
   const usage = { ...costReport([], 'job'), by: 'job', running_usd: 0, budget_usd: null };
   const demo = { notice: 'The model is simulated.', steps: [], usage, billed_usd: 1, next: null };

@@ -10,7 +10,7 @@ import type { Page } from '../page.ts';
 import { joined, toned } from '../spans.ts';
 import { duration, relative, secondsUntil } from '../units.ts';
 import { addJobTable, addSurvivors } from './jobs.ts';
-import { addAttention, addFooter, defineView, MARKS, prose, spoken } from './parts.ts';
+import { addAttention, addFooter, addWarnings, defineView, MARKS, prose, spoken } from './parts.ts';
 
 export const killView = defineView(EndedSchema, (page, ended) => {
   if (ended.jobs.length === 0) page.say('No job was running or queued.');
@@ -68,7 +68,16 @@ function addEnded(page: Page, ended: Ended): void {
   const { jobs, snapshot, survivors } = ended;
   addJobTable(page.gap(), jobs);
   page.gap();
-  if (snapshot.length > 0 && survivors.length === 0) page.say('No process is left.', MARKS.good);
+  for (const { job, warnings = [] } of jobs) {
+    addWarnings(
+      page,
+      warnings.map((warning) => `${job}: ${warning}`),
+    );
+  }
+  const where = jobs.some(({ host }) => host) ? ' on this machine' : '';
+  if (snapshot.length > 0 && survivors.length === 0) {
+    page.say(`No process is left${where}.`, MARKS.good);
+  }
   addSurvivors(page, survivors);
   addAttention(page, ended.attention);
   addFooter(page, ended);
