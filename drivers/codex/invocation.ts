@@ -4,7 +4,7 @@ import { attempt } from '../../registry/errors.ts';
 import type { Profile } from '../../registry/session.ts';
 import type { Call, Invocation } from '../driver.ts';
 import { Config, override } from './config.ts';
-import { sandboxArgs, sandboxWarnings } from './permissions.ts';
+import { ownProfileArgs, sandboxArgs, sandboxWarnings } from './permissions.ts';
 import { inheritCacheKey } from './rollout.ts';
 import { parseOutputLine } from './schemas.ts';
 import { TRACE_FILTER } from './trace.ts';
@@ -54,7 +54,9 @@ export function invocation(call: Call, prepared: string | null): Invocation {
 }
 
 export function interactiveArgs(profile: Profile, sessionId: string, branches: boolean): string[] {
-  return [branches ? 'fork' : 'resume', ...profileArgs(profile), sessionId];
+  // A fork's session names our sandbox profile, and Codex will not resume it without one.
+  const session = branches ? ['fork'] : ['resume', ...ownProfileArgs()];
+  return [...session, ...profileArgs(profile), sessionId];
 }
 
 function sessionOf(call: Call, prepared: string | null): { args: string[]; isCold?: boolean } {

@@ -26,6 +26,10 @@ export function sandboxArgs(call: Call): string[] {
     ...guardedFolders(call).map((folder) => [folder, { '.': 'read' }]),
     ...writable.map((folder) => [folder, { '.': 'write' }]),
   ]);
+  return ownProfileArgs(filesystem);
+}
+
+export function ownProfileArgs(filesystem = {}): string[] {
   return [
     ...override('permissions.forks', { extends: ':workspace', filesystem }),
     ...override('default_permissions', 'forks'),

@@ -1,6 +1,6 @@
 // What is particular to Codex, shown with the real binary and the simulated API.
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -9,6 +9,7 @@ import { test } from 'node:test';
 import { codex } from '../../../drivers/codex/driver.ts';
 import { scripted } from '../../../simulator/script.ts';
 import { createProject, FORKS, filler } from '../../support/project.ts';
+import { forksLine, inTerminal, NEEDS_PTY } from '../../support/terminal.ts';
 import { until } from '../../support/until.ts';
 import { assertBookedAsBilled, chargesFor, runJob } from '../support.ts';
 
@@ -188,4 +189,31 @@ test('a server that never answers, or refuses, does not hold a job for ever', as
   silent.close().closeAllConnections();
   const refused = await runJob(project, 'train', 'b', '--prompt', 'Read.', '--max-minutes', '0.5');
   assert.deepEqual([refused.status, refused.reason], ['failed', 'api_error']);
+});
+
+// Its interface may look for updates, so it gets a network of its own with nothing in it.
+const ISOLATION = ['--map-root-user', '--net', '--pid', '--fork', '--kill-child', '--mount-proc'];
+const cannotIsolate = spawnSync('unshare', [...ISOLATION, 'true']).status !== 0;
+const needs = { skip: NEEDS_PTY.skip || (cannotIsolate && 'no namespaces can be made') };
+
+test("open shows a fork and a base in Codex's own interface", needs, async (t) => {
+  const { project, configure } = await codexProject(t);
+  configure((text) => `${text}\n[projects."${project.repo}"]\ntrust_level = "trusted"\n`);
+  const saying = (text) => ['--prompt', scripted({ text }), '--wait'];
+  await project.ok('train', 'api', '--prompt', 'Read.');
+  await project.ok('fork', 'api', 'done', ...saying('finished'));
+  await project.ok('train', 'layer', '--from', 'done', ...saying('layered'));
+
+  for (const [name, answer] of [
+    ['done', /• finished/],
+    ['layer', /• layered/],
+  ]) {
+    const terminal = inTerminal(
+      t,
+      project,
+      `unshare ${ISOLATION.join(' ')} ${forksLine('open', name)}`,
+    );
+    await until(() => answer.test(terminal.screen) || terminal.code !== undefined);
+    assert.match(terminal.screen, answer);
+  }
 });
