@@ -20,6 +20,8 @@ export interface Context {
   signal?: AbortSignal;
   /** The caller only looks: it is no orchestrator, and nothing is adopted on its behalf. */
   isOnlooker?: boolean;
+  /** How long a wait blocks unless it says otherwise, where the caller's patience is known. */
+  timeoutS?: number;
   progress?(progress: Progress): void;
   /** Takes the lines of a stream. A front end without it cannot stream. */
   emit?(line: object): void;

@@ -25,10 +25,10 @@ export const mcp = defineCommand({
   output: v.object({}),
   examples: ['mcp', 'mcp --run review --timeout-s 280'],
 
-  async run(input, { cwd, env }) {
-    const timeoutS = env.CLAUDECODE ? TIMEOUT_S.claudeCode : TIMEOUT_S.otherClients;
+  async run({ timeout_s, ...defaults }, { cwd, env }) {
+    const usualTimeoutS = env.CLAUDECODE ? TIMEOUT_S.claudeCode : TIMEOUT_S.otherClients;
     const { serve } = await import('./server.ts');
-    await serve({ cwd, env, defaults: { ...input, timeout_s: input.timeout_s ?? timeoutS } });
+    await serve({ cwd, env, defaults, timeoutS: timeout_s ?? usualTimeoutS });
     return { data: {} };
   },
 });

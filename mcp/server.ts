@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type CallToolResult, McpServer, type ServerContext } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
-import type { Command, Context } from '../commands/command.ts';
+import type { Command, CommonInput, Context } from '../commands/command.ts';
 import { errorBody } from '../commands/envelope.ts';
 import { COMMANDS } from '../commands/table.ts';
 import { bodyWithExitCode, withDefaults } from '../library/in-process.ts';
@@ -12,7 +12,8 @@ import { instructions, toolFor } from './tools.ts';
 
 export interface Setup extends Pick<Context, 'cwd' | 'env'> {
   /** Inputs for the calls that do not give them. */
-  defaults: { timeout_s: number };
+  defaults: CommonInput;
+  timeoutS: number;
 }
 
 /** Serves one client until it leaves. The jobs that it launched go on. */
@@ -27,11 +28,11 @@ export async function serve(setup: Setup): Promise<void> {
   await calls.finish();
 }
 
-function createServer(calls: Calls, { defaults }: Setup): McpServer {
+function createServer(calls: Calls, { timeoutS }: Setup): McpServer {
   const server = new McpServer(
     { name: 'forks', version: packageVersion() },
     {
-      instructions: instructions(defaults.timeout_s),
+      instructions: instructions(timeoutS),
       capabilities: { tools: { listChanged: false } },
     },
   );
@@ -66,13 +67,13 @@ class Calls {
   }
 
   async #run(command: Command, input: object, request: ServerContext): Promise<CallToolResult> {
-    const { cwd, env, defaults } = this.#setup;
+    const { defaults, ...place } = this.#setup;
     const { id, signal } = request.mcpReq;
     // Until then, the results of the last wait are neither delivered nor free.
     await Promise.allSettled(this.#deliveries);
     signal.throwIfAborted();
 
-    const context = { cwd, env, stdin: null, signal, progress: progressReporter(request) };
+    const context = { ...place, stdin: null, signal, progress: progressReporter(request) };
     const reply = await command.execute(withDefaults(command, input, defaults), context);
     if (reply.afterDelivery) {
       const booked = this.#connection.wasDelivered(id, signal).then(reply.afterDelivery);

@@ -21,6 +21,9 @@ const WARNING_BYTES = 1500;
 const SKIPPED_BYTES = 4000;
 export const ENTRY_BYTES = CONTENT_BYTES - WARNING_BYTES - SKIPPED_BYTES;
 
+const UNUSED_TIMEOUT =
+  "--timeout-s does nothing without --wait. A job's deadline is --max-minutes.";
+
 export const LAUNCH_FLAGS = {
   wait: v.optional(flag('Block, and reply as `wait` does for these jobs')),
   ...TIMEOUT_FLAG,
@@ -96,7 +99,8 @@ export async function launchReply(
   const holdOn = holdFinder(readHolds(opened.run));
   const hold = specs.map(holdOn).find((found) => found !== undefined);
   const held = hold ? [`The queue is held (${hold.kind}); \`forks list\` says why.`] : [];
-  const warnings = fitWarnings(opened, [...held, ...skipWarnings(skipped), ...notices]);
+  const unused = input.timeout_s !== undefined && !input.wait ? [UNUSED_TIMEOUT] : [];
+  const warnings = fitWarnings(opened, [...held, ...unused, ...skipWarnings(skipped), ...notices]);
 
   if (input.wait) {
     const scope = namedJobs(

@@ -37,7 +37,7 @@ export async function waitFor(
   options: WaitOptions,
 ): Promise<Reply<WaitReply>> {
   const { run, context } = opened;
-  const { mode, timeoutS = defaultTimeoutS(context.env) } = options;
+  const { mode, timeoutS = context.timeoutS ?? defaultTimeoutS(context.env) } = options;
   const deadline = performance.now() + timeoutS * 1000;
   const isConsuming = run.exists() && !isInsideFork(context);
   const mustExist = run.exists();

@@ -164,6 +164,12 @@ test('a fork without a name gets a free number, also beside numbers that were ch
   assert.equal(await nameOfFork(), 'api-5');
 });
 
+test('--timeout-s without --wait is not taken for a deadline in silence', async (t) => {
+  const project = await standInProject(t);
+  const { warnings } = await project.ok('fork', 'api', '--prompt', 'Work.', '--timeout-s', '5');
+  assert.match(warnings[0], /--max-minutes/);
+});
+
 test('in a copy of the repository, a launch says that the job works in the original', async (t) => {
   const project = await standInProject(t);
   const copy = join(project.root, 'copy');
