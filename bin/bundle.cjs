@@ -14,27 +14,30 @@ const ENTRY_POINTS = {
 
 /** Needed at every start. Other packages load from node_modules when a command first uses them. */
 const BUNDLED_PACKAGES = [
+  '@noble/hashes',
   'smol-toml',
   'string-width',
   'valibot',
-  'write-file-atomic',
+
   'yargs-parser',
 ];
 
 /** @param {string} name */
 function bundle(name) {
   const dependencies = Object.keys(require('../package.json').dependencies);
+  // A supervisor may outlive the installation, so it must have all that it needs.
+  const bundled = [...BUNDLED_PACKAGES, ...(name === 'supervisor' ? ['write-file-atomic'] : [])];
   const { outputFiles } = esbuild.buildSync({
     entryPoints: [path.join(ROOT, ENTRY_POINTS[name] ?? name)],
     bundle: true,
     write: false,
     platform: 'node',
     target: 'node20.19',
-    // CommonJS, because V8's code cache and write-file-atomic both need it.
+    // CommonJS, because V8's code cache needs it.
     format: 'cjs',
     supported: { 'dynamic-import': false },
     external: [
-      ...dependencies.filter((dependency) => !BUNDLED_PACKAGES.includes(dependency)),
+      ...dependencies.filter((dependency) => !bundled.includes(dependency)),
       '@temporalio/*',
     ],
     define: { 'import.meta.url': 'bundleUrl' },

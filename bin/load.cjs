@@ -7,7 +7,15 @@ const vm = require('node:vm');
 const ROOT = path.dirname(__dirname);
 const EXIT_ERROR = 2;
 /** Many commands never call these, so the bundle gets them on first use. Import them by name. */
-const SLOW_BUILTINS = ['child_process', 'crypto', 'http', 'os', 'stream/consumers'];
+const SLOW_MODULES = [
+  'child_process',
+  'crypto',
+  'http',
+  'os',
+  'stream/consumers',
+  'tty',
+  'write-file-atomic',
+];
 
 /**
  * @param {string} name An entry point of bundle.cjs.
@@ -37,7 +45,7 @@ function load(name, verb = '') {
 
 /** @param {string} id */
 function requireLazily(id) {
-  if (!SLOW_BUILTINS.includes(id.replace('node:', ''))) return require(id);
+  if (!SLOW_MODULES.includes(id.replace('node:', ''))) return require(id);
   return new Proxy({}, { get: (_target, key) => require(id)[key] });
 }
 

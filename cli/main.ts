@@ -1,4 +1,3 @@
-import { isatty } from 'node:tty';
 import { type Command, type Context, EXIT, type ExitCode } from '../commands/command.ts';
 import { errorBody, replyBody } from '../commands/envelope.ts';
 import { attempt, ForksError } from '../registry/errors.ts';
@@ -6,6 +5,7 @@ import { packageVersion } from '../registry/package.ts';
 import { COMPLETE } from './completing/scripts.ts';
 import { Output } from './output.ts';
 import { type CommandLine, parseCommandLine } from './parse.ts';
+import { FD, isTerminal } from './stdio.ts';
 import { didYouMean } from './suggest.ts';
 
 /** Runs one command line, and prints exactly one reply whatever goes wrong. */
@@ -52,6 +52,7 @@ async function dispatch(args: string[], commands: Command[], output: Output): Pr
 
 async function execute(command: Command, line: CommandLine, output: Output): Promise<ExitCode> {
   const input = { ...(output.isExport ? { full: true } : {}), ...line.input() };
+  if (command.ownsStdout) output.openStream();
   const reply = await command.execute(input, contextFor(command, output));
   const wasDelivered = command.ownsStdout ?? (await output.reply(command, replyBody(reply)));
   // The reply is out, so a failure here can only mean that a result is delivered twice.
@@ -74,7 +75,7 @@ function contextFor(command: Command, output: Output): Context {
     cwd,
     env: process.env,
     // Reading a terminal would look like a hang.
-    stdin: isatty(0) ? null : stdin,
+    stdin: isTerminal(FD.input) ? null : stdin,
     signal: command.cleansUp ? untilStopped() : output.closed,
     progress: (progress) => output.progress(progress),
     emit: (item) => output.streamItem(command, item),

@@ -3,20 +3,18 @@ import type { ErrorBody } from '../commands/envelope.ts';
 import { type Format, formatsOf } from './flags.ts';
 import { canRedraw, type Look, lookOf, PLAIN_LOOK } from './look.ts';
 import { spelledOut } from './plain.ts';
+import { FD, isTerminal, writeAtOnce } from './stdio.ts';
 import type { Display } from './text/display.ts';
 
 /** Standard output and error, in the format that the caller gets. */
 export class Output {
-  #format: Format = process.stdout.isTTY ? 'text' : 'json';
+  readonly #isTerminal = isTerminal(FD.output);
+  #format: Format = this.#isTerminal ? 'text' : 'json';
   /** Loaded only for a person: measuring text takes a while to set up. */
   #display: Display | undefined;
   #hasReplied = false;
+  #stream: NodeJS.WriteStream | undefined;
   readonly #closed = new AbortController();
-
-  constructor() {
-    // A reader that has gone, as `head` does, is no crash.
-    process.stdout.on('error', () => this.#closed.abort());
-  }
 
   /** Aborts when nobody reads the output any more. */
   get closed(): AbortSignal {
@@ -66,14 +64,14 @@ export class Output {
 
   async error(body: ErrorBody): Promise<void> {
     if (this.#hasReplied) return;
-    const isForPerson = this.#format === 'text' || (this.isExport && process.stdout.isTTY);
+    const isForPerson = this.#format === 'text' || (this.isExport && this.#isTerminal);
     if (isForPerson)
       await this.#finish((await this.#loadDisplay()).renderError(body), process.stderr);
     else await this.#finish(asJson(body));
   }
 
   progress(progress: Progress): void {
-    if (!canRedraw(process.stderr)) return;
+    if (!isTerminal(FD.errors) || !canRedraw(process.stderr)) return;
     if (this.#display) {
       if (!this.#hasReplied) this.#display.showProgress(progress);
     } else {
@@ -81,26 +79,39 @@ export class Output {
     }
   }
 
-  lines(lines: string[], stream: NodeJS.WriteStream = process.stdout): Promise<boolean> {
+  /** A command that writes to standard output itself must call this first. */
+  openStream(): NodeJS.WriteStream {
+    // A reader that has gone, as `head` does, is no crash.
+    this.#stream ??= process.stdout.on('error', () => this.#closed.abort());
+    return this.#stream;
+  }
+
+  lines(lines: string[], stream = this.openStream()): Promise<boolean> {
     this.#display?.clear();
-    const text = lines.map((line) => `${line}\n`).join('');
-    return new Promise((resolve) => stream.write(text, (error) => resolve(!error)));
+    return write(stream, lines.map((line) => `${line}\n`).join(''));
   }
 
   async #finish(text: string, stream?: NodeJS.WriteStream): Promise<boolean> {
     if (this.#hasReplied) return false;
     this.#hasReplied = true;
-    return this.lines([text], stream);
+    if (stream || this.#stream || this.#isTerminal) return this.lines([text], stream);
+    const rest = writeAtOnce(`${text}\n`);
+    return rest !== null && (rest.length === 0 || write(this.openStream(), rest));
   }
 
   async #loadDisplay(): Promise<Display> {
+    this.openStream();
     const { Display } = await import('./text/display.ts');
     this.#display ??= new Display();
     return this.#display;
   }
 }
 
+function write(stream: NodeJS.WriteStream, data: string | Buffer): Promise<boolean> {
+  return new Promise((resolve) => stream.write(data, (error) => resolve(!error)));
+}
+
 function asJson(body: object): string {
   const json = JSON.stringify(body);
-  return process.stdout.isTTY ? spelledOut(json) : json;
+  return isTerminal(FD.output) ? spelledOut(json) : json;
 }

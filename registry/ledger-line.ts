@@ -1,6 +1,5 @@
 import * as v from 'valibot';
 import { LimitWindowSchema, UsageSchema, VerdictSchema } from './progress.ts';
-import { parseRecord } from './records.ts';
 import { FINAL_STATUSES, type Result } from './result.ts';
 import { KindSchema } from './spec.ts';
 
@@ -39,10 +38,6 @@ export function ledgerEntry(result: Result): LedgerEntry {
   };
 }
 
-export function parseLedgerLine(line: string, path: string): LedgerEntry {
-  return readUsualLine(line) ?? parseRecord(line, LedgerEntrySchema, path);
-}
-
 const TEXT = String.raw`"([\w.:/@[\]-]*)"`;
 const NUMBER = String.raw`(-?(?:0|[1-9]\d*)(?:\.\d+)?)`;
 
@@ -69,7 +64,7 @@ const USUAL_LINE = new RegExp(
   })}$`,
 );
 
-/** Several times as quick as JSON.parse and the schema, to which it leaves any other line. */
+/** Once its pattern is compiled, several times as quick as the schema. Null for any other line. */
 export function readUsualLine(line: string): LedgerEntry | null {
   const found = USUAL_LINE.exec(line);
   if (!found) return null;

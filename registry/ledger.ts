@@ -2,8 +2,8 @@ import { appendFileSync } from 'node:fs';
 import * as v from 'valibot';
 import { ForksError } from './errors.ts';
 import { readRange, readTail, statIfPresent } from './files.ts';
-import { type LedgerEntry, ledgerEntry, parseLedgerLine } from './ledger-line.ts';
-import { readDisposable, serializeRecord, writeDisposable } from './records.ts';
+import { type LedgerEntry, LedgerEntrySchema, ledgerEntry, readUsualLine } from './ledger-line.ts';
+import { parseRecord, readDisposable, serializeRecord, writeDisposable } from './records.ts';
 import type { Result } from './result.ts';
 import type { Run } from './run.ts';
 
@@ -25,6 +25,7 @@ export function isBooked(run: Run, job: string): boolean {
 }
 
 const GENEROUS_LINE_BYTES = 800;
+const LONG_TEXT_BYTES = 100_000;
 
 /** The latest entries, oldest first, at a cost that does not grow with the ledger. */
 export function recentEntries(run: Run, count: number): LedgerEntry[] {
@@ -58,9 +59,11 @@ export function ledgerTotals(run: Run): Totals {
 /** Skips torn lines: their jobs are booked again from their results. */
 function* parseEntries(run: Run, text: string): Generator<LedgerEntry> {
   const path = ledgerPath(run);
+  const isLong = text.length > LONG_TEXT_BYTES;
   for (const line of text.split('\n')) {
     try {
-      if (line) yield parseLedgerLine(line, path);
+      const usual = isLong ? readUsualLine(line) : null;
+      if (line) yield usual ?? parseRecord(line, LedgerEntrySchema, path);
     } catch (error) {
       if (!(error instanceof ForksError && error.code === 'record_damaged')) throw error;
     }

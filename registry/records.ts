@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import * as v from 'valibot';
-import writeFileAtomic from 'write-file-atomic';
+import { sync as writeFileAtomic } from 'write-file-atomic';
 import { attempt, ForksError } from './errors.ts';
 import { createOnce, readIfPresent, replaceDurably } from './files.ts';
 
@@ -61,7 +61,7 @@ export function createRecord(path: string, record: object): boolean {
 
 /** For records that can be rebuilt. A failed write costs nothing, so it is no error. */
 export function writeDisposable(path: string, record: object): void {
-  attempt(() => writeFileAtomic.sync(path, serializeRecord(record), { fsync: false }));
+  attempt(() => writeFileAtomic(path, serializeRecord(record), { fsync: false }));
 }
 
 export function readDisposable<T>(path: string, schema: v.GenericSchema<unknown, T>): T | null {

@@ -1,19 +1,25 @@
 /** A longer gap between two readings means that we were suspended, not that the job was slow. */
-const LONGEST_CREDITED_GAP_S = 5;
+export const LONGEST_CREDITED_GAP_S = 5;
 
 /** Unmoved by changes of the wall clock, and comparable between processes of one boot. */
 export function monotonicSeconds(): number {
   return Number(process.hrtime.bigint()) / 1e9;
 }
 
-/** Counts the seconds that this process has been awake for. It must be read every second or so. */
+/** Counts the seconds that this process has been awake for. It must be read every few seconds. */
 export class Stopwatch {
   #elapsed: number;
   #readAt: number;
+  readonly #longestGapS: number;
   readonly #clock: () => number;
 
-  constructor(elapsed = 0, clock = monotonicSeconds) {
+  constructor({
+    elapsed = 0,
+    longestGapS = LONGEST_CREDITED_GAP_S,
+    clock = monotonicSeconds,
+  } = {}) {
     this.#elapsed = elapsed;
+    this.#longestGapS = longestGapS;
     this.#clock = clock;
     this.#readAt = clock();
   }
@@ -21,7 +27,7 @@ export class Stopwatch {
   read(): number {
     const now = this.#clock();
     const gap = now - this.#readAt;
-    if (gap <= LONGEST_CREDITED_GAP_S) this.#elapsed += gap;
+    if (gap <= this.#longestGapS) this.#elapsed += gap;
     this.#readAt = now;
     return this.#elapsed;
   }
@@ -37,8 +43,8 @@ export class Stillness {
   readonly #stopwatch: Stopwatch;
   #last: string | null | undefined;
 
-  constructor(elapsed = 0) {
-    this.#stopwatch = new Stopwatch(elapsed);
+  constructor(longestGapS?: number) {
+    this.#stopwatch = new Stopwatch({ longestGapS });
   }
 
   read(value: string | null): number {

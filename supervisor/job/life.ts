@@ -1,5 +1,5 @@
 import { platform } from '../processes/current.ts';
-import type { ProcessInfo } from '../processes/platform.ts';
+import { isSameProcess, type ProcessInfo } from '../processes/platform.ts';
 
 /** An idle server's timers use less of a core than this. */
 const BUSY_CPU_SHARE = 0.02;
@@ -25,11 +25,24 @@ export class ToolActivity {
 }
 
 let recent: { table: Promise<ProcessInfo[]>; at: number } | undefined;
+let lastSeen = new Map<number, ProcessInfo>();
 
 /** One scan serves all the jobs whose heartbeats fall together. Never use it to signal. */
 export function recentProcessTable(): Promise<ProcessInfo[]> {
   if (!recent || performance.now() - recent.at > TABLE_LIFETIME_MS) {
-    recent = { table: platform.list(), at: performance.now() };
+    recent = { table: platform.list().then(keepAcquaintances), at: performance.now() };
   }
   return recent.table;
+}
+
+/** A platform reads the tags of each object once, so only newcomers get new objects. */
+function keepAcquaintances(table: ProcessInfo[]): ProcessInfo[] {
+  const kept = table.map((info) => {
+    const before = lastSeen.get(info.pid);
+    // A new name means a new program, which may have a new environment.
+    const isSame = before?.name === info.name && isSameProcess(before, info);
+    return isSame ? Object.assign(before, info) : info;
+  });
+  lastSeen = new Map(kept.map((info) => [info.pid, info]));
+  return kept;
 }

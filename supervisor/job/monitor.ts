@@ -29,6 +29,7 @@ import { watchdogVerdict } from './watchdog.ts';
 
 /** How long an agent may take to exit after its result. */
 const LINGER_GRACE_S = 3;
+const LINGER_TICK_MS = 1000;
 const MAX_NOTED_PROCESSES = 2000;
 
 export interface StepEnd {
@@ -69,9 +70,11 @@ export class Monitor {
     const isSameStep = last?.step === step.name && !step.isOurs;
     this.#family = step.family(sparedBy(job.spec), isSameStep ? last.processes : []);
     // A job that merely lay there, between two steps, has used none of its time.
-    this.#age = new Stopwatch(isAdoptedLive ? ageNow(last) : (last?.clocks.age_s ?? 0));
+    const elapsed = isAdoptedLive ? ageNow(last) : (last?.clocks.age_s ?? 0);
+    const { longestGapS } = this.#pace;
+    this.#age = new Stopwatch({ elapsed, longestGapS });
     // Nobody watched in between, so an adopted job's silence is counted afresh.
-    this.#quiet = new Stillness();
+    this.#quiet = new Stillness(longestGapS);
   }
 
   async watch(): Promise<StepEnd> {
@@ -85,13 +88,20 @@ export class Monitor {
         const hasNews = await this.#report();
         stop = this.#verdict() ?? (hasNews ? this.#runBudgetVerdict() : null);
         if (stop || this.#isLingering()) break;
-        if (isCaughtUp) await wake.next(this.#pace.untilNextTickMs());
+        if (isCaughtUp) await wake.next(this.#pauseMs());
       }
     } finally {
       wake.close();
       this.#step.closeInput();
     }
     return this.#end(stop);
+  }
+
+  #pauseMs(): number {
+    return Math.min(
+      this.#pace.untilNextTickMs(),
+      this.#hasResult() ? LINGER_TICK_MS : Number.POSITIVE_INFINITY,
+    );
   }
 
   async #end(stop: Ending | null): Promise<StepEnd> {
@@ -140,8 +150,12 @@ export class Monitor {
     return [...files.map((file) => file && changeStamp(file)), this.#tools.busyLooks].join();
   }
 
+  #hasResult(): boolean {
+    return this.#step.name === 'agent' && this.#stream.tally.result !== null;
+  }
+
   #isLingering(): boolean {
-    const isDone = this.#step.name === 'agent' && this.#stream.tally.result !== null;
+    const isDone = this.#hasResult();
     const sinceResultS = this.#lingering.read(`${isDone} ${this.#stream.tally.turns}`);
     return isDone && sinceResultS > LINGER_GRACE_S;
   }

@@ -1,12 +1,10 @@
 import type { Heartbeat } from '../../registry/running.ts';
 import type { JobSettings } from '../../registry/settings.ts';
-import { monotonicSeconds } from '../clock.ts';
+import { LONGEST_CREDITED_GAP_S, monotonicSeconds } from '../clock.ts';
 
 const HEARTBEAT_S = 5;
 /** How old the clocks in a heartbeat may get. After twice this, a job shows as unresponsive. */
 const CLOCKS_S = 30;
-/** Half the longest gap that a stopwatch still counts. */
-const LONGEST_TICK_S = 2.5;
 const SHORTEST_S = 0.1;
 
 /**
@@ -22,7 +20,12 @@ export class Pace {
     const shortestLimitS = Math.min(stall_after_s, orphan_after_s, max_minutes * 60);
     this.beat = new Period(Math.min(HEARTBEAT_S, stall_after_s / 4));
     this.clocks = new Period(Math.min(CLOCKS_S, shortestLimitS / 4));
-    this.#tickS = Math.max(SHORTEST_S, Math.min(LONGEST_TICK_S, shortestLimitS / 20));
+    this.#tickS = Math.max(SHORTEST_S, Math.min(HEARTBEAT_S, shortestLimitS / 20));
+  }
+
+  /** For the job's stopwatches: a tick that comes a little late is no suspend. */
+  get longestGapS(): number {
+    return Math.max(LONGEST_CREDITED_GAP_S, this.#tickS * 2);
   }
 
   untilNextTickMs(): number {

@@ -57,7 +57,7 @@ export const linux: Platform = {
     wrapInShell(program, stem, `ulimit -S -x ${tag} || ulimit -S -w ${tag}`),
 };
 
-/** Many jobs may search one scan. Each scan has its own objects, so a new one reads afresh. */
+/** Many jobs may search one scan. Each scan has its own objects, so a sweep reads afresh. */
 const tagsSeen = new WeakMap<ProcessInfo, string[]>();
 
 function tagsOf(info: ProcessInfo): string[] {

@@ -34,7 +34,7 @@ test('the stopwatch counts every tick, and no suspend', () => {
   const gap = fc.oneof(fc.integer({ min: 0, max: 2 }), fc.integer({ min: 60, max: 1e6 }));
   holds(fc.array(gap), (gaps) => {
     let now = 0;
-    const stopwatch = new Stopwatch(0, () => now);
+    const stopwatch = new Stopwatch({ clock: () => now });
     for (const length of gaps) {
       now += length;
       stopwatch.read();

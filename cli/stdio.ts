@@ -1,0 +1,21 @@
+// Node's standard streams take a tenth of a command's time to set up. A reply to a program needs none.
+import { fstatSync, writeSync } from 'node:fs';
+import { isatty } from 'node:tty';
+import { attempt, systemCode } from '../registry/errors.ts';
+
+export const FD = { input: 0, output: 1, errors: 2 } as const;
+
+export function isTerminal(fd: number): boolean {
+  const stats = attempt(() => fstatSync(fd));
+  return !(stats?.isFIFO() || stats?.isSocket() || stats?.isFile()) && isatty(fd);
+}
+
+/** Writes what standard output takes without a stream, and returns the rest. Null if it is closed. */
+export function writeAtOnce(text: string): Buffer | null {
+  const bytes = Buffer.from(text);
+  try {
+    return bytes.subarray(writeSync(FD.output, bytes));
+  } catch (error) {
+    return systemCode(error) === 'EAGAIN' ? bytes : null;
+  }
+}
