@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { createSandbox } from '../../simulator/sandbox.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const FORKS = join(ROOT, 'bin/forks.cjs');
+export const FORKS = process.env.TESTED_PROGRAM ?? join(ROOT, 'bin/forks.cjs');
 export const STAND_IN = join(ROOT, 'test/support/stand-in.cjs');
 
 /** A scratch repository and HOME in which `forks` finds the real agents and the simulated API. */

@@ -1,29 +1,18 @@
-import {
-  appendFileSync,
-  cpSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ROOT } from '../../support/project.ts';
+import { copyPackage } from '../../../scripts/package-copy.js';
 import { folderCopier } from './copy.ts';
 import { JOB, Runner } from './runner.ts';
 
 const SLOTS = 200;
-let installation = null;
+let program = null;
 
 export class Forks extends Runner {
   static label = 'forks';
 
   static get program() {
-    installation ??= install();
-    return join(installation, 'bin/forks.cjs');
+    program ??= copyPackage();
+    return program;
   }
 
   runDir = join(this.repo, '.forks/default');
@@ -109,16 +98,4 @@ export class Forks extends Runner {
   #book(lines) {
     appendFileSync(join(this.runDir, 'ledger.jsonl'), `${lines.join('\n')}\n`);
   }
-}
-
-/** The package as users have it. In a git checkout, every start would look for edited source. */
-function install() {
-  const folder = mkdtempSync(join(tmpdir(), 'forks-package-'));
-  process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
-  const { files } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
-  for (const entry of ['package.json', ...files].filter((file) => existsSync(join(ROOT, file)))) {
-    cpSync(join(ROOT, entry), join(folder, entry), { recursive: true });
-  }
-  symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
-  return folder;
 }
