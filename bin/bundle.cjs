@@ -44,7 +44,8 @@ function bundle(name) {
     banner: {
       js: "'use strict'; const bundleUrl = require('node:url').pathToFileURL(__filename);",
     },
-    // Names stay, and lines stay short, so that a stack trace can be read.
+    // The others keep their names and short lines, because their stack traces are read.
+    minifyIdentifiers: name === 'forks',
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,

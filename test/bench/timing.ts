@@ -1,4 +1,4 @@
-export const ROUNDS = 9;
+const ROUNDS = 31;
 
 /** Milliseconds since 1970, comparable with a job's stamps. */
 export function now() {
@@ -11,7 +11,7 @@ export async function elapsedMs(work) {
   return now() - start;
 }
 
-export function median(numbers) {
+function median(numbers) {
   return numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];
 }
 
