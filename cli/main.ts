@@ -14,7 +14,11 @@ export async function runCli(args: string[], commands: Command[]): Promise<ExitC
   // An error thrown in a timer or an event handler reaches no `catch` by itself.
   const crash = new Promise<never>((_, reject) => process.on('uncaughtException', reject));
   try {
-    return await Promise.race([dispatch(args, commands, output), crash]);
+    const exitCode = await Promise.race([dispatch(args, commands, output), crash]);
+    if (output.failure === null) return exitCode;
+    const notice = `The command ran, but its reply could not be written (${output.failure}).`;
+    await output.lines([notice], process.stderr);
+    return EXIT.error;
   } catch (error) {
     await output.error(errorBody(error));
     return EXIT.error;

@@ -1,10 +1,13 @@
 import { type Command, type Progress, usageError } from '../commands/command.ts';
 import type { ErrorBody } from '../commands/envelope.ts';
+import { systemCode } from '../registry/errors.ts';
 import { type Format, formatsOf } from './flags.ts';
 import { canRedraw, type Look, lookOf, PLAIN_LOOK } from './look.ts';
 import { spelledOut } from './plain.ts';
 import { FD, isTerminal, writeAtOnce } from './stdio.ts';
 import type { Display } from './text/display.ts';
+
+const DISK_TROUBLES = ['ENOSPC', 'EDQUOT', 'EFBIG'];
 
 /** Standard output and error, in the format that the caller gets. */
 export class Output {
@@ -13,12 +16,19 @@ export class Output {
   /** Loaded only for a person: measuring text takes a while to set up. */
   #display: Display | undefined;
   #hasReplied = false;
+  #hasStreamed = false;
+  #failure: string | null = null;
   #stream: NodeJS.WriteStream | undefined;
   readonly #closed = new AbortController();
 
   /** Aborts when nobody reads the output any more. */
   get closed(): AbortSignal {
     return this.#closed.signal;
+  }
+
+  /** Why output was lost although somebody wanted it, as on a full disk. */
+  get failure(): string | null {
+    return this.#failure;
   }
 
   /** An export is meant for a file, where a cap would silently lose rows. */
@@ -81,22 +91,41 @@ export class Output {
 
   /** A command that writes to standard output itself must call this first. */
   openStream(): NodeJS.WriteStream {
-    // A reader that has gone, as `head` does, is no crash.
-    this.#stream ??= process.stdout.on('error', () => this.#closed.abort());
+    this.#stream ??= process.stdout.on('error', (error) => this.#close(error));
     return this.#stream;
   }
 
   lines(lines: string[], stream = this.openStream()): Promise<boolean> {
     this.#display?.clear();
-    return write(stream, lines.map((line) => `${line}\n`).join(''));
+    this.#hasStreamed = true;
+    return this.#write(stream, lines.map((line) => `${line}\n`).join(''));
   }
 
   async #finish(text: string, stream?: NodeJS.WriteStream): Promise<boolean> {
     if (this.#hasReplied) return false;
     this.#hasReplied = true;
-    if (stream || this.#stream || this.#isTerminal) return this.lines([text], stream);
-    const rest = writeAtOnce(`${text}\n`);
-    return rest !== null && (rest.length === 0 || write(this.openStream(), rest));
+    if (stream || this.#hasStreamed || this.#isTerminal) return this.lines([text], stream);
+    this.#display?.clear();
+    try {
+      const rest = writeAtOnce(`${text}\n`);
+      return rest.length === 0 || this.#write(this.openStream(), rest);
+    } catch (error) {
+      this.#close(error);
+      return false;
+    }
+  }
+
+  async #write(stream: NodeJS.WriteStream, data: string | Buffer): Promise<boolean> {
+    const error = await new Promise((resolve) => stream.write(data, resolve));
+    if (error) this.#close(error);
+    return !error;
+  }
+
+  #close(error: unknown): void {
+    const code = systemCode(error) ?? '';
+    // A reader that has gone, as `head` does, is no failure.
+    if (DISK_TROUBLES.includes(code)) this.#failure = code;
+    this.#closed.abort();
   }
 
   async #loadDisplay(): Promise<Display> {
@@ -105,10 +134,6 @@ export class Output {
     this.#display ??= new Display();
     return this.#display;
   }
-}
-
-function write(stream: NodeJS.WriteStream, data: string | Buffer): Promise<boolean> {
-  return new Promise((resolve) => stream.write(data, (error) => resolve(!error)));
 }
 
 function asJson(body: object): string {

@@ -10,12 +10,13 @@ export function isTerminal(fd: number): boolean {
   return !(stats?.isFIFO() || stats?.isSocket() || stats?.isFile()) && isatty(fd);
 }
 
-/** Writes what standard output takes without a stream, and returns the rest. Null if it is closed. */
-export function writeAtOnce(text: string): Buffer | null {
+/** Writes what standard output takes without a stream, and returns the rest. */
+export function writeAtOnce(text: string): Buffer {
   const bytes = Buffer.from(text);
   try {
     return bytes.subarray(writeSync(FD.output, bytes));
   } catch (error) {
-    return systemCode(error) === 'EAGAIN' ? bytes : null;
+    if (systemCode(error) === 'EAGAIN') return bytes;
+    throw error;
   }
 }

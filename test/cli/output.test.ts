@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { standInProject } from '../support/project.ts';
@@ -88,6 +88,19 @@ test('off a terminal', async (t) => {
       ['dash.1'],
     );
   });
+
+  await t.test(
+    'a reply that a full disk refuses is an error',
+    { skip: !existsSync('/dev/full') },
+    () => {
+      for (const format of ['json', 'text', 'csv']) {
+        const line = `${forksLine('usage', '--format', format)} > /dev/full`;
+        const options = { cwd: project.repo, env: project.env, encoding: 'utf8' };
+        const { status, stderr } = spawnSync('sh', ['-c', line], options);
+        assert.deepEqual([status, /could not be written/.test(stderr)], [2, true], format);
+      }
+    },
+  );
 
   await t.test('--format text has no colour, and its errors go to stderr', async () => {
     const listed = await project.forks(['list', '--format', 'text']);
