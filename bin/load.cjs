@@ -7,15 +7,7 @@ const vm = require('node:vm');
 const ROOT = path.dirname(__dirname);
 const EXIT_ERROR = 2;
 /** Many commands never call these, so the bundle gets them on first use. Import them by name. */
-const SLOW_MODULES = [
-  'child_process',
-  'crypto',
-  'http',
-  'os',
-  'stream/consumers',
-  'tty',
-  'write-file-atomic',
-];
+const SLOW_MODULES = ['child_process', 'crypto', 'http', 'os', 'tty', 'write-file-atomic'];
 
 /**
  * @param {string} name An entry point of bundle.cjs.

@@ -2,7 +2,6 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { scrub } from '../../drivers/environment.ts';
 import { plainHead } from '../../registry/checkout.ts';
 import { attempt, ForksError, messageOf } from '../../registry/errors.ts';
@@ -79,11 +78,11 @@ export class Git {
     });
     try {
       const [stdout, stderr] = await Promise.all([
-        buffer(child.stdout),
-        buffer(child.stderr),
+        readOutput(child.stdout),
+        readOutput(child.stderr),
         once(child, 'close'),
       ]);
-      return { ok: child.exitCode === 0, stdout: stdout.toString(), stderr: stderr.toString() };
+      return { ok: child.exitCode === 0, stdout, stderr };
     } catch (error) {
       return { ok: false, stdout: '', stderr: messageOf(error) };
     }
@@ -143,4 +142,16 @@ export class Git {
     const limits = { maxBuffer: MAX_OUTPUT_BYTES, windowsHide: true };
     return { cwd: this.cwd, env: this.#env, encoding: 'utf8', ...limits } as const;
   }
+}
+
+/** `spawn` has no `maxBuffer`. Giving up closes the pipe, which ends git. */
+async function readOutput(stream: AsyncIterable<Buffer>): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of stream) {
+    bytes += chunk.length;
+    if (bytes > MAX_OUTPUT_BYTES) throw new Error(`it printed over ${MAX_OUTPUT_BYTES} bytes.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
 }
