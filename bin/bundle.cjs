@@ -13,14 +13,7 @@ const ENTRY_POINTS = {
 };
 
 /** Needed at every start. Other packages load from node_modules when a command first uses them. */
-const BUNDLED_PACKAGES = [
-  '@noble/hashes',
-  'smol-toml',
-  'string-width',
-  'valibot',
-
-  'yargs-parser',
-];
+const BUNDLED_PACKAGES = ['@noble/hashes', 'smol-toml', 'string-width', 'valibot', 'yargs-parser'];
 
 /** @param {string} name */
 function bundle(name) {

@@ -1,13 +1,11 @@
 import { type Command, type Progress, usageError } from '../commands/command.ts';
 import type { ErrorBody } from '../commands/envelope.ts';
-import { systemCode } from '../registry/errors.ts';
+import { systemCode, toForksError } from '../registry/errors.ts';
 import { type Format, formatsOf } from './flags.ts';
 import { canRedraw, type Look, lookOf, PLAIN_LOOK } from './look.ts';
 import { spelledOut } from './plain.ts';
 import { FD, isTerminal, writeAtOnce } from './stdio.ts';
 import type { Display } from './text/display.ts';
-
-const DISK_TROUBLES = ['ENOSPC', 'EDQUOT', 'EFBIG'];
 
 /** Standard output and error, in the format that the caller gets. */
 export class Output {
@@ -55,7 +53,7 @@ export class Output {
 
   /** Resolves to whether the reply was written whole. */
   async reply(command: Command, body: object): Promise<boolean> {
-    if (this.#format === 'json') return this.#finish(asJson(body));
+    if (this.#format === 'json') return this.#finish(this.#asJson(body));
     if (this.#format === 'text') {
       return this.#finish((await this.#loadDisplay()).renderReply(command, body));
     }
@@ -64,12 +62,13 @@ export class Output {
   }
 
   streamItem(command: Command, item: object): void {
-    const text = this.#format === 'text' ? this.#display?.streamItem(command, item) : asJson(item);
+    const text =
+      this.#format === 'text' ? this.#display?.streamItem(command, item) : this.#asJson(item);
     if (text) void this.lines([text]);
   }
 
   async text(field: string, text: string): Promise<void> {
-    await this.#finish(this.#format === 'json' ? asJson({ ok: true, [field]: text }) : text);
+    await this.#finish(this.#format === 'json' ? this.#asJson({ ok: true, [field]: text }) : text);
   }
 
   async error(body: ErrorBody): Promise<void> {
@@ -77,7 +76,7 @@ export class Output {
     const isForPerson = this.#format === 'text' || (this.isExport && this.#isTerminal);
     if (isForPerson)
       await this.#finish((await this.#loadDisplay()).renderError(body), process.stderr);
-    else await this.#finish(asJson(body));
+    else await this.#finish(this.#asJson(body));
   }
 
   progress(progress: Progress): void {
@@ -122,10 +121,14 @@ export class Output {
   }
 
   #close(error: unknown): void {
-    const code = systemCode(error) ?? '';
     // A reader that has gone, as `head` does, is no failure.
-    if (DISK_TROUBLES.includes(code)) this.#failure = code;
+    if (toForksError(error).code === 'disk_full') this.#failure = systemCode(error);
     this.#closed.abort();
+  }
+
+  #asJson(body: object): string {
+    const json = JSON.stringify(body);
+    return this.#isTerminal ? spelledOut(json) : json;
   }
 
   async #loadDisplay(): Promise<Display> {
@@ -134,9 +137,4 @@ export class Output {
     this.#display ??= new Display();
     return this.#display;
   }
-}
-
-function asJson(body: object): string {
-  const json = JSON.stringify(body);
-  return isTerminal(FD.output) ? spelledOut(json) : json;
 }
