@@ -1,5 +1,5 @@
-import { runCli } from './cli/main.ts';
-import type { Command } from './commands/command.ts';
+import type { Command } from './commands/core/command.ts';
+import { runCli } from './frontends/cli/main.ts';
 
 /** An orchestrator calls these hundreds of times, so each starts without the rest of the program. */
 const FREQUENT = new Map<string | undefined, () => Promise<Command>>([

@@ -7,7 +7,7 @@ const ROOT = path.dirname(__dirname);
 /** @type {Record<string, string>} */
 const ENTRY_POINTS = {
   forks: 'forks.ts',
-  library: 'library/main.ts',
+  library: 'frontends/library/main.ts',
   relay: 'cluster/relay-main.ts',
   supervisor: 'supervisor/main.ts',
 };

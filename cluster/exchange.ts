@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { scrub } from '../drivers/environment.ts';
-import { ForksError } from '../registry/errors.ts';
+import { ForksError } from '../system/errors.ts';
 
 const ANSWER_MS = 10_000;
 const TRANSFER_MS = 10 * 60_000;

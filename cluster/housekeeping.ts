@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listFolder } from '../registry/files.ts';
-import { Guest, type Premises } from './guest.ts';
+import { listFolder } from '../system/files.ts';
 import type { Server } from './server.ts';
+import { Guest, type Premises } from './worker-attempt.ts';
 
 const ROUND_MS = 2000;
 const GUEST_FOLDER = /^([\w-]+)\.(\d+)$/;

@@ -1,7 +1,7 @@
 // The relay's patience. Its supervisor's stall limit puts an end to it.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ForksError } from '../registry/errors.ts';
-import { oneLine } from '../registry/text.ts';
+import { ForksError } from '../system/errors.ts';
+import { oneLine } from '../system/text.ts';
 
 const PASSING_TROUBLES = ['temporal_unreachable', 'exchange_unreachable', 'lock_timeout'];
 const RETRY_MS = 1000;

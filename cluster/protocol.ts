@@ -1,10 +1,10 @@
 // What the relay and a worker say to each other.
 import * as v from 'valibot';
-import { digest } from '../registry/digest.ts';
 import { SelectorSchema } from '../registry/names.ts';
 import { BeatSchema } from '../registry/remote.ts';
 import type { Start } from '../registry/running.ts';
 import { SpecSchema } from '../registry/spec.ts';
+import { digest } from '../system/digest.ts';
 
 export const WORKFLOW = 'remoteJob';
 

@@ -1,6 +1,6 @@
-import { messageOf } from '../registry/errors.ts';
 import { Run } from '../registry/run.ts';
 import { loadJob } from '../supervisor/job/job.ts';
+import { messageOf } from '../system/errors.ts';
 import { Relay } from './relay.ts';
 
 async function main([verb, runDir, job, budgetUsd]: string[]): Promise<void> {

@@ -3,8 +3,6 @@ import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import * as v from 'valibot';
-import { attempt, messageOf } from '../registry/errors.ts';
-import { refresh } from '../registry/files.ts';
 import {
   type Attempts,
   type Beat,
@@ -16,16 +14,18 @@ import {
 import { type Ending, EndingSchema, failed, lost } from '../registry/result.ts';
 import { writeDeadline } from '../registry/running.ts';
 import { readSettings } from '../registry/settings.ts';
-import { ForkBranch } from '../supervisor/git/fork-branch.ts';
-import { saveWork } from '../supervisor/git/save.ts';
 import type { Job } from '../supervisor/job/job.ts';
 import { LONGEST_WAIT_S } from '../supervisor/job/remote.ts';
+import { attempt, messageOf } from '../system/errors.ts';
+import { refresh } from '../system/files.ts';
+import { ForkBranch } from '../workspace/fork-branch.ts';
+import { saveWork } from '../workspace/save.ts';
 import { Exchange, type Parcel } from './exchange.ts';
-import { packTask, unpackLog, unpackResult } from './luggage.ts';
 import { beforeSending, despiteOutages } from './outages.ts';
 import { attemptRef, type Order, orderId, taskRef } from './protocol.ts';
 import { Server } from './server.ts';
 import { clusterOf } from './setup.ts';
+import { packTask, unpackLog, unpackResult } from './transfer.ts';
 
 const POLL_MS = 1000;
 const RECALL_POLL_MS = 200;

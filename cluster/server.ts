@@ -2,9 +2,9 @@
 import { readFileSync } from 'node:fs';
 import type { Connection, WorkflowClient } from '@temporalio/client';
 import * as v from 'valibot';
-import { ForksError, messageOf } from '../registry/errors.ts';
-import { parseJson } from '../registry/records.ts';
 import { type Attempts, AttemptsSchema, type Cluster } from '../registry/remote.ts';
+import { ForksError, messageOf } from '../system/errors.ts';
+import { parseJson } from '../system/records.ts';
 import { type Order, WORKFLOW } from './protocol.ts';
 import { assertInstalled } from './setup.ts';
 

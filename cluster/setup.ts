@@ -1,9 +1,9 @@
 // What must be in place before anything is sent. None of this loads the SDK.
 import { createRequire } from 'node:module';
-import { attempt, ForksError } from '../registry/errors.ts';
-import { packagePath } from '../registry/package.ts';
 import type { Cluster } from '../registry/remote.ts';
 import type { GivenSettings } from '../registry/settings.ts';
+import { attempt, ForksError } from '../system/errors.ts';
+import { packagePath } from '../system/package.ts';
 
 const SDK_VERSION = '1.28';
 

@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, relative, sep } from 'node:path';
 import * as v from 'valibot';
 import writeFileAtomic from 'write-file-atomic';
-import type { Driver } from '../drivers/driver.ts';
+import type { Driver } from '../drivers/core/driver.ts';
 
 const SessionIdSchema = v.pipe(v.string(), v.uuid());
 

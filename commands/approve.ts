@@ -1,13 +1,13 @@
 import * as v from 'valibot';
-import { ForksError } from '../registry/errors.ts';
 import { flag, text } from '../registry/fields.ts';
 import { answerId, readReceipt, unansweredApprovals } from '../registry/mailbox.ts';
 import { SelectorSchema } from '../registry/names.ts';
-import { isoTime } from '../registry/records.ts';
 import type { Run } from '../registry/run.ts';
-import { defineCommand } from './command.ts';
-import { deliver, steerableJob } from './deliver.ts';
-import { openRun } from './open-run.ts';
+import { ForksError } from '../system/errors.ts';
+import { isoTime } from '../system/records.ts';
+import { deliver, steerableJob } from './control/deliver.ts';
+import { defineCommand } from './core/command.ts';
+import { openRun } from './core/open-run.ts';
 
 export const approve = defineCommand({
   name: 'approve',

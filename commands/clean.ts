@@ -1,20 +1,20 @@
 import * as v from 'valibot';
 import { flag, nonNegative } from '../registry/fields.ts';
 import { NameSchema } from '../registry/names.ts';
+import { removeOldOutput } from '../registry/old-output.ts';
 import { readSettings } from '../registry/settings.ts';
-import { defineCommand, usageError } from './command.ts';
-import { Bench } from './landing/bench.ts';
-import { removeOldOutput } from './landing/old-output.ts';
+import { Bench } from '../workspace/merge/merge-worktree.ts';
 import {
   type Kept,
   KeptSchema,
   type Removed,
   RemovedSchema,
   removeFork,
-} from './landing/removal.ts';
-import { allBranches, isCleaned, selectBranch } from './landing/select.ts';
-import { openRun } from './open-run.ts';
-import { CONTENT_BYTES, Room } from './views/size.ts';
+} from '../workspace/removal.ts';
+import { defineCommand, usageError } from './core/command.ts';
+import { openRun } from './core/open-run.ts';
+import { CONTENT_BYTES, Room } from './core/size.ts';
+import { allBranches, isCleaned, selectBranch } from './input/select-branch.ts';
 
 export const clean = defineCommand({
   name: 'clean',

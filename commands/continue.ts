@@ -1,9 +1,9 @@
 import * as v from 'valibot';
 import { driverNamed } from '../drivers/catalog.ts';
-import { ForksError } from '../registry/errors.ts';
 import { flag } from '../registry/fields.ts';
 import { findUnfinished } from '../registry/markers.ts';
 import { NameSchema } from '../registry/names.ts';
+import { assertNotOpen } from '../registry/open-sessions.ts';
 import { priceOf, readPrices } from '../registry/prices.ts';
 import type { Run } from '../registry/run.ts';
 import type { Profile, Session } from '../registry/session.ts';
@@ -15,29 +15,29 @@ import {
   WORK_FLAGS,
 } from '../registry/settings.ts';
 import { latestSpec, type Spec } from '../registry/spec.ts';
+import { billingFor } from '../supervisor/bases/billing.ts';
 import { coldWriteUsd } from '../supervisor/bases/economics.ts';
 import { isSessionCold, warmUntil } from '../supervisor/bases/warmth.ts';
-import { billingFor } from '../supervisor/billing.ts';
-import { Git } from '../supervisor/git/git.ts';
-import { assertNotOpen } from '../supervisor/open-sessions.ts';
-import { continuationOf } from '../supervisor/queue/continuation.ts';
-import type { Submission } from '../supervisor/queue/submit.ts';
-import { defineCommand } from './command.ts';
-import { assertOffered, assertSupported } from './input/base-settings.ts';
-import { BRIEF_FLAGS, briefWarnings, readBrief } from './input/brief.ts';
-import { IMAGE_FLAG, imagePaths } from './input/images.ts';
-import { selectBase, selectName } from './input/select.ts';
 import {
   assertAffordable,
   assertRunnable,
   baseDrifted,
   driftFor,
   placeWarnings,
-} from './launching/checks.ts';
+} from '../supervisor/plan/checks.ts';
+import { continuationOf } from '../supervisor/plan/continuation.ts';
+import type { Submission } from '../supervisor/plan/submit.ts';
+import { ForksError } from '../system/errors.ts';
+import { parentsFirst } from '../system/order.ts';
+import { Git } from '../workspace/git.ts';
+import { defineCommand } from './core/command.ts';
+import { type OpenRun, openRun } from './core/open-run.ts';
+import { assertOffered, assertSupported } from './input/base-settings.ts';
+import { BRIEF_FLAGS, briefWarnings, readBrief } from './input/brief.ts';
+import { IMAGE_FLAG, imagePaths } from './input/images.ts';
+import { selectBase, selectName } from './input/select.ts';
 import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
-import { type OpenRun, openRun } from './open-run.ts';
-import { assertSendable, notRemotely } from './remote.ts';
-import { parentsFirst } from './tasks/order.ts';
+import { assertSendable, notRemotely } from './launching/remote.ts';
 
 export const continueFork = defineCommand({
   name: 'continue',

@@ -1,14 +1,14 @@
 import * as v from 'valibot';
-import { ForksError } from '../registry/errors.ts';
 import { flag, text } from '../registry/fields.ts';
 import { NameSchema } from '../registry/names.ts';
 import { latestResult } from '../registry/result.ts';
-import type { ForkBranch } from '../supervisor/git/fork-branch.ts';
-import { defineCommand } from './command.ts';
-import { FileChangeSchema, fileChanges, patchOf } from './landing/changes.ts';
-import { isCleaned, selectBranch } from './landing/select.ts';
-import { type OpenRun, openRun, quoteForShell } from './open-run.ts';
-import { CONTENT_BYTES, clipBytes, jsonBytes, Room } from './views/size.ts';
+import { ForksError } from '../system/errors.ts';
+import { FileChangeSchema, fileChanges, patchOf } from '../workspace/changes.ts';
+import type { ForkBranch } from '../workspace/fork-branch.ts';
+import { defineCommand } from './core/command.ts';
+import { type OpenRun, openRun, quoteForShell } from './core/open-run.ts';
+import { CONTENT_BYTES, clipBytes, jsonBytes, Room } from './core/size.ts';
+import { isCleaned, selectBranch } from './input/select-branch.ts';
 
 const UNCOMMITTED_BYTES = 2000;
 /** What the list of files may take beside a patch. */

@@ -2,20 +2,20 @@ import { linkSync, mkdtempSync, renameSync, rmSync, statfsSync, writeFileSync } 
 import { dirname, join } from 'node:path';
 import * as v from 'valibot';
 import { DRIVERS } from '../drivers/catalog.ts';
-import type { Driver } from '../drivers/driver.ts';
+import type { Driver } from '../drivers/core/driver.ts';
 import { scrub } from '../drivers/environment.ts';
 import { locateAgent } from '../drivers/locate.ts';
 import { readBases } from '../registry/bases.ts';
-import { attempt, ForksError, messageOf } from '../registry/errors.ts';
-import { statIfPresent } from '../registry/files.ts';
 import { readPrices } from '../registry/prices.ts';
 import type { Run } from '../registry/run.ts';
 import { DEFAULT_SETTINGS, readSettings } from '../registry/settings.ts';
-import { agentHelp, agentVersion, askAgent } from '../supervisor/agent-program.ts';
-import { Git } from '../supervisor/git/git.ts';
-import { platform } from '../supervisor/processes/current.ts';
-import { type Context, defineCommand, EXIT } from './command.ts';
-import { openRun } from './open-run.ts';
+import { agentHelp, agentVersion, askAgent } from '../supervisor/bases/agent-program.ts';
+import { attempt, ForksError, messageOf } from '../system/errors.ts';
+import { statIfPresent } from '../system/files.ts';
+import { platform } from '../system/processes/current.ts';
+import { Git } from '../workspace/git.ts';
+import { type Context, defineCommand, EXIT } from './core/command.ts';
+import { openRun } from './core/open-run.ts';
 
 const MIN_FREE_MEGABYTES = 200;
 /** For `merge-tree --write-tree`. */

@@ -1,15 +1,15 @@
 import * as v from 'valibot';
 import { readBases } from '../registry/bases.ts';
-import { attempt } from '../registry/errors.ts';
 import { flag } from '../registry/fields.ts';
 import type { Marker } from '../registry/markers.ts';
 import { NameSchema } from '../registry/names.ts';
 import { killed } from '../registry/result.ts';
 import { readSpec } from '../registry/spec.ts';
-import { defineCommand, usageError } from './command.ts';
-import { EndedSchema, endedReply, endJobs, stopKeepingWarm } from './ending.ts';
+import { attempt } from '../system/errors.ts';
+import { EndedSchema, endedReply, endJobs, stopKeepingWarm } from './control/ending.ts';
+import { defineCommand, usageError } from './core/command.ts';
+import { openRun } from './core/open-run.ts';
 import { selectBase } from './input/select.ts';
-import { openRun } from './open-run.ts';
 
 export const expire = defineCommand({
   name: 'expire',

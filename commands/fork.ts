@@ -1,14 +1,15 @@
 import * as v from 'valibot';
 import { type Base, updateBase } from '../registry/bases.ts';
-import { ForksError } from '../registry/errors.ts';
 import { flag } from '../registry/fields.ts';
 import { NameSchema } from '../registry/names.ts';
 import type { Run } from '../registry/run.ts';
 import { JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
-import { defineCommand } from './command.ts';
+import { ForkPlan } from '../supervisor/plan/planner.ts';
+import { ForksError } from '../system/errors.ts';
+import { defineCommand } from './core/command.ts';
+import { type OpenRun, openRun } from './core/open-run.ts';
 import { BRIEF_FLAGS, briefWarnings } from './input/brief.ts';
 import { selectBase } from './input/select.ts';
-import { ForkPlan } from './launching/fork-plan.ts';
 import { PreviewSchema, preview } from './launching/fork-preview.ts';
 import { selectTasks } from './launching/fork-selection.ts';
 import {
@@ -18,8 +19,7 @@ import {
   launch,
   launchReply,
 } from './launching/launch.ts';
-import { type OpenRun, openRun } from './open-run.ts';
-import { assertSendable } from './remote.ts';
+import { assertSendable } from './launching/remote.ts';
 import { readTasks, TASK_FLAGS } from './tasks/input.ts';
 import { baseStatus } from './views/base.ts';
 

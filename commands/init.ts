@@ -5,8 +5,8 @@ import { scrub } from '../drivers/environment.ts';
 import { locateAgent } from '../drivers/locate.ts';
 import { readBases } from '../registry/bases.ts';
 import { checkoutTop } from '../registry/checkout.ts';
-import { toForksError } from '../registry/errors.ts';
 import { list } from '../registry/fields.ts';
+import { withLock } from '../registry/lock.ts';
 import {
   type GivenSettings,
   GivenSettingsSchema,
@@ -16,11 +16,11 @@ import {
   SettingsSchema,
   saveSettings,
 } from '../registry/settings.ts';
-import { withLock } from '../supervisor/lock.ts';
-import { type Context, defineCommand, usageError } from './command.ts';
+import { assertPriced } from '../supervisor/plan/checks.ts';
+import { toForksError } from '../system/errors.ts';
+import { type Context, defineCommand, usageError } from './core/command.ts';
+import { openRun } from './core/open-run.ts';
 import { assertOffered, baseFlagsOf } from './input/base-settings.ts';
-import { assertPriced } from './launching/checks.ts';
-import { openRun } from './open-run.ts';
 
 export const init = defineCommand({
   name: 'init',

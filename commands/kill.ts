@@ -3,11 +3,11 @@ import { readBases } from '../registry/bases.ts';
 import { flag } from '../registry/fields.ts';
 import { SelectorSchema } from '../registry/names.ts';
 import { killed } from '../registry/result.ts';
-import { defineCommand, usageError } from './command.ts';
-import { type Ended, EndedSchema, endedReply, endJobs, stopKeepingWarm } from './ending.ts';
-import { visitOtherRuns } from './everywhere.ts';
+import { type Ended, EndedSchema, endedReply, endJobs, stopKeepingWarm } from './control/ending.ts';
+import { visitOtherRuns } from './control/everywhere.ts';
+import { defineCommand, usageError } from './core/command.ts';
+import { type OpenRun, openRun } from './core/open-run.ts';
 import { selectJob } from './input/select.ts';
-import { type OpenRun, openRun } from './open-run.ts';
 
 const REQUESTED = killed('requested', null);
 

@@ -1,13 +1,13 @@
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
 import { StatusSchema } from '../registry/result.ts';
-import { Wake } from '../supervisor/wake.ts';
-import { defineCommand, usageError } from './command.ts';
-import { visitOtherRuns } from './everywhere.ts';
-import { type OpenRun, openRun } from './open-run.ts';
+import { Wake } from '../system/wake.ts';
+import { visitOtherRuns } from './control/everywhere.ts';
+import { defineCommand, usageError } from './core/command.ts';
+import { type OpenRun, openRun } from './core/open-run.ts';
+import { CONTENT_BYTES, Room } from './core/size.ts';
 import { ATTENTION_BYTES, fitAttention } from './views/attention.ts';
 import { type Filter, type Listing, ListingSchema, listingOf } from './views/listing.ts';
-import { CONTENT_BYTES, Room } from './views/size.ts';
 
 const WATCH_POLL_MS = 500;
 

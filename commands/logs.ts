@@ -1,16 +1,16 @@
 import * as v from 'valibot';
 import { flag, whole } from '../registry/fields.ts';
-import { readTail } from '../registry/files.ts';
 import { findUnfinished } from '../registry/markers.ts';
 import { SelectorSchema } from '../registry/names.ts';
 import { StatusSchema } from '../registry/result.ts';
-import { Wake } from '../supervisor/wake.ts';
-import { defineCommand, usageError } from './command.ts';
+import { readTail } from '../system/files.ts';
+import { Wake } from '../system/wake.ts';
+import { defineCommand, usageError } from './core/command.ts';
+import { type OpenRun, openRun } from './core/open-run.ts';
+import { clipBytes } from './core/size.ts';
 import { selectJob } from './input/select.ts';
-import { type OpenRun, openRun } from './open-run.ts';
 import { jobView } from './views/job.ts';
 import { LogEntrySchema, readLog } from './views/log.ts';
-import { clipBytes } from './views/size.ts';
 
 const STDERR_BYTES = 2000;
 const FOLLOW_POLL_MS = 250;

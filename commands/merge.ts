@@ -1,17 +1,22 @@
 import * as v from 'valibot';
-import { ForksError } from '../registry/errors.ts';
 import { flag, positive, text } from '../registry/fields.ts';
 import { NameSchema } from '../registry/names.ts';
 import { readSettings } from '../registry/settings.ts';
-import type { ForkBranch } from '../supervisor/git/fork-branch.ts';
-import type { Git } from '../supervisor/git/git.ts';
-import { defineCommand, EXIT, flagName, usageError } from './command.ts';
-import { Landing } from './landing/landing.ts';
-import { LandedSchema, type LeftOut, LeftOutSchema, type Refusal } from './landing/outcome.ts';
-import { allBranches, isCleaned, selectBranch, withParentsFirst } from './landing/select.ts';
-import { Target } from './landing/target.ts';
-import { type OpenRun, openRun, quoteForShell } from './open-run.ts';
-import { CONTENT_BYTES, clipBytes, Room } from './views/size.ts';
+import { ForksError } from '../system/errors.ts';
+import type { ForkBranch } from '../workspace/fork-branch.ts';
+import type { Git } from '../workspace/git.ts';
+import { Landing } from '../workspace/merge/merger.ts';
+import {
+  LandedSchema,
+  type LeftOut,
+  LeftOutSchema,
+  type Refusal,
+} from '../workspace/merge/outcome.ts';
+import { Target } from '../workspace/merge/target.ts';
+import { defineCommand, EXIT, flagName, usageError } from './core/command.ts';
+import { type OpenRun, openRun, quoteForShell } from './core/open-run.ts';
+import { CONTENT_BYTES, clipBytes, Room } from './core/size.ts';
+import { allBranches, isCleaned, selectBranch, withParentsFirst } from './input/select-branch.ts';
 
 const WARNING_BYTES = 2000;
 const LEFT_OUT_BYTES = 12_000;

@@ -5,20 +5,20 @@ import * as v from 'valibot';
 import { driverNamed } from '../drivers/catalog.ts';
 import { scrub } from '../drivers/environment.ts';
 import { readBase } from '../registry/bases.ts';
-import { ForksError } from '../registry/errors.ts';
+import { withLock } from '../registry/lock.ts';
 import { NameSchema } from '../registry/names.ts';
+import { markOpen } from '../registry/open-sessions.ts';
 import type { Run } from '../registry/run.ts';
 import { readStart } from '../registry/running.ts';
 import type { Profile } from '../registry/session.ts';
-import { withLock } from '../supervisor/lock.ts';
-import { markOpen } from '../supervisor/open-sessions.ts';
-import { continuationOf } from '../supervisor/queue/continuation.ts';
-import { defineCommand, EXIT } from './command.ts';
+import { assertRunnable } from '../supervisor/plan/checks.ts';
+import { continuationOf } from '../supervisor/plan/continuation.ts';
+import { ForksError } from '../system/errors.ts';
 import { finishedFork } from './continue.ts';
+import { defineCommand, EXIT } from './core/command.ts';
+import { openRun } from './core/open-run.ts';
 import { existingFolder } from './input/base-settings.ts';
 import { selectName } from './input/select.ts';
-import { assertRunnable } from './launching/checks.ts';
-import { openRun } from './open-run.ts';
 
 interface Target {
   profile: Profile;

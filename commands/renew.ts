@@ -1,16 +1,16 @@
 import * as v from 'valibot';
-import { ForksError } from '../registry/errors.ts';
 import { positive } from '../registry/fields.ts';
 import { findUnfinished } from '../registry/markers.ts';
 import { nameOf, SelectorSchema } from '../registry/names.ts';
-import { isoTime } from '../registry/records.ts';
 import { readDeadline, readHeartbeat, writeDeadline } from '../registry/running.ts';
 import { readSpec } from '../registry/spec.ts';
-import { ageNow } from '../supervisor/job/pace.ts';
-import { defineCommand } from './command.ts';
+import { ageNow } from '../supervisor/job/poll-schedule.ts';
+import { ForksError } from '../system/errors.ts';
+import { isoTime } from '../system/records.ts';
+import { defineCommand } from './core/command.ts';
+import { openRun } from './core/open-run.ts';
 import { selectJob } from './input/select.ts';
-import { openRun } from './open-run.ts';
-import { assertLocal } from './remote.ts';
+import { assertLocal } from './launching/remote.ts';
 
 export const renew = defineCommand({
   name: 'renew',

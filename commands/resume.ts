@@ -1,16 +1,16 @@
 import * as v from 'valibot';
 import { readBases, updateBase } from '../registry/bases.ts';
-import { attempt } from '../registry/errors.ts';
 import { type Hold, readHolds, writeHolds } from '../registry/holds.ts';
-import { isoTime } from '../registry/records.ts';
+import { withLock } from '../registry/lock.ts';
 import { isSameBillingPath } from '../registry/session.ts';
 import { isEmpty, payerCheck, takeOver } from '../supervisor/adopt.ts';
-import { reviveCallbacks } from '../supervisor/callbacks.ts';
 import { launchSupervisor } from '../supervisor/detach.ts';
-import { withLock } from '../supervisor/lock.ts';
+import { reviveCallbacks } from '../supervisor/queue/callbacks.ts';
 import { holdFinder } from '../supervisor/queue/held.ts';
-import { defineCommand } from './command.ts';
-import { type OpenRun, openRun } from './open-run.ts';
+import { attempt } from '../system/errors.ts';
+import { isoTime } from '../system/records.ts';
+import { defineCommand } from './core/command.ts';
+import { type OpenRun, openRun } from './core/open-run.ts';
 import { AttentionSchema, fitAttention, situationOf } from './views/attention.ts';
 
 export const resume = defineCommand({

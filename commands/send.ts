@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto';
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
 import { SelectorSchema } from '../registry/names.ts';
-import { isoTime } from '../registry/records.ts';
-import { renderTemplate } from '../supervisor/prompts.ts';
-import { defineCommand } from './command.ts';
-import { deliver, steerableJob } from './deliver.ts';
+import { renderTemplate } from '../supervisor/plan/prompts.ts';
+import { isoTime } from '../system/records.ts';
+import { deliver, steerableJob } from './control/deliver.ts';
+import { defineCommand } from './core/command.ts';
+import { openRun } from './core/open-run.ts';
 import { BRIEF_FLAGS, readBrief } from './input/brief.ts';
-import { openRun } from './open-run.ts';
 
 export const send = defineCommand({
   name: 'send',

@@ -1,10 +1,10 @@
 import * as v from 'valibot';
 import { SelectorSchema } from '../registry/names.ts';
-import { defineCommand } from './command.ts';
+import { defineCommand } from './core/command.ts';
+import { openRun } from './core/open-run.ts';
+import { CONTENT_BYTES, clipBytes, jsonBytes, Room } from './core/size.ts';
 import { selectJob } from './input/select.ts';
-import { openRun } from './open-run.ts';
 import { JobSchema, type JobView, jobView } from './views/job.ts';
-import { CONTENT_BYTES, clipBytes, jsonBytes, Room } from './views/size.ts';
 
 const DETAIL_BYTES = 2500;
 const LIST_BYTES = 1500;

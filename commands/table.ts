@@ -1,7 +1,7 @@
 import { approve } from './approve.ts';
 import { clean } from './clean.ts';
-import type { Command } from './command.ts';
 import { continueFork } from './continue.ts';
+import type { Command } from './core/command.ts';
 import { diff } from './diff.ts';
 import { doctor } from './doctor.ts';
 import { expire } from './expire.ts';

@@ -2,28 +2,33 @@ import * as v from 'valibot';
 import { driverNamed } from '../drivers/catalog.ts';
 import { scrub } from '../drivers/environment.ts';
 import { type Base, NOT_TRAINED, readBase, writeBase } from '../registry/bases.ts';
-import { ForksError } from '../registry/errors.ts';
 import { flag, positive } from '../registry/fields.ts';
 import { jobId, NameSchema } from '../registry/names.ts';
 import { BASE_FLAGS, JOB_FLAGS, jobSettingsOf, readSettings } from '../registry/settings.ts';
 import { countJobs } from '../registry/spec.ts';
-import { billingFor } from '../supervisor/billing.ts';
-import { Git } from '../supervisor/git/git.ts';
-import { defineCommand, flagName, usageError } from './command.ts';
-import { assertOffered, assertSupported, baseFlagsOf } from './input/base-settings.ts';
-import { BRIEF_FLAGS, briefWarnings, readBrief, readBriefIfGiven } from './input/brief.ts';
-import { IMAGE_FLAG, imagePaths } from './input/images.ts';
-import { existingName, nameTaken, selectBase } from './input/select.ts';
-import { assertAffordable, assertRunnable, baseDrifted, driftFor } from './launching/checks.ts';
-import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
+import { billingFor } from '../supervisor/bases/billing.ts';
+import {
+  assertAffordable,
+  assertRunnable,
+  baseDrifted,
+  driftFor,
+} from '../supervisor/plan/checks.ts';
 import {
   freshTraining,
   layeredTraining,
   rebaseTraining,
   savedBrief,
   type Training,
-} from './launching/training.ts';
-import { type OpenRun, openRun } from './open-run.ts';
+} from '../supervisor/plan/training.ts';
+import { ForksError } from '../system/errors.ts';
+import { Git } from '../workspace/git.ts';
+import { defineCommand, flagName, usageError } from './core/command.ts';
+import { type OpenRun, openRun } from './core/open-run.ts';
+import { assertOffered, assertSupported, baseFlagsOf } from './input/base-settings.ts';
+import { BRIEF_FLAGS, briefWarnings, readBrief, readBriefIfGiven } from './input/brief.ts';
+import { IMAGE_FLAG, imagePaths } from './input/images.ts';
+import { existingName, nameTaken, selectBase } from './input/select.ts';
+import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
 import { baseStatus } from './views/base.ts';
 
 const INPUT = {

@@ -9,11 +9,11 @@ import {
 } from '../registry/prices.ts';
 import type { Run } from '../registry/run.ts';
 import { readSettings } from '../registry/settings.ts';
-import { liveUsd } from '../supervisor/budget.ts';
-import { defineCommand, usageError } from './command.ts';
-import { openRun } from './open-run.ts';
+import { liveUsd } from '../supervisor/job/budget.ts';
+import { defineCommand, usageError } from './core/command.ts';
+import { openRun } from './core/open-run.ts';
+import { Room } from './core/size.ts';
 import { bookedJobs, CostReportSchema, costReport, GROUPINGS } from './views/cost-report.ts';
-import { Room } from './views/size.ts';
 
 const MORE_ROWS_THAN_FIT = 200;
 

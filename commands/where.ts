@@ -4,11 +4,11 @@ import { isDropped, scrub } from '../drivers/environment.ts';
 import { locateAgent } from '../drivers/locate.ts';
 import { checkoutTop } from '../registry/checkout.ts';
 import { BASE_FLAGS, readSettings } from '../registry/settings.ts';
-import { agentVersion } from '../supervisor/agent-program.ts';
-import { defineCommand } from './command.ts';
+import { agentVersion } from '../supervisor/bases/agent-program.ts';
+import { defineCommand } from './core/command.ts';
+import { openRun } from './core/open-run.ts';
+import { CONTENT_BYTES, Room } from './core/size.ts';
 import { baseFlagsOf } from './input/base-settings.ts';
-import { openRun } from './open-run.ts';
-import { CONTENT_BYTES, Room } from './views/size.ts';
 
 export const where = defineCommand({
   name: 'where',

@@ -4,12 +4,12 @@ import { clusterOf } from '../cluster/setup.ts';
 import { driverNamed } from '../drivers/catalog.ts';
 import { locateAgent } from '../drivers/locate.ts';
 import { mainCheckoutTop } from '../registry/checkout.ts';
-import { ForksError } from '../registry/errors.ts';
 import { text, whole } from '../registry/fields.ts';
 import { BASE_FLAGS, CLUSTER_FLAGS, readSettings } from '../registry/settings.ts';
-import { defineCommand } from './command.ts';
+import { ForksError } from '../system/errors.ts';
+import { defineCommand } from './core/command.ts';
+import { openRun } from './core/open-run.ts';
 import { baseFlagsOf } from './input/base-settings.ts';
-import { openRun } from './open-run.ts';
 
 export const worker = defineCommand({
   name: 'worker',

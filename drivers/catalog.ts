@@ -1,7 +1,7 @@
-import { ForksError } from '../registry/errors.ts';
+import { ForksError } from '../system/errors.ts';
 import { claude } from './claude/driver.ts';
 import { codex } from './codex/driver.ts';
-import type { Driver } from './driver.ts';
+import type { Driver } from './core/driver.ts';
 
 export const DRIVERS: readonly Driver[] = [claude, codex];
 

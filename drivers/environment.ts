@@ -1,5 +1,5 @@
 import { DRIVERS } from './catalog.ts';
-import type { Env } from './driver.ts';
+import type { Env } from './core/driver.ts';
 
 /** `AI_AGENT` marks any agent's shell. Git sets the others for hooks, naming the hook's checkout. */
 const CALLER_VARIABLES = /^(AI_AGENT|GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX))$/;

@@ -1,8 +1,8 @@
 import { accessSync, constants } from 'node:fs';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
-import { attempt, ForksError } from '../registry/errors.ts';
-import { statIfPresent } from '../registry/files.ts';
-import type { Driver, Env, Surroundings } from './driver.ts';
+import { attempt, ForksError } from '../system/errors.ts';
+import { statIfPresent } from '../system/files.ts';
+import type { Driver, Env, Surroundings } from './core/driver.ts';
 
 export interface Located {
   binary: string;

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
-import { listFolder } from './files.ts';
+import { listFolder } from '../system/files.ts';
+import { readRecord, TimeSchema, writeRecord } from '../system/records.ts';
 import { nameKey } from './names.ts';
-import { readRecord, TimeSchema, writeRecord } from './records.ts';
 import type { Run } from './run.ts';
 import { AgentFactsSchema, BillingSchema, ProfileSchema, SessionSchema } from './session.ts';
 import { BASE_FLAGS } from './settings.ts';

@@ -1,5 +1,5 @@
 import { basename, dirname, join, resolve } from 'node:path';
-import { readIfPresent, statIfPresent } from './files.ts';
+import { readIfPresent, statIfPresent } from '../system/files.ts';
 
 /** The top of the git checkout that holds this folder. Found without git, to start faster. */
 export function checkoutTop(folder: string): string | null {

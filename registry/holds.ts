@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { readRecord, TimeSchema, writeRecord } from './records.ts';
+import { readRecord, TimeSchema, writeRecord } from '../system/records.ts';
 import type { Run } from './run.ts';
 
 const STALE_RESET_PAUSE_MS = 60_000;

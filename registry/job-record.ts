@@ -1,5 +1,5 @@
 // A job's record as users see it, made from its result and its spec.
-import { attempt } from './errors.ts';
+import { attempt } from '../system/errors.ts';
 import type { Result } from './result.ts';
 import type { Run } from './run.ts';
 import { readSpec, type Spec } from './spec.ts';

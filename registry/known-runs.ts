@@ -2,10 +2,10 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as v from 'valibot';
-import { digest } from './digest.ts';
-import { attempt } from './errors.ts';
-import { listFolder, removeIfPresent } from './files.ts';
-import { readDisposable, writeDisposable } from './records.ts';
+import { digest } from '../system/digest.ts';
+import { attempt } from '../system/errors.ts';
+import { listFolder, removeIfPresent } from '../system/files.ts';
+import { readDisposable, writeDisposable } from '../system/records.ts';
 import { Run } from './run.ts';
 
 const KnownRunSchema = v.object({ dir: v.string() });

@@ -1,9 +1,14 @@
 import { appendFileSync } from 'node:fs';
 import * as v from 'valibot';
-import { ForksError } from './errors.ts';
-import { readRange, readTail, statIfPresent } from './files.ts';
+import { ForksError } from '../system/errors.ts';
+import { readRange, readTail, statIfPresent } from '../system/files.ts';
+import {
+  parseRecord,
+  readDisposable,
+  serializeRecord,
+  writeDisposable,
+} from '../system/records.ts';
 import { type LedgerEntry, LedgerEntrySchema, ledgerEntry, readUsualLine } from './ledger-line.ts';
-import { parseRecord, readDisposable, serializeRecord, writeDisposable } from './records.ts';
 import type { Result } from './result.ts';
 import type { Run } from './run.ts';
 

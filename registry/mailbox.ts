@@ -2,9 +2,9 @@
 // that passes it on or by the sender who gives up, so it goes out at most once and both know.
 import { existsSync } from 'node:fs';
 import * as v from 'valibot';
-import { digest } from './digest.ts';
-import { listFolder } from './files.ts';
-import { createRecord, readDisposable } from './records.ts';
+import { digest } from '../system/digest.ts';
+import { listFolder } from '../system/files.ts';
+import { createRecord, readDisposable } from '../system/records.ts';
 import type { Run } from './run.ts';
 import { type Approval, readHeartbeat } from './running.ts';
 

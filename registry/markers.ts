@@ -2,8 +2,8 @@
 // deleted when its result is delivered. So work grows with unfinished jobs, and not with history.
 // Markers change only under the run's lock.
 import { existsSync, opendirSync, renameSync } from 'node:fs';
-import { attempt } from './errors.ts';
-import { changeStamp, listFolder, refresh, removeIfPresent, touch } from './files.ts';
+import { attempt } from '../system/errors.ts';
+import { changeStamp, listFolder, refresh, removeIfPresent, touch } from '../system/files.ts';
 import type { Run } from './run.ts';
 
 /** A job with `on_done` gets a second marker, `notifying`, until that command has succeeded. */

@@ -1,9 +1,9 @@
 import * as v from 'valibot';
-import { decodeText } from './decode.ts';
-import { attempt, ForksError } from './errors.ts';
-import { readRange, statIfPresent } from './files.ts';
+import { decodeText } from '../system/decode.ts';
+import { attempt, ForksError } from '../system/errors.ts';
+import { readRange, statIfPresent } from '../system/files.ts';
+import { parseJson } from '../system/records.ts';
 import type { Usage } from './progress.ts';
-import { parseJson } from './records.ts';
 import type { Run } from './run.ts';
 
 const RateSchema = v.pipe(v.number(), v.finite(), v.minValue(0));

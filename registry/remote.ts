@@ -1,7 +1,7 @@
 // What the orchestrator's machine knows of a job that runs on another.
 import * as v from 'valibot';
+import { createRecord, readRecord, TimeSchema, writeRecord } from '../system/records.ts';
 import { ProgressSchema } from './progress.ts';
-import { createRecord, readRecord, TimeSchema, writeRecord } from './records.ts';
 import { EndingSchema, ResultSchema } from './result.ts';
 import type { Run } from './run.ts';
 

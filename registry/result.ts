@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import * as v from 'valibot';
+import { createRecord, readRecord, TimeSchema } from '../system/records.ts';
 import { LimitWindowSchema, ProgressSchema } from './progress.ts';
-import { createRecord, readRecord, TimeSchema } from './records.ts';
 import type { Run } from './run.ts';
 import { AgentFactsSchema, SessionSchema } from './session.ts';
 import { KindSchema, latestSpec } from './spec.ts';

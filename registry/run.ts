@@ -1,8 +1,8 @@
 import { chmodSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { createOnce, touch } from './files.ts';
+import { createOnce, touch } from '../system/files.ts';
+import { createRecord } from '../system/records.ts';
 import { nameKey } from './names.ts';
-import { createRecord } from './records.ts';
 
 const FOLDERS = ['bases', 'jobs', 'notes', 'staging'];
 const INDEXES = [

@@ -1,7 +1,6 @@
 import * as v from 'valibot';
-import { attempt } from './errors.ts';
-import { refresh, statIfPresent } from './files.ts';
-import { ProgressSchema } from './progress.ts';
+import { attempt } from '../system/errors.ts';
+import { refresh, statIfPresent } from '../system/files.ts';
 import {
   createRecord,
   isoTime,
@@ -10,7 +9,8 @@ import {
   TimeSchema,
   writeDisposable,
   writeRecord,
-} from './records.ts';
+} from '../system/records.ts';
+import { ProgressSchema } from './progress.ts';
 import { type Ending, EndingSchema } from './result.ts';
 import type { Run } from './run.ts';
 import { LineageSchema } from './spec.ts';

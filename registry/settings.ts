@@ -1,6 +1,6 @@
 import * as v from 'valibot';
+import { readRecord, writeRecord } from '../system/records.ts';
 import { flag, list, positive, text, whole } from './fields.ts';
-import { readRecord, writeRecord } from './records.ts';
 import type { Run } from './run.ts';
 
 /** Fixed when a base is trained, because they define the cached prefix. */

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
+import { readRecord, serializeRecord, TimeSchema } from '../system/records.ts';
 import { ProvenanceSchema } from './bases.ts';
 import { jobId, nameKey } from './names.ts';
-import { readRecord, serializeRecord, TimeSchema } from './records.ts';
 import type { Run } from './run.ts';
 import { BillingSchema, ProfileSchema, SessionSchema } from './session.ts';
 import { JobSettingsSchema } from './settings.ts';

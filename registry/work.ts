@@ -1,7 +1,7 @@
 // What git cannot tell about a worktree fork: where its own work began, and what state it is in.
 import * as v from 'valibot';
+import { readDisposable, readRecord, writeRecord } from '../system/records.ts';
 import { jobId } from './names.ts';
-import { readDisposable, readRecord, writeRecord } from './records.ts';
 import type { Run } from './run.ts';
 
 const WorkSchema = v.object({

@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { countMessageTokens, createMessage } from './anthropic/messages.ts';
-import { sendJson } from './http.ts';
+import { sendJson } from './model/http.ts';
+import { World } from './model/world.ts';
 import { createResponse } from './openai/responses.ts';
-import { World } from './world.ts';
 
 type Route = (world: World, body: unknown, response: ServerResponse) => void | Promise<void>;
 

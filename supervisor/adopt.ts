@@ -1,5 +1,4 @@
 import { type Base, readBases, updateBase } from '../registry/bases.ts';
-import { attempt } from '../registry/errors.ts';
 import { readHolds } from '../registry/holds.ts';
 import {
   findUnfinished,
@@ -8,16 +7,17 @@ import {
   NOBODY,
   removeMarker,
 } from '../registry/markers.ts';
+import { ownerCheck, self } from '../registry/owners.ts';
 import { readPricesLeniently } from '../registry/prices.ts';
 import type { Run } from '../registry/run.ts';
 import type { Billing } from '../registry/session.ts';
+import { attempt } from '../system/errors.ts';
+import { billingFor, isSamePayer } from './bases/billing.ts';
 import { isKeptWarm, isWorthKeepingWarm } from './bases/upkeep.ts';
-import { billingFor, isSamePayer } from './billing.ts';
-import { dueCallbacks } from './callbacks.ts';
-import { isOutOfSight } from './job/force.ts';
+import { isOutOfSight } from './job/end-unreadable.ts';
 import { loadJob } from './job/job.ts';
 import type { Unfinished } from './job/steps.ts';
-import { ownerCheck, self } from './owners.ts';
+import { dueCallbacks } from './queue/callbacks.ts';
 import type { Entry } from './queue/entries.ts';
 import { heldForPerson, stopsUpkeep } from './queue/held.ts';
 

@@ -1,11 +1,11 @@
 import { parse } from 'node:path';
-import { attempt } from '../registry/errors.ts';
-import { touch } from '../registry/files.ts';
 import { rememberRun } from '../registry/known-runs.ts';
-import { packagePath } from '../registry/package.ts';
+import { ownerName } from '../registry/owners.ts';
 import type { Run } from '../registry/run.ts';
-import { ownerName } from './owners.ts';
-import { platform } from './processes/current.ts';
+import { attempt } from '../system/errors.ts';
+import { touch } from '../system/files.ts';
+import { packagePath } from '../system/package.ts';
+import { platform } from '../system/processes/current.ts';
 
 /** A supervisor mostly waits. A flag of V8's own would void the code cache of Node's modules. */
 const LEAN_NODE = ['--v8-pool-size=1'];

@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
-import { attempt, ForksError, toForksError } from '../registry/errors.ts';
-import { listFolder, removeIfPresent, replaceDurably } from '../registry/files.ts';
+import { withLock } from '../registry/lock.ts';
 import { findUnfinished, type Marker, moveMarker, removeMarker } from '../registry/markers.ts';
+import { ownerCheck, self } from '../registry/owners.ts';
 import { lost, readResult } from '../registry/result.ts';
 import type { Run } from '../registry/run.ts';
 import { readSpec } from '../registry/spec.ts';
+import { attempt, ForksError, toForksError } from '../system/errors.ts';
+import { listFolder, removeIfPresent, replaceDurably } from '../system/files.ts';
 import { findEstate, isEmpty, release, takeOver } from './adopt.ts';
 import { launchSupervisor } from './detach.ts';
-import { endUnreadable, isOutOfSight, stepsOf } from './job/force.ts';
+import { endUnreadable, isOutOfSight, stepsOf } from './job/end-unreadable.ts';
 import { loadJob, visitor } from './job/job.ts';
 import { runJob } from './job/run-job.ts';
-import { withLock } from './lock.ts';
-import { ownerCheck, self } from './owners.ts';
 import { EntryReader } from './queue/entries.ts';
 
 export interface Recovery {

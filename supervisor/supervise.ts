@@ -1,19 +1,19 @@
 import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { attempt } from '../registry/errors.ts';
-import { refresh, removeIfPresent } from '../registry/files.ts';
+import { withLock } from '../registry/lock.ts';
 import { contactStamp } from '../registry/markers.ts';
-import { isoTime } from '../registry/records.ts';
+import { self } from '../registry/owners.ts';
 import type { Run } from '../registry/run.ts';
+import { Stillness } from '../system/clock.ts';
+import { attempt } from '../system/errors.ts';
+import { refresh, removeIfPresent } from '../system/files.ts';
+import { isoTime } from '../system/records.ts';
+import { Wake } from '../system/wake.ts';
 import { release } from './adopt.ts';
-import { callBack, dueCallbacks } from './callbacks.ts';
-import { Stillness } from './clock.ts';
 import { type Host, loadJob } from './job/job.ts';
 import { runJob } from './job/run-job.ts';
-import { withLock } from './lock.ts';
-import { self } from './owners.ts';
-import { Scheduler } from './queue/scheduler.ts';
-import { Wake } from './wake.ts';
+import { callBack, dueCallbacks } from './queue/callbacks.ts';
+import { Scheduler } from './scheduler.ts';
 
 const TICK_MS = 1000;
 /** With nothing queued, a tick only looks for jobs that a dead sibling has left. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ForksError } from '../registry/errors.ts';
+import { withLock } from '../registry/lock.ts';
 import {
   isInPlace,
   listMarkers,
@@ -7,17 +7,17 @@ import {
   moveMarker,
   unfinishedMarkers,
 } from '../registry/markers.ts';
+import { ownerCheck, self } from '../registry/owners.ts';
 import type { Ending } from '../registry/result.ts';
 import type { Run } from '../registry/run.ts';
 import { requestStop } from '../registry/running.ts';
-import { commit, unstartedOutcome } from './finish.ts';
-import { endUnreadable, processesOf, sweepJob } from './job/force.ts';
+import { ForksError } from '../system/errors.ts';
+import { platform } from '../system/processes/current.ts';
+import { Wake } from '../system/wake.ts';
+import { endUnreadable, processesOf, sweepJob } from './job/end-unreadable.ts';
 import { loadJob, visitor } from './job/job.ts';
 import { runJob } from './job/run-job.ts';
-import { withLock } from './lock.ts';
-import { ownerCheck, self } from './owners.ts';
-import { platform } from './processes/current.ts';
-import { Wake } from './wake.ts';
+import { commit, unstartedOutcome } from './queue/finish.ts';
 
 /** A supervisor that has not ended its job by now is paused or stuck, and we do it ourselves. */
 const SUPERVISOR_PATIENCE_MS = 6000;

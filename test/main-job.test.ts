@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { scripted } from '../simulator/script.ts';
+import { scripted } from '../simulator/model/script.ts';
 import { createProject, filler } from './support/project.ts';
 
 test('train, three forks, wait, continue and usage give three hits and the billed total', async (t) => {

@@ -4,12 +4,12 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
-import { fieldsOf } from '../commands/fields.ts';
+import { fieldsOf } from '../commands/core/fields.ts';
 import { AttentionSchema } from '../commands/views/attention.ts';
 import { PROGRAM } from '../program.ts';
-import { packageVersion } from '../registry/package.ts';
 import { ReasonSchema, StatusSchema } from '../registry/result.ts';
-import { scripted } from '../simulator/script.ts';
+import { scripted } from '../simulator/model/script.ts';
+import { packageVersion } from '../system/package.ts';
 import { createProject, ROOT } from './support/project.ts';
 
 const PLUGIN = join(ROOT, 'templates/plugin');

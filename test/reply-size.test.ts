@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { serializeRecord } from '../registry/records.ts';
+import { serializeRecord } from '../system/records.ts';
 import { act, standInProject } from './support/project.ts';
 
 test('the replies for launching and collecting 20 tasks total under 8 KB', async (t) => {

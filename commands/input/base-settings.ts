@@ -1,16 +1,16 @@
 import { realpathSync } from 'node:fs';
 import * as v from 'valibot';
 import { driverNamed } from '../../drivers/catalog.ts';
-import type { Driver, Feature } from '../../drivers/driver.ts';
+import type { Driver, Feature } from '../../drivers/core/driver.ts';
 import { locateAgent } from '../../drivers/locate.ts';
-import { ForksError } from '../../registry/errors.ts';
-import { statIfPresent } from '../../registry/files.ts';
-import { parseJson } from '../../registry/records.ts';
 import type { Profile } from '../../registry/session.ts';
 import { BASE_FLAGS, type GivenSettings, type Settings } from '../../registry/settings.ts';
-import { agentHelp } from '../../supervisor/agent-program.ts';
-import { type Context, flagName } from '../command.ts';
-import { resolvePath } from './paths.ts';
+import { agentHelp } from '../../supervisor/bases/agent-program.ts';
+import { ForksError } from '../../system/errors.ts';
+import { statIfPresent } from '../../system/files.ts';
+import { parseJson } from '../../system/records.ts';
+import { type Context, flagName } from '../core/command.ts';
+import { resolvePath } from '../core/paths.ts';
 import { badText, readTextFile, type TextKind } from './text-source.ts';
 
 /** A schema travels as one argument, and systems limit those to 128 KB. */

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
-import { ForksError } from '../../registry/errors.ts';
 import { text } from '../../registry/fields.ts';
-import type { Context } from '../command.ts';
+import { ForksError } from '../../system/errors.ts';
+import type { Context } from '../core/command.ts';
 import { assertSize, badText, readText, type TextKind } from './text-source.ts';
 
 export const BRIEF: TextKind = { noun: 'brief', maxMegabytes: 5 };

@@ -1,10 +1,10 @@
 import * as v from 'valibot';
-import { imageType, SIGNATURE_BYTES } from '../../drivers/images.ts';
-import { ForksError } from '../../registry/errors.ts';
+import { imageType, SIGNATURE_BYTES } from '../../drivers/core/images.ts';
 import { list } from '../../registry/fields.ts';
-import { readRange, statIfPresent } from '../../registry/files.ts';
-import type { Context } from '../command.ts';
-import { resolvePath } from './paths.ts';
+import { ForksError } from '../../system/errors.ts';
+import { readRange, statIfPresent } from '../../system/files.ts';
+import type { Context } from '../core/command.ts';
+import { resolvePath } from '../core/paths.ts';
 
 const MAX_MEGABYTES = 5;
 

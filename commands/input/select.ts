@@ -1,10 +1,10 @@
 import { type Base, readBase } from '../../registry/bases.ts';
-import { attempt, ForksError } from '../../registry/errors.ts';
-import { listFolder } from '../../registry/files.ts';
 import { jobId, nameKey, nameOf } from '../../registry/names.ts';
 import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { countJobs, isUpkeep, readSpec } from '../../registry/spec.ts';
+import { attempt, ForksError } from '../../system/errors.ts';
+import { listFolder } from '../../system/files.ts';
 
 const MAX_CANDIDATES = 20;
 

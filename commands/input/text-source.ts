@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { decodeText } from '../../registry/decode.ts';
-import { ForksError } from '../../registry/errors.ts';
-import { statIfPresent } from '../../registry/files.ts';
-import type { Context } from '../command.ts';
-import { resolvePath } from './paths.ts';
+import { decodeText } from '../../system/decode.ts';
+import { ForksError } from '../../system/errors.ts';
+import { statIfPresent } from '../../system/files.ts';
+import type { Context } from '../core/command.ts';
+import { resolvePath } from '../core/paths.ts';
 
 export interface TextKind {
   /** What the text is for, such as "brief". It also names the error: `bad_brief`. */

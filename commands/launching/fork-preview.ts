@@ -4,9 +4,9 @@ import { priceOf, readPrices, roundUsd, writeRate } from '../../registry/prices.
 import type { Run } from '../../registry/run.ts';
 import { coldWriteUsd } from '../../supervisor/bases/economics.ts';
 import { warmthOf } from '../../supervisor/bases/warmth.ts';
+import type { OpenRun } from '../core/open-run.ts';
+import { clipBytes, jsonBytes } from '../core/size.ts';
 import { roughTokens } from '../input/brief.ts';
-import type { OpenRun } from '../open-run.ts';
-import { clipBytes, jsonBytes } from '../views/size.ts';
 import type { Selection } from './fork-selection.ts';
 import { ENTRY_BYTES, fitLists, fitWarnings, SKIPPED_FIELDS, skipWarnings } from './launch.ts';
 

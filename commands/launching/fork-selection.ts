@@ -1,14 +1,15 @@
 // Compares a task list with what the run already has, so that a command can simply be run again.
-import { ForksError } from '../../registry/errors.ts';
-import { readIfPresent } from '../../registry/files.ts';
+
 import { unfinishedMarkers } from '../../registry/markers.ts';
 import { jobId, MAX_NAME_LENGTH, nameKey } from '../../registry/names.ts';
+import { assertNotOpen } from '../../registry/open-sessions.ts';
 import { readResult, type Status } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { countJobs, latestSpec, readSpec, type Spec } from '../../registry/spec.ts';
-import { assertNotOpen } from '../../supervisor/open-sessions.ts';
+import { ForksError } from '../../system/errors.ts';
+import { readIfPresent } from '../../system/files.ts';
+import { parentsFirst } from '../../system/order.ts';
 import { existingName } from '../input/select.ts';
-import { parentsFirst } from '../tasks/order.ts';
 import { atRow, type Task } from '../tasks/task.ts';
 import type { Launched } from './launch.ts';
 

@@ -1,12 +1,12 @@
 import * as v from 'valibot';
 import { text } from '../../registry/fields.ts';
 import { NameSchema } from '../../registry/names.ts';
-import { type Context, flagName, usageError } from '../command.ts';
+import { type Context, flagName, usageError } from '../core/command.ts';
 import { readBrief, readBriefIfGiven } from '../input/brief.ts';
 import { IMAGE_FLAG, imagePaths } from '../input/images.ts';
+import { FORMATS } from './formats/read-list.ts';
+import { fieldKey, LINE } from './formats/row.ts';
 import { readTaskList, type TaskList } from './list.ts';
-import { FORMATS } from './listing.ts';
-import { fieldKey, LINE } from './row.ts';
 import { fieldLikeWords, placeholderKeys } from './template.ts';
 
 export const TASK_FLAGS = {

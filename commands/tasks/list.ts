@@ -1,17 +1,17 @@
 // Turns the rows of a list into tasks, all of them checked.
 import { parse } from 'node:path';
-import { statIfPresent } from '../../registry/files.ts';
 import { MAX_NAME_LENGTH, nameKey } from '../../registry/names.ts';
-import { plural } from '../../registry/text.ts';
-import type { Context } from '../command.ts';
+import { statIfPresent } from '../../system/files.ts';
+import { plural } from '../../system/text.ts';
+import type { Context } from '../core/command.ts';
+import { resolvePath } from '../core/paths.ts';
 import { BRIEF, checkedBrief } from '../input/brief.ts';
 import { imagePaths } from '../input/images.ts';
-import { resolvePath } from '../input/paths.ts';
 import { readTextFile } from '../input/text-source.ts';
-import { type Format, readListing } from './listing.ts';
+import { type Format, readListing } from './formats/read-list.ts';
+import { isBlank, LINE, listOf, type Row } from './formats/row.ts';
 import { deriveName } from './names.ts';
 import { assertNoStraySetting, isOwnField, type OwnFields, ownFieldsOf } from './own-fields.ts';
-import { isBlank, LINE, listOf, type Row } from './row.ts';
 import { assertTotalSize, atRow, badTasks, type Task } from './task.ts';
 import { placeholderKeys, Template } from './template.ts';
 

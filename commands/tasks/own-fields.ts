@@ -3,10 +3,10 @@ import * as v from 'valibot';
 import { list, text } from '../../registry/fields.ts';
 import { NameSchema } from '../../registry/names.ts';
 import { BASE_FLAGS, JOB_FLAGS, RUN_FLAGS, WORK_FLAGS } from '../../registry/settings.ts';
-import { oneLine } from '../../registry/text.ts';
+import { isSlipOf } from '../../system/spelling.ts';
+import { oneLine } from '../../system/text.ts';
 import { splitList } from '../input/split-list.ts';
-import { fieldKey, isBlank, isScalar, type Row } from './row.ts';
-import { isSlipOf } from './spelling.ts';
+import { fieldKey, isBlank, isScalar, type Row } from './formats/row.ts';
 import { badTasks } from './task.ts';
 
 const OwnFieldsSchema = v.object({

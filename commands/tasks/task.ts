@@ -1,5 +1,5 @@
-import { ForksError } from '../../registry/errors.ts';
 import type { GivenSettings } from '../../registry/settings.ts';
+import { ForksError } from '../../system/errors.ts';
 
 const MAX_TOTAL_MEGABYTES = 100;
 

@@ -1,5 +1,5 @@
-import { type Field, fieldKey, isBlank, listOf, type Row } from './row.ts';
-import { isSlipOf } from './spelling.ts';
+import { isSlipOf } from '../../system/spelling.ts';
+import { type Field, fieldKey, isBlank, listOf, type Row } from './formats/row.ts';
 import { badTasks } from './task.ts';
 
 /** `{{x}}` and `{ x }` belong to other languages, and are also how to keep a field's name as text. */

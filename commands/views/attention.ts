@@ -1,19 +1,19 @@
 import * as v from 'valibot';
 import { readBases } from '../../registry/bases.ts';
-import { toForksError } from '../../registry/errors.ts';
 import { endsAt, type Hold, readHolds } from '../../registry/holds.ts';
 import { unansweredApprovals } from '../../registry/mailbox.ts';
 import { listMarkers } from '../../registry/markers.ts';
 import { lastBeatAt, readHeartbeat } from '../../registry/running.ts';
 import { describeBilling } from '../../registry/session.ts';
-import { clip, plural } from '../../registry/text.ts';
 import { payerCheck } from '../../supervisor/adopt.ts';
-import { callbackState } from '../../supervisor/callbacks.ts';
-import { monotonicSeconds } from '../../supervisor/clock.ts';
+import { callbackState } from '../../supervisor/queue/callbacks.ts';
 import type { Entry, Unfinished } from '../../supervisor/queue/entries.ts';
 import { heldForPerson, holdFinder } from '../../supervisor/queue/held.ts';
-import { type OpenRun, quoteForShell } from '../open-run.ts';
-import { clipBytes, jsonBytes, Room } from './size.ts';
+import { monotonicSeconds } from '../../system/clock.ts';
+import { toForksError } from '../../system/errors.ts';
+import { clip, plural } from '../../system/text.ts';
+import { type OpenRun, quoteForShell } from '../core/open-run.ts';
+import { clipBytes, jsonBytes, Room } from '../core/size.ts';
 
 /** Most urgent first. */
 const KINDS = [

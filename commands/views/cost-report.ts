@@ -1,12 +1,12 @@
 import * as v from 'valibot';
-import { attempt } from '../../registry/errors.ts';
-import { listFolder } from '../../registry/files.ts';
 import { readLedger } from '../../registry/ledger.ts';
 import { type LedgerEntry, ledgerEntry } from '../../registry/ledger-line.ts';
 import { nameKey, nameOf } from '../../registry/names.ts';
 import { LimitWindowSchema, UsageSchema } from '../../registry/progress.ts';
 import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
+import { attempt } from '../../system/errors.ts';
+import { listFolder } from '../../system/files.ts';
 import { CostSum } from './cost-sum.ts';
 
 export const GROUPINGS = ['job', 'name', 'base', 'model', 'day'] as const;

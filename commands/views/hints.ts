@@ -1,8 +1,8 @@
 import type { Denial } from '../../registry/progress.ts';
 import type { Reason, Result } from '../../registry/result.ts';
 import { isUpkeep } from '../../registry/spec.ts';
-import { clip } from '../../registry/text.ts';
-import { quoteForShell } from '../open-run.ts';
+import { clip } from '../../system/text.ts';
+import { quoteForShell } from '../core/open-run.ts';
 
 const MAX_RULES = 3;
 const MAX_RULES_TEXT = 400;

@@ -1,8 +1,8 @@
 import * as v from 'valibot';
-import { ForksError } from '../../registry/errors.ts';
 import { finishedRecord, launchFacts } from '../../registry/job-record.ts';
 import { unansweredApprovals } from '../../registry/mailbox.ts';
 import { findUnfinished, type Marker } from '../../registry/markers.ts';
+import { pidOf } from '../../registry/owners.ts';
 import { NO_PROGRESS, UNKNOWN_PROGRESS, VerdictSchema } from '../../registry/progress.ts';
 import {
   EMPTY_REPORT,
@@ -17,9 +17,9 @@ import {
 import type { Run } from '../../registry/run.ts';
 import { ApprovalSchema, lastBeatAt, readHeartbeat, readStart } from '../../registry/running.ts';
 import { KindSchema, readSpec, type Spec } from '../../registry/spec.ts';
-import { pidOf } from '../../supervisor/owners.ts';
+import { ForksError } from '../../system/errors.ts';
+import { clipBytes, jsonBytes, Room } from '../core/size.ts';
 import { hintFor } from './hints.ts';
-import { clipBytes, jsonBytes, Room } from './size.ts';
 
 const SHORT_ANSWER_BYTES = 2000;
 const SHORT_FILES_BYTES = 500;

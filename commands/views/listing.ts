@@ -6,8 +6,9 @@ import { hasUndelivered, type Marker } from '../../registry/markers.ts';
 import { type Status, StatusSchema } from '../../registry/result.ts';
 import { readSettings } from '../../registry/settings.ts';
 import { isUpkeep } from '../../registry/spec.ts';
-import { spentUsd } from '../../supervisor/budget.ts';
-import type { OpenRun } from '../open-run.ts';
+import { spentUsd } from '../../supervisor/job/budget.ts';
+import type { OpenRun } from '../core/open-run.ts';
+import { CONTENT_BYTES, Room } from '../core/size.ts';
 import {
   ATTENTION_BYTES,
   type Attention,
@@ -18,7 +19,6 @@ import {
 } from './attention.ts';
 import { BaseViewSchema, baseView } from './base.ts';
 import { jobView, ShortJobSchema, shortJob } from './job.ts';
-import { CONTENT_BYTES, Room } from './size.ts';
 
 const RECENT_JOBS = 20;
 /** Upkeep is left out of the recent jobs, so more than those are read. */

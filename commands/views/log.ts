@@ -1,12 +1,12 @@
 import * as v from 'valibot';
 import { driverNamed } from '../../drivers/catalog.ts';
-import type { AgentEvent } from '../../drivers/events.ts';
-import { attempt } from '../../registry/errors.ts';
+import type { AgentEvent } from '../../drivers/core/events.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStart } from '../../registry/running.ts';
 import { readSpec } from '../../registry/spec.ts';
-import { FileFollower } from '../../supervisor/job/lines.ts';
-import { clipBytes, jsonBytes, Room } from './size.ts';
+import { attempt } from '../../system/errors.ts';
+import { FileFollower } from '../../system/lines.ts';
+import { clipBytes, jsonBytes, Room } from '../core/size.ts';
 
 /** Leaves room for the end of standard error. */
 const LOG_BYTES = 19_000;

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { withLock } from '../../registry/lock.ts';
 import {
   type Marker,
   moveMarker,
@@ -7,11 +8,11 @@ import {
   settleFailure,
   unsettledFailures,
 } from '../../registry/markers.ts';
-import { spentUsd } from '../../supervisor/budget.ts';
-import { withLock } from '../../supervisor/lock.ts';
-import { self } from '../../supervisor/owners.ts';
-import { EXIT, type Reply } from '../command.ts';
-import type { OpenRun } from '../open-run.ts';
+import { self } from '../../registry/owners.ts';
+import { spentUsd } from '../../supervisor/job/budget.ts';
+import { EXIT, type Reply } from '../core/command.ts';
+import type { OpenRun } from '../core/open-run.ts';
+import { CONTENT_BYTES, Room } from '../core/size.ts';
 import {
   ATTENTION_BYTES,
   type Attention,
@@ -21,7 +22,6 @@ import {
   type Situation,
 } from '../views/attention.ts';
 import { jobView, type ShortJob, ShortJobSchema, shortJob } from '../views/job.ts';
-import { CONTENT_BYTES, Room } from '../views/size.ts';
 import { claimableResults, type Scope } from './scope.ts';
 import { type WaitState, waitVerdict } from './verdict.ts';
 

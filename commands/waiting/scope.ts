@@ -1,9 +1,9 @@
-import { attempt } from '../../registry/errors.ts';
 import { listMarkers, type Marker, NOBODY, unsettledFailures } from '../../registry/markers.ts';
 import { nameOf } from '../../registry/names.ts';
+import { ownerCheck } from '../../registry/owners.ts';
 import { hasResult, readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
-import { ownerCheck } from '../../supervisor/owners.ts';
+import { attempt } from '../../system/errors.ts';
 import { selectJob } from '../input/select.ts';
 
 /** The jobs that one wait is about. */

@@ -1,4 +1,4 @@
-import { EXIT, type ExitCode } from '../command.ts';
+import { EXIT, type ExitCode } from '../core/command.ts';
 
 /** What a wait sees of the jobs that it is about. */
 export interface WaitState {

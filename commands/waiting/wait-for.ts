@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as v from 'valibot';
 import { nonNegative } from '../../registry/fields.ts';
-import { runDeleted, withLock } from '../../supervisor/lock.ts';
-import { Wake } from '../../supervisor/wake.ts';
-import { isInsideFork, type Reply } from '../command.ts';
-import type { OpenRun } from '../open-run.ts';
+import { runDeleted, withLock } from '../../registry/lock.ts';
+import { Wake } from '../../system/wake.ts';
+import { isInsideFork, type Reply } from '../core/command.ts';
+import type { OpenRun } from '../core/open-run.ts';
 import { situationOf } from '../views/attention.ts';
 import { collect, type WaitReply } from './collect.ts';
 import type { Scope } from './scope.ts';

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import * as v from 'valibot';
 import { homeFolder } from '../../registry/known-runs.ts';
 import type { Billing } from '../../registry/session.ts';
-import { billedTo } from '../billed-to.ts';
-import type { Env, Surroundings } from '../driver.ts';
-import { lenient } from '../lenient.ts';
+import { billedTo } from '../core/billed-to.ts';
+import type { Env, Surroundings } from '../core/driver.ts';
+import { lenient } from '../core/lenient.ts';
 import { configFolder, effectiveEnv, readJsonFile, settingsLayers } from './settings.ts';
 
 const CLOUD_PROVIDERS = ['BEDROCK', 'VERTEX', 'FOUNDRY', 'MANTLE', 'ANTHROPIC_AWS'];

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { listFolder, readRange, statIfPresent } from '../../registry/files.ts';
-import type { Driver, Offer } from '../driver.ts';
+import { listFolder, readRange, statIfPresent } from '../../system/files.ts';
+import type { Driver, Offer } from '../core/driver.ts';
 import { billing, billingWarnings } from './billing.ts';
 import { steering } from './input.ts';
 import { interactiveArgs, invocation, NEEDED_FLAGS } from './invocation.ts';

@@ -1,7 +1,7 @@
 // What forks writes to Claude Code's standard input, in its stream-json format.
 import { readFileSync } from 'node:fs';
-import type { Call, SteeringProtocol } from '../driver.ts';
-import { imageType } from '../images.ts';
+import type { Call, SteeringProtocol } from '../core/driver.ts';
+import { imageType } from '../core/images.ts';
 
 export function openingInput({ kind, prompt, images }: Call): string {
   const content =

@@ -1,7 +1,7 @@
 import { SHORT_TTL_S } from '../../registry/prices.ts';
 import type { Profile } from '../../registry/session.ts';
 import { isUpkeep } from '../../registry/spec.ts';
-import type { Call, Invocation } from '../driver.ts';
+import type { Call, Invocation } from '../core/driver.ts';
 import { openingInput } from './input.ts';
 import { DEFAULT_TOOLS, permissions } from './permissions.ts';
 

@@ -1,5 +1,5 @@
 import { plainModelName } from '../../registry/prices.ts';
-import type { Env, Surroundings } from '../driver.ts';
+import type { Env, Surroundings } from '../core/driver.ts';
 import { settingsLayers } from './settings.ts';
 
 const FAMILIES = ['fable', 'opus', 'sonnet', 'haiku'];

@@ -1,8 +1,8 @@
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import * as v from 'valibot';
 import { OVERRIDES, OWN_ENTRIES } from '../../registry/run.ts';
-import type { Call } from '../driver.ts';
-import { lenient } from '../lenient.ts';
+import type { Call } from '../core/driver.ts';
+import { lenient } from '../core/lenient.ts';
 
 export const DEFAULT_TOOLS = ['Bash', 'Read', 'Edit', 'Write', 'Glob', 'Grep', 'Skill'];
 

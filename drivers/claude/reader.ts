@@ -1,9 +1,9 @@
 import * as v from 'valibot';
 import { LONG_TTL_S, SHORT_TTL_S } from '../../registry/prices.ts';
-import { isoTime, parseJson } from '../../registry/records.ts';
 import { failed } from '../../registry/result.ts';
-import type { Driver, Env, LineReader } from '../driver.ts';
-import type { AgentEvent, ResponseEvent } from '../events.ts';
+import { isoTime, parseJson } from '../../system/records.ts';
+import type { Driver, Env, LineReader } from '../core/driver.ts';
+import type { AgentEvent, ResponseEvent } from '../core/events.ts';
 import { isSameModel } from './models.ts';
 import { resultEvent } from './result.ts';
 import {

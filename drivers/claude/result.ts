@@ -1,7 +1,7 @@
 import { addUsage, NO_USAGE } from '../../registry/progress.ts';
 import { type Ending, failed, killed, OK } from '../../registry/result.ts';
 import { isUpkeep, type Kind } from '../../registry/spec.ts';
-import type { ResultEvent } from '../events.ts';
+import type { ResultEvent } from '../core/events.ts';
 import { ruleAllowing } from './permissions.ts';
 import type { ResultLine } from './stream-schema.ts';
 

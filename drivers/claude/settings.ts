@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import * as v from 'valibot';
-import { attempt } from '../../registry/errors.ts';
-import { readIfPresent } from '../../registry/files.ts';
 import { homeFolder } from '../../registry/known-runs.ts';
-import { parseJson } from '../../registry/records.ts';
 import type { Profile } from '../../registry/session.ts';
-import type { Env, Surroundings } from '../driver.ts';
-import { lenient } from '../lenient.ts';
+import { attempt } from '../../system/errors.ts';
+import { readIfPresent } from '../../system/files.ts';
+import { parseJson } from '../../system/records.ts';
+import type { Env, Surroundings } from '../core/driver.ts';
+import { lenient } from '../core/lenient.ts';
 
 const SettingsSchema = v.object({
   availableModels: lenient(v.array(v.string())),

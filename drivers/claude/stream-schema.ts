@@ -1,7 +1,7 @@
 // The parts of Claude Code's stream-json output that forks reads.
 import * as v from 'valibot';
-import { TimeSchema } from '../../registry/records.ts';
-import { AmountSchema, lenient } from '../lenient.ts';
+import { TimeSchema } from '../../system/records.ts';
+import { AmountSchema, lenient } from '../core/lenient.ts';
 
 const TextSchema = lenient(v.string());
 const NamesSchema = lenient(v.array(v.string()));

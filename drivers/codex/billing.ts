@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import * as v from 'valibot';
-import { attempt } from '../../registry/errors.ts';
-import { readIfPresent } from '../../registry/files.ts';
-import { parseJson } from '../../registry/records.ts';
 import type { Billing } from '../../registry/session.ts';
-import { billedTo } from '../billed-to.ts';
-import type { Driver, Env, Surroundings } from '../driver.ts';
-import { lenient } from '../lenient.ts';
+import { attempt } from '../../system/errors.ts';
+import { readIfPresent } from '../../system/files.ts';
+import { parseJson } from '../../system/records.ts';
+import { billedTo } from '../core/billed-to.ts';
+import type { Driver, Env, Surroundings } from '../core/driver.ts';
+import { lenient } from '../core/lenient.ts';
 import { Config, configFolder } from './config.ts';
 
 const LoginSchema = v.object({

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import * as v from 'valibot';
-import { attempt } from '../../registry/errors.ts';
-import { readIfPresent } from '../../registry/files.ts';
 import { homeFolder } from '../../registry/known-runs.ts';
-import type { Env } from '../driver.ts';
+import { attempt } from '../../system/errors.ts';
+import { readIfPresent } from '../../system/files.ts';
+import type { Env } from '../core/driver.ts';
 
 const TableSchema = v.record(v.string(), v.unknown());
 

@@ -1,4 +1,4 @@
-import type { Driver, Offer, Surroundings } from '../driver.ts';
+import type { Driver, Offer, Surroundings } from '../core/driver.ts';
 import { billing, billingWarnings, login } from './billing.ts';
 import { Config, configFolder } from './config.ts';
 import { interactiveArgs, invocation, NEEDED_FLAGS, preparation } from './invocation.ts';

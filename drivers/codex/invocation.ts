@@ -1,8 +1,8 @@
 import { copyFileSync, writeFileSync } from 'node:fs';
 import { extname, join, relative } from 'node:path';
-import { attempt } from '../../registry/errors.ts';
 import type { Profile } from '../../registry/session.ts';
-import type { Call, Invocation } from '../driver.ts';
+import { attempt } from '../../system/errors.ts';
+import type { Call, Invocation } from '../core/driver.ts';
 import { Config, override } from './config.ts';
 import { ownProfileArgs, sandboxArgs, sandboxWarnings } from './permissions.ts';
 import { inheritCacheKey } from './rollout.ts';

@@ -1,5 +1,5 @@
 // What Codex's output says about the agent's words and tool calls.
-import type { AgentEvent } from '../events.ts';
+import type { AgentEvent } from '../core/events.ts';
 import type { Item } from './schemas.ts';
 
 export function itemStarted(item: Item): AgentEvent[] {

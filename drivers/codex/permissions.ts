@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { attempt } from '../../registry/errors.ts';
-import { readIfPresent } from '../../registry/files.ts';
 import type { Worktree } from '../../registry/spec.ts';
-import type { Call } from '../driver.ts';
+import { attempt } from '../../system/errors.ts';
+import { readIfPresent } from '../../system/files.ts';
+import type { Call } from '../core/driver.ts';
 import { override } from './config.ts';
 
 export const DEFAULT_MODE = 'dontAsk';

@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
-import { parseJson } from '../../registry/records.ts';
 import { type Ending, failed, OK } from '../../registry/result.ts';
-import type { Driver, LineReader, Source } from '../driver.ts';
-import type { AgentEvent, ResultEvent } from '../events.ts';
+import { parseJson } from '../../system/records.ts';
+import type { Driver, LineReader, Source } from '../core/driver.ts';
+import type { AgentEvent, ResultEvent } from '../core/events.ts';
 import { failureOf, sandboxFailure } from './failures.ts';
 import { itemCompleted, itemStarted } from './items.ts';
 import { responseEvent } from './response.ts';

@@ -1,5 +1,5 @@
 import { SHORT_TTL_S } from '../../registry/prices.ts';
-import type { ResponseEvent } from '../events.ts';
+import type { ResponseEvent } from '../core/events.ts';
 import type { WireUsage } from './schemas.ts';
 
 /** OpenAI keeps an entry for at least this long from GPT-5.6 on. */

@@ -1,6 +1,6 @@
 import type { LimitWindow } from '../../registry/progress.ts';
-import { isoTime } from '../../registry/records.ts';
-import type { AgentEvent } from '../events.ts';
+import { isoTime } from '../../system/records.ts';
+import type { AgentEvent } from '../core/events.ts';
 import { isSandboxDenial } from './failures.ts';
 import { responseEvent } from './response.ts';
 import type { RateLimits, ResponseItem, RolloutLine } from './schemas.ts';

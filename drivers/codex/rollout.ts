@@ -2,8 +2,8 @@
 import { closeSync, openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
-import { listFolder, readRange } from '../../registry/files.ts';
-import { parseJson } from '../../registry/records.ts';
+import { listFolder, readRange } from '../../system/files.ts';
+import { parseJson } from '../../system/records.ts';
 
 /** The first line holds the model's instructions, about 20 KB. */
 const MAX_HEADER_BYTES = 1024 * 1024;

@@ -1,7 +1,7 @@
 // The parts of Codex's output and rollouts that forks reads.
 import * as v from 'valibot';
-import { parseJson } from '../../registry/records.ts';
-import { AmountSchema, lenient } from '../lenient.ts';
+import { parseJson } from '../../system/records.ts';
+import { AmountSchema, lenient } from '../core/lenient.ts';
 
 const TextSchema = lenient(v.string());
 

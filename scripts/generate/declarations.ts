@@ -1,8 +1,8 @@
 import * as v from 'valibot';
-import type { Command } from '../../commands/command.ts';
-import { type Field, fieldsOf } from '../../commands/fields.ts';
+import type { Command } from '../../commands/core/command.ts';
+import { type Field, fieldsOf } from '../../commands/core/fields.ts';
 import { COMMANDS } from '../../commands/table.ts';
-import { asSchema, type JsonSchema, jsonSchemaOf } from '../../library/json-schema.ts';
+import { asSchema, type JsonSchema, jsonSchemaOf } from '../../frontends/library/json-schema.ts';
 import { GROUPS, type Group, meaningOf, splitFields } from './groups.ts';
 import { replyShapes, typeName } from './replies.ts';
 

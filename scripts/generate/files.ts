@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { packagePath } from '../../registry/package.ts';
+import { packagePath } from '../../system/package.ts';
 import { declarations } from './declarations.ts';
 import { referencePage } from './reference.ts';
 import { replySchemas } from './replies.ts';
@@ -8,8 +8,8 @@ import { replySchemas } from './replies.ts';
 export function generatedFiles(): Record<string, string> {
   return {
     'docs/commands.md': referencePage(),
-    ...formatted('library/commands.d.ts', declarations()),
-    ...formatted('library/replies.schema.json', JSON.stringify(replySchemas())),
+    ...formatted('frontends/library/commands.d.ts', declarations()),
+    ...formatted('frontends/library/replies.schema.json', JSON.stringify(replySchemas())),
   };
 }
 

@@ -1,5 +1,5 @@
-import { COMMON_INPUT, type Command } from '../../commands/command.ts';
-import { type Field, fieldsOf } from '../../commands/fields.ts';
+import { COMMON_INPUT, type Command } from '../../commands/core/command.ts';
+import { type Field, fieldsOf } from '../../commands/core/fields.ts';
 import { BRIEF_FLAGS } from '../../commands/input/brief.ts';
 import { LAUNCH_FLAGS } from '../../commands/launching/launch.ts';
 import { COMMANDS } from '../../commands/table.ts';

@@ -1,5 +1,5 @@
-import type { Command } from '../../commands/command.ts';
-import { type Field, synopsisOf } from '../../commands/fields.ts';
+import type { Command } from '../../commands/core/command.ts';
+import { type Field, synopsisOf } from '../../commands/core/fields.ts';
 import { PROGRAM } from '../../program.ts';
 import { GROUPS, type Group, meaningOf, splitFields } from './groups.ts';
 
@@ -8,7 +8,7 @@ const INTRODUCTION = `# Commands
 <!-- Made from the command table by \`npm run generate\`. Do not edit. -->
 
 On a terminal a command prints text. Anywhere else it prints one JSON object, as described by
-[the reply schemas](../library/replies.schema.json). \`--format json|text\` overrides that, and
+[the reply schemas](../frontends/library/replies.schema.json). \`--format json|text\` overrides that, and
 \`forks COMMAND --help\` shows a command's flags. A \`LIST\` is split at commas outside parentheses,
 and its flag may be repeated.
 

@@ -1,13 +1,13 @@
 import * as v from 'valibot';
-import type { Command } from '../../commands/command.ts';
-import { EndedSchema } from '../../commands/ending.ts';
-import { ErrorBodySchema } from '../../commands/envelope.ts';
+import { EndedSchema } from '../../commands/control/ending.ts';
+import type { Command } from '../../commands/core/command.ts';
+import { ErrorBodySchema } from '../../commands/core/envelope.ts';
 import { LaunchReplySchema } from '../../commands/launching/launch.ts';
 import { COMMANDS } from '../../commands/table.ts';
 import { AttentionSchema } from '../../commands/views/attention.ts';
 import { JobSchema, ShortJobSchema } from '../../commands/views/job.ts';
 import { LogEntrySchema } from '../../commands/views/log.ts';
-import { asSchema, type JsonSchema, jsonSchemaOf } from '../../library/json-schema.ts';
+import { asSchema, type JsonSchema, jsonSchemaOf } from '../../frontends/library/json-schema.ts';
 import { ReasonSchema, StatusSchema } from '../../registry/result.ts';
 
 /** The shapes that several replies share, or that callers will want to name. */

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import * as v from 'valibot';
-import { countTokens, type Turn } from '../script.ts';
+import { countTokens, type Turn } from '../model/script.ts';
 
 const BlockSchema = v.looseObject({
   type: v.optional(v.string()),

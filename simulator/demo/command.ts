@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { defineCommand } from '../../commands/command.ts';
+import { defineCommand } from '../../commands/core/command.ts';
 import { usage } from '../../commands/usage.ts';
 import { driverNamed } from '../../drivers/catalog.ts';
 import { locateAgent } from '../../drivers/locate.ts';

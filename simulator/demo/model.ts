@@ -1,5 +1,5 @@
 // The part that the simulated model plays in the demo.
-import type { Reply, Turn } from '../script.ts';
+import type { Reply, Turn } from '../model/script.ts';
 import { HANDBOOK, moduleSource } from './sample.ts';
 
 /** This one first forgets its types, so that its check fails. */

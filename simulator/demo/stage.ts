@@ -1,7 +1,7 @@
 import { once } from 'node:events';
-import { startBoard } from '../../board/server.ts';
-import type { Context } from '../../commands/command.ts';
+import type { Context } from '../../commands/core/command.ts';
 import { kill } from '../../commands/kill.ts';
+import { startBoard } from '../../frontends/board/server.ts';
 import { roundUsd } from '../../registry/prices.ts';
 import { createSandbox } from '../sandbox.ts';
 import { playModel } from './model.ts';

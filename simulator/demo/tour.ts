@@ -1,15 +1,15 @@
 import { Readable } from 'node:stream';
 import { clean } from '../../commands/clean.ts';
-import { type Command, type Context, EXIT } from '../../commands/command.ts';
 import { continueFork } from '../../commands/continue.ts';
+import { type Command, type Context, EXIT } from '../../commands/core/command.ts';
 import { fork } from '../../commands/fork.ts';
 import { list } from '../../commands/list.ts';
 import { merge } from '../../commands/merge.ts';
 import { train } from '../../commands/train.ts';
 import { usage } from '../../commands/usage.ts';
 import { wait } from '../../commands/wait.ts';
-import { ForksError } from '../../registry/errors.ts';
-import { plural } from '../../registry/text.ts';
+import { ForksError } from '../../system/errors.ts';
+import { plural } from '../../system/text.ts';
 import { MODULES } from './sample.ts';
 
 export interface Agent {

@@ -1,4 +1,4 @@
-import type { World } from '../world.ts';
+import type { World } from '../model/world.ts';
 import type { Prefix } from './request.ts';
 
 const MINIMUM_CACHED_TOKENS = 1024;

@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as v from 'valibot';
-import { sendEvent, sendJson } from '../http.ts';
-import { countTokens, type Reply, replyText, type ToolCall } from '../script.ts';
-import type { World } from '../world.ts';
+import { sendEvent, sendJson } from '../model/http.ts';
+import { countTokens, type Reply, replyText, type ToolCall } from '../model/script.ts';
+import type { World } from '../model/world.ts';
 import { type CacheUse, useCache } from './cache.ts';
 import { isCodeMode, prefixesOf, RequestSchema, turnOf } from './request.ts';
 

@@ -1,15 +1,15 @@
 import { driverNamed } from '../../drivers/catalog.ts';
 import { scrub } from '../../drivers/environment.ts';
 import type { Base } from '../../registry/bases.ts';
-import { digest } from '../../registry/digest.ts';
-import { attempt } from '../../registry/errors.ts';
-import { readIfPresent } from '../../registry/files.ts';
-import { parseJson } from '../../registry/records.ts';
 import { describeBilling, isSameBillingPath, type Profile } from '../../registry/session.ts';
 import type { Settings } from '../../registry/settings.ts';
-import { plural } from '../../registry/text.ts';
-import { billingFor } from '../billing.ts';
-import { Git } from '../git/git.ts';
+import { digest } from '../../system/digest.ts';
+import { attempt } from '../../system/errors.ts';
+import { readIfPresent } from '../../system/files.ts';
+import { parseJson } from '../../system/records.ts';
+import { plural } from '../../system/text.ts';
+import { Git } from '../../workspace/git.ts';
+import { billingFor } from './billing.ts';
 
 /** Hashes what defines the cached prefix and cannot be pinned: by content, never by path. */
 export function fingerprint(profile: Profile, env: NodeJS.ProcessEnv): Record<string, string> {

@@ -1,6 +1,6 @@
 import type { Base } from '../../registry/bases.ts';
 import type { AgentFacts } from '../../registry/session.ts';
-import { clip } from '../../registry/text.ts';
+import { clip } from '../../system/text.ts';
 
 const MAX_DIFFERENCE = 200;
 

@@ -2,11 +2,11 @@
 import { type Base, readBase, UNTOUCHED, type Warmth, writeBase } from '../../registry/bases.ts';
 import { addHold } from '../../registry/holds.ts';
 import type { Verdict } from '../../registry/progress.ts';
-import { isoTime } from '../../registry/records.ts';
 import type { Result } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import type { AgentFacts } from '../../registry/session.ts';
 import type { Lineage, Spec } from '../../registry/spec.ts';
+import { isoTime } from '../../system/records.ts';
 import { explainMiss } from './explain-miss.ts';
 import { areMissesAccepted, warmthOf } from './warmth.ts';
 

@@ -1,12 +1,12 @@
 import type { Base } from '../../registry/bases.ts';
-import { attempt } from '../../registry/errors.ts';
 import { type PriceTable, priceOf } from '../../registry/prices.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Billing } from '../../registry/session.ts';
 import { jobSettingsOf } from '../../registry/settings.ts';
 import type { UpkeepKind } from '../../registry/spec.ts';
-import { renderTemplate } from '../prompts.ts';
-import type { Submission } from '../queue/submit.ts';
+import { attempt } from '../../system/errors.ts';
+import { renderTemplate } from '../plan/prompts.ts';
+import type { Submission } from '../plan/submit.ts';
 import { affordablePings } from './economics.ts';
 import { areMissesAccepted, warmthOf } from './warmth.ts';
 

@@ -1,6 +1,6 @@
 import type { Base } from '../../registry/bases.ts';
-import { isoTime } from '../../registry/records.ts';
 import type { Profile, Session } from '../../registry/session.ts';
+import { isoTime } from '../../system/records.ts';
 
 const EXPIRING_SHARE = 0.75;
 const COLD_SHARE = 0.9;

@@ -1,11 +1,11 @@
 import { driverNamed } from '../../drivers/catalog.ts';
-import type { Driver } from '../../drivers/driver.ts';
-import { ForksError } from '../../registry/errors.ts';
+import type { Driver } from '../../drivers/core/driver.ts';
 import { type PriceTable, readPricesLeniently } from '../../registry/prices.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStart, type Start } from '../../registry/running.ts';
 import { readSpec, type Spec } from '../../registry/spec.ts';
-import type { Spared } from '../processes/family.ts';
+import { ForksError } from '../../system/errors.ts';
+import type { Spared } from '../../system/processes/family.ts';
 
 /** A job that has left the queue, with everything about it that does not change. */
 export interface Job {

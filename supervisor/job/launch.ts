@@ -1,12 +1,12 @@
 // How each step of a job is started.
 import { readFileSync } from 'node:fs';
-import type { Call, Invocation } from '../../drivers/driver.ts';
+import type { Call, Invocation } from '../../drivers/core/driver.ts';
 import { scrub } from '../../drivers/environment.ts';
 import { isUpkeep } from '../../registry/spec.ts';
-import { agentBudgetUsd } from '../budget.ts';
-import { platform } from '../processes/current.ts';
+import { platform } from '../../system/processes/current.ts';
+import type { Launch } from '../../system/programs/step.ts';
+import { agentBudgetUsd } from './budget.ts';
 import type { Host, Job } from './job.ts';
-import type { Launch } from './step.ts';
 
 export interface Plan extends Launch {
   input: string;

@@ -1,4 +1,4 @@
-import type { ResponseEvent, ResultEvent } from '../../drivers/events.ts';
+import type { ResponseEvent, ResultEvent } from '../../drivers/core/events.ts';
 import { costOf, type PriceTable, priceOf } from '../../registry/prices.ts';
 import { addUsage, NO_USAGE, promptTokens, type Usage } from '../../registry/progress.ts';
 

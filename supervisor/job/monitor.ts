@@ -1,6 +1,4 @@
-import { attempt } from '../../registry/errors.ts';
-import { changeStamp, statIfPresent } from '../../registry/files.ts';
-import { isoTime } from '../../registry/records.ts';
+import { withLock } from '../../registry/lock.ts';
 import type { Ending } from '../../registry/result.ts';
 import {
   readDeadline,
@@ -10,21 +8,23 @@ import {
   requestStop,
   writeHeartbeat,
 } from '../../registry/running.ts';
+import { monotonicSeconds, Stillness, Stopwatch } from '../../system/clock.ts';
+import { attempt } from '../../system/errors.ts';
+import { changeStamp, statIfPresent } from '../../system/files.ts';
+import { platform } from '../../system/processes/current.ts';
+import type { Family } from '../../system/processes/family.ts';
+import type { ProcessInfo } from '../../system/processes/platform.ts';
+import { sweep } from '../../system/processes/sweep.ts';
+import type { Step } from '../../system/programs/step.ts';
+import { isoTime } from '../../system/records.ts';
+import { Wake } from '../../system/wake.ts';
 import { recordFirstRequest } from '../bases/observe.ts';
-import { budgetVerdict, runBudgetEnding, spentUsd } from '../budget.ts';
-import { monotonicSeconds, Stillness, Stopwatch } from '../clock.ts';
-import { withLock } from '../lock.ts';
-import { platform } from '../processes/current.ts';
-import type { Family } from '../processes/family.ts';
-import type { ProcessInfo } from '../processes/platform.ts';
-import { sweep } from '../processes/sweep.ts';
-import { Wake } from '../wake.ts';
+import { budgetVerdict, runBudgetEnding, spentUsd } from './budget.ts';
 import { type Host, type Job, sparedBy } from './job.ts';
-import { recentProcessTable, ToolActivity } from './life.ts';
-import { ageNow, Pace } from './pace.ts';
+import { ageNow, Pace } from './poll-schedule.ts';
 import { steer } from './steer.ts';
-import type { Step } from './step.ts';
 import type { AgentStream } from './stream.ts';
+import { recentProcessTable, ToolActivity } from './tool-activity.ts';
 import { watchdogVerdict } from './watchdog.ts';
 
 /** How long an agent may take to exit after its result. */

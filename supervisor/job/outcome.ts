@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import type { ResultEvent } from '../../drivers/events.ts';
+import type { ResultEvent } from '../../drivers/core/events.ts';
 import { type Ending, failed, lost } from '../../registry/result.ts';
 
 const SHELL_SIGNAL_OFFSET = 128;

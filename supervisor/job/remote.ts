@@ -1,18 +1,18 @@
 // A remote job is an ordinary job whose agent step is the relay of `cluster/`.
 import { execFile } from 'node:child_process';
 import * as v from 'valibot';
-import { attempt } from '../../registry/errors.ts';
-import { changeStamp, readTail } from '../../registry/files.ts';
-import { packagePath } from '../../registry/package.ts';
+import { withLock } from '../../registry/lock.ts';
 import { roundUsd } from '../../registry/prices.ts';
 import { addUsage, NO_PROGRESS, NO_USAGE, type Progress } from '../../registry/progress.ts';
 import { type Attempts, type Beat, readMirror, readReturn } from '../../registry/remote.ts';
 import { type Ending, failed, lost, ReportSchema } from '../../registry/result.ts';
 import { writeDeadline } from '../../registry/running.ts';
+import { attempt } from '../../system/errors.ts';
+import { changeStamp, readTail } from '../../system/files.ts';
+import { packagePath } from '../../system/package.ts';
 import { recordFirstRequest } from '../bases/observe.ts';
-import { agentBudgetUsd } from '../budget.ts';
-import type { Outcome } from '../finish.ts';
-import { withLock } from '../lock.ts';
+import type { Outcome } from '../queue/finish.ts';
+import { agentBudgetUsd } from './budget.ts';
 import type { Host, Job } from './job.ts';
 import type { Plan } from './launch.ts';
 import { describeExit } from './outcome.ts';

@@ -1,16 +1,16 @@
-import { changeStamp } from '../../registry/files.ts';
 import { promptTokens } from '../../registry/progress.ts';
 import type { Findings, Report } from '../../registry/result.ts';
 import type { Session } from '../../registry/session.ts';
 import { isUpkeep } from '../../registry/spec.ts';
-import { plural } from '../../registry/text.ts';
+import { changeStamp } from '../../system/files.ts';
+import type { Step } from '../../system/programs/step.ts';
+import { plural } from '../../system/text.ts';
 import { savedUsd } from '../bases/economics.ts';
 import { systemTokensBound } from '../bases/verdict.ts';
 import type { Job } from './job.ts';
 import { unheardMessages } from './steer.ts';
-import type { Step } from './step.ts';
 import type { AgentStream } from './stream.ts';
-import type { Tally } from './tally.ts';
+import type { Tally } from './stream-state.ts';
 
 /** A base that takes more of the context window than this leaves forks little room. */
 const CROWDED_SHARE = 0.7;

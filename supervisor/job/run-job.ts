@@ -1,12 +1,12 @@
-import { messageOf } from '../../registry/errors.ts';
-import { readIfPresent } from '../../registry/files.ts';
 import { NOBODY } from '../../registry/markers.ts';
+import { self } from '../../registry/owners.ts';
 import { type Ending, failed, OK } from '../../registry/result.ts';
 import { isRemote } from '../../registry/spec.ts';
-import { finishJob, type Outcome, unstartedOutcome } from '../finish.ts';
-import { commitLeftovers, describeWork, prepareWorktree } from '../git/worktree.ts';
-import { self } from '../owners.ts';
-import { compareScope } from '../processes/current.ts';
+import { messageOf } from '../../system/errors.ts';
+import { readIfPresent } from '../../system/files.ts';
+import { compareScope } from '../../system/processes/current.ts';
+import { commitLeftovers, describeWork, prepareWorktree } from '../../workspace/worktree.ts';
+import { finishJob, type Outcome, unstartedOutcome } from '../queue/finish.ts';
 import type { Host, Job } from './job.ts';
 import { callOf, planCommand, planInvocation } from './launch.ts';
 import { agentEnding, describeExit } from './outcome.ts';

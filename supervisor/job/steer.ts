@@ -1,10 +1,10 @@
-import type { SteeringProtocol } from '../../drivers/driver.ts';
-import { attempt } from '../../registry/errors.ts';
+import type { SteeringProtocol } from '../../drivers/core/driver.ts';
 import { type Letter, readLetters, readReceipt, signReceipt } from '../../registry/mailbox.ts';
 import type { Run } from '../../registry/run.ts';
+import { attempt } from '../../system/errors.ts';
+import type { Step } from '../../system/programs/step.ts';
 import type { Job } from './job.ts';
-import type { Step } from './step.ts';
-import type { Tally } from './tally.ts';
+import type { Tally } from './stream-state.ts';
 
 /** Passes waiting letters to the agent, and lets it exit once it has nothing left to answer. */
 export function steer({ run, id, driver }: Job, step: Step, tally: Tally): void {

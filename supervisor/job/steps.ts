@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
-import { messageOf } from '../../registry/errors.ts';
 import { type Ending, failed } from '../../registry/result.ts';
 import { readStop, type StepName } from '../../registry/running.ts';
 import { isRemote } from '../../registry/spec.ts';
-import type { ProcessInfo } from '../processes/platform.ts';
+import { messageOf } from '../../system/errors.ts';
+import type { ProcessInfo } from '../../system/processes/platform.ts';
+import { Step } from '../../system/programs/step.ts';
 import type { Host, Job } from './job.ts';
 import type { Plan } from './launch.ts';
 import { Monitor } from './monitor.ts';
 import { RemoteStream } from './remote.ts';
-import { Step } from './step.ts';
 import { AgentStream } from './stream.ts';
 
 /** Why a job was left without a result. */

@@ -1,12 +1,12 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
-import type { LineReader, Source } from '../../drivers/driver.ts';
-import { attempt } from '../../registry/errors.ts';
+import type { LineReader, Source } from '../../drivers/core/driver.ts';
 import { roundUsd } from '../../registry/prices.ts';
 import type { Progress } from '../../registry/progress.ts';
+import { attempt } from '../../system/errors.ts';
+import { FileFollower, type Line } from '../../system/lines.ts';
 import { cacheReport } from '../bases/verdict.ts';
 import type { Job } from './job.ts';
-import { FileFollower, type Line } from './lines.ts';
-import { Tally } from './tally.ts';
+import { Tally } from './stream-state.ts';
 
 /** After this long a reading pauses, so that an endless stream cannot starve the watchdogs. */
 const LONGEST_READ_MS = 200;

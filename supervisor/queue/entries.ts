@@ -1,8 +1,8 @@
-import { attempt } from '../../registry/errors.ts';
 import { type Marker, unfinishedMarkers } from '../../registry/markers.ts';
+import { ownerCheck } from '../../registry/owners.ts';
 import type { Run } from '../../registry/run.ts';
 import { readSpec, type Spec } from '../../registry/spec.ts';
-import { ownerCheck } from '../owners.ts';
+import { attempt } from '../../system/errors.ts';
 
 /** An unfinished job. */
 export interface Entry extends Marker {

@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { driverNamed } from '../../drivers/catalog.ts';
 import { readBase, updateBase } from '../../registry/bases.ts';
-import { changeStamp, statIfPresent } from '../../registry/files.ts';
 import { moveMarker } from '../../registry/markers.ts';
-import { isoTime } from '../../registry/records.ts';
 import type { Run } from '../../registry/run.ts';
 import { writeStart } from '../../registry/running.ts';
 import type { Lineage, Spec } from '../../registry/spec.ts';
+import { changeStamp, statIfPresent } from '../../system/files.ts';
+import { isoTime } from '../../system/records.ts';
 import type { Entry } from './entries.ts';
 
 /** Takes a job from the queue. Call with the run's lock held. */

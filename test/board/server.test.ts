@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
-import { startBoard } from '../../board/server.ts';
+import { startBoard } from '../../frontends/board/server.ts';
 import { act, standInProject } from '../support/project.ts';
 import { lastContact, serve } from './support.ts';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { appendFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { changeStamp } from '../../registry/files.ts';
+import { changeStamp } from '../../system/files.ts';
 import { until } from '../support/until.ts';
 
 const BROWSER = (process.env.PATH ?? '')

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { parse } from 'csv-parse/sync';
-import { exportUsage } from '../../cli/export.ts';
 import { costReport } from '../../commands/views/cost-report.ts';
+import { exportUsage } from '../../frontends/cli/export.ts';
 
 function reportOf(models, by = 'model') {
   const entry = {

@@ -2,19 +2,19 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import stringWidth from 'string-width';
-import { commandHelp, overviewHelp } from '../../cli/help.ts';
-import { plain } from '../../cli/plain.ts';
-import { Page } from '../../cli/text/page.ts';
+import { fieldsOf } from '../../commands/core/fields.ts';
+import { costReport } from '../../commands/views/cost-report.ts';
+import { plain } from '../../frontends/cli/core/plain.ts';
+import { commandHelp, overviewHelp } from '../../frontends/cli/help.ts';
+import { Page } from '../../frontends/cli/text/layout/page.ts';
+import { count, dollars, duration, percent } from '../../frontends/cli/text/layout/units.ts';
 import {
   renderError,
   renderItem,
   renderProgress,
   renderReply,
   renderWatch,
-} from '../../cli/text/render.ts';
-import { count, dollars, duration, percent } from '../../cli/text/units.ts';
-import { fieldsOf } from '../../commands/fields.ts';
-import { costReport } from '../../commands/views/cost-report.ts';
+} from '../../frontends/cli/text/render.ts';
 import { PROGRAM } from '../../program.ts';
 
 const look = (width) => ({ width, hasColour: false });

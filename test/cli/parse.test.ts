@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { parseCommandLine } from '../../cli/parse.ts';
-import { didYouMean } from '../../cli/suggest.ts';
+import { parseCommandLine } from '../../frontends/cli/parse.ts';
+import { didYouMean } from '../../frontends/cli/suggest.ts';
 import { PROGRAM } from '../../program.ts';
 
 const parse = (...args) => parseCommandLine(args, PROGRAM);

@@ -4,7 +4,7 @@ import { copyFileSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { connect, createSecureServer } from 'node:http2';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { scripted } from '../../simulator/script.ts';
+import { scripted } from '../../simulator/model/script.ts';
 import { destroy, look } from '../support/processes.ts';
 import { createProject, filler, write } from '../support/project.ts';
 import { until } from '../support/until.ts';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { scripted } from '../../simulator/script.ts';
+import { scripted } from '../../simulator/model/script.ts';
 import { gated, killAndAwait, untilResponding } from '../support/jobs.ts';
 import { bash, standInProject, trainedProject } from '../support/project.ts';
 import { until } from '../support/until.ts';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { scripted } from '../../simulator/script.ts';
+import { scripted } from '../../simulator/model/script.ts';
 import { endings, gated, untilResponding } from '../support/jobs.ts';
 import { act, createProject, filler, STAND_IN, standInProject } from '../support/project.ts';
 

@@ -4,7 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { DRIVERS } from '../../drivers/catalog.ts';
-import { scripted } from '../../simulator/script.ts';
+import { scripted } from '../../simulator/model/script.ts';
 import { createProject, filler } from '../support/project.ts';
 import { until } from '../support/until.ts';
 import { assertBookedAsBilled, chargesFor, runJob } from './support.ts';

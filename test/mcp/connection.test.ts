@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { PassThrough } from 'node:stream';
 import { test } from 'node:test';
-import { Connection } from '../../mcp/connection.ts';
+import { Connection } from '../../frontends/mcp/connection.ts';
 
 const REPLY = { jsonrpc: '2.0', id: 7, result: {} };
 

@@ -5,7 +5,7 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
-import { scripted } from '../../simulator/script.ts';
+import { scripted } from '../../simulator/model/script.ts';
 import { bash, createProject, FORKS, filler } from '../support/project.ts';
 
 const REQUEST = 'Have forks review this repository.';

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { test } from 'node:test';
 import { COMMANDS } from '../../commands/table.ts';
-import { countTokens } from '../../simulator/script.ts';
+import { countTokens } from '../../simulator/model/script.ts';
 import { heldFork, jobsOf } from '../library/held-fork.ts';
 import { act, FORKS, standInProject } from '../support/project.ts';
 import { until } from '../support/until.ts';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { LedgerEntrySchema, ledgerEntry, readUsualLine } from '../../registry/ledger-line.ts';
-import { parseRecord, serializeRecord } from '../../registry/records.ts';
+import { parseRecord, serializeRecord } from '../../system/records.ts';
 import { holds } from '../support/properties.ts';
 
 const tokens = fc.nat(1e9);

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { scripted } from '../../simulator/script.ts';
+import { scripted } from '../../simulator/model/script.ts';
 import {
   endings,
   gated,

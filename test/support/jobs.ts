@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { replaceDurably } from '../../registry/files.ts';
-import { scripted } from '../../simulator/script.ts';
+import { scripted } from '../../simulator/model/script.ts';
+import { replaceDurably } from '../../system/files.ts';
 import { until } from './until.ts';
 
 export const UNAUTHORIZED = { status: 401, type: 'authentication_error', message: 'bad key' };

@@ -2,8 +2,8 @@
 // `lock-contender.ts RUN pause` stops itself while it holds the lock.
 import { appendFileSync, writeSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withLock } from '../../registry/lock.ts';
 import { Run } from '../../registry/run.ts';
-import { withLock } from '../../supervisor/lock.ts';
 
 const [dir, role, turnsToLive] = process.argv.slice(2);
 const run = new Run(dir);

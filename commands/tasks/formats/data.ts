@@ -1,4 +1,6 @@
 // The shapes that a list may have in JSON and in YAML.
+
+import { badTasks } from '../task.ts';
 import {
   assertCount,
   fieldKey,
@@ -9,8 +11,7 @@ import {
   listOf,
   type Row,
   rowOf,
-} from '../row.ts';
-import { badTasks } from '../task.ts';
+} from './row.ts';
 
 /** Each document is a list, an object that has one under `tasks`, or a single task. */
 export function listingOf(documents: unknown[], title: string): Listing {

@@ -1,10 +1,10 @@
 import { join, parse } from 'node:path';
-import { listFolder } from '../../../registry/files.ts';
+import { listFolder } from '../../../system/files.ts';
 import { BRIEF } from '../../input/brief.ts';
 import { readTextFile } from '../../input/text-source.ts';
 import { nameForFile } from '../names.ts';
-import { assertCount, isBlank, isRecord, type Listing, listOf, type Row, rowOf } from '../row.ts';
 import { assertTotalSize, badTasks } from '../task.ts';
+import { assertCount, isBlank, isRecord, type Listing, listOf, type Row, rowOf } from './row.ts';
 import { parseYaml } from './yaml.ts';
 
 const BRIEF_FILE = /^(?!readme\.).+\.(md|markdown|txt)$/i;

@@ -1,5 +1,6 @@
-import { messageOf } from '../../../registry/errors.ts';
-import { parseJson } from '../../../registry/records.ts';
+import { messageOf } from '../../../system/errors.ts';
+import { parseJson } from '../../../system/records.ts';
+import { itemRows, listingOf } from './data.ts';
 import {
   assertCount,
   atLine,
@@ -8,8 +9,7 @@ import {
   type Row,
   type Source,
   syntaxError,
-} from '../row.ts';
-import { itemRows, listingOf } from './data.ts';
+} from './row.ts';
 
 const WHOLE_VALUE = /^(\{.*\},?|".*")$/s;
 

@@ -10,7 +10,7 @@ import {
   type Row,
   rowOf,
   type Source,
-} from '../row.ts';
+} from './row.ts';
 
 const QUOTED_BY_GIT = /^"((?:[ !#-[\]-~]|\\["\\]|\\[23][0-7]{2})+)"$/;
 

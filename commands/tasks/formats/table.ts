@@ -1,5 +1,6 @@
 // CSV and its kin, as spreadsheets and people save them.
-import { attempt, messageOf } from '../../../registry/errors.ts';
+import { attempt, messageOf } from '../../../system/errors.ts';
+import { badTasks } from '../task.ts';
 import {
   assertCount,
   atLine,
@@ -11,8 +12,7 @@ import {
   rowOf,
   type Source,
   syntaxError,
-} from '../row.ts';
-import { badTasks } from '../task.ts';
+} from './row.ts';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 /** Text never holds this, so a table of one column keeps its commas. */

@@ -1,7 +1,7 @@
-import { messageOf } from '../../../registry/errors.ts';
-import { assertCount, atLine, type Listing, listOf, type Source, syntaxError } from '../row.ts';
+import { messageOf } from '../../../system/errors.ts';
 import { badTasks } from '../task.ts';
 import { listingOf } from './data.ts';
+import { assertCount, atLine, type Listing, listOf, type Source, syntaxError } from './row.ts';
 
 export async function readYaml(source: Source): Promise<Listing> {
   assertCount(countItems(source.text), source.title);

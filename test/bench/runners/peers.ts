@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { scripted } from '../../../simulator/script.ts';
+import { scripted } from '../../../simulator/model/script.ts';
 import { bash } from '../../support/project.ts';
 import { until } from '../../support/until.ts';
 import { folderCopier } from './copy.ts';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { resolve } from 'node:path';
 import { test } from 'node:test';
-import { resolvePath } from '../../../commands/input/paths.ts';
+import { resolvePath } from '../../../commands/core/paths.ts';
 
 const onWindows = (given) => resolvePath(given, 'D:\\work', 'win32');
 

@@ -4,8 +4,8 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import * as v from 'valibot';
 import { deriveName } from '../../../commands/tasks/names.ts';
-import { parentsFirst } from '../../../commands/tasks/order.ts';
 import { NameSchema } from '../../../registry/names.ts';
+import { parentsFirst } from '../../../system/order.ts';
 import { folderWith, named, namesOf, piped, promptsOf, refused } from './support.ts';
 
 const json = (...rows) => JSON.stringify(rows);

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { scripted } from '../../../simulator/script.ts';
+import { scripted } from '../../../simulator/model/script.ts';
 import { OVERLOADED } from '../../support/jobs.ts';
 import { bash, createProject, trainedProject, write } from '../../support/project.ts';
 

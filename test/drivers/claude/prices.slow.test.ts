@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { BUILT_IN_PRICES, costOf, LONG_TTL_S } from '../../../registry/prices.ts';
-import { scripted } from '../../../simulator/script.ts';
+import { scripted } from '../../../simulator/model/script.ts';
 import { bash, createProject } from '../../support/project.ts';
 
 test('the price table agrees with what Claude Code charges', async (t) => {

@@ -7,7 +7,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { codex } from '../../../drivers/codex/driver.ts';
-import { scripted } from '../../../simulator/script.ts';
+import { scripted } from '../../../simulator/model/script.ts';
 import { createProject, FORKS, filler } from '../../support/project.ts';
 import { forksLine, inTerminal, NEEDS_PTY } from '../../support/terminal.ts';
 import { until } from '../../support/until.ts';

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { codex } from '../../../drivers/codex/driver.ts';
 import { BUILT_IN_PRICES } from '../../../registry/prices.ts';
-import { Tally } from '../../../supervisor/job/tally.ts';
+import { Tally } from '../../../supervisor/job/stream-state.ts';
 
 const THREAD = '01a2ac8e-5830-7152-a915-941c2e286741';
 const STARTED = output({ type: 'thread.started', thread_id: THREAD });

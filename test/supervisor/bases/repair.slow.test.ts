@@ -1,7 +1,7 @@
 // The base is still paid for once when its upkeep goes wrong.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { scripted } from '../../../simulator/script.ts';
+import { scripted } from '../../../simulator/model/script.ts';
 import { ageBase, gated, OVERLOADED, untilResponding } from '../../support/jobs.ts';
 import { filler, trainedProject } from '../../support/project.ts';
 

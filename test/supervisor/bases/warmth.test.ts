@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { scripted } from '../../../simulator/script.ts';
+import { scripted } from '../../../simulator/model/script.ts';
 import { ageBase, endings, gated, untilNoSupervisor, untilResponding } from '../../support/jobs.ts';
 import { createProject, filler, trainedProject } from '../../support/project.ts';
 import { until } from '../../support/until.ts';

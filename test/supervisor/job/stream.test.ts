@@ -4,8 +4,8 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { reader } from '../../../drivers/claude/reader.ts';
 import { BUILT_IN_PRICES } from '../../../registry/prices.ts';
-import { LineSplitter, MAX_LINE_BYTES } from '../../../supervisor/job/lines.ts';
-import { Tally } from '../../../supervisor/job/tally.ts';
+import { Tally } from '../../../supervisor/job/stream-state.ts';
+import { LineSplitter, MAX_LINE_BYTES } from '../../../system/lines.ts';
 import { holds } from '../../support/properties.ts';
 
 function recorded(name) {

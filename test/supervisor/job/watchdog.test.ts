@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { Stopwatch } from '../../../supervisor/clock.ts';
 import { watchdogVerdict } from '../../../supervisor/job/watchdog.ts';
+import { Stopwatch } from '../../../system/clock.ts';
 import { holds } from '../../support/properties.ts';
 
 const seconds = fc.integer({ min: 1, max: 50 });

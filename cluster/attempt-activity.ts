@@ -1,0 +1,151 @@
+// The activity: it starts an attempt or finds it running, reports on it, and delivers its result.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Context } from '@temporalio/activity';
+import * as v from 'valibot';
+import { NO_PROGRESS, ProgressSchema } from '../registry/progress.ts';
+import type { Attempts, Beat } from '../registry/remote.ts';
+import { readHeartbeat, readStepRecord } from '../registry/running.ts';
+import { attempt, messageOf } from '../system/errors.ts';
+import { oneLine } from '../system/text.ts';
+import type { Exchange, Files, Parcel } from './exchange.ts';
+import { type Assignment, attemptRef, taskRef } from './protocol.ts';
+import { Guest, type Premises } from './worker-attempt.ts';
+
+export const BEAT_MS = 500;
+/** Each sending of the log is a push, so they grow rarer as the job goes on. */
+const LOG_PAUSE_MS = { first: 5000, longest: 30_000 };
+const RETRY_MS = 2000;
+const LONGEST_PROBLEM = 1000;
+
+export interface Station extends Premises {
+  host: string;
+  ownQueue: string;
+  exchange: Exchange;
+}
+
+export class Attendant {
+  readonly #station: Station;
+  readonly #assignment: Assignment;
+  readonly #context: Context;
+  readonly #guest: Guest;
+  #logBytes = 0;
+  #logPauseMs = LOG_PAUSE_MS.first;
+  #logDueAt = performance.now() + LOG_PAUSE_MS.first;
+  #trouble: string | null = null;
+
+  constructor(station: Station, assignment: Assignment, context: Context) {
+    this.#station = station;
+    this.#assignment = assignment;
+    this.#context = context;
+    this.#guest = new Guest(station, assignment.id, assignment.attempt);
+  }
+
+  /** Returns the attempt's last beat. Unless that says otherwise, the job is still running here. */
+  async attend(): Promise<Attempts> {
+    const beat = () => attempt(() => this.#context.heartbeat(this.#report()));
+    // Before anything starts, so that the workflow knows where to look for it.
+    beat();
+    const timer = setInterval(beat, BEAT_MS);
+    try {
+      const problem = await this.#admit().then(() => null, describe);
+      if (problem !== null) return this.#report({ problem });
+      return this.#report({ is_delivered: await this.#follow() });
+    } finally {
+      clearInterval(timer);
+    }
+  }
+
+  async #admit(): Promise<void> {
+    if (this.#guest.hasArrived()) return;
+    const { lost } = this.#assignment;
+    const wastedUsd = lost.reduce((sum, { progress }) => sum + (progress.cost_usd ?? 0), 0);
+    await this.#guest.admit(await this.#receiveTask(), wastedUsd);
+    this.#trouble = null;
+  }
+
+  /** A worker that is without the exchange for too long gives the job up, as a silent one does. */
+  async #receiveTask(): Promise<Parcel> {
+    const { id, lost_after_s } = this.#assignment;
+    const { cancellationSignal } = this.#context;
+    const giveUpAt = performance.now() + lost_after_s * 1000;
+    for (;;) {
+      try {
+        return await this.#station.exchange.receive(taskRef(id));
+      } catch (error) {
+        if (cancellationSignal.aborted || performance.now() > giveUpAt) throw error;
+        this.#trouble = describe(error);
+      }
+      await sleep(RETRY_MS);
+    }
+  }
+
+  /** Returns whether the result was delivered. Only the orchestrator's wish ends the job. */
+  async #follow(): Promise<boolean> {
+    const { cancellationSignal } = this.#context;
+    // The loop may be in a push that hangs, and the job must not go on spending meanwhile.
+    cancellationSignal.addEventListener('abort', () => void this.#stopIfAsked().catch(() => {}));
+    for (;;) {
+      const isLeaving = cancellationSignal.aborted;
+      try {
+        await this.#stopIfAsked();
+        const result = this.#guest.result();
+        if (result) {
+          await this.#send({ ...this.#guest.packResult(result), host: this.#station.host });
+          return true;
+        }
+        if (!isLeaving) await this.#sendLogIfDue();
+      } catch (error) {
+        this.#trouble = describe(error);
+      }
+      if (isLeaving) return false;
+      await sleep(this.#trouble ? LOG_PAUSE_MS.first : BEAT_MS / 2);
+    }
+  }
+
+  async #stopIfAsked(): Promise<void> {
+    if (this.#context.cancellationDetails?.cancelRequested) await this.#guest.stop();
+  }
+
+  async #sendLogIfDue(): Promise<void> {
+    if (performance.now() < this.#logDueAt) return;
+    this.#logPauseMs = Math.min(this.#logPauseMs * 2, LOG_PAUSE_MS.longest);
+    this.#logDueAt = performance.now() + this.#logPauseMs;
+    if (this.#guest.log().length > this.#logBytes) await this.#send({});
+  }
+
+  async #send(files: Files): Promise<void> {
+    const { id, attempt } = this.#assignment;
+    const log = this.#guest.log();
+    const all = { ...files, 'agent.out': log };
+    await this.#station.exchange.send(attemptRef(id, attempt), await this.#guest.commit(), all);
+    this.#logBytes = log.length;
+    this.#trouble = null;
+  }
+
+  #report(change: Partial<Beat> = {}): Attempts {
+    const { run, job } = this.#guest;
+    const { host, ownQueue } = this.#station;
+    const heartbeat = readHeartbeat(run, job);
+    const progress = v.parse(
+      ProgressSchema,
+      this.#guest.result() ?? heartbeat?.progress ?? NO_PROGRESS,
+    );
+    const current: Beat = {
+      attempt: this.#assignment.attempt,
+      worker: ownQueue,
+      activity: this.#trouble ?? heartbeat?.activity ?? 'Starting',
+      // Denials quote the agent's commands and files, which belong on the exchange.
+      progress: { ...progress, denials: [], host },
+      agent_started_at: readStepRecord(run, job, 'agent')?.started_at ?? null,
+      log_bytes: this.#logBytes,
+      is_delivered: false,
+      problem: null,
+      ...change,
+    };
+    return { current, lost: this.#assignment.lost };
+  }
+}
+
+function describe(error: unknown): string {
+  return oneLine(messageOf(error), LONGEST_PROBLEM);
+}

@@ -1,0 +1,31 @@
+import { readBases } from '../../registry/bases.ts';
+import { knownRuns } from '../../registry/known-runs.ts';
+import { unfinishedMarkers } from '../../registry/markers.ts';
+import { isKeptWarm } from '../../supervisor/bases/upkeep.ts';
+import { assertTrusted, OpenRun } from '../core/open-run.ts';
+import { type Attention, registryAttention } from '../views/attention.ts';
+
+/**
+ * Visits each other run of this user that may still spend. Trouble in one does not hide the rest.
+ * A visit is no orchestrator call and adopts nothing, or looking would keep forgotten jobs alive.
+ */
+export async function visitOtherRuns<T>(here: OpenRun, visit: (opened: OpenRun) => T | Promise<T>) {
+  const { context, full } = here;
+  const found: T[] = [];
+  const problems: Attention[] = [];
+  const others = knownRuns(context.env).filter(({ dir }) => dir !== here.run.dir);
+  const visits = others.map(async (run) => {
+    try {
+      const isActive =
+        unfinishedMarkers(run).length > 0 ||
+        readBases(run).some((base) => isKeptWarm(base, Date.now()));
+      if (!isActive) return;
+      assertTrusted(run, context.env);
+      found.push(await visit(new OpenRun(run, { run: run.dir, full }, context)));
+    } catch (error) {
+      problems.push(registryAttention(error));
+    }
+  });
+  await Promise.all(visits);
+  return { found, problems };
+}

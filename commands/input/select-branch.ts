@@ -1,0 +1,66 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { nameOf } from '../../registry/names.ts';
+import { readSpec } from '../../registry/spec.ts';
+import { attempt, ForksError } from '../../system/errors.ts';
+import { listFolder } from '../../system/files.ts';
+import { ForkBranch } from '../../workspace/fork-branch.ts';
+import type { OpenRun } from '../core/open-run.ts';
+import { type Matching, selectName } from './select.ts';
+
+export function selectBranch(opened: OpenRun, given: string, matching: Matching): ForkBranch {
+  const name = selectName(opened.run, given, matching);
+  const fork = ForkBranch.named(opened.run, name, opened.context.env);
+  if (fork) return unmoved(fork);
+  throw new ForksError(
+    'no_worktree',
+    `${name} has no worktree, so it has no branch of its own.`,
+    'Only forks started with --worktree have one. `git diff` shows what others changed.',
+  );
+}
+
+/** Every worktree fork of the run, oldest first. */
+export function allBranches({ run, context }: OpenRun): ForkBranch[] {
+  const firstSpecs = listFolder(run.path('jobs'))
+    .filter((job) => job.endsWith('.1'))
+    .flatMap((job) => attempt(() => readSpec(run, job)) ?? []);
+  return firstSpecs
+    .sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at))
+    .flatMap(({ job }) => ForkBranch.named(run, nameOf(job), context.env) ?? [])
+    .filter((fork) => !(isCleaned(fork) && hasMoved(fork)))
+    .map(unmoved);
+}
+
+/** Its paths are absolute, so from a copy of the run they lead to the original's work. */
+function hasMoved({ run, worktree }: ForkBranch): boolean {
+  const recordedRun = attempt(() => realpathSync(dirname(dirname(worktree.path))));
+  return recordedRun !== realpathSync(run.dir) || !existsSync(worktree.repo);
+}
+
+function unmoved(fork: ForkBranch): ForkBranch {
+  if (!hasMoved(fork)) return fork;
+  const { name, worktree } = fork;
+  throw new ForksError(
+    'run_moved',
+    `The run or its repository has been moved or copied: ${name} worked in ${worktree.path}, for ${worktree.repo}.`,
+    `Run the command at the old place, or use git itself on the branch ${worktree.branch}.`,
+  );
+}
+
+/** Adds the forks that these come after, and puts each before its dependents. */
+export function withParentsFirst(forks: ForkBranch[]): ForkBranch[] {
+  const ordered: ForkBranch[] = [];
+  const seen = new Set<string>();
+  const visit = (fork: ForkBranch) => {
+    if (seen.has(fork.name)) return;
+    seen.add(fork.name);
+    for (const parent of fork.parents()) if (!isCleaned(parent)) visit(parent);
+    ordered.push(fork);
+  };
+  for (const fork of forks) visit(fork);
+  return ordered;
+}
+
+export function isCleaned(fork: ForkBranch): boolean {
+  return fork.work()?.state === 'removed';
+}

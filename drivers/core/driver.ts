@@ -1,0 +1,111 @@
+import type { Approval } from '../../registry/running.ts';
+import type { Billing, Profile } from '../../registry/session.ts';
+import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
+import type { Kind, Lineage, Worktree } from '../../registry/spec.ts';
+import type { AgentEvent } from './events.ts';
+
+export type Env = NodeJS.ProcessEnv;
+
+/** Everything that a driver needs to run its agent once. */
+export interface Call extends Lineage {
+  kind: Kind;
+  /** The id proposed for a new session, or that of the resumed one. */
+  sessionId: string;
+  prompt: string;
+  cwd: string;
+  /** The agent's own folder. */
+  home: string;
+  settings: JobSettings;
+  /** What the agent may spend: the lesser of the job's budget and what is left of the run's. */
+  budgetUsd: number | null;
+  images: string[];
+  worktree: Worktree | null;
+  /** Variables that tell `forks` that it runs inside this job. The agent's tools must get them. */
+  marks: Record<string, string>;
+  runDir: string;
+  /** Where the driver may put files that the agent needs. */
+  jobDir: string;
+  /** The one file outside its folder that the agent may write. Null for a read-only call. */
+  notePath: string | null;
+}
+
+export interface Invocation {
+  args: string[];
+  /** Added to the scrubbed environment. */
+  env: Record<string, string>;
+  input: string;
+  /** Shown with the job's result. */
+  warnings?: string[];
+}
+
+/** What to write to the standard input of an agent that listens there while it works. */
+export interface SteeringProtocol {
+  /** The agent confirms the id with a `heard` event. */
+  message(id: string, text: string, interrupts: boolean): string;
+  answer(approval: Approval, isAllowed: boolean): string;
+}
+
+export type Feature = keyof GivenSettings | 'image';
+
+/** The files in which an agent tells what it does. */
+export type Source = 'output' | 'transcript' | 'stderr';
+
+/** Turns one line, by default of the output, into events. It may keep state, and must accept any text. */
+export type LineReader = (line: string, source?: Source) => AgentEvent[];
+
+/** What the installed binary accepts. Null where its help does not say. */
+export interface Offer {
+  permissionModes: string[] | null;
+  efforts: string[] | null;
+}
+
+/** What the agent will find around it when it starts. */
+export interface Surroundings {
+  env: Env;
+  cwd: string;
+}
+
+/** All that forks knows about one kind of agent. A driver describes calls; it never spawns. */
+export interface Driver {
+  name: string;
+  title: string;
+  /** The program's name on PATH, and a variable that names its path and comes first. */
+  program: string;
+  programVariable: string | null;
+  installHint: string;
+  /** Names that stand for a model which only the agent can resolve. */
+  modelAliases: string[];
+  /** Command lines of daemons that the agent shares with its other sessions. */
+  sharedDaemons: RegExp[];
+  /** The settings that this agent cannot honour, each with the reason. They are refused. */
+  lacks: Partial<Record<Feature, string>>;
+  /** Null if the agent cannot be steered. */
+  steering: SteeringProtocol | null;
+  /** What the reader must follow besides the output, where that does not say what was spent. */
+  sideSources: Exclude<Source, 'output'>[];
+  /** The arguments that print the help of a headless call, and the flags that it must list. */
+  helpArgs: string[];
+  neededFlags: string[];
+  /** Arguments that succeed only if the agent has credentials, or null if it plainly has. */
+  login(surroundings: Surroundings): { args: string[] | null; hint: string };
+
+  /** Whether a variable belongs to a running session of this agent, and must not be inherited. */
+  isSessionVariable(name: string): boolean;
+  /** The folder of the agent's settings and transcripts. */
+  home(env: Env): string;
+  billing(surroundings: Surroundings): Billing;
+  warnings(surroundings: Surroundings, model: string | null): string[];
+  /** Named values that shape the cached prefix and cannot be pinned. They are stored hashed. */
+  prefixInputs(surroundings: Surroundings, profile: Profile): Record<string, string>;
+  /** The tools that these deny rules would take away from the model, changing the prefix. */
+  removedTools(rules: string[], tools: string[] | null): string[];
+  parseOffer(help: string): Offer;
+
+  /** A call that must come first and spends nothing. `invocation` gets its output. */
+  preparation(call: Call): Invocation | null;
+  invocation(call: Call, prepared: string | null): Invocation;
+  /** The arguments that open a session, or a branch of it, in the agent's own interface. */
+  interactiveArgs(profile: Profile, sessionId: string, branches: boolean): string[];
+  reader(call: Pick<Call, 'kind' | keyof Lineage>, env: Env): LineReader;
+  findTranscript(home: string, sessionId: string): string | null;
+}

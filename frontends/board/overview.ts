@@ -1,0 +1,142 @@
+import { basename, dirname } from 'node:path';
+import { isInsideFork } from '../../commands/core/command.ts';
+import type { OpenRun } from '../../commands/core/open-run.ts';
+import {
+  type Attention,
+  byUrgency,
+  registryAttention,
+  situationOf,
+} from '../../commands/views/attention.ts';
+import { baseView } from '../../commands/views/base.ts';
+import { bookedJobs, costReport } from '../../commands/views/cost-report.ts';
+import { type JobView, jobView } from '../../commands/views/job.ts';
+import { readBases } from '../../registry/bases.ts';
+import type { LedgerEntry } from '../../registry/ledger-line.ts';
+import type { Marker } from '../../registry/markers.ts';
+import { roundUsd } from '../../registry/prices.ts';
+import type { Run } from '../../registry/run.ts';
+import { readSettings } from '../../registry/settings.ts';
+import { isUpkeep } from '../../registry/spec.ts';
+import { liveUsd } from '../../supervisor/job/budget.ts';
+import { changeStamp } from '../../system/files.ts';
+import { oneLine } from '../../system/text.ts';
+import type { JobRow, Spend, Summary } from './protocol.ts';
+import { readable } from './readable.ts';
+
+const GIST_LENGTH = 160;
+const HISTORY_POINTS = 200;
+
+/** Looks at a run again and again. Only running jobs are read each time. */
+export class Overview {
+  readonly #opened: OpenRun;
+  #books: Books | null = null;
+  /** A row holds for as long as its job's version is the same. */
+  #rows = new Map<string, { version: string | null; row: JobRow }>();
+
+  constructor(opened: OpenRun) {
+    this.#opened = opened;
+  }
+
+  read(): { summary: Summary; rows: JobRow[] } {
+    const { run, context } = this.#opened;
+    // Unfinished jobs come first, so that one which ends meanwhile is in the books.
+    const { entries, held, attention } = situationOf(this.#opened);
+    const stamp = changeStamp(run.path('ledger.jsonl'));
+    if (this.#books?.stamp !== stamp) this.#books = readBooks(run, stamp);
+    const { booked, report, history } = this.#books;
+    const problems = this.#refreshRows(entries, booked);
+
+    const settings = readSettings(run);
+    const { total_usd, estimated_usd, unpriced_jobs, saved_usd, cache } = report;
+    const summary: Summary = {
+      title: titleOf(run),
+      folder: run.dir,
+      may_act: !isInsideFork(context),
+      attention: byUrgency([...attention, ...problems]),
+      held: [...held],
+      bases: readBases(run).map((base) => ({
+        ...baseView(base, entries, settings, context.env),
+        warm_since: base.warmth.touched_at,
+      })),
+      spend: {
+        spent_usd: roundUsd((total_usd ?? 0) + liveUsd(run)),
+        budget_usd: settings.budget_usd ?? null,
+        estimated_usd,
+        unpriced_jobs,
+        saved_usd,
+        cache,
+        history,
+      },
+    };
+    return { summary, rows: [...this.#rows.values()].map(({ row }) => row) };
+  }
+
+  /** Returns what kept any job from being read. */
+  #refreshRows(unfinished: Marker[], booked: LedgerEntry[]): Attention[] {
+    const known = this.#rows;
+    const problems: Attention[] = [];
+    this.#rows = new Map();
+    const refresh = (job: string, marker: Marker | null, version: string | null) => {
+      const kept = known.get(job);
+      try {
+        const isCurrent = kept && version !== null && kept.version === version;
+        const row = isCurrent ? kept.row : rowOf(jobView(this.#opened.run, job, marker));
+        this.#rows.set(job, { version, row });
+      } catch (error) {
+        problems.push(registryAttention(error, job));
+      }
+    };
+    for (const { job, ended_at: endedAt } of booked) refresh(job, null, endedAt);
+    for (const marker of unfinished) {
+      refresh(marker.job, marker, marker.stage === 'queued' ? `queued ${marker.order}` : null);
+    }
+    return problems;
+  }
+}
+
+type Books = ReturnType<typeof readBooks>;
+
+function readBooks(run: Run, stamp: string | null) {
+  const booked = [...bookedJobs(run)];
+  return { stamp, booked, report: costReport(booked, 'base'), history: historyOf(booked) };
+}
+
+/** Running totals, thinned to what a chart can show. The last one is always kept. */
+function historyOf(booked: LedgerEntry[]): Spend['history'] {
+  let total = 0;
+  const points = booked
+    .toSorted((a, b) => Date.parse(a.ended_at) - Date.parse(b.ended_at))
+    .map(({ ended_at: at, cost_usd: usd }) => {
+      total += usd ?? 0;
+      return { at, usd: roundUsd(total) };
+    });
+  const stride = Math.ceil(points.length / HISTORY_POINTS);
+  return points.filter((_, index) => index % stride === 0 || index === points.length - 1);
+}
+
+function rowOf(view: JobView): JobRow {
+  const { job, kind, base, status, reason, created_at, started_at, ended_at } = view;
+  const gist = view.activity ?? view.reason_detail ?? view.answer ?? '';
+  return {
+    job,
+    kind,
+    base,
+    status,
+    reason,
+    created_at,
+    started_at,
+    ended_at,
+    is_upkeep: isUpkeep(kind),
+    cost_usd: view.cost_usd,
+    cost_estimated: view.cost_estimated,
+    verdict: view.cache.verdict,
+    gist: oneLine(readable(gist), GIST_LENGTH),
+  };
+}
+
+/** `shop / default` for the run in shop/.forks/default. */
+function titleOf({ dir }: Run): string {
+  const parent = dirname(dir);
+  if (basename(parent) !== '.forks') return basename(dir);
+  return `${basename(dirname(parent))} / ${basename(dir)}`;
+}

@@ -1,0 +1,53 @@
+import { plural } from '../../../system/text.ts';
+import type { Changes } from '../protocol.ts';
+import { get, type Outcome } from './connection.ts';
+import { type Child, fill, h, onChange } from './dom.ts';
+import { count, unmasked } from './format.ts';
+import { withCode } from './parts.ts';
+
+const MAX_FILES_NAMED = 20;
+const LINE_LOOKS: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'hunk' };
+/** These repeat what the line before them says. */
+const REDUNDANT_HEADER = /^(index |--- |\+\+\+ )/;
+
+/** What `forks diff` says of a job's fork. */
+export function changesView(job: string) {
+  const element = h('div', 'changes');
+  const draw = onChange((outcome: Outcome<Changes>) => {
+    if (!outcome.error) return fill(element, ...changesOf(outcome.data));
+    fill(element, h('p', 'muted', ...withCode(outcome.error.message)));
+  });
+  // One after another, so that an older diff cannot overtake a newer one.
+  let loading = Promise.resolve();
+  function reload(): void {
+    loading = loading.then(() => get<Changes>('/diff', { job })).then(draw);
+  }
+  return { element, reload };
+}
+
+function changesOf({ files, insertions, deletions, uncommitted, patch }: Changes): Child[] {
+  const others = uncommitted.length - MAX_FILES_NAMED;
+  const named = uncommitted.slice(0, MAX_FILES_NAMED).join(', ');
+  return [
+    h('p', 'muted', `${plural(files, 'file')}, +${count(insertions)} −${count(deletions)}`),
+    named && h('p', 'advice', `Not committed: ${named}${others > 0 ? ` and ${others} more` : ''}`),
+    patch && h('div', { class: 'block code patch', tabindex: '0' }, ...patchLines(patch)),
+  ];
+}
+
+function patchLines(patch: string): HTMLElement[] {
+  const elements: HTMLElement[] = [];
+  let isInHunk = false;
+  for (const line of patch.replace(/\r?\n$/, '').split(/\r?\n/)) {
+    const text = unmasked(line);
+    if (line.startsWith('diff --git ')) {
+      isInHunk = false;
+      elements.push(h('div', 'file', text.replace(/^diff --git (?:a\/(.*) b\/\1$)?/, '$1')));
+      continue;
+    }
+    isInHunk ||= line.startsWith('@@');
+    if (isInHunk) elements.push(h('div', LINE_LOOKS[line.charAt(0)], text));
+    else if (!REDUNDANT_HEADER.test(line)) elements.push(h('div', 'hunk', text));
+  }
+  return elements;
+}

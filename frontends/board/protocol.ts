@@ -1,0 +1,78 @@
+// What the server and the page say to each other. Types only, so that the page can import them.
+import type { ErrorBody } from '../../commands/core/envelope.ts';
+import type { Attention } from '../../commands/views/attention.ts';
+import type { BaseView } from '../../commands/views/base.ts';
+import type { CostReport } from '../../commands/views/cost-report.ts';
+import type { JobView } from '../../commands/views/job.ts';
+import type { LogEntry } from '../../commands/views/log.ts';
+import type { Verdict } from '../../registry/progress.ts';
+
+export type Problem = ErrorBody['error'];
+
+export interface StreamFailure {
+  type: 'failure';
+  error: Problem;
+}
+
+/** The first update of a stream has everything, and later ones only the jobs that changed. */
+export interface RunUpdate {
+  type: 'run';
+  /** The server's clock, which through a tunnel is not the browser's. */
+  now: number;
+  summary: Summary;
+  changed: JobRow[];
+  removed: string[];
+}
+
+export interface Summary {
+  title: string;
+  folder: string;
+  /** False inside a fork. */
+  may_act: boolean;
+  attention: Attention[];
+  /** The jobs that will not move until a person acts. */
+  held: string[];
+  bases: BaseRow[];
+  spend: Spend;
+}
+
+export interface BaseRow extends BaseView {
+  warm_since: string | null;
+}
+
+export interface Spend
+  extends Pick<CostReport, 'estimated_usd' | 'unpriced_jobs' | 'saved_usd' | 'cache'> {
+  /** What is booked, and what running jobs have reported so far. */
+  spent_usd: number;
+  budget_usd: number | null;
+  /** The booked total over time, oldest first. */
+  history: { at: string; usd: number }[];
+}
+
+export interface JobRow
+  extends Pick<
+    JobView,
+    'job' | 'kind' | 'base' | 'status' | 'reason' | 'created_at' | 'started_at' | 'ended_at'
+  > {
+  is_upkeep: boolean;
+  cost_usd: number | null;
+  cost_estimated: boolean;
+  verdict: Verdict | null;
+  /** One line: what it is doing, why it failed or what it answered. */
+  gist: string;
+}
+
+export type JobUpdate =
+  | { type: 'start'; brief: string | null; skips_early_log: boolean }
+  | { type: 'record'; job: JobView }
+  | { type: 'log'; entries: LogEntry[] }
+  | { type: 'end' };
+
+/** All that a job's fork has committed, in this job and its others. */
+export interface Changes {
+  files: number;
+  insertions: number;
+  deletions: number;
+  uncommitted: string[];
+  patch: string;
+}

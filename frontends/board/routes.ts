@@ -1,0 +1,75 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import * as v from 'valibot';
+import { type CommonInput, type Context, usageError } from '../../commands/core/command.ts';
+import { replyBody } from '../../commands/core/envelope.ts';
+import { OpenRun, openRun } from '../../commands/core/open-run.ts';
+import { diff } from '../../commands/diff.ts';
+import { selectJob } from '../../commands/input/select.ts';
+import { nameOf, SelectorSchema } from '../../registry/names.ts';
+import { perform } from './actions.ts';
+import { buildDocument } from './document.ts';
+import { jobFeed, runFeed } from './feeds.ts';
+import { readJson, sendEvents, sendJson, writeHead } from './http.ts';
+import { Overview } from './overview.ts';
+import type { Changes } from './protocol.ts';
+import { bounded } from './readable.ts';
+
+interface Exchange {
+  request: IncomingMessage;
+  response: ServerResponse;
+  query: URLSearchParams;
+}
+
+type Route = (exchange: Exchange) => Promise<void>;
+
+/** By method and path. Only the two POST routes count as orchestrator calls. */
+export async function createRoutes(
+  input: CommonInput,
+  context: Context,
+): Promise<Map<string, Route>> {
+  const { run } = await openRun(input, { ...context, isOnlooker: true });
+  // Nobody should approve a tool call of which they see only the start.
+  const opened = new OpenRun(run, { ...input, full: true }, context);
+  const overview = new Overview(opened);
+  const { html, policy } = await buildDocument();
+
+  const routes: Record<string, Route> = {
+    async 'GET /'({ response }) {
+      writeHead(response, 200, 'text/html', policy).end(html);
+    },
+    async 'GET /run'({ response }) {
+      await sendEvents(response, (closed) => runFeed(run, overview, closed));
+    },
+    async 'GET /job'({ response, query }) {
+      const selector = selectorIn(query);
+      await sendEvents(response, (closed) =>
+        jobFeed(run, selectJob(run, selector, 'whole'), closed),
+      );
+    },
+    async 'GET /diff'({ response, query }) {
+      sendJson(response, await changesOf(selectorIn(query), input, context));
+    },
+    // An open stream would not do as a sign: it stays open through the tunnel of a sleeping laptop.
+    async 'POST /visible'({ response }) {
+      await opened.attend();
+      sendJson(response, { ok: true });
+    },
+    async 'POST /action'({ request, response }) {
+      sendJson(response, replyBody(await perform(await readJson(request), input, context)));
+    },
+  };
+  return new Map(Object.entries(routes));
+}
+
+async function changesOf(job: string, run: CommonInput, context: Context): Promise<Changes> {
+  const input = { ...run, name: nameOf(job), patch: true, full: true };
+  const { data } = await diff.execute(input, { ...context, isOnlooker: true });
+  const { files, insertions, deletions, uncommitted, patch = '' } = data;
+  return { files: files.length, insertions, deletions, uncommitted, patch: bounded(patch) };
+}
+
+function selectorIn(query: URLSearchParams): string {
+  const selector = query.get('job');
+  if (v.is(SelectorSchema, selector)) return selector;
+  throw usageError('board', 'Give a job id, such as api.1.');
+}

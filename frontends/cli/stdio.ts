@@ -1,0 +1,22 @@
+// Node's standard streams take a tenth of a command's time to set up. A reply to a program needs none.
+import { fstatSync, writeSync } from 'node:fs';
+import { isatty } from 'node:tty';
+import { attempt, systemCode } from '../../system/errors.ts';
+
+export const FD = { input: 0, output: 1, errors: 2 } as const;
+
+export function isTerminal(fd: number): boolean {
+  const stats = attempt(() => fstatSync(fd));
+  return !(stats?.isFIFO() || stats?.isSocket() || stats?.isFile()) && isatty(fd);
+}
+
+/** Writes what standard output takes without a stream, and returns the rest. */
+export function writeAtOnce(text: string): Buffer {
+  const bytes = Buffer.from(text);
+  try {
+    return bytes.subarray(writeSync(FD.output, bytes));
+  } catch (error) {
+    if (systemCode(error) === 'EAGAIN') return bytes;
+    throw error;
+  }
+}

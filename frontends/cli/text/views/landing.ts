@@ -1,0 +1,133 @@
+import { clean } from '../../../../commands/clean.ts';
+import { diff } from '../../../../commands/diff.ts';
+import { merge } from '../../../../commands/merge.ts';
+import { plural } from '../../../../system/text.ts';
+import type { FileChange } from '../../../../workspace/changes.ts';
+import type { LeftOut } from '../../../../workspace/merge/outcome.ts';
+import type { Page } from '../layout/page.ts';
+import { joined, type Text, type Tone, toned } from '../layout/spans.ts';
+import { count, shortCommit } from '../layout/units.ts';
+import {
+  addFooter,
+  addOmittedCount,
+  addWarnings,
+  defineView,
+  MARKS,
+  prose,
+  spoken,
+} from './parts.ts';
+
+const PATCH_TONES = new Map<string, Tone>([
+  ['+', 'green'],
+  ['-', 'red'],
+  ['@', 'cyan'],
+]);
+
+export const diffView = defineView(diff.output, (page, reply) => {
+  const { files, uncommitted, insertions, deletions } = reply;
+  const range = `${shortCommit(reply.from)}..${shortCommit(reply.to)}`;
+  const size =
+    files.length === 0 ? 'no change' : joined([added(insertions), deleted(deletions)], ' ');
+  page.say(
+    joined([toned('bold', reply.name), size, toned('dim', reply.branch), toned('dim', range)]),
+  );
+  page.gap().table<FileChange>(
+    [
+      { title: '', cell: pathText, minWidth: 20 },
+      { title: '', cell: (file) => toned('dim', file.change), drop: 1 },
+      { title: '', cell: (file) => added(file.insertions), isFigure: true },
+      { title: '', cell: (file) => deleted(file.deletions), isFigure: true },
+    ],
+    files,
+  );
+  addOmittedCount(page, reply.omitted);
+  if (uncommitted.length > 0) {
+    page.gap().say(`Not committed, so not shown: ${uncommitted.join(', ')}`, MARKS.warning);
+  }
+  if (reply.patch) addPatch(page.gap(), reply.patch);
+  addFooter(page, { next: reply.next, omitted: reply.truncated && 'This is cut short.' });
+});
+
+export const mergeView = defineView(merge.output, (page, reply) => {
+  const { merged, left_out: leftOut, skipped } = reply;
+  for (const { name, commit, resolved } of merged) {
+    const facts = [
+      toned('green', 'merged'),
+      resolved && 'after mending',
+      toned('dim', shortCommit(commit)),
+    ];
+    page.say([toned('bold', name), '  ', joined(facts)], MARKS.good);
+  }
+  for (const name of reply.already_merged) {
+    page.say([toned('bold', name), '  nothing new to merge'], MARKS.neutral);
+  }
+  for (const { name, reason_detail: detail } of skipped) {
+    page.say([toned('bold', name), '  skipped: ', prose(detail)], MARKS.neutral);
+  }
+  for (const fork of leftOut) addLeftOut(page, fork);
+  addOmittedCount(page, reply.omitted);
+  addWarnings(page.gap(), reply.warnings);
+  page.gap().say([toned('bold', reply.into), ` is at ${shortCommit(reply.commit)}.`]);
+  addFooter(page, { next: reply.next });
+});
+
+export const cleanView = defineView(clean.output, (page, reply) => {
+  const { removed, kept, raw_output: output } = reply;
+  const verb = reply.dry_run ? 'would remove' : 'removed';
+  if (reply.dry_run) page.say([toned('bold', 'Dry run.'), ' Nothing is removed.']).gap();
+  if (removed.length + kept.length === 0) page.say('There is no worktree to remove.');
+  for (const { name, branch, commit, discarded } of removed) {
+    const facts = [
+      `${verb} ${branch}`,
+      discarded && toned('yellow', 'with unmerged work'),
+      commit && toned('dim', `at ${shortCommit(commit)}`),
+    ];
+    page.say([toned('bold', name), '  ', joined(facts)], MARKS.good);
+  }
+  for (const { name, reason_detail: detail } of kept) {
+    page.say([toned('bold', name), '  kept: ', prose(detail)], MARKS.neutral);
+  }
+  addOmittedCount(page, reply.omitted);
+  if (output) {
+    page
+      .gap()
+      .say(`Raw output: ${verb} ${count(output.bytes)} bytes of ${plural(output.jobs, 'job')}.`);
+  }
+  addFooter(page, { next: reply.next });
+});
+
+function addLeftOut(page: Page, fork: LeftOut): void {
+  const ending = toned('red', `left out (${spoken(fork.reason)})`);
+  page.gap().say([toned('bold', fork.name), '  ', ending], MARKS.bad);
+  page.say(prose(fork.reason_detail), '  ');
+  const more = fork.omitted_files !== undefined && `and ${fork.omitted_files} more`;
+  page.facts(
+    [
+      ['Files', joined([...fork.files, more], ', ')],
+      ['Output', fork.output?.trimEnd()],
+    ],
+    { indent: 2 },
+  );
+}
+
+function pathText({ path, old_path: oldPath, insertions }: FileChange): Text {
+  return [oldPath && `${oldPath} → `, path, insertions === null && toned('dim', ' (binary)')];
+}
+
+function added(lines: number | null): Text {
+  return Boolean(lines) && toned('green', `+${lines}`);
+}
+
+function deleted(lines: number | null): Text {
+  return Boolean(lines) && toned('red', `-${lines}`);
+}
+
+function addPatch(page: Page, patch: string): void {
+  // A deleted line that starts with two dashes looks like a file's header, but is inside a hunk.
+  let isHeader = false;
+  for (const line of patch.replace(/\n$/, '').split('\n')) {
+    if (line.startsWith('diff ')) isHeader = true;
+    if (line.startsWith('@@')) isHeader = false;
+    page.line(toned(isHeader ? 'bold' : PATCH_TONES.get(line.charAt(0)), line));
+  }
+}

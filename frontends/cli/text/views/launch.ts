@@ -1,0 +1,89 @@
+import type * as v from 'valibot';
+import { PreviewSchema } from '../../../../commands/launching/fork-preview.ts';
+import { type LaunchedSchema, LaunchReplySchema } from '../../../../commands/launching/launch.ts';
+import { type WaitReply, WaitReplySchema } from '../../../../commands/waiting/collect.ts';
+import { plural } from '../../../../system/text.ts';
+import type { Page } from '../layout/page.ts';
+import { joined, toned } from '../layout/spans.ts';
+import { dollars, duration, UNKNOWN } from '../layout/units.ts';
+import { addResult, countsText } from './jobs.ts';
+import {
+  addAttention,
+  addFooter,
+  addOmittedCount,
+  addWarnings,
+  defineView,
+  MARKS,
+  prose,
+  type View,
+} from './parts.ts';
+
+export const waitView = defineView(WaitReplySchema, (page, reply) => {
+  addResults(page, reply);
+  addFooter(page, reply);
+});
+
+export const launchView = defineView(LaunchReplySchema, (page, reply) => {
+  if ('results' in reply) addResults(page, reply);
+  else addLaunched(page, reply);
+  addWarnings(page.gap(), reply.warnings);
+  if (reply.estimate_usd) {
+    page.say(`Reading its context again will cost about ${dollars(reply.estimate_usd)}.`);
+  }
+  addFooter(page, { next: reply.next });
+});
+
+const previewView = defineView(PreviewSchema, (page, reply) => {
+  const { tasks, estimate_usd: estimate } = reply;
+  page.say([toned('bold', 'Dry run.'), ` ${plural(tasks.length, 'task')} would start.`]);
+  for (const { name, prompt, after } of tasks) {
+    page
+      .gap()
+      .say(
+        [toned('bold', name), after && toned('dim', ` after ${after.join(', ')}`)],
+        toned('dim', '○ '),
+      );
+    page.say(prompt.trimEnd(), '  ');
+  }
+  addOmittedCount(page, reply.omitted);
+  page.gap().say(['Estimate: ', toned('bold', estimate === null ? UNKNOWN : dollars(estimate))]);
+  page.say(toned('dim', reply.estimate_note));
+  addWarnings(page.gap(), reply.warnings);
+});
+
+export const forkView: View = (page, body) => launchView(page, body) || previewView(page, body);
+
+function addLaunched(page: Page, reply: v.InferOutput<typeof LaunchedSchema>): void {
+  const { jobs, omitted, orphan_after_s: orphanAfterS } = reply;
+  if (jobs.length === 0) {
+    page.say('Nothing was launched.');
+    return;
+  }
+  const lead = jobs.length === 1 || omitted ? 'Launched ' : `Launched ${jobs.length} jobs: `;
+  page.say([lead, toned('bold', jobs.map(({ job }) => job).join(', '))], MARKS.good);
+
+  const [subject, verb] = jobs.length === 1 ? ['It', 'is'] : ['They', 'are'];
+  const rule =
+    orphanAfterS === null
+      ? `${subject} ${verb} unattended, and will go on whether or not you check in.`
+      : `${subject} will be ended if nobody calls forks for ${duration(orphanAfterS)}. To walk ` +
+        'away, leave `forks wait` running, or launch with `--unattended`.';
+  page.say(prose(rule), '  ');
+  addOmittedCount(page, omitted);
+}
+
+function addResults(page: Page, reply: WaitReply): void {
+  const { results, running, queued, undelivered } = reply;
+  for (const result of results) addResult(page, result);
+  addAttention(page, reply.attention);
+  page
+    .gap()
+    .say(
+      joined([
+        results.length === 0 ? 'No new results' : plural(results.length, 'result'),
+        undelivered > 0 && `${undelivered} more to collect`,
+        countsText({ running, queued }),
+        [toned('bold', dollars(reply.spent_usd)), ' spent in this run'],
+      ]),
+    );
+}

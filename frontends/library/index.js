@@ -1,0 +1,5 @@
+import { load } from '../../bin/load.cjs';
+
+export const { createForks, ForksError } = /** @type {typeof import('./main.ts')} */ (
+  load('library')
+);

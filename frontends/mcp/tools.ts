@@ -1,0 +1,90 @@
+// What a client is told about the tools. A model reads it in every session, so it says nothing twice.
+import { readFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import type { StandardSchemaWithJSON } from '@modelcontextprotocol/server';
+import * as v from 'valibot';
+import { COMMON_INPUT, type Command } from '../../commands/core/command.ts';
+import { init } from '../../commands/init.ts';
+import { TIMEOUT_FLAG } from '../../commands/waiting/wait-for.ts';
+import { BASE_FLAGS, JOB_FLAGS } from '../../registry/settings.ts';
+import { packagePath } from '../../system/package.ts';
+import { asSchema, type JsonSchema, jsonSchemaOf, rewrite } from '../library/json-schema.ts';
+
+/** A tool call has one reply, so it cannot stream. */
+const STREAM_FIELDS = ['follow', 'watch'];
+const EXPLAINED_BY_INSTRUCTIONS = { ...COMMON_INPUT, ...TIMEOUT_FLAG };
+const EXPLAINED_BY_INIT = { ...BASE_FLAGS, ...JOB_FLAGS };
+
+export function instructions(timeoutS: number): string {
+  const template = readFileSync(packagePath('templates/mcp-instructions.md'), 'utf8');
+  return template.replace('{timeout_s}', String(timeoutS)).trim();
+}
+
+export function toolFor(command: Command) {
+  const isReadOnly = command.effect === 'read';
+  return {
+    description: command.summary,
+    inputSchema: advertised(inputSchema(command)),
+    outputSchema: advertised(outputSchema(command)),
+    annotations: isReadOnly
+      ? { readOnlyHint: true, openWorldHint: false }
+      : { readOnlyHint: false, destructiveHint: command.effect === 'destructive' },
+  };
+}
+
+function inputSchema(command: Command): JsonSchema {
+  const explained: v.ObjectEntries = {
+    ...EXPLAINED_BY_INSTRUCTIONS,
+    ...(command === init ? {} : EXPLAINED_BY_INIT),
+  };
+  const { properties = {}, required } = jsonSchemaOf(v.object(command.input), 'input');
+  const fields = Object.entries(properties)
+    .filter(([key]) => !STREAM_FIELDS.includes(key))
+    .map(([key, field]) => {
+      const { description, ...shape } = rewrite(asSchema(field), withoutLimits);
+      const isExplained = command.input[key] === explained[key];
+      return [key, isExplained ? shape : { ...shape, description: forTools(description) }];
+    });
+  return { type: 'object', properties: Object.fromEntries(fields), required };
+}
+
+/** A value out of bounds is rare, and gets an error that names the bound. */
+function withoutLimits(schema: JsonSchema): JsonSchema {
+  const { pattern, minLength, minimum, exclusiveMinimum, maximum, ...rest } = schema;
+  return rest;
+}
+
+/** The server's standard input carries the protocol. */
+function forTools(description: string | undefined): string | undefined {
+  return description?.replace(/,? or - for standard input/, '');
+}
+
+/** The top level of the reply. The package's `replies.schema.json` has the rest. */
+function outputSchema(command: Command): JsonSchema {
+  const outline: Record<string, JsonSchema> = {
+    ok: { type: 'boolean' },
+    exit_code: { type: 'integer' },
+  };
+  for (const [key, field] of topLevelFields(jsonSchemaOf(command.output, 'output'))) {
+    const { type } = asSchema(field);
+    const variantsDiffer = key in outline && !isDeepStrictEqual(outline[key], { type });
+    outline[key] = variantsDiffer ? {} : { type };
+  }
+  return { type: 'object', properties: outline };
+}
+
+function topLevelFields(schema: JsonSchema): [string, JsonSchema | boolean][] {
+  const variants = schema.anyOf ?? schema.oneOf;
+  return variants?.map(asSchema).flatMap(topLevelFields) ?? Object.entries(schema.properties ?? {});
+}
+
+/** Listed, but not enforced by the SDK: a command checks its own input, and its errors have hints. */
+function advertised(schema: JsonSchema): StandardSchemaWithJSON<object> {
+  const listed = () => ({ ...schema });
+  return {
+    '~standard': {
+      ...v.looseObject({})['~standard'],
+      jsonSchema: { input: listed, output: listed },
+    },
+  };
+}

@@ -1,0 +1,28 @@
+import { attempt } from '../system/errors.ts';
+import { listFolder, removeIfPresent, statIfPresent } from '../system/files.ts';
+import { listMarkers, unfinishedMarkers } from './markers.ts';
+import { readResult } from './result.ts';
+import type { Run } from './run.ts';
+import { STEP_NAMES } from './running.ts';
+
+const DAY_MS = 24 * 60 * 60_000;
+const RAW_FILES = STEP_NAMES.flatMap((step) => [`${step}.out`, `${step}.err`]);
+
+/** Deletes what the programs of long-finished jobs printed. Results and the ledger stay. */
+export function removeOldOutput(run: Run, days: number, isDryRun: boolean) {
+  const cutoff = Date.now() - days * DAY_MS;
+  const markers = [...unfinishedMarkers(run), ...listMarkers(run, 'notifying')];
+  const inUse = new Set(markers.map(({ job }) => job));
+  const freed = { jobs: 0, bytes: 0 };
+  for (const job of listFolder(run.path('jobs'))) {
+    const result = attempt(() => readResult(run, job));
+    if (!result || inUse.has(result.job) || Date.parse(result.ended_at) > cutoff) continue;
+
+    const paths = RAW_FILES.map((file) => run.jobPath(job, file));
+    const bytes = paths.reduce((sum, path) => sum + (statIfPresent(path)?.size ?? 0), 0);
+    if (!isDryRun) for (const path of paths) removeIfPresent(path);
+    if (bytes > 0) freed.jobs++;
+    freed.bytes += bytes;
+  }
+  return freed;
+}

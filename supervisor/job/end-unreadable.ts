@@ -1,0 +1,73 @@
+// Ending a job by its step records alone, for when its other records cannot be read or written.
+
+import { findUnfinished, NOBODY } from '../../registry/markers.ts';
+import { UNKNOWN_PROGRESS } from '../../registry/progress.ts';
+import type { Ending } from '../../registry/result.ts';
+import type { Run } from '../../registry/run.ts';
+import { readHeartbeat, STEP_NAMES, writeHeartbeat } from '../../registry/running.ts';
+import { readSpec } from '../../registry/spec.ts';
+import { attempt } from '../../system/errors.ts';
+import { statIfPresent } from '../../system/files.ts';
+import { compareScope, platform } from '../../system/processes/current.ts';
+import type { ProcessInfo } from '../../system/processes/platform.ts';
+import { type SweepTarget, sweep } from '../../system/processes/sweep.ts';
+import { Step } from '../../system/programs/step.ts';
+import { finishJob, unstartedOutcome } from '../queue/finish.ts';
+import { sparedBy } from './job.ts';
+
+export function stepsOf(run: Run, job: string): Step[] {
+  const names = STEP_NAMES.filter((name) => name !== 'on_done');
+  return names.flatMap((name) => attempt(() => Step.attach(run, job, name)) ?? []);
+}
+
+/**
+ * Whether the job may be running in another pid namespace, as seen from a sandbox or from outside a
+ * container. We can neither watch it nor call it lost, until it has been silent for a whole stall.
+ */
+export function isOutOfSight(run: Run, job: string): boolean {
+  return stepsOf(run, job).some((step) => {
+    if (compareScope(step.record.scope) !== 'other_namespace' || step.exitCode() !== null)
+      return false;
+    const stallS = attempt(() => readSpec(run, job))?.settings.stall_after_s ?? 0;
+    return Date.now() - (statIfPresent(step.path('out'))?.mtimeMs ?? 0) < stallS * 1000;
+  });
+}
+
+/** The processes that ending this job would take. */
+export async function processesOf(
+  run: Run,
+  job: string,
+  table: ProcessInfo[],
+): Promise<ProcessInfo[]> {
+  const found = await Promise.all(sweepTargets(run, job).map(({ family }) => family.doomed(table)));
+  return found.flat();
+}
+
+export async function sweepJob(run: Run, job: string): Promise<ProcessInfo[]> {
+  const survivors = await Promise.all(
+    sweepTargets(run, job).map((target) => sweep(platform, target)),
+  );
+  return survivors.flat();
+}
+
+export async function endUnreadable(run: Run, job: string, ending: Ending): Promise<void> {
+  const survivors = (await sweepJob(run, job)).map(({ pid, name }) => ({ pid, name }));
+  const hasStarted = findUnfinished(run, job)?.stage === 'running';
+  const progress = hasStarted ? (readHeartbeat(run, job)?.progress ?? UNKNOWN_PROGRESS) : {};
+  await finishJob(run, job, { ...unstartedOutcome(ending), ...progress, survivors }, NOBODY);
+}
+
+function sweepTargets(run: Run, job: string): SweepTarget[] {
+  const spec = attempt(() => readSpec(run, job));
+  const spared = spec ? sparedBy(spec) : { names: [], commandLines: [] };
+  const heartbeat = readHeartbeat(run, job);
+  return stepsOf(run, job).flatMap((step) => {
+    const family = step.family(spared, heartbeat?.step === step.name ? heartbeat.processes : []);
+    if (!family) return [];
+    const checkpoint = () => {
+      if (heartbeat?.step === step.name)
+        writeHeartbeat(run, job, { ...heartbeat, processes: family.known });
+    };
+    return { family, wrapper: step.record.wrapper, checkpoint };
+  });
+}

@@ -1,0 +1,169 @@
+import type { AgentEvent, ResponseEvent, ResultEvent } from '../../drivers/core/events.ts';
+import type { PriceTable } from '../../registry/prices.ts';
+import type { Denial, LimitWindow } from '../../registry/progress.ts';
+import type { Ending } from '../../registry/result.ts';
+import type { Approval } from '../../registry/running.ts';
+import type { AgentFacts } from '../../registry/session.ts';
+import { clip, oneLine } from '../../system/text.ts';
+import { Meter } from './meter.ts';
+
+const MAX_DENIALS = 50;
+const MAX_DENIAL_INPUT = 300;
+const MAX_APPROVALS = 20;
+const MAX_HEARD = 1000;
+const MAX_ACTIVITY = 120;
+const MAX_NAME = 200;
+
+/** All that we remember of an agent's stream. Its size does not depend on the stream's length. */
+export class Tally {
+  readonly meter: Meter;
+  sessionId: string | null = null;
+  model: string | null = null;
+  effort: string | null = null;
+  facts: AgentFacts | null = null;
+  turns = 0;
+  firstResponse: ResponseEvent | null = null;
+  lastResponse: ResponseEvent | null = null;
+  /** When the latest request that was answered went out, if the stream says. */
+  lastRequestAt: string | null = null;
+  costBeforeLastRequestUsd = 0;
+  grantedTtlS: number | null = null;
+  /** The result of the latest turn, or null while a turn is under way. */
+  result: ResultEvent | null = null;
+  fatal: Ending | null = null;
+  lastText: string | null = null;
+  activity: string | null = null;
+  compactedAfterTurns: number | null = null;
+  limitWindows: LimitWindow[] = [];
+  blockedUntil: string | null = null;
+  /** Tool calls that wait for an answer, by request. */
+  readonly approvals = new Map<string, Approval>();
+  /** The latest steering messages that the agent has taken in. */
+  heard: string[] = [];
+  #requestAt: string | null = null;
+  #reportedDenials: Denial[] = [];
+  #liveDenials: Denial[] = [];
+
+  constructor(prices: PriceTable) {
+    this.meter = new Meter(prices);
+  }
+
+  get denials(): Denial[] {
+    return [...this.#reportedDenials, ...this.#liveDenials].slice(0, MAX_DENIALS);
+  }
+
+  /** For an agent that has gone: what it still waited to be allowed never was. */
+  denyUnanswered(): void {
+    this.#liveDenials.push(...[...this.approvals.values()].map(shorten));
+    this.approvals.clear();
+  }
+
+  add(event: AgentEvent): void {
+    switch (event.type) {
+      case 'session':
+        this.sessionId = clip(event.id, MAX_NAME);
+        this.model = event.model ? clip(event.model, MAX_NAME) : this.model;
+        this.facts = event.facts ?? this.facts;
+        this.result = null;
+        break;
+      case 'effort':
+        this.effort = clip(event.effort, MAX_NAME);
+        break;
+      case 'request':
+        this.#requestAt = event.at;
+        this.costBeforeLastRequestUsd = this.meter.total().costUsd ?? 0;
+        break;
+      case 'response':
+        this.#addResponse(event);
+        break;
+      case 'text':
+        this.lastText = event.text;
+        this.activity = oneLine(event.text, MAX_ACTIVITY);
+        break;
+      case 'notice':
+        this.activity = oneLine(event.text, MAX_ACTIVITY);
+        break;
+      case 'tool_call':
+        this.activity = oneLine(`${event.tool}: ${describeInput(event.input)}`, MAX_ACTIVITY);
+        break;
+      case 'tool_result':
+        break;
+      case 'denial':
+        if (this.#liveDenials.length < MAX_DENIALS) this.#liveDenials.push(shorten(event.denial));
+        break;
+      case 'heard':
+        this.heard = [...this.heard.slice(-MAX_HEARD), clip(event.id, MAX_NAME)];
+        break;
+      case 'approval':
+        if (this.approvals.size < MAX_APPROVALS)
+          this.approvals.set(event.approval.request, event.approval);
+        break;
+      case 'approval_withdrawn':
+        this.approvals.delete(event.request);
+        break;
+      case 'compacted':
+        this.compactedAfterTurns ??= this.turns;
+        break;
+      case 'limits':
+        if (event.windows.length > 0) this.limitWindows = event.windows.slice(0, 10);
+        this.blockedUntil = event.blockedUntil;
+        break;
+      case 'fatal':
+        this.fatal ??= event.ending;
+        break;
+      case 'result':
+        this.#addResult(event);
+        break;
+    }
+  }
+
+  #addResponse(event: ResponseEvent): void {
+    const { response, isNew } = this.meter.record(event);
+    if (response.fromSubagent) return;
+    if (isNew) {
+      this.turns++;
+      this.lastRequestAt = this.#requestAt;
+    }
+    if (this.turns === 1) this.firstResponse = response;
+    this.lastResponse = response;
+    this.model ??= response.model && clip(response.model, MAX_NAME);
+    this.grantedTtlS = response.ttlS ?? this.grantedTtlS;
+    // An agent that nobody stopped has got past its authentication trouble.
+    if (this.fatal?.reason === 'auth') this.fatal = null;
+  }
+
+  #addResult(result: ResultEvent): void {
+    this.result = result;
+    this.approvals.clear();
+    if (result.bill) this.meter.settle(result.bill);
+    // A result lists its turn's denials again, with their inputs.
+    if (result.denials.length > 0)
+      this.#liveDenials = result.denials.slice(0, MAX_DENIALS).map(shorten);
+    this.#reportedDenials = this.denials;
+    this.#liveDenials = [];
+  }
+}
+
+/** The part of a tool's input that says most: its command, path or pattern, which comes first. */
+export function describeInput(input: unknown): string {
+  const values: unknown[] = typeof input === 'object' && input ? Object.values(input) : [input];
+  return values.find((value) => typeof value === 'string') ?? '';
+}
+
+/** Keeps the first few plain fields, clipped: the input of a denied Write is a whole file. */
+function shorten({ tool, input, rule }: Denial): Denial {
+  const fields: [string, unknown][] =
+    typeof input === 'object' && input ? Object.entries(input) : [];
+  const kept = fields
+    .flatMap(([key, value]) =>
+      typeof value === 'string'
+        ? [[clip(key, MAX_NAME), clip(value, MAX_DENIAL_INPUT)] as const]
+        : [],
+    )
+    .slice(0, 4);
+  return {
+    tool: clip(tool, MAX_NAME),
+    input: kept.length > 0 ? Object.fromEntries(kept) : null,
+    rule: rule && clip(rule, MAX_DENIAL_INPUT),
+  };
+}

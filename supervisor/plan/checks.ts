@@ -1,0 +1,101 @@
+// What every launch checks before it spends anything.
+
+import { existingFolder } from '../../commands/input/base-settings.ts';
+import { driverNamed } from '../../drivers/catalog.ts';
+import { isExecutable } from '../../drivers/locate.ts';
+import type { Base } from '../../registry/bases.ts';
+import { mainCheckoutTop } from '../../registry/checkout.ts';
+import { plainModelName, priceOf, readPrices } from '../../registry/prices.ts';
+import type { Run } from '../../registry/run.ts';
+import type { Billing, Profile } from '../../registry/session.ts';
+import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
+import { ForksError } from '../../system/errors.ts';
+import { changeStamp } from '../../system/files.ts';
+import { agentVersion } from '../bases/agent-program.ts';
+import { retrainReasons } from '../bases/drift.ts';
+import { spentUsd } from '../job/budget.ts';
+
+export function assertAffordable(run: Run, settings: GivenSettings, profile: Profile): void {
+  assertPriced(run, settings, profile);
+  const budgetUsd = settings.budget_usd;
+  if (budgetUsd === undefined || spentUsd(run) < budgetUsd) return;
+  throw new ForksError(
+    'budget_exceeded',
+    `The run has spent $${spentUsd(run).toFixed(4)} of its $${budgetUsd} budget.`,
+    'Raise it with `forks init --budget-usd AMOUNT`.',
+  );
+}
+
+/** A model that only the agent can resolve is checked when the agent names it. */
+export function assertPriced(
+  run: Run,
+  settings: GivenSettings,
+  { driver, model }: Pick<Profile, 'driver' | 'model'>,
+): void {
+  const prices = readPrices(run);
+  const hasBudget = settings.budget_usd !== undefined || settings.max_budget_usd !== undefined;
+  if (!hasBudget || model === null || priceOf(prices, model)) return;
+  if (driverNamed(driver).modelAliases.includes(plainModelName(model))) return;
+  throw new ForksError(
+    'price_unknown',
+    `A budget cannot be kept, because the model ${model} has no known price.`,
+    `Add its price to ${run.path('prices.json')} (see \`forks usage --prices\`), or drop the budget.`,
+  );
+}
+
+export function assertRunnable({ binary, cwd }: Profile, base: string): void {
+  existingFolder(cwd);
+  if (isExecutable(binary)) return;
+  throw new ForksError(
+    'binary_missing',
+    `${binary}, which ${base} was trained with, is gone.`,
+    `Install it there again, or use \`forks train ${base} --retrain\`.`,
+  );
+}
+
+/** Why a job with these settings, from this environment, would not share the base's prefix. */
+export function driftFor(base: Base, settings: JobSettings, env: NodeJS.ProcessEnv): string[] {
+  const { driver, tools, removed_tools: removedInTraining } = base.profile;
+  const removed = driverNamed(driver)
+    .removedTools(settings.disallowed_tools, tools)
+    .filter((tool) => !removedInTraining.includes(tool));
+  const denials = removed.map((tool) => `--disallowed-tools takes the whole tool ${tool} away`);
+  return [...retrainReasons(base, env), ...denials];
+}
+
+export function baseDrifted(base: string, reasons: string[]): ForksError {
+  return new ForksError(
+    'base_drifted',
+    `Since ${base} was trained, ${reasons.join(', and ')}.`,
+    `Undo that, use \`forks train ${base} --retrain\`, or pay for the base again with --force.`,
+  );
+}
+
+/** Changes that may or may not cost the cache. The first fork's verdict decides. */
+export function changeWarnings(base: Base, billing: Billing, env: NodeJS.ProcessEnv): string[] {
+  const warnings: string[] = [];
+  const { binary_stamp: stamp, agent_version: trainedWith } = base.provenance;
+  const { binary } = base.profile;
+  const version = changeStamp(binary) === stamp ? trainedWith : agentVersion(binary, env);
+  if (version !== trainedWith) {
+    warnings.push(
+      `The agent was ${trainedWith} at training and is ${version} now, so the cache may miss.`,
+    );
+  }
+  if (billing.path === base.billing.path && billing.account !== base.billing.account) {
+    warnings.push(
+      'The key or account differs from the one at training. Another workspace has another cache.',
+    );
+  }
+  return warnings;
+}
+
+/** A copy of a repository has a copy of its run, whose bases still name the original. */
+export function placeWarnings({ name, profile, provenance }: Base, callersCwd: string): string[] {
+  const here = mainCheckoutTop(callersCwd);
+  const wasChosen = provenance.flags.cwd !== undefined;
+  if (here === null || wasChosen || here === mainCheckoutTop(profile.cwd)) return [];
+  return [
+    `Jobs of ${name} work in ${profile.cwd}, where it was trained, and not in this checkout.`,
+  ];
+}

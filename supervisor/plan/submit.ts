@@ -1,0 +1,67 @@
+import {
+  createMarker,
+  listMarkers,
+  removeMarker,
+  unfinishedMarkers,
+} from '../../registry/markers.ts';
+import { jobId, nameKey } from '../../registry/names.ts';
+import type { Run } from '../../registry/run.ts';
+import { countJobs, type Spec, stageJob } from '../../registry/spec.ts';
+import { isoTime } from '../../system/records.ts';
+
+type Essentials = 'name' | 'base' | 'kind' | 'driver' | 'settings' | 'billing';
+
+export interface Submission {
+  spec: Pick<Spec, Essentials> & Partial<Omit<Spec, Essentials | 'job' | 'created_at'>>;
+  brief: string;
+  prompt: string | ((job: string) => string);
+}
+
+const UNSET = {
+  worktree: null,
+  after: [],
+  images: [],
+  launched_from: null,
+  lineage: null,
+  training: null,
+  retry: null,
+  forced: false,
+  head_at_launch: null,
+  warm_until_at_launch: null,
+};
+
+/**
+ * Queues jobs, at most one for each name. Call with the run's lock held.
+ * @param chooseOwner Called once all are written, so that a failure leaves no process behind.
+ */
+export function enqueue(run: Run, submissions: Submission[], chooseOwner: () => string): Spec[] {
+  const staged: { spec: Spec; folder: ReturnType<typeof stageJob> }[] = [];
+  try {
+    for (const { spec: given, brief, prompt } of submissions) {
+      const job = jobId(given.name, countJobs(run, given.name) + 1);
+      const spec = { job, created_at: isoTime(), ...UNSET, ...given };
+      const texts = { brief, prompt: typeof prompt === 'string' ? prompt : prompt(job) };
+      staged.push({ spec, folder: stageJob(run, spec, texts) });
+    }
+    const owner = chooseOwner();
+    dropStaleMarkers(run, new Set(staged.map(({ spec }) => nameKey(spec.job))));
+
+    let order = unfinishedMarkers(run).reduce((last, marker) => Math.max(last, marker.order), 0);
+    for (const { spec, folder } of staged) {
+      // The marker comes first: one without a job is cleared away, but a job without one is lost.
+      createMarker(run, { stage: 'queued', order: ++order, job: spec.job, owner });
+      folder.publish();
+    }
+    return staged.map(({ spec }) => spec);
+  } catch (error) {
+    for (const { folder } of staged) folder.discard();
+    throw error;
+  }
+}
+
+/** A launcher that died between a marker and its job has left the marker for an id still free. */
+function dropStaleMarkers(run: Run, freeIds: Set<string>): void {
+  for (const marker of listMarkers(run, 'queued')) {
+    if (freeIds.has(nameKey(marker.job))) removeMarker(run, marker);
+  }
+}

@@ -1,0 +1,75 @@
+import type { Identity } from '../../registry/running.ts';
+import { ForksError, systemCode } from '../errors.ts';
+
+export interface ProcessInfo extends Identity {
+  ppid: number;
+  /** The session, or the process group where sessions cannot be read. */
+  group: number | null;
+  name: string;
+  cpuSeconds: number;
+  /** It cannot fork now: it is stopped, or waits in the kernel as a vfork parent does. */
+  isFrozen: boolean;
+}
+
+export type Signal = 'SIGTERM' | 'SIGSTOP' | 'SIGCONT' | 'SIGKILL';
+
+export interface Program {
+  file: string;
+  args: string[];
+}
+
+/** The variable that carries a step's tag. */
+export const TAG_VARIABLE = 'FORKS_JOB_TAG';
+
+/** What supervision needs from an operating system. */
+export interface Platform {
+  name: string;
+  /** `BOOT-NAMESPACE`: identities from another scope say nothing about processes here. */
+  scope(): string;
+  /** Null if the process is gone. A zombie is gone. Throws if it cannot tell. */
+  inspect(pid: number): ProcessInfo | null;
+  /** Where `inspect` is costly: how long its "alive" may be believed while the pid stays in use. */
+  trustAliveMs: number;
+  list(): Promise<ProcessInfo[]>;
+  /** Those of the candidates that carry the tag. */
+  tagged(candidates: ProcessInfo[], tag: string): Promise<ProcessInfo[]>;
+  /** By pid, for these processes at least. */
+  commandLines(pids: number[]): Promise<Map<number, string>>;
+  /** Signals those targets that are still who they were. */
+  signal(targets: Identity[], signal: Signal): Promise<void>;
+  /** Whether SIGTERM and SIGSTOP exist. Without them, ending a process is a plain kill. */
+  hasSignals: boolean;
+  /** Starts a program that no tree kill of this process reaches, and returns its pid. */
+  detach(program: Program, cwd: string, env: NodeJS.ProcessEnv): number;
+  /**
+   * Wraps a program so that it waits for one line of input, then runs with the rest, and leaves
+   * its pid, output, errors and exit code in `STEM.pid`, `.out`, `.err` and `.exit`.
+   */
+  wrap(program: Program, stem: string, tag: string): Program;
+  /** Runs a user's command line, with its errors merged into its output. */
+  shell(command: string): Program;
+}
+
+export function isSameProcess(a: Identity, b: Identity | null | undefined): boolean {
+  return a.pid === b?.pid && a.started === b.started;
+}
+
+/** Zero and negative pids would address whole groups, and 1 is init. */
+export function isSignallable(pid: number): boolean {
+  return Number.isInteger(pid) && pid > 1 && pid !== process.pid;
+}
+
+/** One system call, but it says nothing about who has the pid. */
+export function isPidInUse(pid: number): boolean {
+  if (!Number.isInteger(pid) || pid <= 0) return false;
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return systemCode(error) === 'EPERM';
+  }
+}
+
+/** A failed look must never read as "gone": that would free a held lock, or book a live job. */
+export function cannotSeeProcesses(cause: string, hint: string): ForksError {
+  return new ForksError('processes_unreadable', `Could not list processes: ${cause}`, hint);
+}

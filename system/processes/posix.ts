@@ -1,0 +1,37 @@
+// What Linux and the other POSIX systems share.
+import { spawnSync } from 'node:child_process';
+import { attempt } from '../errors.ts';
+import { isSignallable, type Program, type Signal } from './platform.ts';
+
+const SH = '/bin/sh';
+
+/** The inner shell becomes the program, so that the pid on file is the program's own. */
+const RUN_AND_RECORD = `
+read -r go || exit
+${SH} -c 'echo $$ > "$0.pid"; exec "$@" >> "$0.out" 2>> "$0.err"' "$0" "$@"
+echo $? > "$0.exit"`;
+
+/** @param preparation Shell code that runs first. */
+export function wrapInShell({ file, args }: Program, stem: string, preparation = ''): Program {
+  return { file: SH, args: ['-c', preparation + RUN_AND_RECORD, stem, file, ...args] };
+}
+
+export function shell(command: string): Program {
+  return { file: SH, args: ['-c', `exec 2>&1\n${command}`] };
+}
+
+/** A merely detached child still dies in a tree kill of its parent. A grandchild of init does not. */
+export function detach({ file, args }: Program, cwd: string, env: NodeJS.ProcessEnv): number {
+  const script = '"$0" "$@" < /dev/null > /dev/null 2>&1 & echo $!';
+  // Node documents `detached` only for spawn, but spawnSync passes it on too.
+  const options = { cwd, env, detached: true, encoding: 'utf8' } as const;
+  const { stdout, stderr, error } = spawnSync(SH, ['-c', script, file, ...args], options);
+  const pid = Number.parseInt(stdout ?? '', 10);
+  if (Number.isNaN(pid)) throw error ?? new Error(`Could not start ${file}: ${stderr}`);
+  return pid;
+}
+
+/** A process may exit at any moment, or belong to another user. The next scan shows which. */
+export function sendSignal(pid: number, signal: Signal): void {
+  if (isSignallable(pid)) attempt(() => process.kill(pid, signal));
+}

@@ -1,0 +1,78 @@
+// Adding, listing and removing the worktrees of a repository.
+import { mkdirSync, promises } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ForksError, systemCode } from '../system/errors.ts';
+import type { Git } from './git.ts';
+
+const STALE_LOCK_MS = 5000;
+/** About five minutes: the holder may be deleting a large folder. */
+const LOCK_RETRIES = { retries: 1500, minTimeout: 10, maxTimeout: 200, randomize: true };
+const ADD_ATTEMPTS = 4;
+const ADD_PAUSE_MS = 200;
+
+/**
+ * Git can fail when it reads a worktree that another git is still registering, so all runs of a
+ * repository take turns. The lock can be lost, so a section must also be harmless without it.
+ */
+export async function withRepoLock<T>(repo: Git, section: () => Promise<T>): Promise<T> {
+  const { lock } = await import('proper-lockfile');
+  const common = (await repo.run('rev-parse', '--git-common-dir')).trimEnd();
+  const path = resolve(repo.cwd, common, 'forks');
+  const options = { realpath: false, stale: STALE_LOCK_MS, retries: LOCK_RETRIES };
+  const release = await lock(path, { ...options, onCompromised() {} }).catch((error: unknown) => {
+    if (systemCode(error) !== 'ELOCKED') throw error;
+    throw new ForksError(
+      'lock_timeout',
+      `Another forks process holds ${path}.lock and does not release it.`,
+      'Let it finish, then run the command again.',
+    );
+  });
+  try {
+    return await section();
+  } finally {
+    await release().catch(() => {});
+  }
+}
+
+/** Puts a worktree with a detached HEAD at `path`, in place of whatever is there. */
+export async function addWorktree(repo: Git, path: string, commit: string): Promise<Git> {
+  mkdirSync(dirname(path), { recursive: true });
+  for (let attempt = 1; ; attempt++) {
+    try {
+      await withRepoLock(repo, async () => {
+        await discardWorktree(repo, path);
+        await repo.run('worktree', 'add', '--detach', '--no-checkout', path, commit);
+      });
+      break;
+    } catch (error) {
+      if (attempt === ADD_ATTEMPTS) throw error;
+      await sleep(ADD_PAUSE_MS * attempt);
+    }
+  }
+  // The slow part needs no lock.
+  const git = repo.inWorktree(path);
+  await git.run('reset', '--hard', '--quiet');
+  return git;
+}
+
+/** Removes a worktree in any state. `git worktree prune` would also touch the user's own. */
+export async function discardWorktree(repo: Git, path: string): Promise<void> {
+  await promises.rm(path, { recursive: true, force: true, maxRetries: 3 });
+  await repo.try('worktree', 'remove', '--force', '--force', path);
+}
+
+export interface Checkout {
+  path: string;
+  /** Null on a detached HEAD. */
+  branch: string | null;
+}
+
+export async function listCheckouts(repo: Git): Promise<Checkout[]> {
+  const listing = await repo.run('worktree', 'list', '--porcelain');
+  return listing.split('\n\n').flatMap((entry) => {
+    const path = entry.match(/^worktree (.+)$/m)?.[1];
+    const branch = entry.match(/^branch refs\/heads\/(.+)$/m)?.[1] ?? null;
+    return path === undefined ? [] : [{ path: resolve(path), branch }];
+  });
+}

@@ -1,0 +1,107 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { jobId, nameKey } from '../registry/names.ts';
+import type { Run } from '../registry/run.ts';
+import { countJobs, latestSpec, readSpec, type Worktree } from '../registry/spec.ts';
+import { readWork, updateWork, type Work } from '../registry/work.ts';
+import { listFolder } from '../system/files.ts';
+import { Git } from './git.ts';
+
+/** The branch and worktree of one fork, whether or not they exist just now. */
+export class ForkBranch {
+  readonly run: Run;
+  readonly name: string;
+  readonly worktree: Worktree;
+  /** Git in the main checkout. */
+  readonly repo: Git;
+  /** Git in the fork's worktree. */
+  readonly git: Git;
+  readonly #env: NodeJS.ProcessEnv;
+
+  constructor(run: Run, name: string, worktree: Worktree, env: NodeJS.ProcessEnv) {
+    this.run = run;
+    this.name = name;
+    this.worktree = worktree;
+    this.repo = new Git(worktree.repo, env);
+    this.git = this.repo.inWorktree(worktree.path);
+    this.#env = env;
+  }
+
+  /** Null for a base, and for a fork without a worktree. */
+  static named(run: Run, name: string, env: NodeJS.ProcessEnv): ForkBranch | null {
+    const spec = latestSpec(run, name);
+    return spec?.worktree ? new ForkBranch(run, spec.name, spec.worktree, env) : null;
+  }
+
+  work(): Work | null {
+    return readWork(this.run, this.name);
+  }
+
+  record(change: Partial<Work>): Work {
+    return updateWork(this.run, this.name, change);
+  }
+
+  /** Whether its folder is there, and was made whole. */
+  hasFolder(): boolean {
+    const state = this.work()?.state ?? 'making';
+    return state !== 'making' && existsSync(this.worktree.path);
+  }
+
+  /** False for a folder that has lost its link to the repository. */
+  isCheckedOut(): boolean {
+    return this.hasFolder() && existsSync(join(this.worktree.path, '.git'));
+  }
+
+  /** Its latest commit, also after `clean` has removed its merged branch. */
+  async tip(): Promise<string | null> {
+    const work = this.work();
+    if (!work) return null;
+    const tip = await this.repo.tipOf(this.worktree.branch);
+    return tip ?? (work.last_tip && this.repo.commitOf(work.last_tip));
+  }
+
+  /** The commit that its own work is measured from. */
+  async start(tip: string): Promise<string> {
+    const starts = this.work()?.starts ?? [];
+    for (const start of starts.slice(1).toReversed()) {
+      if (await this.repo.isAncestor(start, tip)) return start;
+    }
+    return starts[0] ?? this.worktree.from;
+  }
+
+  async uncommittedFiles(): Promise<string[]> {
+    if (!this.isCheckedOut()) return [];
+    const [files, submodules] = await Promise.all([this.git.uncommittedFiles(), this.submodules()]);
+    // Git does not look into the folder of a submodule that is not checked out.
+    const unseen = submodules.filter((folder) => {
+      const entries = listFolder(join(this.worktree.path, folder));
+      return entries.length > 0 && !entries.includes('.git');
+    });
+    return [...new Set([...files, ...unseen])];
+  }
+
+  /** The folders for which git keeps only a pointer to another repository's commit. */
+  async submodules(): Promise<string[]> {
+    const entries = this.isCheckedOut() ? await this.git.list('ls-files', '--stage', '-z') : [];
+    return entries.flatMap((entry) => entry.match(/^160000 [^\t]*\t(.*)/s)?.[1] ?? []);
+  }
+
+  /** The nearest worktree forks that it comes after. */
+  parents(): ForkBranch[] {
+    const parents: ForkBranch[] = [];
+    const names = new Set(namesAfter(this.run, this.name));
+    for (const name of names) {
+      const parent = ForkBranch.named(this.run, name, this.#env);
+      if (!parent) for (const earlier of namesAfter(this.run, name)) names.add(earlier);
+      else if (parent.worktree.repo === this.worktree.repo) parents.push(parent);
+    }
+    return parents;
+  }
+}
+
+/** A retry or a `continue` waits for nothing, so every job of the name is asked. */
+function namesAfter(run: Run, name: string): string[] {
+  return Array.from({ length: countJobs(run, name) }, (_, index) => jobId(name, index + 1))
+    .flatMap((job) => readSpec(run, job)?.after ?? [])
+    .map(nameKey);
+}

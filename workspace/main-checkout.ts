@@ -1,0 +1,46 @@
+// A shell can write anywhere. What cannot be denied is at least noticed.
+import { join } from 'node:path';
+import type { Run } from '../registry/run.ts';
+import { readStart } from '../registry/running.ts';
+import { type CheckoutState, readCheckoutState, writeCheckoutState } from '../registry/work.ts';
+import { attempt } from '../system/errors.ts';
+import { changeStamp } from '../system/files.ts';
+import type { Git } from './git.ts';
+
+export async function noteMainCheckout(run: Run, job: string, repo: Git): Promise<void> {
+  const state = hasShell(run, job) ? await stateOf(repo) : null;
+  if (state) writeCheckoutState(run, job, state);
+}
+
+/** The files that have changed in the main checkout since the job began. */
+export async function mainCheckoutChanges(run: Run, job: string, repo: Git): Promise<string[]> {
+  const before = readCheckoutState(run, job);
+  const now = before && (await stateOf(repo));
+  if (!before || !now) return [];
+
+  const hasMoved = before.head !== now.head;
+  const committed =
+    hasMoved && before.head && now.head ? await repo.changedFiles(before.head, now.head) : [];
+  const [earlier, later] = [new Map(before.files), new Map(now.files)];
+  const edited = [...earlier.keys(), ...later.keys()].filter(
+    (file) => earlier.get(file) !== later.get(file),
+  );
+  return [...new Set([...edited, ...committed])];
+}
+
+function hasShell(run: Run, job: string): boolean {
+  const tools = readStart(run, job)?.lineage.profile.tools;
+  return tools?.some((tool) => tool === 'Bash' || tool === 'default') ?? true;
+}
+
+/** Null for a bare repository, which has no files to change. */
+async function stateOf(repo: Git): Promise<CheckoutState | null> {
+  const files = await repo.uncommittedFiles().catch(() => null);
+  const stampOf = (file: string) => attempt(() => changeStamp(join(repo.cwd, file)));
+  return (
+    files && {
+      head: await repo.commitOf('HEAD'),
+      files: files.map((file) => [file, stampOf(file)]),
+    }
+  );
+}

@@ -1,0 +1,136 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Context, usageError } from '../../commands/core/command.ts';
+import { mainCheckoutTop } from '../../registry/checkout.ts';
+import { ForksError } from '../../system/errors.ts';
+import { readIfPresent } from '../../system/files.ts';
+import { listCheckouts, withRepoLock } from '../folders.ts';
+import { Git } from '../git.ts';
+import { someFiles } from '../wording.ts';
+
+/** Where forks' own branches are. What is only there counts as unmerged. */
+export const FORK_BRANCHES = 'forks/';
+
+const CHOOSE_ANOTHER = 'or choose another branch with --into.';
+
+/** The branch that forks land on. */
+export class Target {
+  readonly branch: string;
+  readonly repo: Git;
+
+  private constructor(branch: string, repo: Git) {
+    this.branch = branch;
+    this.repo = repo;
+  }
+
+  /** Creates the branch from the caller's HEAD if it is new. Refuses one that could not be moved. */
+  static async open(repo: Git, given: string | undefined, context: Context): Promise<Target> {
+    const isCalledInside = mainCheckoutTop(context.cwd) === mainCheckoutTop(repo.cwd);
+    const caller = isCalledInside ? new Git(context.cwd, context.env) : repo;
+    const branch = given ?? (await caller.currentBranch());
+    if (branch === null) throw usageError('merge', 'HEAD is detached, so give --into BRANCH.');
+    await assertUsable(repo, branch);
+
+    const target = new Target(branch, repo);
+    await withRepoLock(repo, async () => {
+      await target.#cleanCheckout();
+      if (await repo.tipOf(branch)) return;
+      await caller.run('update-ref', `refs/heads/${branch}`, 'HEAD', '');
+    });
+    return target;
+  }
+
+  async tip(): Promise<string> {
+    const tip = await this.repo.tipOf(this.branch);
+    if (tip !== null) return tip;
+    throw new ForksError(
+      'no_branch',
+      `The branch ${this.branch} was deleted during the merge.`,
+      'Run the command again to make it anew.',
+    );
+  }
+
+  /** Moves the branch forward, unless somebody else has moved it from `from` meanwhile. */
+  advance(from: string, to: string): Promise<boolean> {
+    return withRepoLock(this.repo, async () => {
+      if ((await this.tip()) !== from) return false;
+      const checkout = await this.#cleanCheckout();
+      try {
+        // Each of these refuses by itself if the branch has gone another way.
+        await (checkout
+          ? checkout.run(
+              'merge',
+              '--quiet',
+              '--ff-only',
+              '--no-squash',
+              '--no-overwrite-ignore',
+              to,
+            )
+          : this.repo.run(
+              'update-ref',
+              '-m',
+              'forks merge',
+              `refs/heads/${this.branch}`,
+              to,
+              from,
+            ));
+        return true;
+      } catch (error) {
+        if ((await this.tip()) === from) throw error;
+        return false;
+      }
+    });
+  }
+
+  /** The checkout that has the branch, if any. It must have nothing in progress. */
+  async #cleanCheckout(): Promise<Git | null> {
+    const present = (await listCheckouts(this.repo)).filter(({ path }) =>
+      existsSync(join(path, '.git')),
+    );
+    for (const { path, branch } of present) {
+      const git = this.repo.inWorktree(path);
+      if (branch === null && (await isRebasing(git, this.branch))) {
+        throw this.#inUse(`is being rebased in ${path}`, 'Finish the rebase');
+      }
+      if (branch !== this.branch) continue;
+      const files = await git.uncommittedFiles('no');
+      if (files.length === 0) return git;
+      throw this.#inUse(
+        `is checked out in ${path}, with uncommitted changes in ${someFiles(files)}`,
+        'Commit or stash them',
+      );
+    }
+    return null;
+  }
+
+  #inUse(problem: string, remedy: string): ForksError {
+    return new ForksError(
+      'checkout_dirty',
+      `${this.branch} ${problem}.`,
+      `${remedy} and run the command again, ${CHOOSE_ANOTHER}`,
+    );
+  }
+}
+
+async function assertUsable(repo: Git, branch: string): Promise<void> {
+  // Git would expand a name such as @{-1}, so it must come back unchanged.
+  const { stdout } = await repo.try('check-ref-format', '--branch', branch);
+  if (stdout.trimEnd() !== branch || branch === '@' || branch.startsWith('refs/')) {
+    throw usageError('merge', `"${branch}" is not a branch name.`);
+  }
+  if (`${branch}/`.startsWith(FORK_BRANCHES)) {
+    throw usageError(
+      'merge',
+      `${FORK_BRANCHES} is for the forks' own branches. Give another --into.`,
+    );
+  }
+}
+
+/** Git shows such a checkout as detached, and will set the branch when the rebase ends. */
+async function isRebasing(git: Git, branch: string): Promise<boolean> {
+  for (const file of ['rebase-merge/head-name', 'rebase-apply/head-name']) {
+    const path = await git.ownPath(file).catch(() => null);
+    if (path && readIfPresent(path)?.trim() === `refs/heads/${branch}`) return true;
+  }
+  return false;
+}
