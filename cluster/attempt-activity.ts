@@ -1,15 +1,16 @@
 // The activity: it starts an attempt or finds it running, reports on it, and delivers its result.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '@temporalio/activity';
 import * as v from 'valibot';
 import { NO_PROGRESS, ProgressSchema } from '../registry/progress.ts';
 import type { Attempts, Beat } from '../registry/remote.ts';
 import { readHeartbeat, readStepRecord } from '../registry/running.ts';
-import { attempt, messageOf } from '../system/errors.ts';
+import { messageOf, orNull } from '../system/errors.ts';
 import { oneLine } from '../system/text.ts';
-import type { Exchange, Files, Parcel } from './exchange.ts';
+import type { Exchange, Files, Payload } from './exchange.ts';
 import { type Assignment, attemptRef, taskRef } from './protocol.ts';
-import { Guest, type Premises } from './worker-attempt.ts';
+import { WorkerAttempt, type WorkerContext } from './worker-attempt.ts';
 
 export const BEAT_MS = 500;
 /** Each sending of the log is a push, so they grow rarer as the job goes on. */
@@ -17,32 +18,32 @@ const LOG_PAUSE_MS = { first: 5000, longest: 30_000 };
 const RETRY_MS = 2000;
 const LONGEST_PROBLEM = 1000;
 
-export interface Station extends Premises {
+export interface ActivityContext extends WorkerContext {
   host: string;
   ownQueue: string;
   exchange: Exchange;
 }
 
-export class Attendant {
-  readonly #station: Station;
+export class AttemptActivity {
+  readonly #worker: ActivityContext;
   readonly #assignment: Assignment;
   readonly #context: Context;
-  readonly #guest: Guest;
+  readonly #attempt: WorkerAttempt;
   #logBytes = 0;
   #logPauseMs = LOG_PAUSE_MS.first;
   #logDueAt = performance.now() + LOG_PAUSE_MS.first;
   #trouble: string | null = null;
 
-  constructor(station: Station, assignment: Assignment, context: Context) {
-    this.#station = station;
+  constructor(worker: ActivityContext, assignment: Assignment, context: Context) {
+    this.#worker = worker;
     this.#assignment = assignment;
     this.#context = context;
-    this.#guest = new Guest(station, assignment.id, assignment.attempt);
+    this.#attempt = new WorkerAttempt(worker, assignment.id, assignment.attempt);
   }
 
   /** Returns the attempt's last beat. Unless that says otherwise, the job is still running here. */
   async attend(): Promise<Attempts> {
-    const beat = () => attempt(() => this.#context.heartbeat(this.#report()));
+    const beat = () => orNull(() => this.#context.heartbeat(this.#report()));
     // Before anything starts, so that the workflow knows where to look for it.
     beat();
     const timer = setInterval(beat, BEAT_MS);
@@ -56,21 +57,21 @@ export class Attendant {
   }
 
   async #admit(): Promise<void> {
-    if (this.#guest.hasArrived()) return;
+    if (this.#attempt.isQueued()) return;
     const { lost } = this.#assignment;
     const wastedUsd = lost.reduce((sum, { progress }) => sum + (progress.cost_usd ?? 0), 0);
-    await this.#guest.admit(await this.#receiveTask(), wastedUsd);
+    await this.#attempt.admit(await this.#receiveTask(), wastedUsd);
     this.#trouble = null;
   }
 
   /** A worker that is without the exchange for too long gives the job up, as a silent one does. */
-  async #receiveTask(): Promise<Parcel> {
+  async #receiveTask(): Promise<Payload> {
     const { id, lost_after_s } = this.#assignment;
     const { cancellationSignal } = this.#context;
     const giveUpAt = performance.now() + lost_after_s * 1000;
     for (;;) {
       try {
-        return await this.#station.exchange.receive(taskRef(id));
+        return await this.#worker.exchange.receive(taskRef(id));
       } catch (error) {
         if (cancellationSignal.aborted || performance.now() > giveUpAt) throw error;
         this.#trouble = describe(error);
@@ -88,9 +89,9 @@ export class Attendant {
       const isLeaving = cancellationSignal.aborted;
       try {
         await this.#stopIfAsked();
-        const result = this.#guest.result();
+        const result = this.#attempt.result();
         if (result) {
-          await this.#send({ ...this.#guest.packResult(result), host: this.#station.host });
+          await this.#send({ ...this.#attempt.packResult(result), host: this.#worker.host });
           return true;
         }
         if (!isLeaving) await this.#sendLogIfDue();
@@ -103,32 +104,32 @@ export class Attendant {
   }
 
   async #stopIfAsked(): Promise<void> {
-    if (this.#context.cancellationDetails?.cancelRequested) await this.#guest.stop();
+    if (this.#context.cancellationDetails?.cancelRequested) await this.#attempt.stop();
   }
 
   async #sendLogIfDue(): Promise<void> {
     if (performance.now() < this.#logDueAt) return;
     this.#logPauseMs = Math.min(this.#logPauseMs * 2, LOG_PAUSE_MS.longest);
     this.#logDueAt = performance.now() + this.#logPauseMs;
-    if (this.#guest.log().length > this.#logBytes) await this.#send({});
+    if (this.#attempt.log().length > this.#logBytes) await this.#send({});
   }
 
   async #send(files: Files): Promise<void> {
     const { id, attempt } = this.#assignment;
-    const log = this.#guest.log();
+    const log = this.#attempt.log();
     const all = { ...files, 'agent.out': log };
-    await this.#station.exchange.send(attemptRef(id, attempt), await this.#guest.commit(), all);
+    await this.#worker.exchange.send(attemptRef(id, attempt), await this.#attempt.commit(), all);
     this.#logBytes = log.length;
     this.#trouble = null;
   }
 
   #report(change: Partial<Beat> = {}): Attempts {
-    const { run, job } = this.#guest;
-    const { host, ownQueue } = this.#station;
+    const { run, job } = this.#attempt;
+    const { host, ownQueue } = this.#worker;
     const heartbeat = readHeartbeat(run, job);
     const progress = v.parse(
       ProgressSchema,
-      this.#guest.result() ?? heartbeat?.progress ?? NO_PROGRESS,
+      this.#attempt.result() ?? heartbeat?.progress ?? NO_PROGRESS,
     );
     const current: Beat = {
       attempt: this.#assignment.attempt,

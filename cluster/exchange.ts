@@ -14,7 +14,7 @@ const IDENTITY = ['user.name=forks', 'user.email=forks@localhost'];
 export type Files = Record<string, Buffer | string | null>;
 
 /** On the exchange it is a commit: its tree holds the files, and its parent is the source code. */
-export interface Parcel {
+export interface Payload {
   commit: string;
   files: Map<string, Buffer>;
 }
@@ -47,11 +47,11 @@ export class Exchange {
       entries.push(`100644 blob ${blob}\t${name}\n`);
     }
     const tree = await this.#line(['mktree'], entries.join(''));
-    const parcel = await this.#line(['commit-tree', '--no-gpg-sign', '-p', commit, tree], ref);
-    await this.#push([`+${parcel}:${ref}`]);
+    const payload = await this.#line(['commit-tree', '--no-gpg-sign', '-p', commit, tree], ref);
+    await this.#push([`+${payload}:${ref}`]);
   }
 
-  async receive(ref: string): Promise<Parcel> {
+  async receive(ref: string): Promise<Payload> {
     const local = `refs/forks/incoming/${randomUUID()}`;
     const quietly = ['--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--refmap='];
     await this.#git(['fetch', ...quietly, '--', this.#url, `${ref}:${local}`]);
@@ -106,7 +106,7 @@ export class Exchange {
   }
 }
 
-export function fileOf({ files }: Parcel, name: string): Buffer {
+export function fileOf({ files }: Payload, name: string): Buffer {
   const content = files.get(name);
   if (content) return content;
   throw new Error(`What came from the exchange has no ${name}.`);

@@ -26,15 +26,15 @@ export const AssignmentSchema = v.object({
 });
 export type Assignment = v.InferOutput<typeof AssignmentSchema>;
 
-/** `task.json`, in the parcel that goes out. */
-export const TaskSchema = v.object({
+/** `task.json`, in the payload that goes out. */
+export const RemoteTaskSchema = v.object({
   spec: SpecSchema,
   /** As the prompt names it. */
   note_path: v.string(),
   /** Where the transcript belongs within the agent's folder. */
   transcript_path: v.string(),
 });
-export type Task = v.InferOutput<typeof TaskSchema>;
+export type RemoteTask = v.InferOutput<typeof RemoteTaskSchema>;
 
 /** The same whenever it is asked for, and different for every start of every job. */
 export function orderId(job: string, { session_id, started_at }: Start): string {

@@ -1,4 +1,5 @@
 // Stands in for a remote job's agent on the orchestrator's machine.
+
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
@@ -16,11 +17,11 @@ import { writeDeadline } from '../registry/running.ts';
 import { readSettings } from '../registry/settings.ts';
 import type { Job } from '../supervisor/job/job.ts';
 import { LONGEST_WAIT_S } from '../supervisor/job/remote.ts';
-import { attempt, messageOf } from '../system/errors.ts';
+import { messageOf, orNull } from '../system/errors.ts';
 import { refresh } from '../system/files.ts';
 import { ForkBranch } from '../workspace/fork-branch.ts';
 import { saveWork } from '../workspace/save.ts';
-import { Exchange, type Parcel } from './exchange.ts';
+import { Exchange, type Payload } from './exchange.ts';
 import { beforeSending, despiteOutages } from './outages.ts';
 import { attemptRef, type Order, orderId, taskRef } from './protocol.ts';
 import { Server } from './server.ts';
@@ -34,7 +35,7 @@ const DEADLINE_MARGIN_S = 300;
 
 interface Delivery {
   attempt: number;
-  parcel: Parcel;
+  payload: Payload;
 }
 
 export class Relay {
@@ -76,7 +77,7 @@ export class Relay {
     while (!(await despiteOutages(() => this.#look(server), report))) {
       this.#keepLogFresh();
       // The worker watches for a stall. Here an answer from the server is the sign of life.
-      attempt(() => refresh(this.#job.run.jobPath(this.#job.id, 'agent.err')));
+      orNull(() => refresh(this.#job.run.jobPath(this.#job.id, 'agent.err')));
       await sleep(POLL_MS);
     }
   }
@@ -177,13 +178,13 @@ export class Relay {
 
   async #fetch(attempt: number): Promise<Delivery> {
     const { run, id } = this.#job;
-    const parcel = await this.#exchange.receive(attemptRef(this.#id, attempt));
+    const payload = await this.#exchange.receive(attemptRef(this.#id, attempt));
     if (attempt !== this.#mirror.log.attempt) {
       this.#note({ log: { attempt, offset: statSync(run.jobPath(id, 'agent.out')).size } });
     }
-    unpackLog(this.#job, parcel, this.#mirror.log.offset);
-    this.#logBytes = parcel.files.get('agent.out')?.length ?? 0;
-    return { attempt, parcel };
+    unpackLog(this.#job, payload, this.#mirror.log.offset);
+    this.#logBytes = payload.files.get('agent.out')?.length ?? 0;
+    return { attempt, payload };
   }
 
   /** The server forgets old workflows, and a worker may die between its push and its word of it. */
@@ -193,12 +194,12 @@ export class Relay {
     const refs = await this.#exchange.list(attemptRef(this.#id, '*'));
     if (refs.length === 0) return null;
     const latest = await this.#fetch(Math.max(...refs.map((ref) => Number(ref.split('-').at(-1)))));
-    return latest.parcel.files.has('result.json') ? latest : null;
+    return latest.payload.files.has('result.json') ? latest : null;
   }
 
   async #conclude(heard: Attempts, delivery: Delivery | null): Promise<void> {
     const { run, id } = this.#job;
-    const result = delivery && (await unpackResult(this.#job, this.#fork, delivery.parcel));
+    const result = delivery && (await unpackResult(this.#job, this.#fork, delivery.payload));
     const begun = beatsOf(heard);
     const others = begun.filter(({ attempt }) => attempt !== delivery?.attempt);
     const attempts = delivery ? { ...heard, lost: others } : heard;

@@ -1,8 +1,9 @@
 // What must be in place before anything is sent. None of this loads the SDK.
+
 import { createRequire } from 'node:module';
 import type { Cluster } from '../registry/remote.ts';
 import type { GivenSettings } from '../registry/settings.ts';
-import { attempt, ForksError } from '../system/errors.ts';
+import { ForksError, orNull } from '../system/errors.ts';
 import { packagePath } from '../system/package.ts';
 
 const SDK_VERSION = '1.28';
@@ -40,7 +41,7 @@ export function assertNoSecret(exchange: string | undefined): void {
 export function assertInstalled(...parts: ('client' | 'worker')[]): string {
   const names = parts.map((part) => `@temporalio/${part}`);
   const { resolve } = createRequire(import.meta.url);
-  const manifests = names.map((name) => attempt(() => resolve(`${name}/package.json`)));
+  const manifests = names.map((name) => orNull(() => resolve(`${name}/package.json`)));
   const [first] = manifests;
   if (first && !manifests.includes(null)) return first;
   const wanted = names.map((name) => `${name}@${SDK_VERSION}`).join(' ');

@@ -5,8 +5,8 @@ import type { Job } from '../supervisor/job/job.ts';
 import { parseRecord, serializeRecord } from '../system/records.ts';
 import { withRepoLock } from '../workspace/folders.ts';
 import type { ForkBranch } from '../workspace/fork-branch.ts';
-import { type Files, fileOf, type Parcel } from './exchange.ts';
-import type { Task } from './protocol.ts';
+import { type Files, fileOf, type Payload } from './exchange.ts';
+import type { RemoteTask } from './protocol.ts';
 import { packTranscript, placeTranscript } from './transcripts.ts';
 
 export function bytesIfPresent(path: string): Buffer | null {
@@ -18,7 +18,7 @@ export function packTask({ run, id, spec, start, driver }: Job, budgetUsd?: numb
   const session = (lineage.resumes ?? lineage.parent)?.id;
   const transcript = session && packTranscript(driver, start.agent_home, session);
   if (!transcript) throw new Error(`The transcript of the session ${session} is gone.`);
-  const task: Task = {
+  const task: RemoteTask = {
     spec: { ...spec, lineage, settings: { ...spec.settings, max_budget_usd: budgetUsd } },
     note_path: run.notePath(spec.name),
     transcript_path: transcript.path,
@@ -34,8 +34,8 @@ export function packTask({ run, id, spec, start, driver }: Job, budgetUsd?: numb
 }
 
 /** In place, because the supervisor knows the file by its inode. It can be repeated. */
-export function unpackLog({ run, id }: Job, parcel: Parcel, offset: number): void {
-  const log = parcel.files.get('agent.out');
+export function unpackLog({ run, id }: Job, payload: Payload, offset: number): void {
+  const log = payload.files.get('agent.out');
   if (!log) return;
   const fd = openSync(run.jobPath(id, 'agent.out'), 'r+');
   try {
@@ -46,23 +46,23 @@ export function unpackLog({ run, id }: Job, parcel: Parcel, offset: number): voi
 }
 
 /** Puts everything where a local job would have left it. It can be repeated. */
-export async function unpackResult(job: Job, fork: ForkBranch, parcel: Parcel): Promise<Result> {
+export async function unpackResult(job: Job, fork: ForkBranch, payload: Payload): Promise<Result> {
   const { run, id, spec, start, driver } = job;
-  const { files } = parcel;
-  const text = fileOf(parcel, 'result.json').toString();
+  const { files } = payload;
+  const text = fileOf(payload, 'result.json').toString();
   const result = parseRecord(text, ResultSchema, `The worker's result of ${id}`);
 
   const session = result.findings.session?.id;
   const content = files.get('transcript');
   if (session && content) {
-    const path = fileOf(parcel, 'transcript-path').toString();
+    const path = fileOf(payload, 'transcript-path').toString();
     placeTranscript(driver, start.agent_home, session, { path, content });
   }
   const note = files.get('note.md');
   if (note) writeFileSync(run.notePath(spec.name), note);
   writeFileSync(run.jobPath(id, 'agent.err'), files.get('agent.err') ?? '');
 
-  const warnings = await withRepoLock(fork.repo, () => advanceBranch(fork, id, parcel.commit));
+  const warnings = await withRepoLock(fork.repo, () => advanceBranch(fork, id, payload.commit));
   return {
     ...result,
     host: files.get('host')?.toString(),

@@ -23,45 +23,45 @@ import { terminate } from '../supervisor/terminate.ts';
 import { parseRecord } from '../system/records.ts';
 import { discardWorktree, withRepoLock } from '../workspace/folders.ts';
 import { ForkBranch } from '../workspace/fork-branch.ts';
-import { type Files, fileOf, type Parcel } from './exchange.ts';
-import { forkOf, TaskSchema } from './protocol.ts';
+import { type Files, fileOf, type Payload } from './exchange.ts';
+import { forkOf, RemoteTaskSchema } from './protocol.ts';
 import { packTranscript, placeTranscript } from './transcripts.ts';
 import { bytesIfPresent } from './transfer.ts';
 
 const SMALLEST_BUDGET_USD = 0.000001;
 
-/** What a worker lends its guests. */
-export interface Premises {
+/** What all attempts on one worker share. */
+export interface WorkerContext {
   repo: string;
-  /** Holds one folder for each guest. */
+  /** Holds one folder for each attempt. */
   folder: string;
   binary: string | undefined;
   env: NodeJS.ProcessEnv;
 }
 
-export class Guest {
+export class WorkerAttempt {
   readonly run: Run;
   readonly job: string;
   /** The fork's own, since it shows in commit messages and in FORKS_CHILD. */
   readonly #name: string;
-  readonly #premises: Premises;
+  readonly #worker: WorkerContext;
 
-  constructor(premises: Premises, id: string, attempt: number) {
-    this.run = new Run(join(premises.folder, `${id}.${attempt}`));
+  constructor(worker: WorkerContext, id: string, attempt: number) {
+    this.run = new Run(join(worker.folder, `${id}.${attempt}`));
     this.#name = forkOf(id);
     this.job = jobId(this.#name, 1);
-    this.#premises = premises;
+    this.#worker = worker;
   }
 
-  hasArrived(): boolean {
+  isQueued(): boolean {
     return readSpec(this.run, this.job) !== null;
   }
 
   /** @param wastedUsd What earlier attempts have taken from the job's budget. */
-  async admit(parcel: Parcel, wastedUsd: number): Promise<void> {
+  async admit(payload: Payload, wastedUsd: number): Promise<void> {
     const { run } = this;
-    const { repo, binary: named, env } = this.#premises;
-    const task = parseRecord(fileOf(parcel, 'task.json').toString(), TaskSchema, 'The task');
+    const { repo, binary: named, env } = this.#worker;
+    const task = parseRecord(fileOf(payload, 'task.json').toString(), RemoteTaskSchema, 'The task');
     const { kind, base, lineage, worktree, settings } = task.spec;
     const session = lineage?.resumes ?? lineage?.parent;
     if (!lineage || !session || !worktree) throw new Error('The task is not a worktree fork.');
@@ -70,12 +70,12 @@ export class Guest {
     const { binary } = locateAgent(driver, named, { env, cwd: repo });
     const profile = { ...lineage.profile, binary, cwd: join(repo, worktree.subfolder) };
     const billing = billingFor(profile, env);
-    const transcript = { path: task.transcript_path, content: fileOf(parcel, 'transcript') };
+    const transcript = { path: task.transcript_path, content: fileOf(payload, 'transcript') };
     placeTranscript(driver, driver.home(env), session.id, transcript);
 
     run.create();
     const unpack = (name: string, path: string) => {
-      const content = parcel.files.get(name);
+      const content = payload.files.get(name);
       if (content) writeFileSync(path, content);
       return path;
     };
@@ -88,7 +88,7 @@ export class Guest {
       driver: driver.name,
       billing,
       lineage: { ...lineage, profile },
-      settings: guestSettings(settings, wastedUsd),
+      settings: attemptSettings(settings, wastedUsd),
       images: task.spec.images.map((path, index) =>
         unpack(`image-${index}`, run.path('notes', `image-${index}${extname(path)}`)),
       ),
@@ -96,27 +96,27 @@ export class Guest {
         path: run.path('worktrees', this.#name),
         branch: `forks/worker/${basename(run.dir)}`,
         repo,
-        from: parcel.commit,
+        from: payload.commit,
         subfolder: worktree.subfolder,
       },
     };
-    const prompt = fileOf(parcel, 'prompt.md').toString().split(task.note_path).join(note);
-    await withLock(run, () => {
-      if (this.hasArrived()) return;
-      writeBase(run, standInBase(base, profile, billing));
-      enqueue(run, [{ spec, brief: '', prompt }], () => launchSupervisor(run, env));
+    const prompt = fileOf(payload, 'prompt.md').toString().split(task.note_path).join(note);
+    await withLock(run, (locked) => {
+      if (this.isQueued()) return;
+      writeBase(locked, standInBase(base, profile, billing));
+      enqueue(locked, [{ spec, brief: '', prompt }], () => launchSupervisor(locked, env));
     });
   }
 
   /** Counts as an orchestrator's call, which keeps the orphan rule away. */
   async attend(): Promise<void> {
-    if (!this.hasArrived()) return;
+    if (!this.isQueued()) return;
     noteContact(this.run);
-    await recover(this.run, this.#premises.env);
+    await recover(this.run, this.#worker.env);
   }
 
   async stop(): Promise<void> {
-    await terminate(this.run, () => true, killed('requested', null), this.#premises.env);
+    await terminate(this.run, () => true, killed('requested', null), this.#worker.env);
   }
 
   result(): Result | null {
@@ -154,7 +154,7 @@ export class Guest {
   }
 
   /** Ends the job and clears up. Work that has reached nobody stays in this clone. */
-  async dismiss(wasDelivered: boolean): Promise<void> {
+  async remove(wasDelivered: boolean): Promise<void> {
     const fork = this.#fork();
     if (fork) {
       await this.stop();
@@ -165,16 +165,16 @@ export class Guest {
       if (!isWanted) await repo.try('update-ref', '-d', `refs/heads/${worktree.branch}`);
     }
     await rm(this.run.dir, { recursive: true, force: true, maxRetries: 3 });
-    forgetRun(this.run, this.#premises.env);
+    forgetRun(this.run, this.#worker.env);
   }
 
   #fork(): ForkBranch | null {
-    return ForkBranch.named(this.run, this.#name, this.#premises.env);
+    return ForkBranch.named(this.run, this.#name, this.#worker.env);
   }
 }
 
-/** Retries and callbacks are the orchestrator's, and a guest is never exempt from the orphan rule. */
-function guestSettings(settings: JobSettings, wastedUsd: number): JobSettings {
+/** Retries and callbacks are the orchestrator's, and an attempt is never exempt from the orphan rule. */
+function attemptSettings(settings: JobSettings, wastedUsd: number): JobSettings {
   const budgetUsd = settings.max_budget_usd;
   return {
     ...settings,

@@ -7,9 +7,9 @@ import type { Cluster } from '../registry/remote.ts';
 import { digest } from '../system/digest.ts';
 import { createOnce } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
-import { Attendant, BEAT_MS, type Station } from './attempt-activity.ts';
+import { type ActivityContext, AttemptActivity, BEAT_MS } from './attempt-activity.ts';
 import { Exchange } from './exchange.ts';
-import { keepHouse } from './housekeeping.ts';
+import { reviewAttempts } from './housekeeping.ts';
 import { AssignmentSchema } from './protocol.ts';
 import { connectionOptions, Server } from './server.ts';
 import { assertInstalled } from './setup.ts';
@@ -31,14 +31,14 @@ export async function serve(options: WorkerOptions): Promise<void> {
   const fromSdk = createRequire(assertInstalled('worker', 'client'));
   await new Exchange(cluster.exchange, options.repo, env).assertReachable();
   const server = await Server.connect(cluster, env);
-  const station = openStation(options);
+  const context = openWorker(options);
 
   const { DefaultLogger, NativeConnection, Runtime, Worker } = await import('@temporalio/worker');
   const { Context }: typeof import('@temporalio/activity') = fromSdk('@temporalio/activity');
   const sdkFolder = join(fromSdk.resolve('@temporalio/workflow/package.json'), '../../..');
   Runtime.install({ logger: new DefaultLogger('WARN'), shutdownSignals: [] });
   const attend = (given: unknown) =>
-    new Attendant(station, v.parse(AssignmentSchema, given), Context.current()).attend();
+    new AttemptActivity(context, v.parse(AssignmentSchema, given), Context.current()).attend();
   const common = {
     connection: await NativeConnection.connect(connectionOptions(cluster, env)),
     namespace: cluster.namespace,
@@ -60,7 +60,7 @@ export async function serve(options: WorkerOptions): Promise<void> {
       },
     },
   });
-  const forOwnJobs = await Worker.create({ ...common, taskQueue: station.ownQueue });
+  const forOwnJobs = await Worker.create({ ...common, taskQueue: context.ownQueue });
 
   const closing = new AbortController();
   // Not left to the SDK: it drops its listeners, and then those of signal-exit end us at once.
@@ -71,7 +71,7 @@ export async function serve(options: WorkerOptions): Promise<void> {
       for (const worker of [forOwnJobs, forNewJobs]) worker.shutdown();
     });
   }
-  const housekeeping = keepHouse(station, server, closing.signal);
+  const housekeeping = reviewAttempts(context, server, closing.signal);
   try {
     const running = Promise.all([forNewJobs.run(), forOwnJobs.run()]);
     options.onReady();
@@ -84,8 +84,8 @@ export async function serve(options: WorkerOptions): Promise<void> {
 }
 
 /** Its name is kept in the clone, so a worker that is started there again is the same worker. */
-function openStation({ cluster, repo, host, binary, env }: WorkerOptions): Station {
-  // Another server would not know these guests, and they would be dismissed.
+function openWorker({ cluster, repo, host, binary, env }: WorkerOptions): ActivityContext {
+  // Another server would not know these attempts, and they would be removed.
   const label = digest(`${cluster.address} ${cluster.namespace}`, 8);
   const folder = join(repo, '.forks', `.worker-${label}`);
   mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -3,7 +3,7 @@ import { flag, nonNegative } from '../registry/fields.ts';
 import { NameSchema } from '../registry/names.ts';
 import { removeOldOutput } from '../registry/old-output.ts';
 import { readSettings } from '../registry/settings.ts';
-import { Bench } from '../workspace/merge/merge-worktree.ts';
+import { MergeWorktree } from '../workspace/merge/merge-worktree.ts';
 import {
   type Kept,
   KeptSchema,
@@ -13,7 +13,7 @@ import {
 } from '../workspace/removal.ts';
 import { defineCommand, usageError } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
-import { CONTENT_BYTES, Room } from './core/size.ts';
+import { countOmitted } from './core/size.ts';
 import { allBranches, isCleaned, selectBranch } from './input/select-branch.ts';
 
 export const clean = defineCommand({
@@ -55,7 +55,7 @@ export const clean = defineCommand({
         ? names.map((name) => selectBranch(opened, name, 'whole'))
         : allBranches(opened);
     if (chosen[0] && !isDryRun) {
-      await Bench.removeAbandoned(opened, chosen[0].repo, readSettings(opened.run).spare);
+      await MergeWorktree.removeAbandoned(opened, chosen[0].repo, readSettings(opened.run).spare);
     }
 
     const options = { discard: input.discard_unmerged ?? false, isDryRun };
@@ -72,14 +72,13 @@ export const clean = defineCommand({
       await opened.attend();
     }
 
-    const removed = new Room(opened.full, CONTENT_BYTES / 2).take(allRemoved);
-    const kept = new Room(opened.full, CONTENT_BYTES / 2).take(allKept);
+    const all = { removed: allRemoved, kept: allKept };
+    const shown = opened.budget().share(all);
     const atRisk = allKept.find(({ reason }) => reason === 'unmerged' || reason === 'uncommitted');
     return {
       data: {
-        removed,
-        kept,
-        omitted: allRemoved.length + allKept.length - removed.length - kept.length || undefined,
+        ...shown,
+        omitted: countOmitted(all, shown),
         raw_output: days === undefined ? undefined : removeOldOutput(opened.run, days, isDryRun),
         dry_run: isDryRun || undefined,
         next: atRisk ? opened.next(`diff ${atRisk.name}`) : null,

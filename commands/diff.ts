@@ -7,12 +7,8 @@ import { FileChangeSchema, fileChanges, patchOf } from '../workspace/changes.ts'
 import type { ForkBranch } from '../workspace/fork-branch.ts';
 import { defineCommand } from './core/command.ts';
 import { type OpenRun, openRun, quoteForShell } from './core/open-run.ts';
-import { CONTENT_BYTES, clipBytes, jsonBytes, Room } from './core/size.ts';
+import { countOmitted } from './core/size.ts';
 import { isCleaned, selectBranch } from './input/select-branch.ts';
-
-const UNCOMMITTED_BYTES = 2000;
-/** What the list of files may take beside a patch. */
-const FILES_BYTES = 5000;
 
 export const diff = defineCommand({
   name: 'diff',
@@ -59,14 +55,13 @@ export const diff = defineCommand({
       input.patch ? patchOf(fork.repo, range) : undefined,
     ]);
 
-    const uncommitted = new Room(opened.full, UNCOMMITTED_BYTES).take(allUncommitted);
-    const bytes = CONTENT_BYTES - jsonBytes(uncommitted);
-    const files = new Room(opened.full, input.patch ? FILES_BYTES : bytes).take(changes);
-    const patch = opened.full
-      ? wholePatch
-      : wholePatch && wholeLines(wholePatch, bytes - jsonBytes(files));
-    const omitted = changes.length - files.length + allUncommitted.length - uncommitted.length;
-    const isCut = omitted > 0 || patch !== wholePatch;
+    const all = { files: changes, uncommitted: allUncommitted };
+    const { files, uncommitted, lines } = opened
+      .budget()
+      .share({ ...all, lines: wholePatch?.split(/(?<=\n)/) ?? [] });
+    const patch = wholePatch && lines.join('');
+    const omitted = countOmitted(all, { files, uncommitted });
+    const isCut = omitted !== undefined || patch !== wholePatch;
     const flags = `${input.patch ? ' --patch' : ''}${input.path ? ` --path ${quoteForShell(input.path)}` : ''}`;
     return {
       data: {
@@ -80,18 +75,13 @@ export const diff = defineCommand({
         deletions: changes.reduce((sum, file) => sum + (file.deletions ?? 0), 0),
         uncommitted,
         patch,
-        omitted: omitted || undefined,
+        omitted,
         truncated: isCut || undefined,
         next: isCut ? opened.next(`diff ${fork.name}${flags} --full`) : mergeIfReady(opened, fork),
       },
     };
   },
 });
-
-function wholeLines(patch: string, maxBytes: number): string {
-  const clipped = clipBytes(patch, maxBytes);
-  return clipped === patch ? patch : clipped.slice(0, clipped.lastIndexOf('\n') + 1);
-}
 
 function mergeIfReady(opened: OpenRun, fork: ForkBranch): string | null {
   const isReady = latestResult(opened.run, fork.name)?.status === 'ok' && !isCleaned(fork);

@@ -10,9 +10,10 @@ import { readPrices } from '../registry/prices.ts';
 import type { Run } from '../registry/run.ts';
 import { DEFAULT_SETTINGS, readSettings } from '../registry/settings.ts';
 import { agentHelp, agentVersion, askAgent } from '../supervisor/bases/agent-program.ts';
-import { attempt, ForksError, messageOf } from '../system/errors.ts';
+import { ForksError, messageOf, orNull } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { platform } from '../system/processes/current.ts';
+import { unlessDamaged } from '../system/records.ts';
 import { Git } from '../workspace/git.ts';
 import { type Context, defineCommand, EXIT } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
@@ -75,14 +76,14 @@ async function check(
 }
 
 function agentChecks(driver: Driver, run: Run, context: Context): Promise<Check>[] {
-  const settings = attempt(() => readSettings(run)) ?? DEFAULT_SETTINGS;
+  const settings = unlessDamaged(() => readSettings(run)) ?? DEFAULT_SETTINGS;
   const base = readBases(run).find(
     ({ profile, expired }) => profile.driver === driver.name && !expired,
   );
   const isDefault = settings.driver === driver.name;
   const pinned = base?.profile.binary ?? (isDefault ? settings.binary : undefined);
   const locate = () => locateAgent(driver, pinned, context).binary;
-  const binary = attempt(locate);
+  const binary = orNull(locate);
   if (!base && !isDefault) {
     return [
       check(

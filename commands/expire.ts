@@ -5,7 +5,7 @@ import type { Marker } from '../registry/markers.ts';
 import { NameSchema } from '../registry/names.ts';
 import { killed } from '../registry/result.ts';
 import { readSpec } from '../registry/spec.ts';
-import { attempt } from '../system/errors.ts';
+import { unlessDamaged } from '../system/records.ts';
 import { EndedSchema, endedReply, endJobs, stopKeepingWarm } from './control/ending.ts';
 import { defineCommand, usageError } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
@@ -35,7 +35,7 @@ export const expire = defineCommand({
 
     await stopKeepingWarm(opened, bases, true);
     const isOfBase = ({ job }: Marker) =>
-      bases.includes(attempt(() => readSpec(run, job))?.base ?? '');
+      bases.includes(unlessDamaged(() => readSpec(run, job))?.base ?? '');
     const reply = endedReply(
       [await endJobs(opened, isOfBase, killed('expired', null))],
       opened.full,

@@ -1,8 +1,8 @@
 import * as v from 'valibot';
 import { type Base, updateBase } from '../registry/bases.ts';
 import { flag } from '../registry/fields.ts';
+import type { LockedRun } from '../registry/lock.ts';
 import { NameSchema } from '../registry/names.ts';
-import type { Run } from '../registry/run.ts';
 import { JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
 import { ForkPlan } from '../supervisor/plan/planner.ts';
 import { ForksError } from '../system/errors.ts';
@@ -98,6 +98,6 @@ function forkableBase({ run, entries }: OpenRun, name: string): Base {
 }
 
 /** A hit under other circumstances says nothing about these forks, so one must go first. */
-function forgetProof(run: Run, name: string): void {
+function forgetProof(run: LockedRun, name: string): void {
   updateBase(run, name, (base) => ({ ...base, warmth: { ...base.warmth, hit_at: null } }));
 }

@@ -57,7 +57,7 @@ export const init = defineCommand({
     for (const model of models) assertPriced(run, settings, model);
 
     run.create();
-    await withLock(run, () => saveSettings(run, merged()));
+    await withLock(run, (locked) => saveSettings(locked, merged()));
     const next = opened.next(bases.length > 0 ? 'list' : 'train BASE --brief FILE');
     return { data: { run: run.dir, settings, warnings, next } };
   },

@@ -5,8 +5,7 @@ import { Wake } from '../system/wake.ts';
 import { visitOtherRuns } from './control/everywhere.ts';
 import { defineCommand, usageError } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
-import { CONTENT_BYTES, Room } from './core/size.ts';
-import { ATTENTION_BYTES, fitAttention } from './views/attention.ts';
+import { byUrgency, withOmittedCount } from './views/attention.ts';
 import { type Filter, type Listing, ListingSchema, listingOf } from './views/listing.ts';
 
 const WATCH_POLL_MS = 500;
@@ -66,18 +65,16 @@ async function listEverywhere(here: OpenRun, filter: Filter): Promise<Listing> {
   const sum = (status: 'running' | 'queued') =>
     listings.reduce((total, { counts }) => total + (counts[status] ?? 0), 0);
   const allJobs = listings.flatMap(({ run, jobs }) => jobs.map((job) => ({ ...job, run })));
-  const room = new Room(here.full, CONTENT_BYTES - ATTENTION_BYTES);
-  const runs = room.take(listings.map(({ run }) => run));
-  const bases = room.take(own.bases);
-  const jobs = room.take(allJobs);
-  const attention = [...listings.flatMap((listing) => listing.attention), ...problems];
+  const attention = byUrgency([...listings.flatMap((listing) => listing.attention), ...problems]);
+  const shown = here
+    .budget()
+    .share({ attention, runs: listings.map(({ run }) => run), bases: own.bases, jobs: allJobs });
   return {
     ...own,
-    runs,
+    ...shown,
     counts: { ...own.counts, running: sum('running'), queued: sum('queued') },
-    bases,
-    jobs,
-    omitted: jobs.length < allJobs.length ? 'Some jobs did not fit: add --full.' : own.omitted,
-    attention: fitAttention(attention, here.full),
+    omitted:
+      shown.jobs.length < allJobs.length ? 'Some jobs did not fit: add --full.' : own.omitted,
+    attention: withOmittedCount(shown.attention, attention),
   };
 }

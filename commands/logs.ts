@@ -7,12 +7,11 @@ import { readTail } from '../system/files.ts';
 import { Wake } from '../system/wake.ts';
 import { defineCommand, usageError } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
-import { clipBytes } from './core/size.ts';
+import { EXCERPT_BYTES } from './core/size.ts';
 import { selectJob } from './input/select.ts';
 import { jobView } from './views/job.ts';
 import { LogEntrySchema, readLog } from './views/log.ts';
 
-const STDERR_BYTES = 2000;
 const FOLLOW_POLL_MS = 250;
 
 export const logs = defineCommand({
@@ -46,8 +45,9 @@ export const logs = defineCommand({
 
     // The status comes first, so that a finished job's log is sure to be whole.
     const { status, ended_at: endedAt } = jobView(run, job);
-    const page = readLog(run, job, from, opened.full);
-    const stderr = clipBytes(readTail(run.jobPath(job, 'agent.err'), STDERR_BYTES), STDERR_BYTES);
+    const budget = opened.budget();
+    const stderr = budget.clip(readTail(run.jobPath(job, 'agent.err'), EXCERPT_BYTES.long));
+    const page = readLog(run, job, from, opened.full, budget);
     const next =
       page.more || endedAt === null ? opened.next(`logs ${job} --cursor ${page.cursor}`) : null;
     return {

@@ -12,16 +12,11 @@ import {
   LeftOutSchema,
   type Refusal,
 } from '../workspace/merge/outcome.ts';
-import { Target } from '../workspace/merge/target.ts';
+import { TargetBranch } from '../workspace/merge/target.ts';
 import { defineCommand, EXIT, flagName, usageError } from './core/command.ts';
 import { type OpenRun, openRun, quoteForShell } from './core/open-run.ts';
-import { CONTENT_BYTES, clipBytes, Room } from './core/size.ts';
-import { allBranches, isCleaned, selectBranch, withParentsFirst } from './input/select-branch.ts';
-
-const WARNING_BYTES = 2000;
-const LEFT_OUT_BYTES = 12_000;
-const FILES_BYTES = 1000;
-const TEXT_BYTES = 2200;
+import { ByteBudget, clipBytes, countOmitted, EXCERPT_BYTES } from './core/size.ts';
+import { allBranches, isCleaned, selectBranch, withParents } from './input/select-branch.ts';
 
 export const merge = defineCommand({
   name: 'merge',
@@ -70,7 +65,7 @@ export const merge = defineCommand({
     if (idle && settings.check === undefined) {
       throw usageError('merge', `${flagName(idle)} needs --check: without one, nothing runs.`);
     }
-    const target = await Target.open(repositoryOf(chosen, opened), input.into, context);
+    const target = await TargetBranch.open(repositoryOf(chosen, opened), input.into, context);
     const landing = new Landing(opened, target, {
       check: settings.check,
       setup: input.setup,
@@ -78,32 +73,31 @@ export const merge = defineCommand({
       spare: settings.spare,
       resolve,
     });
-    await landing.landAll(withParentsFirst(chosen.filter((fork) => !(all && isCleaned(fork)))));
+    await landing.landAll(withParents(chosen.filter((fork) => !(all && isCleaned(fork)))));
 
     const outcomes = [...landing.outcomes.values()];
     const refusals = outcomes.filter((outcome) => outcome.kind === 'left_out');
     const isSkipped = ({ reason }: Refusal) => all && ['not_ok', 'unfinished'].includes(reason);
     const failures = refusals.filter((refusal) => !isSkipped(refusal));
     const shown = (refusal: Refusal) => leftOutView(refusal, opened.full);
-    const room = new Room(opened.full, CONTENT_BYTES - LEFT_OUT_BYTES - WARNING_BYTES);
     const lists = {
-      merged: room.take(
-        outcomes.filter((outcome) => outcome.kind === 'landed').map(({ kind, ...rest }) => rest),
-      ),
-      left_out: new Room(opened.full, LEFT_OUT_BYTES).take(failures.map(shown)),
-      skipped: room.take(refusals.filter(isSkipped).map(shown)),
-      already_merged: room.take(
-        outcomes.filter(({ kind }) => kind === 'already_merged').map(({ name }) => name),
-      ),
+      left_out: failures.map(shown),
+      merged: outcomes
+        .filter((outcome) => outcome.kind === 'landed')
+        .map(({ kind, ...rest }) => rest),
+      skipped: refusals.filter(isSkipped).map(shown),
+      already_merged: outcomes
+        .filter(({ kind }) => kind === 'already_merged')
+        .map(({ name }) => name),
     };
-    const warnings = new Room(opened.full, WARNING_BYTES).take(landing.warnings);
+    const { warnings, ...fitted } = opened.budget().share({ ...lists, warnings: landing.warnings });
     return {
       exitCode: failures.length > 0 ? EXIT.failed : EXIT.done,
       data: {
         into: target.branch,
         commit: await target.tip(),
-        ...lists,
-        omitted: outcomes.length - Object.values(lists).flat().length || undefined,
+        ...fitted,
+        omitted: countOmitted(lists, fitted),
         warnings: warnings.length > 0 ? warnings : undefined,
         next: opened.next(
           nextCommand({ ...input, into: target.branch }, [...failures, ...refusals]),
@@ -132,13 +126,13 @@ function repositoryOf(forks: ForkBranch[], { run }: OpenRun): Git {
 
 function leftOutView({ kind, isMendable, ...whole }: Refusal, full: boolean): LeftOut {
   if (full) return whole;
-  const files = new Room(false, FILES_BYTES).take(whole.files);
+  const files = new ByteBudget(false, EXCERPT_BYTES.medium).take(whole.files);
   return {
     ...whole,
-    reason_detail: clipBytes(whole.reason_detail, TEXT_BYTES),
+    reason_detail: clipBytes(whole.reason_detail, EXCERPT_BYTES.long),
     files,
     omitted_files: whole.files.length - files.length || undefined,
-    output: whole.output && clipBytes(whole.output, TEXT_BYTES),
+    output: whole.output && clipBytes(whole.output, EXCERPT_BYTES.long),
   };
 }
 

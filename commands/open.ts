@@ -20,7 +20,7 @@ import { openRun } from './core/open-run.ts';
 import { existingFolder } from './input/base-settings.ts';
 import { selectName } from './input/select.ts';
 
-interface Target {
+interface OpenableSession {
   profile: Profile;
   sessionId: string;
   cwd: string;
@@ -41,10 +41,10 @@ export const open = defineCommand({
   async run(input, context) {
     const { run } = await openRun(input, context);
     const name = selectName(run, input.name, 'whole');
-    const { target, close } = await withLock(run, () => {
-      const found = baseTarget(run, name) ?? forkTarget(run, name);
+    const { target, close } = await withLock(run, (locked) => {
+      const found = baseSession(locked, name) ?? forkSession(locked, name);
       assertRunnable(found.profile, name);
-      return { target: found, close: found.isBase ? () => {} : markOpen(run, name) };
+      return { target: found, close: found.isBase ? () => {} : markOpen(locked, name) };
     });
 
     const { profile, sessionId, cwd, isBase } = target;
@@ -63,14 +63,14 @@ export const open = defineCommand({
   },
 });
 
-function baseTarget(run: Run, name: string): Target | null {
+function baseSession(run: Run, name: string): OpenableSession | null {
   const base = readBase(run, name);
   if (!base) return null;
   if (!base.head) throw noSession(name, `Use \`forks wait ${name}\`, and see that it ends ok.`);
   return { profile: base.profile, sessionId: base.head.id, cwd: base.profile.cwd, isBase: true };
 }
 
-function forkTarget(run: Run, name: string): Target {
+function forkSession(run: Run, name: string): OpenableSession {
   const spec = finishedFork(run, name);
   const { lineage } = continuationOf(run, spec, '');
   if (!lineage?.resumes) throw noSession(name, `Use \`forks continue ${name}\`.`);

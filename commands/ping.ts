@@ -3,8 +3,8 @@ import { type Base, readBases, updateBase } from '../registry/bases.ts';
 import { flag, positive } from '../registry/fields.ts';
 import { readHolds } from '../registry/holds.ts';
 import { withLock } from '../registry/lock.ts';
-import { NOBODY } from '../registry/markers.ts';
 import { NameSchema } from '../registry/names.ts';
+import { NOBODY } from '../registry/owners.ts';
 import { readSettings } from '../registry/settings.ts';
 import { isUpkeep } from '../registry/spec.ts';
 import { billingFor } from '../supervisor/bases/billing.ts';
@@ -120,9 +120,9 @@ function keepWarm({ run, context }: OpenRun, bases: Base[], minutes: number): Pr
       warmthOf(base, now) !== 'cold' &&
       retrainReasons(base, context.env).length === 0,
   );
-  return withLock(run, () => {
-    const owner = keepable.length > 0 ? launchSupervisor(run, context.env) : NOBODY;
+  return withLock(run, (locked) => {
+    const owner = keepable.length > 0 ? launchSupervisor(locked, context.env) : NOBODY;
     const keep_warm = { until: isoTime(now + minutes * 60_000), owner };
-    for (const { name } of keepable) updateBase(run, name, (base) => ({ ...base, keep_warm }));
+    for (const { name } of keepable) updateBase(locked, name, (base) => ({ ...base, keep_warm }));
   });
 }

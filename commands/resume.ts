@@ -1,17 +1,17 @@
 import * as v from 'valibot';
 import { readBases, updateBase } from '../registry/bases.ts';
 import { type Hold, readHolds, writeHolds } from '../registry/holds.ts';
+import type { LockedRun } from '../registry/lock.ts';
 import { withLock } from '../registry/lock.ts';
 import { isSameBillingPath } from '../registry/session.ts';
 import { isEmpty, payerCheck, takeOver } from '../supervisor/adopt.ts';
 import { launchSupervisor } from '../supervisor/detach.ts';
 import { reviveCallbacks } from '../supervisor/queue/callbacks.ts';
 import { holdFinder } from '../supervisor/queue/held.ts';
-import { attempt } from '../system/errors.ts';
-import { isoTime } from '../system/records.ts';
+import { isoTime, unlessDamaged } from '../system/records.ts';
 import { defineCommand } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
-import { AttentionSchema, fitAttention, situationOf } from './views/attention.ts';
+import { AttentionSchema, situationOf, withOmittedCount } from './views/attention.ts';
 
 export const resume = defineCommand({
   name: 'resume',
@@ -32,22 +32,26 @@ export const resume = defineCommand({
     const opened = await openRun(input, context);
     const { run } = opened;
     const { holds, resumed } = run.exists()
-      ? await withLock(run, () => release(opened))
+      ? await withLock(run, (locked) => release(locked, opened))
       : { holds: [], resumed: 0 };
+    const { attention } = situationOf(opened);
     return {
       data: {
         released: [...new Set(holds.map(({ kind }) => kind))],
         resumed_jobs: resumed,
-        attention: fitAttention(situationOf(opened).attention, opened.full),
+        attention: withOmittedCount(opened.budget().take(attention), attention),
         next: opened.next('wait --all'),
       },
     };
   },
 });
 
-function release({ run, context, entries }: OpenRun): { holds: Hold[]; resumed: number } {
+function release(
+  run: LockedRun,
+  { context, entries }: OpenRun,
+): { holds: Hold[]; resumed: number } {
   // A damaged list of holds stops the queue too, and this is the way out of that.
-  const holds = attempt(() => readHolds(run)) ?? [];
+  const holds = unlessDamaged(() => readHolds(run)) ?? [];
   for (const hold of holds) {
     if (hold.kind !== 'cache_misses') continue;
     updateBase(run, hold.base, (base) => ({
@@ -65,8 +69,8 @@ function release({ run, context, entries }: OpenRun): { holds: Hold[]; resumed: 
       ({ stage, isOwned, spec }) =>
         stage === 'queued' && (!isOwned || holdOn(spec)) && mayPay(spec),
     );
-  const estate = { jobs, keptWarm: [], callbacks: reviveCallbacks(run) };
-  if (!isEmpty(estate)) takeOver(run, estate, launchSupervisor(run, context.env));
+  const abandonedWork = { jobs, keptWarm: [], callbacks: reviveCallbacks(run) };
+  if (!isEmpty(abandonedWork)) takeOver(run, abandonedWork, launchSupervisor(run, context.env));
   writeHolds(run, []);
   return { holds, resumed: jobs.length };
 }

@@ -2,13 +2,9 @@ import * as v from 'valibot';
 import { SelectorSchema } from '../registry/names.ts';
 import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
-import { CONTENT_BYTES, clipBytes, jsonBytes, Room } from './core/size.ts';
+import { ByteBudget, clipBytes, EXCERPT_BYTES, jsonBytes } from './core/size.ts';
 import { selectJob } from './input/select.ts';
 import { JobSchema, type JobView, jobView } from './views/job.ts';
-
-const DETAIL_BYTES = 2500;
-const LIST_BYTES = 1500;
-const OUTPUT_BYTES = 4000;
 
 export const show = defineCommand({
   name: 'show',
@@ -23,26 +19,30 @@ export const show = defineCommand({
   async run(input, context) {
     const { run } = await openRun(input, context);
     const job = jobView(run, selectJob(run, input.job, 'prefix'));
-    if (input.full || jsonBytes(job) <= CONTENT_BYTES) return { data: { job } };
+    if (new ByteBudget(input.full ?? false).admits(job)) return { data: { job } };
     return { data: { job: shortened(job), omitted: 'Long fields are cut short: add --full.' } };
   },
 });
 
 function shortened(job: JobView): JobView {
+  const excerpt = (text: string) => clipBytes(text, EXCERPT_BYTES.long);
+  const first = <Item>(items: Item[]) => new ByteBudget(false, EXCERPT_BYTES.long).take(items);
   const rest = {
     ...job,
     answer: null,
     check: job.check && {
       ...job.check,
-      command: clipBytes(job.check.command, LIST_BYTES),
-      output: clipBytes(job.check.output, DETAIL_BYTES),
+      command: excerpt(job.check.command),
+      output: excerpt(job.check.output),
     },
-    reason_detail: job.reason_detail && clipBytes(job.reason_detail, DETAIL_BYTES),
-    output: jsonBytes(job.output) <= OUTPUT_BYTES ? job.output : null,
-    denials: new Room(false, LIST_BYTES).take(job.denials),
-    files_changed: job.files_changed && new Room(false, LIST_BYTES).take(job.files_changed),
-    approvals: job.approvals && new Room(false, OUTPUT_BYTES).take(job.approvals),
-    survivors: new Room(false, LIST_BYTES).take(job.survivors),
+    reason_detail: job.reason_detail && excerpt(job.reason_detail),
+    output: jsonBytes(job.output) <= EXCERPT_BYTES.long * 2 ? job.output : null,
+    denials: first(job.denials),
+    files_changed: job.files_changed && first(job.files_changed),
+    approvals: job.approvals && first(job.approvals),
+    survivors: first(job.survivors),
   };
-  return { ...rest, answer: job.answer && clipBytes(job.answer, CONTENT_BYTES - jsonBytes(rest)) };
+  const budget = new ByteBudget(false);
+  budget.admits(rest);
+  return { ...rest, answer: job.answer && budget.clip(job.answer) };
 }

@@ -9,10 +9,10 @@ import {
 } from '../registry/prices.ts';
 import type { Run } from '../registry/run.ts';
 import { readSettings } from '../registry/settings.ts';
-import { liveUsd } from '../supervisor/job/budget.ts';
+import { liveUsd } from '../registry/spend.ts';
 import { defineCommand, usageError } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
-import { Room } from './core/size.ts';
+import { ByteBudget } from './core/size.ts';
 import { bookedJobs, CostReportSchema, costReport, GROUPINGS } from './views/cost-report.ts';
 
 const MORE_ROWS_THAN_FIT = 200;
@@ -67,9 +67,9 @@ export const usage = defineCommand({
     const by = input.by ?? 'job';
     const report = costReport(bookedSince(run, since), by, full ? undefined : MORE_ROWS_THAN_FIT);
 
-    const room = new Room(full);
-    const prices = input.prices ? room.take(priceRows(run)) : undefined;
-    const rows = room.take(report.rows.toReversed()).reverse();
+    const budget = new ByteBudget(full);
+    const prices = input.prices ? budget.take(priceRows(run)) : undefined;
+    const rows = budget.take(report.rows.toReversed()).reverse();
     const cut = (by === 'job' ? report.jobs : report.rows.length) - rows.length;
     const omitted =
       cut > 0

@@ -7,7 +7,7 @@ import { BASE_FLAGS, readSettings } from '../registry/settings.ts';
 import { agentVersion } from '../supervisor/bases/agent-program.ts';
 import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
-import { CONTENT_BYTES, Room } from './core/size.ts';
+import { ByteBudget } from './core/size.ts';
 import { baseFlagsOf } from './input/base-settings.ts';
 
 export const where = defineCommand({
@@ -45,11 +45,10 @@ export const where = defineCommand({
     if (version === null) warnings.push(`${binary} gave no version. Is it ${driver.title}?`);
 
     const names = Object.keys(context.env).sort();
-    const room = new Room(full, CONTENT_BYTES - 2000);
-    const env = {
-      dropped: room.take(names.filter(isDropped)),
-      kept: room.take(Object.keys(at.env).sort()),
-    };
+    const env = new ByteBudget(full).share({
+      dropped: names.filter(isDropped),
+      kept: Object.keys(at.env).sort(),
+    });
     const isCut = env.dropped.length + env.kept.length < names.length;
     return {
       data: {

@@ -1,6 +1,6 @@
 import { accessSync, constants } from 'node:fs';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
-import { attempt, ForksError } from '../system/errors.ts';
+import { ForksError, orNull } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import type { Driver, Env, Surroundings } from './core/driver.ts';
 
@@ -35,7 +35,7 @@ export function isExecutable(path: string): boolean {
     accessSync(path, constants.X_OK);
     return statIfPresent(path)?.isFile();
   };
-  return attempt(mayRun) === true;
+  return orNull(mayRun) === true;
 }
 
 function findOnPath(program: string, env: Env): string | null {

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { listFolder } from '../system/files.ts';
 import { readRecord, TimeSchema, writeRecord } from '../system/records.ts';
+import type { LockedRun } from './lock.ts';
 import { nameKey } from './names.ts';
 import type { Run } from './run.ts';
 import { AgentFactsSchema, BillingSchema, ProfileSchema, SessionSchema } from './session.ts';
@@ -84,13 +85,12 @@ export function readBase(run: Run, name: string): Base | null {
   return readRecord(basePath(run, name), BaseSchema);
 }
 
-/** Call with the run's lock held. */
-export function writeBase(run: Run, base: Base): void {
+export function writeBase(run: LockedRun, base: Base): void {
   writeRecord(basePath(run, base.name), base);
 }
 
-/** Call with the run's lock held. A change that returns the same base writes nothing. */
-export function updateBase(run: Run, name: string, change: (base: Base) => Base): void {
+/** A change that returns the same base writes nothing. */
+export function updateBase(run: LockedRun, name: string, change: (base: Base) => Base): void {
   const base = readBase(run, name);
   const changed = base && change(base);
   if (changed && changed !== base) writeBase(run, changed);

@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { readRecord, TimeSchema, writeRecord } from '../system/records.ts';
+import type { LockedRun } from './lock.ts';
 import type { Run } from './run.ts';
 
 const STALE_RESET_PAUSE_MS = 60_000;
@@ -24,13 +25,12 @@ export function readHolds(run: Run, now: number = Date.now()): Hold[] {
   return holds.filter((hold) => (endsAt(hold) ?? Number.POSITIVE_INFINITY) > now);
 }
 
-/** Call with the run's lock held. */
-export function writeHolds(run: Run, holds: Hold[]): void {
+export function writeHolds(run: LockedRun, holds: Hold[]): void {
   writeRecord(run.path('holds.json'), { holds });
 }
 
-/** Call with the run's lock held. Replaces an earlier hold for the same cause. */
-export function addHold(run: Run, hold: Hold): void {
+/** Replaces an earlier hold for the same cause. */
+export function addHold(run: LockedRun, hold: Hold): void {
   writeHolds(run, [...readHolds(run).filter((other) => causeOf(other) !== causeOf(hold)), hold]);
 }
 

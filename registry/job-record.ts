@@ -1,12 +1,12 @@
 // A job's record as users see it, made from its result and its spec.
-import { attempt } from '../system/errors.ts';
+import { unlessDamaged } from '../system/records.ts';
 import type { Result } from './result.ts';
 import type { Run } from './run.ts';
 import { readSpec, type Spec } from './spec.ts';
 
 export function finishedRecord(run: Run, result: Result) {
   const { findings, ...facts } = result;
-  return { ...facts, ...launchFacts(attempt(() => readSpec(run, result.job))) };
+  return { ...facts, ...launchFacts(unlessDamaged(() => readSpec(run, result.job))) };
 }
 
 export function launchFacts(spec: Spec | null) {

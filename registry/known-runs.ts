@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as v from 'valibot';
 import { digest } from '../system/digest.ts';
-import { attempt } from '../system/errors.ts';
+import { orNull } from '../system/errors.ts';
 import { listFolder, removeIfPresent } from '../system/files.ts';
 import { readDisposable, writeDisposable } from '../system/records.ts';
 import { Run } from './run.ts';
@@ -14,7 +14,7 @@ const KnownRunSchema = v.object({ dir: v.string() });
 export function rememberRun(run: Run, env: NodeJS.ProcessEnv): void {
   const path = entryPath(run, env);
   if (readDisposable(path, KnownRunSchema)) return;
-  attempt(() => mkdirSync(listPath(env), { recursive: true, mode: 0o700 }));
+  orNull(() => mkdirSync(listPath(env), { recursive: true, mode: 0o700 }));
   writeDisposable(path, { dir: run.dir });
 }
 

@@ -8,12 +8,12 @@ import {
   serializeRecord,
   writeDisposable,
 } from '../system/records.ts';
-import { type LedgerEntry, LedgerEntrySchema, ledgerEntry, readUsualLine } from './ledger-line.ts';
+import { type LedgerEntry, LedgerEntrySchema, ledgerEntry } from './ledger-line.ts';
+import type { LockedRun } from './lock.ts';
 import type { Result } from './result.ts';
 import type { Run } from './run.ts';
 
-/** Call with the run's lock held. */
-export function appendToLedger(run: Run, result: Result): void {
+export function appendToLedger(run: LockedRun, result: Result): void {
   const lastByte = readTail(ledgerPath(run), 1);
   // A write that was cut short must not swallow the next line.
   const separator = lastByte === '' || lastByte === '\n' ? '' : '\n';
@@ -30,7 +30,6 @@ export function isBooked(run: Run, job: string): boolean {
 }
 
 const GENEROUS_LINE_BYTES = 800;
-const LONG_TEXT_BYTES = 100_000;
 
 /** The latest entries, oldest first, at a cost that does not grow with the ledger. */
 export function recentEntries(run: Run, count: number): LedgerEntry[] {
@@ -64,11 +63,10 @@ export function ledgerTotals(run: Run): Totals {
 /** Skips torn lines: their jobs are booked again from their results. */
 function* parseEntries(run: Run, text: string): Generator<LedgerEntry> {
   const path = ledgerPath(run);
-  const isLong = text.length > LONG_TEXT_BYTES;
+
   for (const line of text.split('\n')) {
     try {
-      const usual = isLong ? readUsualLine(line) : null;
-      if (line) yield usual ?? parseRecord(line, LedgerEntrySchema, path);
+      if (line) yield parseRecord(line, LedgerEntrySchema, path);
     } catch (error) {
       if (!(error instanceof ForksError && error.code === 'record_damaged')) throw error;
     }

@@ -2,12 +2,22 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ForksError, systemCode } from '../system/errors.ts';
 import { listFolder, removeIfPresent, statIfPresent, touch } from '../system/files.ts';
 import { isOwnerAlive, pidOf, self } from './owners.ts';
-import type { Run } from './run.ts';
+import { Run } from './run.ts';
 
 const DEADLINE_MS = 30_000;
 const LONGEST_PAUSE_MS = 40;
 
+/** Worker threads share a pid, so each claims the lock under a name of its own. */
+const THREAD = Math.random().toString(36).slice(2, 8);
+
 let isInSection = false;
+
+/** A run while its lock is held. Only `withLock` makes one, so a function can ask for the lock. */
+class LockedRun extends Run {
+  declare private readonly isLocked: true;
+}
+
+export type { LockedRun };
 
 /**
  * Runs `section` while no other process changes the run's index, ledger or bases.
@@ -19,13 +29,13 @@ let isInSection = false;
  */
 export async function withLock<T>(
   run: Run,
-  section: () => T,
+  section: (locked: LockedRun) => T,
   deadlineMs = DEADLINE_MS,
 ): Promise<T> {
   // Asked for from inside a section, it would give up that section's claim along with its own.
   if (isInSection) await sleep(0);
 
-  const claim = run.indexPath('lock', self());
+  const claim = run.indexPath('lock', ownClaim());
   const deadline = performance.now() + deadlineMs;
   for (let pause = 1; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
     // Waiters stake no claim and judge rivals without one, or they would keep each other out.
@@ -34,7 +44,7 @@ export async function withLock<T>(
       try {
         stakeClaim(run, claim);
         [rival] = rivals(run);
-        if (rival === undefined) return enter(section);
+        if (rival === undefined) return enter(() => section(new LockedRun(run.dir)));
       } finally {
         removeIfPresent(claim);
       }
@@ -69,8 +79,12 @@ function enter<T>(section: () => T): T {
   }
 }
 
+function ownClaim(): string {
+  return `${self()}_${THREAD}`;
+}
+
 function rivals(run: Run): string[] {
-  return listFolder(run.indexPath('lock')).filter((owner) => owner !== self());
+  return listFolder(run.indexPath('lock')).filter((owner) => owner !== ownClaim());
 }
 
 /** Returns whether the claim is out of the way. */

@@ -1,4 +1,4 @@
-// Letters from commands to a running agent. A letter's receipt is created once, by the supervisor
+// Messages from commands to a running agent. A message's receipt is created once, by the supervisor
 // that passes it on or by the sender who gives up, so it goes out at most once and both know.
 import { existsSync } from 'node:fs';
 import * as v from 'valibot';
@@ -8,7 +8,7 @@ import { createRecord, readDisposable } from '../system/records.ts';
 import type { Run } from './run.ts';
 import { type Approval, readHeartbeat } from './running.ts';
 
-const LetterSchema = v.variant('kind', [
+const MessageSchema = v.variant('kind', [
   v.object({
     kind: v.literal('message'),
     id: v.string(),
@@ -24,28 +24,28 @@ const LetterSchema = v.variant('kind', [
     sent_at: v.string(),
   }),
 ]);
-export type Letter = v.InferOutput<typeof LetterSchema>;
+export type Message = v.InferOutput<typeof MessageSchema>;
 
 const ReceiptSchema = v.object({
-  /** Why the letter was not passed on, or null if it was. */
+  /** Why the message was not passed on, or null if it was. */
   refusal: v.nullable(v.string()),
 });
 type Receipt = v.InferOutput<typeof ReceiptSchema>;
 
-/** Returns false if a letter with this id has been posted before. */
-export function postLetter(run: Run, job: string, letter: Letter): boolean {
-  return createRecord(run.jobPath(job, `letter.${letter.id}`), letter);
+/** Returns false if a message with this id has been posted before. */
+export function postMessage(run: Run, job: string, message: Message): boolean {
+  return createRecord(run.jobPath(job, `letter.${message.id}`), message);
 }
 
 /** Oldest first. */
-export function readLetters(run: Run, job: string, which: 'waiting' | 'receipted'): Letter[] {
+export function readMessages(run: Run, job: string, which: 'waiting' | 'receipted'): Message[] {
   const files = listFolder(run.jobPath(job));
   const isReceipted = (file: string) => files.includes(file.replace('letter.', 'receipt.'));
   return files
     .filter(
       (file) => /^letter\.[\w-]+$/.test(file) && isReceipted(file) === (which === 'receipted'),
     )
-    .flatMap((file) => readDisposable(run.jobPath(job, file), LetterSchema) ?? [])
+    .flatMap((file) => readDisposable(run.jobPath(job, file), MessageSchema) ?? [])
     .sort((a, b) => a.sent_at.localeCompare(b.sent_at));
 }
 

@@ -1,9 +1,10 @@
 // The index of a run. Each job has one empty marker file, which moves from folder to folder and is
 // deleted when its result is delivered. So work grows with unfinished jobs, and not with history.
-// Markers change only under the run's lock.
+
 import { existsSync, opendirSync, renameSync } from 'node:fs';
-import { attempt } from '../system/errors.ts';
+import { orNull } from '../system/errors.ts';
 import { changeStamp, listFolder, refresh, removeIfPresent, touch } from '../system/files.ts';
+import type { LockedRun } from './lock.ts';
 import type { Run } from './run.ts';
 
 /** A job with `on_done` gets a second marker, `notifying`, until that command has succeeded. */
@@ -17,8 +18,6 @@ export interface Marker {
   /** The process that is looking after the job, or that is delivering its result. */
   owner: string;
 }
-
-export const NOBODY = 'nobody';
 
 export function listMarkers(run: Run, stage: Stage): Marker[] {
   const markers: Marker[] = [];
@@ -46,7 +45,7 @@ export function findUnfinished(run: Run, job: string): Marker | null {
 
 /** Looks at one entry only, since nobody may ever have waited for thousands of results. */
 export function hasUndelivered(run: Run): boolean {
-  const folder = attempt(() => opendirSync(run.indexPath('undelivered')));
+  const folder = orNull(() => opendirSync(run.indexPath('undelivered')));
   const first = folder?.readSync();
   folder?.closeSync();
   return Boolean(first);
@@ -56,12 +55,12 @@ export function isInPlace(run: Run, marker: Marker): boolean {
   return existsSync(markerPath(run, marker));
 }
 
-export function createMarker(run: Run, marker: Marker): void {
+export function createMarker(run: LockedRun, marker: Marker): void {
   touch(markerPath(run, marker));
 }
 
 export function moveMarker(
-  run: Run,
+  run: LockedRun,
   marker: Marker,
   change: Partial<Pick<Marker, 'stage' | 'owner'>>,
 ): Marker {
@@ -70,7 +69,7 @@ export function moveMarker(
   return moved;
 }
 
-export function removeMarker(run: Run, marker: Marker): void {
+export function removeMarker(run: LockedRun, marker: Marker): void {
   removeIfPresent(markerPath(run, marker));
 }
 
@@ -79,17 +78,17 @@ export function unsettledFailures(run: Run): string[] {
   return listFolder(run.indexPath('failed'));
 }
 
-export function noteFailure(run: Run, job: string): void {
+export function noteFailure(run: LockedRun, job: string): void {
   touch(run.indexPath('failed', job));
 }
 
-export function settleFailure(run: Run, job: string): void {
+export function settleFailure(run: LockedRun, job: string): void {
   removeIfPresent(run.indexPath('failed', job));
 }
 
 /** Tells supervisors that an orchestrator is still there. */
 export function noteContact(run: Run): void {
-  attempt(() => refresh(run.path('index', 'contact')));
+  orNull(() => refresh(run.path('index', 'contact')));
 }
 
 /** Only a change of this value means anything, so that a clock jump cannot pass for silence. */

@@ -1,5 +1,5 @@
-import { attempt } from '../system/errors.ts';
 import { listFolder, removeIfPresent, statIfPresent } from '../system/files.ts';
+import { unlessDamaged } from '../system/records.ts';
 import { listMarkers, unfinishedMarkers } from './markers.ts';
 import { readResult } from './result.ts';
 import type { Run } from './run.ts';
@@ -15,7 +15,7 @@ export function removeOldOutput(run: Run, days: number, isDryRun: boolean) {
   const inUse = new Set(markers.map(({ job }) => job));
   const freed = { jobs: 0, bytes: 0 };
   for (const job of listFolder(run.path('jobs'))) {
-    const result = attempt(() => readResult(run, job));
+    const result = unlessDamaged(() => readResult(run, job));
     if (!result || inUse.has(result.job) || Date.parse(result.ended_at) > cutoff) continue;
 
     const paths = RAW_FILES.map((file) => run.jobPath(job, file));

@@ -1,12 +1,14 @@
 // Forks that a person has taken over in the agent's own interface.
+
 import { ForksError } from '../system/errors.ts';
 import { listFolder, removeIfPresent, touch } from '../system/files.ts';
+import type { LockedRun } from './lock.ts';
 import { nameKey } from './names.ts';
 import { isOwnerAlive, self } from './owners.ts';
 import type { Run } from './run.ts';
 
-/** Call with the run's lock held. Returns the way to undo it; our death undoes it too. */
-export function markOpen(run: Run, name: string): () => void {
+/** Returns the way to undo it; our death undoes it too. */
+export function markOpen(run: LockedRun, name: string): () => void {
   const mark = run.indexPath('open', `${nameKey(name)}~${self()}`);
   touch(mark);
   return () => removeIfPresent(mark);

@@ -1,11 +1,12 @@
 // An owner is a process's identity as one word, fit for a file name: `PID_STARTED_SCOPE`.
 import { statIfPresent } from '../system/files.ts';
 import { compareScope, isAlive, platform } from '../system/processes/current.ts';
-import { NOBODY } from './markers.ts';
 import type { Run } from './run.ts';
 
 /** How long an owner in another pid namespace, whom we cannot see, is trusted after its last sign. */
 const UNSEEN_OWNER_GRACE_MS = 15_000;
+
+export const NOBODY = 'nobody';
 
 let ownName: string | undefined;
 

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { decodeText } from '../system/decode.ts';
-import { attempt, ForksError } from '../system/errors.ts';
+import { ForksError, orNull } from '../system/errors.ts';
 import { readRange, statIfPresent } from '../system/files.ts';
 import { parseJson } from '../system/records.ts';
 import type { Usage } from './progress.ts';
@@ -97,5 +97,5 @@ export function roundUsd(amount: number): number {
 
 /** For supervision, which a mistake in `prices.json` must not stop. Launches report that. */
 export function readPricesLeniently(run: Run): PriceTable {
-  return attempt(() => readPrices(run)) ?? BUILT_IN_PRICES;
+  return orNull(() => readPrices(run)) ?? BUILT_IN_PRICES;
 }

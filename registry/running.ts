@@ -1,6 +1,7 @@
 import * as v from 'valibot';
-import { attempt } from '../system/errors.ts';
+import { orNull } from '../system/errors.ts';
 import { refresh, statIfPresent } from '../system/files.ts';
+import { IdentitySchema } from '../system/processes/platform.ts';
 import {
   createRecord,
   isoTime,
@@ -37,10 +38,6 @@ export function readStart(run: Run, job: string): Start | null {
 export function writeStart(run: Run, job: string, start: Start): void {
   writeRecord(run.jobPath(job, 'start.json'), start);
 }
-
-/** A pid with its start time, which together name one process within a scope. */
-const IdentitySchema = v.object({ pid: v.number(), started: v.number() });
-export type Identity = v.InferOutput<typeof IdentitySchema>;
 
 export const STEP_NAMES = ['setup', 'prepare', 'agent', 'check', 'on_done'] as const;
 export type StepName = (typeof STEP_NAMES)[number];
@@ -99,7 +96,7 @@ export function writeHeartbeat(run: Run, job: string, heartbeat: Heartbeat): voi
 
 /** A beat with nothing new to say. Replacing the file would cost far more. */
 export function refreshHeartbeat(run: Run, job: string): void {
-  attempt(() => refresh(run.jobPath(job, 'heartbeat.json')));
+  orNull(() => refresh(run.jobPath(job, 'heartbeat.json')));
 }
 
 export function lastBeatAt(run: Run, job: string): string | null {

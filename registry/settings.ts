@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { readRecord, writeRecord } from '../system/records.ts';
 import { flag, list, positive, text, whole } from './fields.ts';
+import type { LockedRun } from './lock.ts';
 import type { Run } from './run.ts';
 
 /** Fixed when a base is trained, because they define the cached prefix. */
@@ -112,7 +113,7 @@ export function readSavedSettings(run: Run): GivenSettings {
   return readRecord(run.path('config.json'), ConfigSchema)?.settings ?? {};
 }
 
-export function saveSettings(run: Run, settings: GivenSettings): void {
+export function saveSettings(run: LockedRun, settings: GivenSettings): void {
   writeRecord(run.path('config.json'), { settings });
 }
 

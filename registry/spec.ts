@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import * as v from 'valibot';
 import { readRecord, serializeRecord, TimeSchema } from '../system/records.ts';
 import { ProvenanceSchema } from './bases.ts';
+import type { LockedRun } from './lock.ts';
 import { jobId, nameKey } from './names.ts';
 import type { Run } from './run.ts';
 import { BillingSchema, ProfileSchema, SessionSchema } from './session.ts';
@@ -96,7 +97,7 @@ export function latestSpec(run: Run, name: string): Spec | null {
 }
 
 /** Writes a job's folder out of sight, so that it can appear whole or not at all. */
-export function stageJob(run: Run, spec: Spec, texts: { brief: string; prompt: string }) {
+export function stageJob(run: LockedRun, spec: Spec, texts: { brief: string; prompt: string }) {
   const staged = run.path('staging', nameKey(spec.job));
   const discard = () => rmSync(staged, { recursive: true, force: true });
   try {

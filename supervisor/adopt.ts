@@ -1,38 +1,37 @@
 import { type Base, readBases, updateBase } from '../registry/bases.ts';
 import { readHolds } from '../registry/holds.ts';
-import {
-  findUnfinished,
-  type Marker,
-  moveMarker,
-  NOBODY,
-  removeMarker,
-} from '../registry/markers.ts';
-import { ownerCheck, self } from '../registry/owners.ts';
+import type { LockedRun } from '../registry/lock.ts';
+import { findUnfinished, type Marker, moveMarker, removeMarker } from '../registry/markers.ts';
+import { NOBODY, ownerCheck, self } from '../registry/owners.ts';
 import { readPricesLeniently } from '../registry/prices.ts';
 import type { Run } from '../registry/run.ts';
 import type { Billing } from '../registry/session.ts';
-import { attempt } from '../system/errors.ts';
+import { unlessDamaged } from '../system/records.ts';
 import { billingFor, isSamePayer } from './bases/billing.ts';
 import { isKeptWarm, isWorthKeepingWarm } from './bases/upkeep.ts';
 import { isOutOfSight } from './job/end-unreadable.ts';
 import { loadJob } from './job/job.ts';
-import type { Unfinished } from './job/steps.ts';
+import type { Interruption } from './job/steps.ts';
 import { dueCallbacks } from './queue/callbacks.ts';
 import type { Entry } from './queue/entries.ts';
 import { heldForPerson, stopsUpkeep } from './queue/held.ts';
 
 /** Work whose supervisor has gone, and that a supervisor with some environment may take over. */
-export interface Estate {
+export interface AbandonedWork {
   jobs: Entry[];
   keptWarm: Base[];
   callbacks: Marker[];
 }
 
-export function isEmpty({ jobs, keptWarm, callbacks }: Estate): boolean {
+export function isEmpty({ jobs, keptWarm, callbacks }: AbandonedWork): boolean {
   return jobs.length + keptWarm.length + callbacks.length === 0;
 }
 
-export function findEstate(run: Run, entries: Entry[], env: NodeJS.ProcessEnv): Estate {
+export function findAbandonedWork(
+  run: Run,
+  entries: Entry[],
+  env: NodeJS.ProcessEnv,
+): AbandonedWork {
   const isAlive = ownerCheck(run);
   const bases = readBases(run);
   const abandoned = entries.filter(({ isOwned }) => !isOwned);
@@ -51,7 +50,7 @@ export function findEstate(run: Run, entries: Entry[], env: NodeJS.ProcessEnv): 
     // A running agent has its environment already, so anyone may watch it.
     jobs: abandoned.filter(({ stage, job }) =>
       stage === 'running'
-        ? attempt(() => loadJob(run, job)) && !isOutOfSight(run, job)
+        ? unlessDamaged(() => loadJob(run, job)) && !isOutOfSight(run, job)
         : !held.has(job),
     ),
     keptWarm: unkept.filter(
@@ -62,20 +61,19 @@ export function findEstate(run: Run, entries: Entry[], env: NodeJS.ProcessEnv): 
   };
 }
 
-/** Call with the run's lock held. */
-export function takeOver(run: Run, estate: Estate, heir: string): void {
-  for (const marker of [...estate.jobs, ...estate.callbacks])
-    moveMarker(run, marker, { owner: heir });
-  for (const { name } of estate.keptWarm) {
+export function takeOver(run: LockedRun, abandonedWork: AbandonedWork, newOwner: string): void {
+  for (const marker of [...abandonedWork.jobs, ...abandonedWork.callbacks])
+    moveMarker(run, marker, { owner: newOwner });
+  for (const { name } of abandonedWork.keptWarm) {
     updateBase(run, name, (base) => ({
       ...base,
-      keep_warm: base.keep_warm && { ...base.keep_warm, owner: heir },
+      keep_warm: base.keep_warm && { ...base.keep_warm, owner: newOwner },
     }));
   }
 }
 
-/** Gives up a job that `runJob` could not finish. Call with the run's lock held. */
-export function release(run: Run, job: string, why: Unfinished): void {
+/** Gives up a job that `runJob` could not finish. */
+export function release(run: LockedRun, job: string, why: Interruption): void {
   const marker = findUnfinished(run, job);
   if (marker?.owner !== self()) return;
   if (why === 'deleted') removeMarker(run, marker);

@@ -1,8 +1,8 @@
 import { parse } from 'node:path';
 import { rememberRun } from '../registry/known-runs.ts';
+import type { LockedRun } from '../registry/lock.ts';
 import { ownerName } from '../registry/owners.ts';
-import type { Run } from '../registry/run.ts';
-import { attempt } from '../system/errors.ts';
+import { orNull } from '../system/errors.ts';
 import { touch } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
 import { platform } from '../system/processes/current.ts';
@@ -12,17 +12,17 @@ const LEAN_NODE = ['--v8-pool-size=1'];
 
 /**
  * Starts a supervisor, and returns its name as an owner. It holds `env` in memory, so that no
- * secret is stored. Call with the run's lock held, and give it its jobs before you release that:
- * the lock is the first thing that it waits for.
+ * secret is stored. Give it its jobs before releasing the lock, which is
+ * the first thing that it waits for.
  */
-export function launchSupervisor(run: Run, env: NodeJS.ProcessEnv): string {
+export function launchSupervisor(run: LockedRun, env: NodeJS.ProcessEnv): string {
   const program = {
     file: process.execPath,
     args: [...LEAN_NODE, packagePath('bin/supervisor.cjs'), run.dir],
   };
   // In the root, it keeps no folder of the user's from being deleted or unmounted.
   const owner = ownerName(platform.detach(program, parse(run.dir).root, env));
-  attempt(() => touch(run.indexPath('supervisors', owner)));
+  orNull(() => touch(run.indexPath('supervisors', owner)));
   rememberRun(run, env);
   return owner;
 }

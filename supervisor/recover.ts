@@ -1,13 +1,15 @@
 import { existsSync } from 'node:fs';
+import type { LockedRun } from '../registry/lock.ts';
 import { withLock } from '../registry/lock.ts';
 import { findUnfinished, type Marker, moveMarker, removeMarker } from '../registry/markers.ts';
 import { ownerCheck, self } from '../registry/owners.ts';
 import { lost, readResult } from '../registry/result.ts';
 import type { Run } from '../registry/run.ts';
 import { readSpec } from '../registry/spec.ts';
-import { attempt, ForksError, toForksError } from '../system/errors.ts';
+import { ForksError, toForksError } from '../system/errors.ts';
 import { listFolder, removeIfPresent, replaceDurably } from '../system/files.ts';
-import { findEstate, isEmpty, release, takeOver } from './adopt.ts';
+import { unlessDamaged } from '../system/records.ts';
+import { findAbandonedWork, isEmpty, release, takeOver } from './adopt.ts';
 import { launchSupervisor } from './detach.ts';
 import { endUnreadable, isOutOfSight, stepsOf } from './job/end-unreadable.ts';
 import { loadJob, visitor } from './job/job.ts';
@@ -39,13 +41,13 @@ export async function recover(
   await Promise.all(
     abandoned.map(async (marker) => {
       const wasSettled = await settle(run, marker, env).catch(noteProblem);
-      const result = wasSettled === true ? attempt(() => readResult(run, marker.job)) : null;
+      const result = wasSettled === true ? unlessDamaged(() => readResult(run, marker.job)) : null;
       if (result?.status === 'lost') recovery.lost.push(marker.job);
     }),
   );
   try {
     const current = abandoned.length > 0 ? reader.read().entries : entries;
-    if (!isEmpty(findEstate(run, current, env))) await handOver(run, env, reader);
+    if (!isEmpty(findAbandonedWork(run, current, env))) await handOver(run, env, reader);
   } catch (error) {
     noteProblem(error);
   }
@@ -59,23 +61,23 @@ async function settle(run: Run, marker: Marker, env: NodeJS.ProcessEnv): Promise
   for (const step of stepsOf(run, job)) {
     if (await step.isRunning()) return false;
   }
-  if (!(await withLock(run, () => claim(run, marker)))) return false;
+  if (!(await withLock(run, (locked) => claim(locked, marker)))) return false;
 
   try {
     const unfinished = await runJob(loadJob(run, job), visitor(env));
-    if (unfinished) await withLock(run, () => release(run, job, unfinished));
+    if (unfinished) await withLock(run, (locked) => release(locked, job, unfinished));
     return unfinished === null;
   } catch (error) {
     if (error instanceof ForksError && error.code === 'record_damaged') {
       await endUnreadable(run, job, lost('record_damaged', error.message));
       return true;
     }
-    await withLock(run, () => release(run, job, 'needs_supervisor'));
+    await withLock(run, (locked) => release(locked, job, 'needs_supervisor'));
     throw error;
   }
 }
 
-function claim(run: Run, seen: Marker): boolean {
+function claim(run: LockedRun, seen: Marker): boolean {
   const marker = findUnfinished(run, seen.job);
   if (marker?.owner !== seen.owner || marker.stage !== seen.stage) return false;
   if (!existsSync(run.jobPath(marker.job))) {
@@ -83,18 +85,18 @@ function claim(run: Run, seen: Marker): boolean {
     return false;
   }
   // Its launcher was still writing it when we looked.
-  if (marker.stage === 'queued' && attempt(() => readSpec(run, marker.job))) return false;
+  if (marker.stage === 'queued' && unlessDamaged(() => readSpec(run, marker.job))) return false;
   moveMarker(run, marker, { owner: self() });
   return true;
 }
 
 function handOver(run: Run, env: NodeJS.ProcessEnv, reader: EntryReader): Promise<void> {
-  return withLock(run, () => {
-    const estate = findEstate(run, reader.read().entries, env);
-    if (isEmpty(estate)) return;
-    assertWritable(run);
-    forgetDeadSupervisors(run);
-    takeOver(run, estate, launchSupervisor(run, env));
+  return withLock(run, (locked) => {
+    const abandonedWork = findAbandonedWork(locked, reader.read().entries, env);
+    if (isEmpty(abandonedWork)) return;
+    assertWritable(locked);
+    forgetDeadSupervisors(locked);
+    takeOver(locked, abandonedWork, launchSupervisor(locked, env));
   });
 }
 

@@ -1,5 +1,6 @@
 import { type Base, readBases } from '../registry/bases.ts';
 import { addHold, type Hold, readHolds } from '../registry/holds.ts';
+import type { LockedRun } from '../registry/lock.ts';
 import { withLock } from '../registry/lock.ts';
 import { self } from '../registry/owners.ts';
 import { readPricesLeniently } from '../registry/prices.ts';
@@ -8,11 +9,11 @@ import type { Run } from '../registry/run.ts';
 import { readStop, requestStop } from '../registry/running.ts';
 import { DEFAULT_SETTINGS, readSettings, type Settings } from '../registry/settings.ts';
 import { isRemote, isUpkeep } from '../registry/spec.ts';
-import { attempt } from '../system/errors.ts';
-import { isoTime } from '../system/records.ts';
-import { findEstate, isEmpty, needsKeeper, takeOver } from './adopt.ts';
+import { spentUsd } from '../registry/spend.ts';
+import { isoTime, unlessDamaged } from '../system/records.ts';
+import { findAbandonedWork, isEmpty, needsKeeper, takeOver } from './adopt.ts';
 import { upkeepJob } from './bases/upkeep.ts';
-import { runBudgetEnding, spentUsd } from './job/budget.ts';
+import { runBudgetEnding } from './job/budget.ts';
 import { isNearlyOrphaned, isOrphaned } from './job/watchdog.ts';
 import { enqueue } from './plan/submit.ts';
 import { type Action, planQueue } from './queue/admission.ts';
@@ -24,7 +25,7 @@ import { admit } from './queue/start.ts';
 /** Others must get the lock while a long queue is being ended. */
 const CHANGES_PER_LOCK = 100;
 
-type Change = () => void;
+type Change = (run: LockedRun) => void;
 
 export interface Duties {
   /** Our jobs that have left the queue. */
@@ -56,8 +57,8 @@ export class Scheduler {
   /** Looks without the lock, and takes it only to look again and act. */
   async advance(unattendedS: number): Promise<void> {
     if (this.#changes(unattendedS).length === 0) return;
-    await withLock(this.#run, () => {
-      for (const change of this.#changes(unattendedS).slice(0, CHANGES_PER_LOCK)) change();
+    await withLock(this.#run, (locked) => {
+      for (const change of this.#changes(unattendedS).slice(0, CHANGES_PER_LOCK)) change(locked);
     });
     this.#entries = this.#reader.read().entries;
     this.#bases = readBases(this.#run);
@@ -82,13 +83,13 @@ export class Scheduler {
 
   #changes(unattendedS: number): Change[] {
     const run = this.#run;
-    this.settings = attempt(() => readSettings(run)) ?? this.settings;
+    this.settings = unlessDamaged(() => readSettings(run)) ?? this.settings;
     const { entries, unreadable } = this.#reader.read();
     this.#entries = entries;
     this.#bases = readBases(run);
 
-    const estate = findEstate(run, entries, this.#env);
-    if (!isEmpty(estate)) return [() => takeOver(run, estate, self())];
+    const abandonedWork = findAbandonedWork(run, entries, this.#env);
+    if (!isEmpty(abandonedWork)) return [(locked) => takeOver(locked, abandonedWork, self())];
     const budgetUsd = this.settings.budget_usd;
     if (budgetUsd !== undefined && spentUsd(run) >= budgetUsd) return this.#endAll(budgetUsd);
     const holds = readHolds(run);
@@ -100,7 +101,7 @@ export class Scheduler {
     const away = entries.filter(({ stage, spec }) => stage === 'running' && isRemote(spec)).length;
     const plan = planQueue({
       now: Date.now(),
-      hasSucceeded: (name) => attempt(() => latestResult(run, name))?.status === 'ok',
+      hasSucceeded: (name) => unlessDamaged(() => latestResult(run, name))?.status === 'ok',
       entries,
       bases: this.#bases,
       holds,
@@ -112,7 +113,7 @@ export class Scheduler {
       action.type === 'start' && isNearlyOrphaned(unattendedS, action.entry.spec.settings);
     return plan
       .filter((action) => action.owner === self() && !isTooLate(action))
-      .map((action) => () => this.#carryOut(action));
+      .map((action) => (locked) => this.#carryOut(locked, action));
   }
 
   /** Whichever supervisor sees the budget spent ends everybody's jobs. */
@@ -124,7 +125,11 @@ export class Scheduler {
       .map((entry) => () => requestStop(run, entry.job, ending));
     const endings = this.#entries
       .filter(({ stage }) => stage === 'queued')
-      .map((entry) => () => commit(run, entry, unstartedOutcome(ending)));
+      .map(
+        (entry): Change =>
+          (locked) =>
+            commit(locked, entry, unstartedOutcome(ending)),
+      );
     return [...stops, ...endings];
   }
 
@@ -141,11 +146,10 @@ export class Scheduler {
     if (orphans.length === 0) return null;
     const jobs = [...earlier.flatMap((hold) => hold.jobs), ...orphans.map(({ job }) => job)];
     const message = `Nobody called forks for ${Math.floor(unattendedS)} s.`;
-    return () => addHold(this.#run, { kind: 'orphaned', since: isoTime(), message, jobs });
+    return (locked) => addHold(locked, { kind: 'orphaned', since: isoTime(), message, jobs });
   }
 
-  #carryOut(action: Action): void {
-    const run = this.#run;
+  #carryOut(run: LockedRun, action: Action): void {
     if (action.type === 'upkeep') {
       enqueue(run, [upkeepJob(run, action.base, action.kind, action.billing)], self);
     } else if (action.type === 'end') {

@@ -4,13 +4,13 @@ import { withLock } from '../registry/lock.ts';
 import { contactStamp } from '../registry/markers.ts';
 import { self } from '../registry/owners.ts';
 import type { Run } from '../registry/run.ts';
-import { Stillness } from '../system/clock.ts';
-import { attempt } from '../system/errors.ts';
+import { IdleTimer } from '../system/clock.ts';
+import { orNull } from '../system/errors.ts';
 import { refresh, removeIfPresent } from '../system/files.ts';
 import { isoTime } from '../system/records.ts';
 import { Wake } from '../system/wake.ts';
 import { release } from './adopt.ts';
-import { type Host, loadJob } from './job/job.ts';
+import { loadJob, type Watcher } from './job/job.ts';
 import { runJob } from './job/run-job.ts';
 import { callBack, dueCallbacks } from './queue/callbacks.ts';
 import { Scheduler } from './scheduler.ts';
@@ -30,7 +30,7 @@ export class Supervisor {
   readonly #env: NodeJS.ProcessEnv;
   readonly #scheduler: Scheduler;
   readonly #wake: Wake;
-  readonly #contact = new Stillness();
+  readonly #contact = new IdleTimer();
   readonly #inHand = new Set<string>();
   readonly #failures = new Map<string, number>();
   #isWaiting = false;
@@ -52,12 +52,12 @@ export class Supervisor {
     try {
       await withLock(this.#run, () => {}, LAUNCH_PATIENCE_MS);
       while ((await this.#hasWork()) || this.#inHand.size > 0) {
-        attempt(() => refresh(sign));
+        orNull(() => refresh(sign));
         await this.#wake.next(this.#isWaiting ? TICK_MS : IDLE_TICK_MS);
       }
     } finally {
       this.#wake.close();
-      attempt(() => removeIfPresent(sign));
+      orNull(() => removeIfPresent(sign));
     }
   }
 
@@ -66,11 +66,11 @@ export class Supervisor {
     const isDone = await this.#retrying('the queue', () =>
       this.#scheduler.advance(this.#unattendedS()),
     );
-    const duties = attempt(() => this.#scheduler.duties());
+    const duties = orNull(() => this.#scheduler.duties());
     for (const job of duties?.running ?? []) {
       void this.#take(job, () => this.#watch(job));
     }
-    const callbacks = (attempt(() => dueCallbacks(this.#run)) ?? []).filter(
+    const callbacks = (orNull(() => dueCallbacks(this.#run)) ?? []).filter(
       ({ owner }) => owner === self(),
     );
     for (const marker of callbacks.slice(0, CALLBACKS_AT_ONCE)) {
@@ -91,14 +91,14 @@ export class Supervisor {
   }
 
   async #watch(job: string): Promise<void> {
-    const unfinished = await runJob(loadJob(this.#run, job), this.#hostFor(job));
+    const unfinished = await runJob(loadJob(this.#run, job), this.#watcherFor(job));
     this.#scheduler.admitted.delete(job);
     if (unfinished && this.#run.exists()) {
-      await withLock(this.#run, () => release(this.#run, job, unfinished));
+      await withLock(this.#run, (locked) => release(locked, job, unfinished));
     }
   }
 
-  #hostFor(job: string): Host {
+  #watcherFor(job: string): Watcher {
     const runBudgetUsd = () => this.#scheduler.settings.budget_usd;
     return {
       env: this.#env,
@@ -137,5 +137,5 @@ export class Supervisor {
 
 export function logFailure(run: Run, subject: string, error: unknown): void {
   const detail = error instanceof Error ? error.stack : String(error);
-  attempt(() => appendFileSync(run.path('supervisor.log'), `${isoTime()} ${subject}: ${detail}\n`));
+  orNull(() => appendFileSync(run.path('supervisor.log'), `${isoTime()} ${subject}: ${detail}\n`));
 }

@@ -44,11 +44,11 @@ export async function terminate(
     // A job that ends by itself meanwhile may queue a retry or a seal, so we look again.
     while (chosen(unfinishedMarkers(run)).length > 0) {
       // We take the queued ones first, or they would start in the slots that come free.
-      const { queued, running } = await withLock(run, () => ({
-        queued: chosen(listMarkers(run, 'queued')).map((marker) =>
-          moveMarker(run, marker, { owner: self() }),
+      const { queued, running } = await withLock(run, (locked) => ({
+        queued: chosen(listMarkers(locked, 'queued')).map((marker) =>
+          moveMarker(locked, marker, { owner: self() }),
         ),
-        running: chosen(listMarkers(run, 'running')).map(({ job }) => job),
+        running: chosen(listMarkers(locked, 'running')).map(({ job }) => job),
       }));
       termination.jobs.push(...running, ...queued.map(({ job }) => job));
       termination.snapshot.push(...(await snapshotOf(run, running)));
@@ -68,12 +68,12 @@ export async function terminate(
 
 async function endQueued(run: Run, queued: Marker[], ending: Ending): Promise<void> {
   for (let first = 0; first < queued.length; first += ENDINGS_PER_LOCK) {
-    await withLock(run, () => {
+    await withLock(run, (locked) => {
       // Another `kill`, or a spent budget, may have got to some of them.
       const batch = queued
         .slice(first, first + ENDINGS_PER_LOCK)
-        .filter((marker) => isInPlace(run, marker));
-      for (const marker of batch) commit(run, marker, unstartedOutcome(ending));
+        .filter((marker) => isInPlace(locked, marker));
+      for (const marker of batch) commit(locked, marker, unstartedOutcome(ending));
     });
     await sleep(PAUSE_FOR_OTHERS_MS);
   }

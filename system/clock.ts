@@ -39,7 +39,7 @@ export class Stopwatch {
 }
 
 /** Counts the seconds since a value last changed. */
-export class Stillness {
+export class IdleTimer {
   readonly #stopwatch: Stopwatch;
   #last: string | null | undefined;
 

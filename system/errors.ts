@@ -44,8 +44,8 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** For work whose failure must not stop its caller, such as a heartbeat on a full disk. */
-export function attempt<T>(work: () => T): T | null {
+/** Only for work whose every failure may be dropped, such as a heartbeat on a full disk. */
+export function orNull<T>(work: () => T): T | null {
   try {
     return work();
   } catch {

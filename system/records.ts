@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import * as v from 'valibot';
 import { sync as writeFileAtomic } from 'write-file-atomic';
-import { attempt, ForksError } from './errors.ts';
+import { ForksError, orNull, systemCode } from './errors.ts';
 import { createOnce, readIfPresent, replaceDurably } from './files.ts';
 
 /** Every record carries this. Raise it only together with a migration in `parseRecord`. */
@@ -61,12 +61,23 @@ export function createRecord(path: string, record: object): boolean {
 
 /** For records that can be rebuilt. A failed write costs nothing, so it is no error. */
 export function writeDisposable(path: string, record: object): void {
-  attempt(() => writeFileAtomic(path, serializeRecord(record), { fsync: false }));
+  orNull(() => writeFileAtomic(path, serializeRecord(record), { fsync: false }));
 }
 
 export function readDisposable<T>(path: string, schema: v.GenericSchema<unknown, T>): T | null {
   // Most are asked for again and again while they do not exist, and an exception is slow.
-  return existsSync(path) ? attempt(() => readRecord(path, schema)) : null;
+  return existsSync(path) ? orNull(() => readRecord(path, schema)) : null;
+}
+
+/** Null for a record that cannot be used. A passing failure, such as too many open files, throws. */
+export function unlessDamaged<T>(read: () => T): T | null {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof ForksError || /^(EACCES|EISDIR)$/.test(systemCode(error) ?? ''))
+      return null;
+    throw error;
+  }
 }
 
 export function isoTime(milliseconds: number = Date.now()): string {

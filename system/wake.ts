@@ -1,5 +1,5 @@
 import { type FSWatcher, watch } from 'node:fs';
-import { attempt } from './errors.ts';
+import { orNull } from './errors.ts';
 
 /** Sleeps until a folder changes. The timeout is the slow poll for where watching fails. */
 export class Wake {
@@ -14,7 +14,7 @@ export class Wake {
     };
     // Folders, because a watch on a file dies with its first rename.
     const start = (folder: string) => watch(folder, onChange).on('error', this.now);
-    this.#watchers = folders.flatMap((folder) => attempt(() => start(folder)) ?? []);
+    this.#watchers = folders.flatMap((folder) => orNull(() => start(folder)) ?? []);
   }
 
   readonly now = (): void => {

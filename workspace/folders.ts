@@ -5,6 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ForksError, systemCode } from '../system/errors.ts';
 import type { Git } from './git.ts';
 
+/** Where forks' own branches are. What is only there counts as unmerged. */
+export const FORK_BRANCHES = 'forks/';
+
 const STALE_LOCK_MS = 5000;
 /** About five minutes: the holder may be deleting a large folder. */
 const LOCK_RETRIES = { retries: 1500, minTimeout: 10, maxTimeout: 200, randomize: true };

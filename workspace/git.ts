@@ -4,7 +4,7 @@ import { realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { scrub } from '../drivers/environment.ts';
 import { plainHead } from '../registry/checkout.ts';
-import { attempt, ForksError, messageOf } from '../system/errors.ts';
+import { ForksError, messageOf, orNull } from '../system/errors.ts';
 
 const MAX_OUTPUT_BYTES = 1 << 28;
 
@@ -65,7 +65,7 @@ export class Git {
   head(): string | null {
     // Every `list` and `fork` asks, and starting git is slow.
     const mayLookUp = !this.#env.GIT_CEILING_DIRECTORIES;
-    const plain = mayLookUp ? attempt(() => plainHead(realpathSync(this.cwd))) : null;
+    const plain = mayLookUp ? orNull(() => plainHead(realpathSync(this.cwd))) : null;
     return plain ?? this.ask('rev-parse', '--verify', '--quiet', 'HEAD');
   }
 

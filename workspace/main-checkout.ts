@@ -1,9 +1,10 @@
 // A shell can write anywhere. What cannot be denied is at least noticed.
+
 import { join } from 'node:path';
 import type { Run } from '../registry/run.ts';
 import { readStart } from '../registry/running.ts';
 import { type CheckoutState, readCheckoutState, writeCheckoutState } from '../registry/work.ts';
-import { attempt } from '../system/errors.ts';
+import { orNull } from '../system/errors.ts';
 import { changeStamp } from '../system/files.ts';
 import type { Git } from './git.ts';
 
@@ -36,7 +37,7 @@ function hasShell(run: Run, job: string): boolean {
 /** Null for a bare repository, which has no files to change. */
 async function stateOf(repo: Git): Promise<CheckoutState | null> {
   const files = await repo.uncommittedFiles().catch(() => null);
-  const stampOf = (file: string) => attempt(() => changeStamp(join(repo.cwd, file)));
+  const stampOf = (file: string) => orNull(() => changeStamp(join(repo.cwd, file)));
   return (
     files && {
       head: await repo.commitOf('HEAD'),

@@ -3,9 +3,8 @@ import * as v from 'valibot';
 import { isOpen } from '../registry/open-sessions.ts';
 import { latestResult } from '../registry/result.ts';
 import { ForksError } from '../system/errors.ts';
-import { discardWorktree, listCheckouts, withRepoLock } from './folders.ts';
+import { discardWorktree, FORK_BRANCHES, listCheckouts, withRepoLock } from './folders.ts';
 import type { ForkBranch } from './fork-branch.ts';
-import { FORK_BRANCHES } from './merge/target.ts';
 import { someFiles } from './wording.ts';
 
 export const RemovedSchema = v.object({

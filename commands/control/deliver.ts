@@ -1,6 +1,6 @@
 // What `send` and `approve` share.
 import { driverNamed } from '../../drivers/catalog.ts';
-import { type Letter, postLetter, readReceipt, signReceipt } from '../../registry/mailbox.ts';
+import { type Message, postMessage, readReceipt, signReceipt } from '../../registry/mailbox.ts';
 import { findUnfinished } from '../../registry/markers.ts';
 import { nameOf } from '../../registry/names.ts';
 import type { Run } from '../../registry/run.ts';
@@ -32,15 +32,15 @@ export function steerableJob(run: Run, selector: string): string {
   );
 }
 
-/** Returns once the agent has been given the letter. If this throws, it never will be. */
-export async function deliver(run: Run, job: string, letter: Letter): Promise<void> {
-  if (!postLetter(run, job, letter)) {
+/** Returns once the agent has been given the message. If this throws, it never will be. */
+export async function deliver(run: Run, job: string, message: Message): Promise<void> {
+  if (!postMessage(run, job, message)) {
     throw new ForksError('already_answered', 'That request has its answer.', 'Use `forks wait`.');
   }
   const wake = new Wake([run.jobPath(job)]);
   const deadline = performance.now() + PATIENCE_MS;
   while (
-    !readReceipt(run, job, letter.id) &&
+    !readReceipt(run, job, message.id) &&
     findUnfinished(run, job) &&
     performance.now() < deadline
   ) {
@@ -48,17 +48,17 @@ export async function deliver(run: Run, job: string, letter: Letter): Promise<vo
   }
   wake.close();
 
-  const hasGivenUp = signReceipt(run, job, letter.id, 'its agent is not running');
+  const hasGivenUp = signReceipt(run, job, message.id, 'its agent is not running');
   if (hasGivenUp && findUnfinished(run, job)) {
-    // A request without a letter is open again. The receipt keeps this one from going out late.
-    removeIfPresent(run.jobPath(job, `letter.${letter.id}`));
+    // A request without a message is open again. The receipt keeps this one from going out late.
+    removeIfPresent(run.jobPath(job, `letter.${message.id}`));
     throw new ForksError(
       'not_delivered',
       `Nothing was delivered to ${job}: its agent is not running, or its supervisor is held up.`,
       'Try again once `forks list` shows the agent at work.',
     );
   }
-  const refusal = readReceipt(run, job, letter.id)?.refusal;
+  const refusal = readReceipt(run, job, message.id)?.refusal;
   if (refusal === null) return;
   throw new ForksError(
     'not_delivered',

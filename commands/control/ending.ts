@@ -9,13 +9,9 @@ import { abandonCallbacks } from '../../supervisor/queue/callbacks.ts';
 import { terminate } from '../../supervisor/terminate.ts';
 import { EXIT, type Reply } from '../core/command.ts';
 import type { OpenRun } from '../core/open-run.ts';
-import { Room } from '../core/size.ts';
+import { ByteBudget, countOmitted, EXCERPT_BYTES } from '../core/size.ts';
 import { type Attention, AttentionSchema, registryAttention } from '../views/attention.ts';
 import { jobView, ShortJobSchema, shortJob } from '../views/job.ts';
-
-const ANSWER_BYTES = 200;
-const PART_BYTES = 3000;
-const JOBS_BYTES = 12_000;
 
 const JobProcessSchema = v.object({ job: v.string(), ...ProcessSchema.entries });
 
@@ -45,7 +41,7 @@ export async function endJobs(
   for (const job of new Set([...named, ...jobs])) {
     try {
       const view = jobView(run, job, null);
-      ended.jobs.push(shortJob(view, ANSWER_BYTES));
+      ended.jobs.push(shortJob(view, EXCERPT_BYTES.short));
       if (jobs.includes(job))
         ended.survivors.push(...view.survivors.map((survivor) => ({ job, ...survivor })));
     } catch (error) {
@@ -61,9 +57,9 @@ export async function stopKeepingWarm(
   expired?: true,
 ): Promise<void> {
   if (bases.length === 0) return;
-  await withLock(run, () => {
+  await withLock(run, (locked) => {
     for (const name of bases) {
-      updateBase(run, name, (base) => ({
+      updateBase(locked, name, (base) => ({
         ...base,
         keep_warm: null,
         expired: expired ?? base.expired,
@@ -83,14 +79,8 @@ export function endedReply(
     survivors: parts.flatMap(({ survivors }) => survivors),
     attention: [...problems, ...parts.flatMap(({ attention }) => attention)],
   };
-  const shown = {
-    jobs: new Room(full, JOBS_BYTES).take(all.jobs),
-    snapshot: new Room(full, PART_BYTES).take(all.snapshot),
-    survivors: new Room(full, PART_BYTES).take(all.survivors),
-    attention: new Room(full, PART_BYTES).take(all.attention),
-  };
-  const isCut = Object.values(shown).flat().length < Object.values(all).flat().length;
-  const omitted = isCut
+  const shown = new ByteBudget(full).share(all);
+  const omitted = countOmitted(all, shown)
     ? `Not all is shown of ${all.jobs.length} jobs: see \`forks list --all --full\`.`
     : undefined;
   const isClean = all.survivors.length === 0 && problems.length === 0;

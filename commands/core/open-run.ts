@@ -12,6 +12,7 @@ import { listFolder, statIfPresent } from '../../system/files.ts';
 import { hasTrackedRecords } from '../../workspace/tracked.ts';
 import { type CommonInput, type Context, isInsideFork } from './command.ts';
 import { resolvePath } from './paths.ts';
+import { ByteBudget } from './size.ts';
 
 /** A run, as one command has opened it. */
 export class OpenRun {
@@ -36,6 +37,11 @@ export class OpenRun {
     if (this.context.isOnlooker || isInsideFork(this.context) || !this.run.exists()) return;
     noteContact(this.run);
     this.recovery = await recover(this.run, this.context.env, this.entries);
+  }
+
+  /** The room for one reply. */
+  budget(): ByteBudget {
+    return new ByteBudget(this.full);
   }
 
   /** A command line for this same run. */

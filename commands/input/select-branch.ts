@@ -2,8 +2,10 @@ import { existsSync, realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { nameOf } from '../../registry/names.ts';
 import { readSpec } from '../../registry/spec.ts';
-import { attempt, ForksError } from '../../system/errors.ts';
+import { ForksError, orNull } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
+import { parentsFirst } from '../../system/order.ts';
+import { unlessDamaged } from '../../system/records.ts';
 import { ForkBranch } from '../../workspace/fork-branch.ts';
 import type { OpenRun } from '../core/open-run.ts';
 import { type Matching, selectName } from './select.ts';
@@ -23,7 +25,7 @@ export function selectBranch(opened: OpenRun, given: string, matching: Matching)
 export function allBranches({ run, context }: OpenRun): ForkBranch[] {
   const firstSpecs = listFolder(run.path('jobs'))
     .filter((job) => job.endsWith('.1'))
-    .flatMap((job) => attempt(() => readSpec(run, job)) ?? []);
+    .flatMap((job) => unlessDamaged(() => readSpec(run, job)) ?? []);
   return firstSpecs
     .sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at))
     .flatMap(({ job }) => ForkBranch.named(run, nameOf(job), context.env) ?? [])
@@ -33,7 +35,7 @@ export function allBranches({ run, context }: OpenRun): ForkBranch[] {
 
 /** Its paths are absolute, so from a copy of the run they lead to the original's work. */
 function hasMoved({ run, worktree }: ForkBranch): boolean {
-  const recordedRun = attempt(() => realpathSync(dirname(dirname(worktree.path))));
+  const recordedRun = orNull(() => realpathSync(dirname(dirname(worktree.path))));
   return recordedRun !== realpathSync(run.dir) || !existsSync(worktree.repo);
 }
 
@@ -48,17 +50,14 @@ function unmoved(fork: ForkBranch): ForkBranch {
 }
 
 /** Adds the forks that these come after, and puts each before its dependents. */
-export function withParentsFirst(forks: ForkBranch[]): ForkBranch[] {
-  const ordered: ForkBranch[] = [];
-  const seen = new Set<string>();
-  const visit = (fork: ForkBranch) => {
-    if (seen.has(fork.name)) return;
-    seen.add(fork.name);
-    for (const parent of fork.parents()) if (!isCleaned(parent)) visit(parent);
-    ordered.push(fork);
+export function withParents(forks: ForkBranch[]): ForkBranch[] {
+  const known = new Map(forks.map((fork) => [fork.name, fork]));
+  const parentsOf = (name: string) => {
+    const parents = (known.get(name)?.parents() ?? []).filter((parent) => !isCleaned(parent));
+    for (const parent of parents) known.set(parent.name, parent);
+    return parents.map((parent) => parent.name);
   };
-  for (const fork of forks) visit(fork);
-  return ordered;
+  return parentsFirst([...known.keys()], parentsOf).flatMap((name) => known.get(name) ?? []);
 }
 
 export function isCleaned(fork: ForkBranch): boolean {

@@ -3,8 +3,9 @@ import { jobId, nameKey, nameOf } from '../../registry/names.ts';
 import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { countJobs, isUpkeep, readSpec } from '../../registry/spec.ts';
-import { attempt, ForksError } from '../../system/errors.ts';
+import { ForksError } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
+import { unlessDamaged } from '../../system/records.ts';
 
 const MAX_CANDIDATES = 20;
 
@@ -16,7 +17,9 @@ export function existingName(run: Run, name: string): string | null {
   const first = jobId(name, 1);
   if (countJobs(run, name) === 0) return null;
   return (
-    attempt(() => readSpec(run, first))?.name ?? attempt(() => readResult(run, first))?.name ?? name
+    unlessDamaged(() => readSpec(run, first))?.name ??
+    unlessDamaged(() => readResult(run, first))?.name ??
+    name
   );
 }
 
@@ -50,7 +53,7 @@ export function selectJob(run: Run, selector: string, matching: Matching): strin
     if (number > count) throw notFound(run, `There is no job ${jobId(name, number)}`);
     return jobId(name, number);
   }
-  const isWork = (job: string) => !isUpkeep(attempt(() => readSpec(run, job))?.kind ?? null);
+  const isWork = (job: string) => !isUpkeep(unlessDamaged(() => readSpec(run, job))?.kind ?? null);
   const jobs = Array.from({ length: count }, (_, index) => jobId(name, index + 1));
   return jobs.findLast(isWork) ?? jobId(name, 1);
 }

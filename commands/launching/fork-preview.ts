@@ -5,12 +5,10 @@ import type { Run } from '../../registry/run.ts';
 import { coldWriteUsd } from '../../supervisor/bases/economics.ts';
 import { warmthOf } from '../../supervisor/bases/warmth.ts';
 import type { OpenRun } from '../core/open-run.ts';
-import { clipBytes, jsonBytes } from '../core/size.ts';
+import { clipBytes, EXCERPT_BYTES } from '../core/size.ts';
 import { roughTokens } from '../input/brief.ts';
 import type { Selection } from './fork-selection.ts';
-import { ENTRY_BYTES, fitLists, fitWarnings, SKIPPED_FIELDS, skipWarnings } from './launch.ts';
-
-const SHORT_PROMPT_BYTES = 500;
+import { fitLaunch, SKIPPED_FIELDS, skipWarnings } from './launch.ts';
 
 export const PreviewSchema = v.object({
   /** The tasks that would start, in the order of the queue. */
@@ -42,20 +40,21 @@ export function preview(
     prompt,
     after: after.length > 0 ? after : undefined,
   }));
-  const fits = opened.full || jsonBytes(whole) < ENTRY_BYTES;
-  const { shown: tasks, ...rest } = fitLists(opened, fits ? whole : whole.map(shortened), skipped);
+  const fits = opened.budget().admits([whole, skipped, warnings]);
   const cut = fits ? [] : ['The list is cut short here. Add --full to see all of it.'];
+  const notices = [...cut, ...skipWarnings(skipped), ...warnings];
+  const shown = fits ? whole : whole.map(shortened);
+  const { entries: tasks, ...rest } = fitLaunch(opened, shown, skipped, notices);
   const prompts = due.map(({ prompt }) => prompt);
   return {
     tasks,
     ...rest,
     ...estimate(opened.run, base, prompts, mayMissCache),
-    warnings: fitWarnings(opened, [...cut, ...skipWarnings(skipped), ...warnings]),
   };
 }
 
 function shortened<Entry extends { prompt: string }>(entry: Entry) {
-  const prompt = clipBytes(entry.prompt, SHORT_PROMPT_BYTES);
+  const prompt = clipBytes(entry.prompt, EXCERPT_BYTES.medium);
   return { ...entry, prompt, truncated: prompt !== entry.prompt || undefined };
 }
 

@@ -12,14 +12,10 @@ import { holdFinder } from '../../supervisor/queue/held.ts';
 import { plural } from '../../system/text.ts';
 import type { Reply } from '../core/command.ts';
 import type { OpenRun } from '../core/open-run.ts';
-import { CONTENT_BYTES, Room } from '../core/size.ts';
+import { countOmitted } from '../core/size.ts';
 import { WaitReplySchema } from '../waiting/collect.ts';
 import { namedJobs } from '../waiting/scope.ts';
 import { TIMEOUT_FLAG, waitFor } from '../waiting/wait-for.ts';
-
-const WARNING_BYTES = 1500;
-const SKIPPED_BYTES = 4000;
-export const ENTRY_BYTES = CONTENT_BYTES - WARNING_BYTES - SKIPPED_BYTES;
 
 const UNUSED_TIMEOUT =
   "--timeout-s does nothing without --wait. A job's deadline is --max-minutes.";
@@ -76,15 +72,15 @@ export async function launch(
   renderTemplate(run, 'upkeep');
   run.create();
   noteContact(run);
-  return withLock(run, () => {
+  return withLock(run, (locked) => {
     const batch = submissions().map((job) => ({
       ...job,
       spec: { ...job.spec, launched_from: context.cwd },
     }));
     if (batch.length === 0) return [];
-    return enqueue(run, batch, () => {
+    return enqueue(locked, batch, () => {
       beforeStart?.();
-      return launchSupervisor(run, context.env);
+      return launchSupervisor(locked, context.env);
     });
   });
 }
@@ -100,44 +96,43 @@ export async function launchReply(
   const hold = specs.map(holdOn).find((found) => found !== undefined);
   const held = hold ? [`The queue is held (${hold.kind}); \`forks list\` says why.`] : [];
   const unused = input.timeout_s !== undefined && !input.wait ? [UNUSED_TIMEOUT] : [];
-  const warnings = fitWarnings(opened, [...held, ...unused, ...skipWarnings(skipped), ...notices]);
+  const warnings = [...held, ...unused, ...skipWarnings(skipped), ...notices];
 
   if (input.wait) {
     const scope = namedJobs(
       opened.run,
       [...specs, ...skipped].map(({ name }) => name),
     );
-    const reply = await waitFor(opened, scope, { mode: 'all', timeoutS: input.timeout_s });
-    return { ...reply, data: { ...reply.data, warnings } };
+    return waitFor(opened, scope, { mode: 'all', timeoutS: input.timeout_s, warnings });
   }
   const launched = specs.map(({ job, name }) => ({ job, name, status: 'queued' as const }));
-  const { shown: jobs, ...rest } = fitLists(opened, launched, skipped);
+  const { entries: jobs, ...rest } = fitLaunch(opened, launched, skipped, warnings);
   const attended = specs.find(({ settings }) => !settings.unattended);
   return {
     data: {
       jobs,
       ...rest,
       orphan_after_s: attended?.settings.orphan_after_s ?? null,
-      warnings,
       next: opened.next('wait --all'),
     },
   };
 }
 
-/** As many of the new entries and of the skipped ones as one reply has room for. */
-export function fitLists<Entry>({ full }: OpenRun, entries: Entry[], skipped: Launched[]) {
+/** As much of a launch's lists as one reply has room for. */
+export function fitLaunch<Entry>(
+  opened: OpenRun,
+  entries: Entry[],
+  skipped: Launched[],
+  warnings: string[],
+) {
   const failuresFirst = skipped.toSorted((a, b) => Number(hasFailed(b)) - Number(hasFailed(a)));
-  const shownSkipped = new Room(full, SKIPPED_BYTES).take(failuresFirst);
-  const shown = new Room(full, ENTRY_BYTES).take(entries);
+  const shown = opened.budget().share({ warnings, entries, skipped: failuresFirst });
   return {
-    shown,
-    skipped: skipped.length > 0 ? shownSkipped : undefined,
-    omitted: entries.length - shown.length + skipped.length - shownSkipped.length || undefined,
+    entries: shown.entries,
+    skipped: skipped.length > 0 ? shown.skipped : undefined,
+    omitted: countOmitted({ entries, skipped }, shown),
+    warnings: warnings.length > 0 ? shown.warnings : undefined,
   };
-}
-
-export function fitWarnings({ full }: OpenRun, warnings: string[]): string[] | undefined {
-  return warnings.length > 0 ? new Room(full, WARNING_BYTES).take(warnings) : undefined;
 }
 
 export function skipWarnings(skipped: Launched[]): string[] {

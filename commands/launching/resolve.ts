@@ -7,9 +7,9 @@ import { countJobs, latestSpec } from '../../registry/spec.ts';
 import { renderTemplate } from '../../supervisor/plan/prompts.ts';
 import { ForksError } from '../../system/errors.ts';
 import type { ForkBranch } from '../../workspace/fork-branch.ts';
-import type { Bench, Trial } from '../../workspace/merge/merge-worktree.ts';
+import type { Check, MergeWorktree } from '../../workspace/merge/merge-worktree.ts';
 import type { Refusal } from '../../workspace/merge/outcome.ts';
-import type { Target } from '../../workspace/merge/target.ts';
+import type { TargetBranch } from '../../workspace/merge/target.ts';
 import { finishedFork, planContinue } from '../continue.ts';
 import { OpenRun } from '../core/open-run.ts';
 import { namedJobs } from '../waiting/scope.ts';
@@ -21,8 +21,8 @@ const MAX_LISTED_FILES = 200;
 export interface Mending {
   fork: ForkBranch;
   refusal: Refusal;
-  target: Target;
-  trial: Trial | null;
+  target: TargetBranch;
+  trial: Check | null;
 }
 
 /** Queues the call. Its job merges the target into the fork's worktree before the agent starts. */
@@ -84,7 +84,11 @@ export function isMending(fork: ForkBranch): boolean {
 }
 
 /** Returns when the call and its retries have ended, or need a person. */
-export async function awaitMending(opened: OpenRun, fork: ForkBranch, bench: Bench): Promise<void> {
+export async function awaitMending(
+  opened: OpenRun,
+  fork: ForkBranch,
+  bench: MergeWorktree,
+): Promise<void> {
   // The merge's own progress line stays; each look of the wait is a sign of life instead.
   const context = { ...opened.context, progress: () => bench.showLife() };
   const quiet = new OpenRun(opened.run, {}, context);

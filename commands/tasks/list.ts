@@ -8,11 +8,11 @@ import { resolvePath } from '../core/paths.ts';
 import { BRIEF, checkedBrief } from '../input/brief.ts';
 import { imagePaths } from '../input/images.ts';
 import { readTextFile } from '../input/text-source.ts';
-import { type Format, readListing } from './formats/read-list.ts';
-import { isBlank, LINE, listOf, type Row } from './formats/row.ts';
-import { deriveName } from './names.ts';
+import { deriveName } from './formats/names.ts';
+import { type Format, readRows } from './formats/read-list.ts';
+import { assertTotalSize, badTasks, isBlank, LINE, listOf, type Row } from './formats/row.ts';
 import { assertNoStraySetting, isOwnField, type OwnFields, ownFieldsOf } from './own-fields.ts';
-import { assertTotalSize, atRow, badTasks, type Task } from './task.ts';
+import { atRow, type Task } from './task.ts';
 import { placeholderKeys, Template } from './template.ts';
 
 export interface ListRequest {
@@ -40,7 +40,7 @@ interface Draft extends Task {
 export async function readTaskList(request: ListRequest, context: Context): Promise<TaskList> {
   const { source, format, template: text, prefix } = request;
   const expected = new Set(['name', 'prompt', 'brief', ...placeholderKeys(text ?? '')]);
-  const { rows, folder, warnings } = await readListing(source, format, expected, context);
+  const { rows, folder, warnings } = await readRows(source, format, expected, context);
   if (rows.length === 0) {
     throw badTasks(
       `There are no tasks in the list. ${warnings.join(' ')}`.trim(),

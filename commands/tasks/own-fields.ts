@@ -6,8 +6,7 @@ import { BASE_FLAGS, JOB_FLAGS, RUN_FLAGS, WORK_FLAGS } from '../../registry/set
 import { isSlipOf } from '../../system/spelling.ts';
 import { oneLine } from '../../system/text.ts';
 import { splitList } from '../input/split-list.ts';
-import { fieldKey, isBlank, isScalar, type Row } from './formats/row.ts';
-import { badTasks } from './task.ts';
+import { badTasks, fieldKey, isBlank, isScalar, type Row } from './formats/row.ts';
 
 const OwnFieldsSchema = v.object({
   name: v.optional(NameSchema),

@@ -1,8 +1,6 @@
 import type { GivenSettings } from '../../registry/settings.ts';
 import { ForksError } from '../../system/errors.ts';
 
-const MAX_TOTAL_MEGABYTES = 100;
-
 /** One fork to start. A single `fork` is a list of one. */
 export interface Task {
   /** Null only for a single fork, which then takes the next free number. */
@@ -25,17 +23,4 @@ export function atRow<T>(where: string | null, check: () => T): T {
     if (where === null || !(error instanceof ForksError)) throw error;
     throw new ForksError(error.code, `${where}: ${error.message}`, error.hint);
   }
-}
-
-export function badTasks(message: string, hint: string): ForksError {
-  return new ForksError('bad_tasks', message, hint);
-}
-
-/** Every brief is held in memory and then written twice. */
-export function assertTotalSize(characters: number): void {
-  if (characters <= MAX_TOTAL_MEGABYTES * 1e6) return;
-  throw badTasks(
-    `The briefs come to more than ${MAX_TOTAL_MEGABYTES} MB together.`,
-    'Train the base on what they share, where it is paid for once.',
-  );
 }

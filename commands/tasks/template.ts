@@ -1,6 +1,5 @@
 import { isSlipOf } from '../../system/spelling.ts';
-import { type Field, fieldKey, isBlank, listOf, type Row } from './formats/row.ts';
-import { badTasks } from './task.ts';
+import { badTasks, type Cell, fieldKey, isBlank, listOf, type Row } from './formats/row.ts';
 
 /** `{{x}}` and `{ x }` belong to other languages, and are also how to keep a field's name as text. */
 const BRACES = /\{\{[^{}\n]*\}\}|\{(?=\S)([^{}\n]{1,100})(?<=\S)\}/g;
@@ -73,7 +72,7 @@ export class Template {
   }
 }
 
-function textOf({ label, value }: Field): string {
+function textOf({ label, value }: Cell): string {
   if (Array.isArray(value)) return value.map((item) => scalarText(label, item)).join(', ');
   return scalarText(label, value);
 }

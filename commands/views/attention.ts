@@ -7,13 +7,13 @@ import { lastBeatAt, readHeartbeat } from '../../registry/running.ts';
 import { describeBilling } from '../../registry/session.ts';
 import { payerCheck } from '../../supervisor/adopt.ts';
 import { callbackState } from '../../supervisor/queue/callbacks.ts';
-import type { Entry, Unfinished } from '../../supervisor/queue/entries.ts';
+import type { Entry, UnfinishedJobs } from '../../supervisor/queue/entries.ts';
 import { heldForPerson, holdFinder } from '../../supervisor/queue/held.ts';
 import { monotonicSeconds } from '../../system/clock.ts';
 import { toForksError } from '../../system/errors.ts';
 import { clip, plural } from '../../system/text.ts';
 import { type OpenRun, quoteForShell } from '../core/open-run.ts';
-import { clipBytes, jsonBytes, Room } from '../core/size.ts';
+import { type ByteBudget, clipBytes, EXCERPT_BYTES, jsonBytes } from '../core/size.ts';
 
 /** Most urgent first. */
 const KINDS = [
@@ -30,11 +30,7 @@ const KINDS = [
   'omitted',
 ] as const;
 
-/** The part of a reply that `attention` may take. */
-export const ATTENTION_BYTES = 4000;
-const OMITTED_ITEM_BYTES = 100;
 const MAX_MESSAGE = 800;
-const MAX_INPUT_BYTES = 1500;
 const CALLBACK_FAILURES_TO_REPORT = 3;
 const UNRESPONSIVE_AFTER_S = 60;
 
@@ -52,7 +48,7 @@ export const AttentionSchema = v.object({
 });
 export type Attention = v.InferOutput<typeof AttentionSchema>;
 
-export interface Situation extends Unfinished {
+export interface Situation extends UnfinishedJobs {
   /** The jobs that will not move until a person acts. */
   held: Set<string>;
   attention: Attention[];
@@ -102,13 +98,22 @@ export function byUrgency(attention: Attention[]): Attention[] {
     .sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
 }
 
-/** The most urgent items that fit in a reply, and a last one that counts the rest. */
-export function fitAttention(attention: Attention[], full: boolean): Attention[] {
-  const all = byUrgency(attention);
-  const shown = new Room(full, ATTENTION_BYTES - OMITTED_ITEM_BYTES).take(all);
+/** Ends the items that fit in a reply with one that counts the rest. */
+export function withOmittedCount(shown: Attention[], all: Attention[]): Attention[] {
   if (shown.length === all.length) return shown;
   const message = `${all.length - shown.length} more did not fit: add --full.`;
   return [...shown, { kind: 'omitted', job: null, message, next: null }];
+}
+
+/** Adds the problems that came to light while the rest of a reply was read. */
+export function fitAttention(
+  budget: ByteBudget,
+  shown: Attention[],
+  all: Attention[],
+  problems: Attention[],
+): Attention[] {
+  const fitting = byUrgency([...shown, ...budget.take(byUrgency(problems))]);
+  return withOmittedCount(fitting, byUrgency([...all, ...problems]));
 }
 
 export function registryAttention(problem: unknown, job: string | null = null): Attention {
@@ -191,9 +196,9 @@ function approvalAttention(opened: OpenRun, { job, stage, spec }: Entry): Attent
     request,
     tool,
     input:
-      opened.full || jsonBytes(input) <= MAX_INPUT_BYTES
+      opened.full || jsonBytes(input) <= EXCERPT_BYTES.long
         ? input
-        : clipBytes(JSON.stringify(input), MAX_INPUT_BYTES),
+        : clipBytes(JSON.stringify(input), EXCERPT_BYTES.long),
     message: `${job} asks to use ${tool}. Approve request ${request}, or add --deny.`,
     next: opened.next(`approve ${job} ${quoteForShell(request)}`),
   }));

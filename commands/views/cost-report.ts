@@ -5,8 +5,8 @@ import { nameKey, nameOf } from '../../registry/names.ts';
 import { LimitWindowSchema, UsageSchema } from '../../registry/progress.ts';
 import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
-import { attempt } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
+import { unlessDamaged } from '../../system/records.ts';
 import { CostSum } from './cost-sum.ts';
 
 export const GROUPINGS = ['job', 'name', 'base', 'model', 'day'] as const;
@@ -60,7 +60,7 @@ export function* bookedJobs(run: Run): Generator<LedgerEntry> {
     yield entry;
   }
   for (const job of unbooked) {
-    const result = attempt(() => readResult(run, job));
+    const result = unlessDamaged(() => readResult(run, job));
     if (result) yield ledgerEntry(result);
   }
 }

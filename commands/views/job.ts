@@ -18,12 +18,8 @@ import type { Run } from '../../registry/run.ts';
 import { ApprovalSchema, lastBeatAt, readHeartbeat, readStart } from '../../registry/running.ts';
 import { KindSchema, readSpec, type Spec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
-import { clipBytes, jsonBytes, Room } from '../core/size.ts';
+import { ByteBudget, clipBytes, EXCERPT_BYTES, jsonBytes } from '../core/size.ts';
 import { hintFor } from './hints.ts';
-
-const SHORT_ANSWER_BYTES = 2000;
-const SHORT_FILES_BYTES = 500;
-const SHORT_DETAIL_BYTES = 600;
 
 const nullableText = v.nullable(v.string());
 
@@ -126,12 +122,12 @@ function unfinishedView(run: Run, spec: Spec, marker: Marker): JobView {
 }
 
 /** Leaves out what is empty: callers pay for every token that they read. */
-export function shortJob(view: JobView, answerBytes = SHORT_ANSWER_BYTES): ShortJob {
+export function shortJob(view: JobView, answerBytes: number): ShortJob {
   const answer = view.answer ? clipBytes(view.answer, answerBytes) : undefined;
   const outputFits = jsonBytes(view.output) <= Math.max(answerBytes, 4);
   const { verdict } = view.cache;
   const changed = view.files_changed ?? [];
-  const files = new Room(false, Math.min(answerBytes, SHORT_FILES_BYTES)).take(changed);
+  const files = new ByteBudget(false, Math.min(answerBytes, EXCERPT_BYTES.medium)).take(changed);
   return {
     job: view.job,
     name: view.name,
@@ -139,7 +135,7 @@ export function shortJob(view: JobView, answerBytes = SHORT_ANSWER_BYTES): Short
     host: view.host,
     reason: view.reason ?? undefined,
     reason_detail: view.reason_detail
-      ? clipBytes(view.reason_detail, SHORT_DETAIL_BYTES)
+      ? clipBytes(view.reason_detail, EXCERPT_BYTES.medium)
       : undefined,
     hint: view.hint ?? undefined,
     answer,

@@ -6,11 +6,10 @@ import { hasUndelivered, type Marker } from '../../registry/markers.ts';
 import { type Status, StatusSchema } from '../../registry/result.ts';
 import { readSettings } from '../../registry/settings.ts';
 import { isUpkeep } from '../../registry/spec.ts';
-import { spentUsd } from '../../supervisor/job/budget.ts';
+import { spentUsd } from '../../registry/spend.ts';
 import type { OpenRun } from '../core/open-run.ts';
-import { CONTENT_BYTES, Room } from '../core/size.ts';
+import { EXCERPT_BYTES } from '../core/size.ts';
 import {
-  ATTENTION_BYTES,
   type Attention,
   AttentionSchema,
   fitAttention,
@@ -23,7 +22,6 @@ import { jobView, ShortJobSchema, shortJob } from './job.ts';
 const RECENT_JOBS = 20;
 /** Upkeep is left out of the recent jobs, so more than those are read. */
 const RECENT_LEDGER_LINES = 60;
-const ANSWER_BYTES = 200;
 
 export const ListingSchema = v.object({
   run: v.string(),
@@ -48,7 +46,7 @@ export interface Filter {
 
 /** One run at a glance. Unless history is asked for, its cost does not grow with history. */
 export function listingOf(opened: OpenRun, filter: Filter): Listing {
-  const { run, context, full } = opened;
+  const { run, context } = opened;
   const settings = readSettings(run);
   const situation = situationOf(opened);
   const unfinished = [...situation.entries, ...situation.unreadable];
@@ -74,15 +72,16 @@ export function listingOf(opened: OpenRun, filter: Filter): Listing {
     ...queued.filter(() => isWanted('queued')).map((marker) => [marker.job, marker] as const),
   ]);
 
-  const room = new Room(full, CONTENT_BYTES - ATTENTION_BYTES);
   const problems: Attention[] = [];
-  const lostNow = room.take(opened.recovery.lost);
   const allBases = readBases(run);
-  const bases = room.take(
-    allBases.map((base) => baseView(base, situation.entries, settings, context.env)),
-  );
-  const jobs = room.take(shortJobs(opened, wanted, problems));
-  const attention = fitAttention([...situation.attention, ...problems], full);
+  const budget = opened.budget();
+  const { bases, jobs, lostNow, urgent } = budget.share({
+    urgent: situation.attention,
+    lostNow: opened.recovery.lost,
+    bases: allBases.map((base) => baseView(base, situation.entries, settings, context.env)),
+    jobs: shortJobs(opened, wanted, problems),
+  });
+  const attention = fitAttention(budget, urgent, situation.attention, problems);
   const cut = wanted.size - problems.length - jobs.length + allBases.length - bases.length;
 
   return {
@@ -124,7 +123,10 @@ function* shortJobs(
 ) {
   for (const [job, marker] of jobs) {
     try {
-      yield shortJob(jobView(run, job, marker), full ? Number.POSITIVE_INFINITY : ANSWER_BYTES);
+      yield shortJob(
+        jobView(run, job, marker),
+        full ? Number.POSITIVE_INFINITY : EXCERPT_BYTES.short,
+      );
     } catch (error) {
       problems.push(registryAttention(error, job));
     }

@@ -4,14 +4,9 @@ import type { AgentEvent } from '../../drivers/core/events.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStart } from '../../registry/running.ts';
 import { readSpec } from '../../registry/spec.ts';
-import { attempt } from '../../system/errors.ts';
+import { orNull } from '../../system/errors.ts';
 import { FileFollower } from '../../system/lines.ts';
-import { clipBytes, jsonBytes, Room } from '../core/size.ts';
-
-/** Leaves room for the end of standard error. */
-const LOG_BYTES = 19_000;
-const TEXT_BYTES = 4000;
-const TOOL_BYTES = 1000;
+import { ByteBudget, clipBytes, EXCERPT_BYTES, jsonBytes } from '../core/size.ts';
 
 export const LogEntrySchema = v.object({
   type: v.picklist(['message', 'tool_call', 'tool_result', 'notice']),
@@ -32,7 +27,13 @@ export interface LogPage {
 }
 
 /** What the agent said and did, in the same terms for every driver. */
-export function readLog(run: Run, job: string, from: number, full: boolean): LogPage {
+export function readLog(
+  run: Run,
+  job: string,
+  from: number,
+  full: boolean,
+  budget = new ByteBudget(full),
+): LogPage {
   const page: LogPage = { entries: [], cursor: from, more: false };
   const spec = readSpec(run, job);
   const start = readStart(run, job);
@@ -40,13 +41,13 @@ export function readLog(run: Run, job: string, from: number, full: boolean): Log
 
   const read = driverNamed(spec.driver).reader({ kind: spec.kind, ...start.lineage }, {});
   const output = new FileFollower(run.jobPath(job, 'agent.out'), from);
-  const room = new Room(full, LOG_BYTES);
+
   for (let lines = output.next(); lines; lines = output.next()) {
     for (const { text, end } of lines) {
-      const entries = (attempt(() => read(text)) ?? []).flatMap(
+      const entries = (orNull(() => read(text)) ?? []).flatMap(
         (event) => entryOf(event, full) ?? [],
       );
-      const fitting = room.take(entries);
+      const fitting = budget.take(entries);
       if (fitting.length < entries.length && page.entries.length > 0)
         return { ...page, more: true };
       page.entries.push(...fitting);
@@ -63,21 +64,22 @@ function entryOf(event: AgentEvent, full: boolean): LogEntry | null {
   };
   switch (event.type) {
     case 'text':
-      return { type: 'message', ...capped(event.text, TEXT_BYTES) };
+      return { type: 'message', ...capped(event.text, EXCERPT_BYTES.long) };
     case 'notice':
-      return { type: 'notice', ...capped(event.text, TOOL_BYTES) };
+      return { type: 'notice', ...capped(event.text, EXCERPT_BYTES.long) };
     case 'compacted':
       return { type: 'notice', text: 'The context was compacted.' };
     case 'tool_result':
       return {
         type: 'tool_result',
-        ...capped(event.text, TOOL_BYTES),
+        ...capped(event.text, EXCERPT_BYTES.long),
         failed: event.failed || undefined,
       };
     case 'tool_call': {
-      const call = { type: 'tool_call', tool: clipBytes(event.tool, TOOL_BYTES) } as const;
-      if (full || jsonBytes(event.input) <= TOOL_BYTES) return { ...call, input: event.input };
-      return { ...call, ...capped(JSON.stringify(event.input), TOOL_BYTES) };
+      const call = { type: 'tool_call', tool: clipBytes(event.tool, EXCERPT_BYTES.long) } as const;
+      if (full || jsonBytes(event.input) <= EXCERPT_BYTES.long)
+        return { ...call, input: event.input };
+      return { ...call, ...capped(JSON.stringify(event.input), EXCERPT_BYTES.long) };
     }
     default:
       return null;

@@ -1,27 +1,26 @@
 import * as v from 'valibot';
+import type { LockedRun } from '../../registry/lock.ts';
 import { withLock } from '../../registry/lock.ts';
 import {
   type Marker,
   moveMarker,
-  NOBODY,
   removeMarker,
   settleFailure,
   unsettledFailures,
 } from '../../registry/markers.ts';
-import { self } from '../../registry/owners.ts';
-import { spentUsd } from '../../supervisor/job/budget.ts';
+import { NOBODY, self } from '../../registry/owners.ts';
+import { spentUsd } from '../../registry/spend.ts';
 import { EXIT, type Reply } from '../core/command.ts';
 import type { OpenRun } from '../core/open-run.ts';
-import { CONTENT_BYTES, Room } from '../core/size.ts';
+import { EXCERPT_BYTES } from '../core/size.ts';
 import {
-  ATTENTION_BYTES,
   type Attention,
   AttentionSchema,
   fitAttention,
   registryAttention,
   type Situation,
 } from '../views/attention.ts';
-import { jobView, type ShortJob, ShortJobSchema, shortJob } from '../views/job.ts';
+import { jobView, ShortJobSchema, shortJob } from '../views/job.ts';
 import { claimableResults, type Scope } from './scope.ts';
 import { type WaitState, waitVerdict } from './verdict.ts';
 
@@ -33,6 +32,8 @@ export const WaitReplySchema = v.object({
   undelivered: v.number(),
   attention: v.array(AttentionSchema),
   spent_usd: v.number(),
+  /** From the launch, with `--wait`. */
+  warnings: v.optional(v.array(v.string())),
   next: v.nullable(v.string()),
 });
 export type WaitReply = v.InferOutput<typeof WaitReplySchema>;
@@ -41,17 +42,18 @@ interface Seen {
   situation: Situation;
   unfinished: Marker[];
   state: Omit<WaitState, 'failures'>;
+  warnings: string[];
 }
 
 /**
- * Builds a wait's reply. With `isConsuming` it needs the run's lock, and claims the results under
+ * Builds a wait's reply. Given the lock, it claims the results under
  * this process's name. They are gone only after delivery, so a wait that dies loses nothing.
  */
 export function collect(
   opened: OpenRun,
   scope: Scope,
   seen: Seen,
-  isConsuming: boolean,
+  locked: LockedRun | null,
 ): Reply<WaitReply> {
   const { run } = opened;
   const { situation, unfinished, state } = seen;
@@ -60,52 +62,62 @@ export function collect(
   const exitCode = waitVerdict({ ...state, failures: failures.size }) ?? EXIT.running;
 
   const failuresFirst = jobs.toSorted((a, b) => Number(failures.has(b)) - Number(failures.has(a)));
-  const { results, problems, handled } = readResults(opened, failuresFirst, unfinished);
-  const attention = fitAttention([...situation.attention, ...problems], opened.full);
+  const problems: Attention[] = [];
+  const budget = opened.budget();
+  const { results, urgent, warnings } = budget.share({
+    urgent: situation.attention,
+    warnings: seen.warnings,
+    results: readResults(opened, failuresFirst, unfinished, problems),
+  });
+  const handled = new Set([...results, ...problems].map(({ job }) => job));
+  const attention = fitAttention(budget, urgent, situation.attention, problems);
   const running = unfinished.filter(({ stage }) => stage === 'running').length;
   const counts = {
     running,
     queued: unfinished.length - running,
     undelivered: jobs.length - handled.size,
   };
-  const data = { results, ...counts, attention, spent_usd: spentUsd(run) };
+  const data = {
+    results,
+    ...counts,
+    attention,
+    spent_usd: spentUsd(run),
+    warnings: warnings.length > 0 ? warnings : undefined,
+  };
   const reply = { data: { ...data, next: nextAfter(opened, data, state) }, exitCode };
-  if (!isConsuming) return reply;
+  if (!locked) return reply;
 
   const claims = claimableResults(run)
     .filter(({ job }) => handled.has(job))
-    .map((marker) => moveMarker(run, marker, { owner: self() }));
+    .map((marker) => moveMarker(locked, marker, { owner: self() }));
   const settled = unsettledFailures(run).filter((job) =>
     scope.settles(job, state.mode, unfinished),
   );
   const afterDelivery = (wasDelivered: boolean) =>
-    withLock(run, () => {
+    withLock(run, (locked) => {
       for (const claim of claims) {
-        if (wasDelivered) removeMarker(run, claim);
-        else moveMarker(run, claim, { owner: NOBODY });
+        if (wasDelivered) removeMarker(locked, claim);
+        else moveMarker(locked, claim, { owner: NOBODY });
       }
-      if (wasDelivered) for (const job of settled) settleFailure(run, job);
+      if (wasDelivered) for (const job of settled) settleFailure(locked, job);
     });
   return { ...reply, afterDelivery };
 }
 
-function readResults({ run, full }: OpenRun, jobs: string[], unfinished: Marker[]) {
-  const room = new Room(full, CONTENT_BYTES - ATTENTION_BYTES);
-  const results: ShortJob[] = [];
-  const problems: Attention[] = [];
-  const handled = new Set<string>();
+function* readResults(
+  { run, full }: OpenRun,
+  jobs: string[],
+  unfinished: Marker[],
+  problems: Attention[],
+) {
   for (const job of jobs) {
     try {
       const view = jobView(run, job, unfinished.find((marker) => marker.job === job) ?? null);
-      const result = shortJob(view, full ? Number.POSITIVE_INFINITY : undefined);
-      if (!room.admits(result)) break;
-      results.push(result);
+      yield shortJob(view, full ? Number.POSITIVE_INFINITY : EXCERPT_BYTES.long);
     } catch (error) {
       problems.push(registryAttention(error, job));
     }
-    handled.add(job);
   }
-  return { results, problems, handled };
 }
 
 function nextAfter(

@@ -1,9 +1,9 @@
-import { listMarkers, type Marker, NOBODY, unsettledFailures } from '../../registry/markers.ts';
+import { listMarkers, type Marker, unsettledFailures } from '../../registry/markers.ts';
 import { nameOf } from '../../registry/names.ts';
-import { ownerCheck } from '../../registry/owners.ts';
+import { NOBODY, ownerCheck } from '../../registry/owners.ts';
 import { hasResult, readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
-import { attempt } from '../../system/errors.ts';
+import { unlessDamaged } from '../../system/records.ts';
 import { selectJob } from '../input/select.ts';
 
 /** The jobs that one wait is about. */
@@ -63,5 +63,5 @@ export function namedJobs(run: Run, selectors: string[]): Scope {
 
 /** A result that cannot be read is no success. */
 function hasFailed(run: Run, job: string): boolean {
-  return hasResult(run, job) && attempt(() => readResult(run, job))?.status !== 'ok';
+  return hasResult(run, job) && unlessDamaged(() => readResult(run, job))?.status !== 'ok';
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as v from 'valibot';
 import { nonNegative } from '../../registry/fields.ts';
+import type { LockedRun } from '../../registry/lock.ts';
 import { runDeleted, withLock } from '../../registry/lock.ts';
 import { Wake } from '../../system/wake.ts';
 import { isInsideFork, type Reply } from '../core/command.ts';
@@ -28,6 +29,7 @@ export const TIMEOUT_FLAG = {
 export interface WaitOptions {
   mode: 'all' | 'any';
   timeoutS: number | undefined;
+  warnings?: string[];
 }
 
 /** Blocks until the jobs in scope allow a reply, and claims the results that the reply holds. */
@@ -63,13 +65,14 @@ export async function waitFor(
       situation,
       unfinished,
       state,
+      warnings: options.warnings ?? [],
       isOver: waitVerdict({ ...state, failures: 0 }) !== null,
     };
   };
   // Again under the lock, because another wait may have taken the results meanwhile.
-  const finish = () => {
+  const finish = (locked: LockedRun | null) => {
     const seen = look();
-    return seen.isOver ? collect(opened, scope, seen, isConsuming) : null;
+    return seen.isOver ? collect(opened, scope, seen, locked) : null;
   };
 
   try {
@@ -81,7 +84,7 @@ export async function waitFor(
       if (fatal) throw fatal;
 
       const { unfinished, isOver } = look();
-      const reply = isOver && (isConsuming ? await withLock(run, finish) : finish());
+      const reply = isOver && (isConsuming ? await withLock(run, finish) : finish(null));
       if (reply) return reply;
 
       most = Math.max(most, unfinished.length);

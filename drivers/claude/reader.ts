@@ -10,9 +10,9 @@ import {
   type Block,
   type Line,
   LineSchema,
-  type Message,
   type RateLimit,
   type SystemLine,
+  type WireMessage,
   type WireUsage,
 } from './stream-schema.ts';
 
@@ -81,7 +81,7 @@ class Stream {
   }
 
   /** `message_start` has the input counts, and `message_delta` the final output count. */
-  #partialMessage({ message, usage }: { message?: Message; usage?: WireUsage }): AgentEvent[] {
+  #partialMessage({ message, usage }: { message?: WireMessage; usage?: WireUsage }): AgentEvent[] {
     if (message) {
       this.#streaming = responseEvent(message, false);
     } else if (this.#streaming && usage) {
@@ -140,7 +140,10 @@ function retryEvent({ error, error_status: status, attempt = 1 }: SystemLine): A
   return { type: 'fatal', ending: failed('auth', detail, status ?? null) };
 }
 
-function responseEvent({ id, model, usage }: Message, fromSubagent: boolean): ResponseEvent | null {
+function responseEvent(
+  { id, model, usage }: WireMessage,
+  fromSubagent: boolean,
+): ResponseEvent | null {
   if (!id || !usage) return null;
   const ttlS = grantedTtl(usage);
   return { type: 'response', id, model: model ?? null, usage: toUsage(usage), ttlS, fromSubagent };
@@ -160,7 +163,7 @@ function toUsage(usage: WireUsage) {
   };
 }
 
-function contentEvents({ content = [] }: Message): AgentEvent[] {
+function contentEvents({ content = [] }: WireMessage): AgentEvent[] {
   return content.flatMap((block): AgentEvent[] => {
     if (block.type === 'text') return [{ type: 'text', text: block.text ?? '' }];
     if (block.type === 'tool_use') {

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import * as v from 'valibot';
 import { homeFolder } from '../../registry/known-runs.ts';
 import type { Profile } from '../../registry/session.ts';
-import { attempt } from '../../system/errors.ts';
+import { orNull } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { parseJson } from '../../system/records.ts';
 import type { Env, Surroundings } from '../core/driver.ts';
@@ -55,7 +55,7 @@ export function effectiveEnv(at: Surroundings): Env {
 }
 
 export function readJsonFile<T>(path: string, schema: v.GenericSchema<unknown, T>): T | null {
-  const text = attempt(() => readIfPresent(path));
+  const text = orNull(() => readIfPresent(path));
   const parsed = v.safeParse(schema, parseJson(text?.replace(/^\uFEFF/, '') ?? ''));
   return parsed.success ? parsed.output : null;
 }
@@ -77,6 +77,6 @@ export function prefixInputs(at: Surroundings, profile: Profile): Record<string,
 
 function agentDefinition({ env, cwd }: Surroundings, name: string): string {
   const read = (folder: string) =>
-    attempt(() => readIfPresent(join(folder, 'agents', `${name}.md`)));
+    orNull(() => readIfPresent(join(folder, 'agents', `${name}.md`)));
   return read(join(cwd, '.claude')) ?? read(configFolder(env)) ?? '';
 }

@@ -33,7 +33,7 @@ const MessageSchema = v.object({
   usage: lenient(UsageSchema),
   content: lenient(v.array(BlockSchema)),
 });
-export type Message = v.InferOutput<typeof MessageSchema>;
+export type WireMessage = v.InferOutput<typeof MessageSchema>;
 
 const SystemSchema = v.object({
   type: v.literal('system'),

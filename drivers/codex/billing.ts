@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import * as v from 'valibot';
 import type { Billing } from '../../registry/session.ts';
-import { attempt } from '../../system/errors.ts';
+import { orNull } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { parseJson } from '../../system/records.ts';
 import { billedTo } from '../core/billed-to.ts';
@@ -74,7 +74,7 @@ function providerOf(env: Env): Provider {
 }
 
 function savedLogin(env: Env): v.InferOutput<typeof LoginSchema> | null {
-  const text = attempt(() => readIfPresent(join(configFolder(env), 'auth.json')));
+  const text = orNull(() => readIfPresent(join(configFolder(env), 'auth.json')));
   const parsed = v.safeParse(LoginSchema, parseJson(text ?? ''));
   return parsed.success ? parsed.output : null;
 }

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import * as v from 'valibot';
 import { homeFolder } from '../../registry/known-runs.ts';
-import { attempt } from '../../system/errors.ts';
+import { orNull } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
 import type { Env } from '../core/driver.ts';
 
@@ -17,12 +17,12 @@ export class Config {
   readonly #root: unknown;
 
   static read(home: string): Config {
-    return new Config(attempt(() => readIfPresent(join(home, 'config.toml'))) ?? '');
+    return new Config(orNull(() => readIfPresent(join(home, 'config.toml'))) ?? '');
   }
 
   /** Codex itself reports a file that it cannot parse. */
   constructor(toml: string) {
-    this.#root = attempt(() => parse(toml.replace(/^\uFEFF/, '')));
+    this.#root = orNull(() => parse(toml.replace(/^\uFEFF/, '')));
   }
 
   get(...path: string[]): string | undefined {

@@ -1,7 +1,7 @@
 import { copyFileSync, writeFileSync } from 'node:fs';
 import { extname, join, relative } from 'node:path';
 import type { Profile } from '../../registry/session.ts';
-import { attempt } from '../../system/errors.ts';
+import { orNull } from '../../system/errors.ts';
 import type { Call, Invocation } from '../core/driver.ts';
 import { Config, override } from './config.ts';
 import { ownProfileArgs, sandboxArgs, sandboxWarnings } from './permissions.ts';
@@ -67,7 +67,7 @@ function sessionOf(call: Call, prepared: string | null): { args: string[]; isCol
   if (kind === 'ping') return { args: ['fork', '--ephemeral', parent.id] };
 
   const forkId = preparedThread(prepared ?? '');
-  if (forkId && attempt(() => inheritCacheKey(home, parent.id, forkId))) {
+  if (forkId && orNull(() => inheritCacheKey(home, parent.id, forkId))) {
     return { args: ['resume', forkId] };
   }
   return { args: ['fork', parent.id], isCold: true };

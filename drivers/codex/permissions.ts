@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Worktree } from '../../registry/spec.ts';
-import { attempt } from '../../system/errors.ts';
+import { orNull } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
 import type { Call } from '../core/driver.ts';
 import { override } from './config.ts';
@@ -62,6 +62,6 @@ function neededToCommit({ path, branch }: Worktree): string[] {
 }
 
 function pointedTo(folder: string, file: string): string | null {
-  const pointer = attempt(() => readIfPresent(join(folder, file)));
+  const pointer = orNull(() => readIfPresent(join(folder, file)));
   return pointer && resolve(folder, pointer.replace(/^gitdir: /, '').trimEnd());
 }

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { type Ending, failed, OK } from '../../registry/result.ts';
 import { parseJson } from '../../system/records.ts';
-import type { Driver, LineReader, Source } from '../core/driver.ts';
+import type { Driver, EventSource, LineReader } from '../core/driver.ts';
 import type { AgentEvent, ResultEvent } from '../core/events.ts';
 import { failureOf, sandboxFailure } from './failures.ts';
 import { itemCompleted, itemStarted } from './items.ts';
@@ -36,13 +36,13 @@ class Turn {
     this.#call = call;
   }
 
-  read(text: string, source: Source): AgentEvent[] {
+  read(text: string, source: EventSource): AgentEvent[] {
     const events = this.#eventsOf(text, source);
     // The last tokens may be read after the turn's end, so the result is given anew with them.
     return this.#reported ? [...events, ...this.#conclusion(this.#reported)] : events;
   }
 
-  #eventsOf(text: string, source: Source): AgentEvent[] {
+  #eventsOf(text: string, source: EventSource): AgentEvent[] {
     // With FORCE_COLOR set, Codex colours its standard error even in a file.
     if (source === 'stderr') return this.#stderr(stripVTControlCharacters(text));
     if (source === 'transcript') {

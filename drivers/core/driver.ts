@@ -48,10 +48,10 @@ export interface SteeringProtocol {
 export type Feature = keyof GivenSettings | 'image';
 
 /** The files in which an agent tells what it does. */
-export type Source = 'output' | 'transcript' | 'stderr';
+export type EventSource = 'output' | 'transcript' | 'stderr';
 
 /** Turns one line, by default of the output, into events. It may keep state, and must accept any text. */
-export type LineReader = (line: string, source?: Source) => AgentEvent[];
+export type LineReader = (line: string, source?: EventSource) => AgentEvent[];
 
 /** What the installed binary accepts. Null where its help does not say. */
 export interface Offer {
@@ -82,7 +82,7 @@ export interface Driver {
   /** Null if the agent cannot be steered. */
   steering: SteeringProtocol | null;
   /** What the reader must follow besides the output, where that does not say what was spent. */
-  sideSources: Exclude<Source, 'output'>[];
+  sideSources: Exclude<EventSource, 'output'>[];
   /** The arguments that print the help of a headless call, and the flags that it must list. */
   helpArgs: string[];
   neededFlags: string[];

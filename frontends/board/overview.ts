@@ -17,7 +17,7 @@ import { roundUsd } from '../../registry/prices.ts';
 import type { Run } from '../../registry/run.ts';
 import { readSettings } from '../../registry/settings.ts';
 import { isUpkeep } from '../../registry/spec.ts';
-import { liveUsd } from '../../supervisor/job/budget.ts';
+import { liveUsd } from '../../registry/spend.ts';
 import { changeStamp } from '../../system/files.ts';
 import { oneLine } from '../../system/text.ts';
 import type { JobRow, Spend, Summary } from './protocol.ts';

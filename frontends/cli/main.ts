@@ -1,6 +1,6 @@
 import { type Command, type Context, EXIT, type ExitCode } from '../../commands/core/command.ts';
 import { errorBody, replyBody } from '../../commands/core/envelope.ts';
-import { attempt, ForksError } from '../../system/errors.ts';
+import { ForksError, orNull } from '../../system/errors.ts';
 import { packageVersion } from '../../system/package.ts';
 import { COMPLETE } from './completing/scripts.ts';
 import { Output } from './output.ts';
@@ -65,7 +65,7 @@ async function execute(command: Command, line: CommandLine, output: Output): Pro
 }
 
 function contextFor(command: Command, output: Output): Context {
-  const cwd = attempt(() => process.cwd());
+  const cwd = orNull(() => process.cwd());
   if (cwd === null) {
     throw new ForksError(
       'cwd_missing',

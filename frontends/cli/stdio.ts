@@ -1,12 +1,13 @@
 // Node's standard streams take a tenth of a command's time to set up. A reply to a program needs none.
+
 import { fstatSync, writeSync } from 'node:fs';
 import { isatty } from 'node:tty';
-import { attempt, systemCode } from '../../system/errors.ts';
+import { orNull, systemCode } from '../../system/errors.ts';
 
 export const FD = { input: 0, output: 1, errors: 2 } as const;
 
 export function isTerminal(fd: number): boolean {
-  const stats = attempt(() => fstatSync(fd));
+  const stats = orNull(() => fstatSync(fd));
   return !(stats?.isFIFO() || stats?.isSocket() || stats?.isFile()) && isatty(fd);
 }
 

@@ -4,7 +4,7 @@ import type { Base } from '../../registry/bases.ts';
 import { describeBilling, isSameBillingPath, type Profile } from '../../registry/session.ts';
 import type { Settings } from '../../registry/settings.ts';
 import { digest } from '../../system/digest.ts';
-import { attempt } from '../../system/errors.ts';
+import { orNull } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { parseJson } from '../../system/records.ts';
 import { plural } from '../../system/text.ts';
@@ -64,6 +64,6 @@ export function rebaseReasons(base: Base, settings: Settings, env: NodeJS.Proces
 
 /** Without its layout, which means nothing to the agent. */
 function jsonContent(path: string): string | null {
-  const text = attempt(() => readIfPresent(path));
+  const text = orNull(() => readIfPresent(path));
   return text === null ? null : (JSON.stringify(parseJson(text.trim())) ?? text);
 }

@@ -1,9 +1,10 @@
 // How jobs change their base. Each change can be made twice, since a crash may repeat a booking.
+
 import { type Base, readBase, UNTOUCHED, type Warmth, writeBase } from '../../registry/bases.ts';
 import { addHold } from '../../registry/holds.ts';
+import type { LockedRun } from '../../registry/lock.ts';
 import type { Verdict } from '../../registry/progress.ts';
 import type { Result } from '../../registry/result.ts';
-import type { Run } from '../../registry/run.ts';
 import type { AgentFacts } from '../../registry/session.ts';
 import type { Lineage, Spec } from '../../registry/spec.ts';
 import { isoTime } from '../../system/records.ts';
@@ -21,9 +22,9 @@ export interface FirstRequest {
   facts: AgentFacts | null;
 }
 
-/** Call with the run's lock held. Only a fork's or a ping's first request reads exactly the base. */
+/** Only a fork's or a ping's first request reads exactly the base. */
 export function recordFirstRequest(
-  run: Run,
+  run: LockedRun,
   spec: Spec,
   lineage: Lineage,
   seen: FirstRequest,

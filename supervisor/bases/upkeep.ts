@@ -4,7 +4,7 @@ import type { Run } from '../../registry/run.ts';
 import type { Billing } from '../../registry/session.ts';
 import { jobSettingsOf } from '../../registry/settings.ts';
 import type { UpkeepKind } from '../../registry/spec.ts';
-import { attempt } from '../../system/errors.ts';
+import { orNull } from '../../system/errors.ts';
 import { renderTemplate } from '../plan/prompts.ts';
 import type { Submission } from '../plan/submit.ts';
 import { affordablePings } from './economics.ts';
@@ -27,7 +27,7 @@ export function upkeepJob(run: Run, base: Base, kind: UpkeepKind, billing: Billi
     // Launches report a bad override. One that was spoilt since must not hold up their jobs.
     // With the same text twice, a ping would read the last ping's entry and not refresh the base's.
     prompt: (job) =>
-      attempt(() => renderTemplate(run, 'upkeep', { job })) ??
+      orNull(() => renderTemplate(run, 'upkeep', { job })) ??
       renderTemplate(null, 'upkeep', { job }),
   };
 }

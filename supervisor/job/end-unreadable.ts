@@ -1,23 +1,25 @@
 // Ending a job by its step records alone, for when its other records cannot be read or written.
 
-import { findUnfinished, NOBODY } from '../../registry/markers.ts';
+import { findUnfinished } from '../../registry/markers.ts';
+import { NOBODY } from '../../registry/owners.ts';
 import { UNKNOWN_PROGRESS } from '../../registry/progress.ts';
 import type { Ending } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { readHeartbeat, STEP_NAMES, writeHeartbeat } from '../../registry/running.ts';
 import { readSpec } from '../../registry/spec.ts';
-import { attempt } from '../../system/errors.ts';
+import { orNull } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { compareScope, platform } from '../../system/processes/current.ts';
 import type { ProcessInfo } from '../../system/processes/platform.ts';
 import { type SweepTarget, sweep } from '../../system/processes/sweep.ts';
 import { Step } from '../../system/programs/step.ts';
+import { unlessDamaged } from '../../system/records.ts';
 import { finishJob, unstartedOutcome } from '../queue/finish.ts';
 import { sparedBy } from './job.ts';
 
 export function stepsOf(run: Run, job: string): Step[] {
   const names = STEP_NAMES.filter((name) => name !== 'on_done');
-  return names.flatMap((name) => attempt(() => Step.attach(run, job, name)) ?? []);
+  return names.flatMap((name) => orNull(() => Step.attach(run, job, name)) ?? []);
 }
 
 /**
@@ -28,7 +30,7 @@ export function isOutOfSight(run: Run, job: string): boolean {
   return stepsOf(run, job).some((step) => {
     if (compareScope(step.record.scope) !== 'other_namespace' || step.exitCode() !== null)
       return false;
-    const stallS = attempt(() => readSpec(run, job))?.settings.stall_after_s ?? 0;
+    const stallS = unlessDamaged(() => readSpec(run, job))?.settings.stall_after_s ?? 0;
     return Date.now() - (statIfPresent(step.path('out'))?.mtimeMs ?? 0) < stallS * 1000;
   });
 }
@@ -58,7 +60,7 @@ export async function endUnreadable(run: Run, job: string, ending: Ending): Prom
 }
 
 function sweepTargets(run: Run, job: string): SweepTarget[] {
-  const spec = attempt(() => readSpec(run, job));
+  const spec = unlessDamaged(() => readSpec(run, job));
   const spared = spec ? sparedBy(spec) : { names: [], commandLines: [] };
   const heartbeat = readHeartbeat(run, job);
   return stepsOf(run, job).flatMap((step) => {

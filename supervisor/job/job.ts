@@ -18,7 +18,7 @@ export interface Job {
 }
 
 /** The process that looks after a job: a supervisor, or a command that finds the job abandoned. */
-export interface Host {
+export interface Watcher {
   env: NodeJS.ProcessEnv;
   /**
    * Only the supervisor that took the job from the queue is known to have its billing path, so only
@@ -31,7 +31,7 @@ export interface Host {
   onSpend(): void;
 }
 
-export function visitor(env: NodeJS.ProcessEnv): Host {
+export function visitor(env: NodeJS.ProcessEnv): Watcher {
   return {
     env,
     role: 'visitor',

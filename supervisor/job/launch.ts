@@ -6,7 +6,7 @@ import { isUpkeep } from '../../registry/spec.ts';
 import { platform } from '../../system/processes/current.ts';
 import type { Launch } from '../../system/programs/step.ts';
 import { agentBudgetUsd } from './budget.ts';
-import type { Host, Job } from './job.ts';
+import type { Job, Watcher } from './job.ts';
 
 export interface Plan extends Launch {
   input: string;
@@ -14,28 +14,28 @@ export interface Plan extends Launch {
 
 export function planInvocation(
   job: Job,
-  host: Host,
+  watcher: Watcher,
   { args, env, input, warnings }: Invocation,
 ): Plan {
   return {
     program: { file: job.start.lineage.profile.binary, args },
     cwd: job.start.cwd,
-    env: { ...jobEnvironment(job, host), ...env },
+    env: { ...jobEnvironment(job, watcher), ...env },
     input,
     warnings,
   };
 }
 
-export function planCommand(job: Job, host: Host, command: string): Plan {
+export function planCommand(job: Job, watcher: Watcher, command: string): Plan {
   return {
     program: platform.shell(command),
     cwd: job.start.cwd,
-    env: jobEnvironment(job, host),
+    env: jobEnvironment(job, watcher),
     input: '',
   };
 }
 
-export function callOf(job: Job, host: Host): Call {
+export function callOf(job: Job, watcher: Watcher): Call {
   const { run, id, spec, start } = job;
   const isReadOnly = spec.kind === 'train' || isUpkeep(spec.kind);
   return {
@@ -46,7 +46,7 @@ export function callOf(job: Job, host: Host): Call {
     cwd: start.cwd,
     home: start.agent_home,
     settings: spec.settings,
-    budgetUsd: agentBudgetUsd(job, host.runBudgetUsd()),
+    budgetUsd: agentBudgetUsd(job, watcher.runBudgetUsd()),
     images: spec.images,
     worktree: spec.worktree,
     marks: marksOf(job),
@@ -56,8 +56,8 @@ export function callOf(job: Job, host: Host): Call {
   };
 }
 
-function jobEnvironment(job: Job, host: Host): NodeJS.ProcessEnv {
-  return { ...scrub(host.env), PWD: job.start.cwd, ...marksOf(job) };
+function jobEnvironment(job: Job, watcher: Watcher): NodeJS.ProcessEnv {
+  return { ...scrub(watcher.env), PWD: job.start.cwd, ...marksOf(job) };
 }
 
 function marksOf({ run, id }: Job): Call['marks'] {

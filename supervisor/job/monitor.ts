@@ -8,8 +8,9 @@ import {
   requestStop,
   writeHeartbeat,
 } from '../../registry/running.ts';
-import { monotonicSeconds, Stillness, Stopwatch } from '../../system/clock.ts';
-import { attempt } from '../../system/errors.ts';
+import { spentUsd } from '../../registry/spend.ts';
+import { IdleTimer, monotonicSeconds, Stopwatch } from '../../system/clock.ts';
+import { orNull } from '../../system/errors.ts';
 import { changeStamp, statIfPresent } from '../../system/files.ts';
 import { platform } from '../../system/processes/current.ts';
 import type { Family } from '../../system/processes/family.ts';
@@ -19,9 +20,9 @@ import type { Step } from '../../system/programs/step.ts';
 import { isoTime } from '../../system/records.ts';
 import { Wake } from '../../system/wake.ts';
 import { recordFirstRequest } from '../bases/observe.ts';
-import { budgetVerdict, runBudgetEnding, spentUsd } from './budget.ts';
-import { type Host, type Job, sparedBy } from './job.ts';
-import { ageNow, Pace } from './poll-schedule.ts';
+import { budgetVerdict, runBudgetEnding } from './budget.ts';
+import { type Job, sparedBy, type Watcher } from './job.ts';
+import { ageNow, PollSchedule } from './poll-schedule.ts';
 import { steer } from './steer.ts';
 import type { AgentStream } from './stream.ts';
 import { recentProcessTable, ToolActivity } from './tool-activity.ts';
@@ -43,14 +44,14 @@ export interface StepEnd {
 /** Watches one step until it ends or must be ended, and then sweeps what it started. */
 export class Monitor {
   readonly #job: Job;
-  readonly #host: Host;
+  readonly #watcher: Watcher;
   readonly #step: Step;
   readonly #stream: AgentStream;
   readonly #family: Family | null;
-  readonly #pace: Pace;
+  readonly #schedule: PollSchedule;
   readonly #age: Stopwatch;
-  readonly #quiet: Stillness;
-  readonly #lingering = new Stillness();
+  readonly #quiet: IdleTimer;
+  readonly #lingering = new IdleTimer();
   readonly #tools = new ToolActivity();
   readonly #outputInode: number | undefined;
   #transcript: string | null = null;
@@ -58,12 +59,12 @@ export class Monitor {
   #reported = '';
   #hasSeenResponse = false;
 
-  constructor(job: Job, host: Host, step: Step, stream: AgentStream, isAdoptedLive: boolean) {
+  constructor(job: Job, watcher: Watcher, step: Step, stream: AgentStream, isAdoptedLive: boolean) {
     this.#job = job;
-    this.#host = host;
+    this.#watcher = watcher;
     this.#step = step;
     this.#stream = stream;
-    this.#pace = new Pace(job.spec.settings);
+    this.#schedule = new PollSchedule(job.spec.settings);
     this.#outputInode = statIfPresent(step.path('out'))?.ino;
 
     const last = readHeartbeat(job.run, job.id);
@@ -71,10 +72,10 @@ export class Monitor {
     this.#family = step.family(sparedBy(job.spec), isSameStep ? last.processes : []);
     // A job that merely lay there, between two steps, has used none of its time.
     const elapsed = isAdoptedLive ? ageNow(last) : (last?.clocks.age_s ?? 0);
-    const { longestGapS } = this.#pace;
+    const { longestGapS } = this.#schedule;
     this.#age = new Stopwatch({ elapsed, longestGapS });
     // Nobody watched in between, so an adopted job's silence is counted afresh.
-    this.#quiet = new Stillness(longestGapS);
+    this.#quiet = new IdleTimer(longestGapS);
   }
 
   async watch(): Promise<StepEnd> {
@@ -84,7 +85,7 @@ export class Monitor {
     try {
       while (!this.#isDeleted() && (await this.#step.isRunning())) {
         const isCaughtUp = this.#step.name !== 'agent' || (await this.#stream.readSome());
-        if (this.#step.name === 'agent') steer(this.#job, this.#step, this.#stream.tally);
+        if (this.#step.name === 'agent') steer(this.#job, this.#step, this.#stream.state);
         const hasNews = await this.#report();
         stop = this.#verdict() ?? (hasNews ? this.#runBudgetVerdict() : null);
         if (stop || this.#isLingering()) break;
@@ -99,15 +100,15 @@ export class Monitor {
 
   #pauseMs(): number {
     return Math.min(
-      this.#pace.untilNextTickMs(),
+      this.#schedule.untilNextTickMs(),
       this.#hasResult() ? LINGER_TICK_MS : Number.POSITIVE_INFINITY,
     );
   }
 
   async #end(stop: Ending | null): Promise<StepEnd> {
     const { run, id, spec } = this.#job;
-    // On file first, so that if we die in the middle, our heir ends the job for the same reason.
-    if (stop) attempt(() => requestStop(run, id, stop));
+    // On file first, so that if we die in the middle, the next owner ends the job for the same reason.
+    if (stop) orNull(() => requestStop(run, id, stop));
     const checkpoint = () => this.#writeHeartbeat();
     const { wrapper } = this.#step.record;
     const family = this.#family;
@@ -126,11 +127,11 @@ export class Monitor {
       ageS: this.#age.read(),
       deadlineS: readDeadline(run, id, spec.settings.max_minutes),
       quietS: this.#quiet.read(this.#signsOfLife()),
-      unattendedS: this.#host.unattendedS(),
+      unattendedS: this.#watcher.unattendedS(),
     };
-    const { tally } = this.#stream;
-    const isAtWork = this.#step.name === 'agent' && tally.result === null;
-    const misuse = tally.fatal ?? budgetVerdict(this.#job, tally, this.#host.runBudgetUsd());
+    const { state } = this.#stream;
+    const isAtWork = this.#step.name === 'agent' && state.result === null;
+    const misuse = state.fatal ?? budgetVerdict(this.#job, state, this.#watcher.runBudgetUsd());
     return (
       readStop(run, id) ?? (isAtWork ? misuse : null) ?? watchdogVerdict(readings, spec.settings)
     );
@@ -138,69 +139,71 @@ export class Monitor {
 
   /** The scheduler would end this job too, but not always before its next request. */
   #runBudgetVerdict(): Ending | null {
-    const budgetUsd = this.#host.runBudgetUsd();
-    if (budgetUsd === undefined || this.#stream.tally.result) return null;
+    const budgetUsd = this.#watcher.runBudgetUsd();
+    if (budgetUsd === undefined || this.#stream.state.result) return null;
     return spentUsd(this.#job.run) >= budgetUsd ? runBudgetEnding(budgetUsd) : null;
   }
 
   #signsOfLife(): string {
     // Waiting for an answer is no stall.
-    if (this.#stream.tally.approvals.size > 0) return `waiting at ${monotonicSeconds()}`;
+    if (this.#stream.state.approvals.size > 0) return `waiting at ${monotonicSeconds()}`;
     const files = [this.#step.path('out'), this.#step.path('err'), this.#transcript];
     return [...files.map((file) => file && changeStamp(file)), this.#tools.busyLooks].join();
   }
 
   #hasResult(): boolean {
-    return this.#step.name === 'agent' && this.#stream.tally.result !== null;
+    return this.#step.name === 'agent' && this.#stream.state.result !== null;
   }
 
   #isLingering(): boolean {
     const isDone = this.#hasResult();
-    const sinceResultS = this.#lingering.read(`${isDone} ${this.#stream.tally.turns}`);
+    const sinceResultS = this.#lingering.read(`${isDone} ${this.#stream.state.turns}`);
     return isDone && sinceResultS > LINGER_GRACE_S;
   }
 
   /** Passes on what others need, and returns whether that took a new heartbeat. */
   async #report(): Promise<boolean> {
     const { run, spec, start, driver } = this.#job;
-    const { tally } = this.#stream;
+    const { state } = this.#stream;
     const progress = this.#stream.progress();
-    if (tally.firstResponse && !this.#hasSeenResponse && this.#step.name === 'agent') {
+    if (state.firstResponse && !this.#hasSeenResponse && this.#step.name === 'agent') {
       this.#hasSeenResponse = true;
       const seen = {
         verdict: progress.cache.verdict,
         at: this.#step.record.started_at,
-        facts: tally.facts,
+        facts: state.facts,
       };
       // Booking repeats this, so a failure here loses nothing.
-      withLock(run, () => recordFirstRequest(run, spec, start.lineage, seen)).catch(() => {});
+      withLock(run, (locked) => recordFirstRequest(locked, spec, start.lineage, seen)).catch(
+        () => {},
+      );
     }
 
     this.#programPid ??= (await this.#step.program())?.pid ?? null;
-    const isBeatDue = this.#pace.beat.isDue();
+    const isBeatDue = this.#schedule.beat.isDue();
     if (isBeatDue) {
       this.#transcript ??= driver.findTranscript(
         start.agent_home,
-        tally.sessionId ?? start.session_id,
+        state.sessionId ?? start.session_id,
       );
       await this.#lookAtTools();
     }
 
     const news = [
       progress.cost_usd,
-      tally.turns,
-      tally.activity,
+      state.turns,
+      state.activity,
       this.#programPid,
-      ...tally.approvals.keys(),
+      ...state.approvals.keys(),
       ...(this.#family?.known ?? []).map(({ pid, started }) => `${pid} ${started}`),
     ].join();
-    if (!this.#pace.clocks.isDue() && news === this.#reported) {
+    if (!this.#schedule.clocks.isDue() && news === this.#reported) {
       if (isBeatDue) refreshHeartbeat(run, this.#job.id);
       return false;
     }
     this.#reported = news;
     this.#writeHeartbeat();
-    this.#host.onSpend();
+    this.#watcher.onSpend();
     return true;
   }
 
@@ -222,14 +225,14 @@ export class Monitor {
       supervisor_pid: process.pid,
       agent_pid: name === 'agent' ? this.#programPid : null,
       step: name,
-      activity: name === 'agent' ? this.#stream.tally.activity : `Running the ${name} command`,
+      activity: name === 'agent' ? this.#stream.state.activity : `Running the ${name} command`,
       clocks: {
         age_s: this.#age.read(),
         quiet_s: this.#quiet.read(this.#signsOfLife()),
         monotonic_s: monotonicSeconds(),
       },
       processes: this.#family?.known.slice(0, MAX_NOTED_PROCESSES) ?? [],
-      approvals: this.#step.acceptsInput ? [...this.#stream.tally.approvals.values()] : [],
+      approvals: this.#step.acceptsInput ? [...this.#stream.state.approvals.values()] : [],
       progress: this.#stream.progress(),
     });
   }

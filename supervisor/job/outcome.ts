@@ -1,8 +1,7 @@
-import { constants } from 'node:os';
 import type { ResultEvent } from '../../drivers/core/events.ts';
 import { type Ending, failed, lost } from '../../registry/result.ts';
+import { describeExit } from '../../system/programs/exit.ts';
 
-const SHELL_SIGNAL_OFFSET = 128;
 const COULD_NOT_RUN = [126, 127];
 
 /** All that is known once an agent has gone. */
@@ -40,15 +39,4 @@ function endingWithoutResult({ exitCode, signal, stderr, unwatched }: AgentEvide
   }
   const reason = exitCode && !signal ? 'agent_error' : 'no_result';
   return failed(reason, `The agent ${how} with no result.${quote}`);
-}
-
-export function describeExit(exitCode: number | null, signal: string | null): string {
-  if (signal) return `was ended by ${signal}`;
-  return exitCode === null ? 'has gone' : `exited with code ${exitCode}`;
-}
-
-/** A shell reports a death by signal N as the exit code 128 + N. */
-export function signalOf(exitCode: number | null): string | null {
-  const number = (exitCode ?? 0) - SHELL_SIGNAL_OFFSET;
-  return Object.entries(constants.signals).find(([, value]) => value === number)?.[0] ?? null;
 }

@@ -11,7 +11,7 @@ const SHORTEST_S = 0.1;
  * How often a job is looked at when none of its files changes. Short limits get a quicker pace.
  * Ticks fall on the same instants for all jobs, so that the process wakes once for all.
  */
-export class Pace {
+export class PollSchedule {
   readonly beat: Period;
   readonly clocks: Period;
   readonly #tickS: number;

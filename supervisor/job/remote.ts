@@ -1,4 +1,5 @@
 // A remote job is an ordinary job whose agent step is the relay of `cluster/`.
+
 import { execFile } from 'node:child_process';
 import * as v from 'valibot';
 import { withLock } from '../../registry/lock.ts';
@@ -7,15 +8,15 @@ import { addUsage, NO_PROGRESS, NO_USAGE, type Progress } from '../../registry/p
 import { type Attempts, type Beat, readMirror, readReturn } from '../../registry/remote.ts';
 import { type Ending, failed, lost, ReportSchema } from '../../registry/result.ts';
 import { writeDeadline } from '../../registry/running.ts';
-import { attempt } from '../../system/errors.ts';
 import { changeStamp, readTail } from '../../system/files.ts';
 import { packagePath } from '../../system/package.ts';
+import { describeExit } from '../../system/programs/exit.ts';
+import { unlessDamaged } from '../../system/records.ts';
 import { recordFirstRequest } from '../bases/observe.ts';
 import type { Outcome } from '../queue/finish.ts';
 import { agentBudgetUsd } from './budget.ts';
-import type { Host, Job } from './job.ts';
+import type { Job, Watcher } from './job.ts';
 import type { Plan } from './launch.ts';
-import { describeExit } from './outcome.ts';
 import type { StepRun } from './steps.ts';
 import { AgentStream } from './stream.ts';
 
@@ -24,12 +25,17 @@ const RECALL_MS = 30_000;
 export const LONGEST_WAIT_S = 24 * 3600;
 const NOTICE_BYTES = 2000;
 
-export function planRelay(job: Job, host: Host): Plan {
+export function planRelay(job: Job, watcher: Watcher): Plan {
   // Until a worker has taken the job. Then the relay moves it.
   writeDeadline(job.run, job.id, LONGEST_WAIT_S);
-  const budgetUsd = agentBudgetUsd(job, host.runBudgetUsd());
+  const budgetUsd = agentBudgetUsd(job, watcher.runBudgetUsd());
   const args = [...relayArgs(job, 'send'), ...(budgetUsd === null ? [] : [String(budgetUsd)])];
-  return { program: { file: process.execPath, args }, cwd: job.run.dir, env: host.env, input: '' };
+  return {
+    program: { file: process.execPath, args },
+    cwd: job.run.dir,
+    env: watcher.env,
+    input: '',
+  };
 }
 
 function relayArgs({ run, id }: Job, verb: 'send' | 'recall'): string[] {
@@ -51,13 +57,13 @@ export class RemoteStream extends AgentStream {
   override async readSome(): Promise<boolean> {
     const { run, id } = this.#job;
     const stamp = changeStamp(run.jobPath(id, 'remote.json'));
-    if (stamp === null) this.tally.activity = lastNotice(this.#job) ?? 'Being sent';
-    const mirror = stamp === this.#stamp ? null : attempt(() => readMirror(run, id));
+    if (stamp === null) this.state.activity = lastNotice(this.#job) ?? 'Being sent';
+    const mirror = stamp === this.#stamp ? null : unlessDamaged(() => readMirror(run, id));
     if (!mirror) return true;
     this.#stamp = stamp;
     this.#attempts = mirror.attempts;
     const { current } = mirror.attempts;
-    this.tally.activity = mirror.notice ?? current?.activity ?? null;
+    this.state.activity = mirror.notice ?? current?.activity ?? null;
     if (current) this.#passOnVerdict(current);
     return true;
   }
@@ -73,7 +79,9 @@ export class RemoteStream extends AgentStream {
     if (this.#hasVerdict || verdict === null || at === null) return;
     this.#hasVerdict = true;
     const seen = { verdict, at, facts: null };
-    withLock(run, () => recordFirstRequest(run, spec, start.lineage, seen)).catch(() => {});
+    withLock(run, (locked) => recordFirstRequest(locked, spec, start.lineage, seen)).catch(
+      () => {},
+    );
   }
 }
 
@@ -88,7 +96,7 @@ export interface RemoteEnd {
 }
 
 /** However the relay ended, the job must not go on elsewhere, and what it did must come home. */
-export async function concludeRemote(job: Job, host: Host, ran: StepRun): Promise<RemoteEnd> {
+export async function concludeRemote(job: Job, watcher: Watcher, ran: StepRun): Promise<RemoteEnd> {
   const { run, id } = job;
   const mirror = readMirror(run, id);
   if (!mirror) {
@@ -96,7 +104,7 @@ export async function concludeRemote(job: Job, host: Host, ran: StepRun): Promis
     if (!ran.stop) return { ending: failed('spawn_failed', detail), report: {} };
     return { ending: ran.stop, report: { warnings: lastNotice(job) ? [detail] : [] } };
   }
-  const trouble = readReturn(run, id) ? null : await recall(job, host);
+  const trouble = readReturn(run, id) ? null : await recall(job, watcher);
   const returned = readReturn(run, id);
   const { current, lost: given } = (returned ?? readMirror(run, id) ?? mirror).attempts;
   const ending = remoteEnding(returned?.ending ?? null, ran, trouble !== null);
@@ -128,7 +136,7 @@ function remoteEnding(there: Ending | null, { step, stop }: StepRun, wasRecalled
 }
 
 /** Returns what went wrong, if anything did. */
-function recall(job: Job, { env }: Host): Promise<string> {
+function recall(job: Job, { env }: Watcher): Promise<string> {
   const options = { env, timeout: RECALL_MS, killSignal: 'SIGKILL', windowsHide: true } as const;
   return new Promise((settle) => {
     execFile(process.execPath, relayArgs(job, 'recall'), options, (_error, _stdout, stderr) =>

@@ -10,18 +10,18 @@ import { systemTokensBound } from '../bases/verdict.ts';
 import type { Job } from './job.ts';
 import { unheardMessages } from './steer.ts';
 import type { AgentStream } from './stream.ts';
-import type { Tally } from './stream-state.ts';
+import type { StreamState } from './stream-state.ts';
 
 /** A base that takes more of the context window than this leaves forks little room. */
 const CROWDED_SHARE = 0.7;
 
 /** What the agent's step shows about the job. */
 export function agentReport(job: Job, step: Step, stream: AgentStream) {
-  const { tally } = stream;
+  const { state } = stream;
   const { run, spec, start } = job;
-  tally.denyUnanswered();
+  state.denyUnanswered();
   const progress = stream.progress();
-  const session = sessionLeftBy(job, step, tally);
+  const session = sessionLeftBy(job, step, state);
   const noteStamp = changeStamp(run.notePath(spec.name));
 
   const report: Omit<Report, 'survivors' | 'files_changed' | 'check'> = {
@@ -29,41 +29,45 @@ export function agentReport(job: Job, step: Step, stream: AgentStream) {
     exit_code: step.exitCode(),
     signal: step.signal(),
     // The last words of an agent that was cut off are the best answer there is.
-    answer: tally.result?.answer ?? tally.lastText,
-    output: tally.result?.output ?? null,
+    answer: state.result?.answer ?? state.lastText,
+    output: state.result?.output ?? null,
     note: noteStamp !== null && noteStamp !== start.note_stamp ? run.notePath(spec.name) : null,
-    warnings: [...step.record.warnings, ...warningsAbout(job, tally, session)],
-    limit_resets_at: tally.blockedUntil,
+    warnings: [...step.record.warnings, ...warningsAbout(job, state, session)],
+    limit_resets_at: state.blockedUntil,
   };
   const isSaving = !isUpkeep(spec.kind) && spec.kind !== 'train' && !start.lineage.resumes;
   const findings: Findings = {
     session,
-    effort: tally.effort,
-    facts: tally.facts,
-    first_request_at: tally.firstResponse && step.record.started_at,
-    saved_usd: isSaving ? savedUsd(progress, job.prices, tally.grantedTtlS) : 0,
-    limit_windows: tally.limitWindows,
+    effort: state.effort,
+    facts: state.facts,
+    first_request_at: state.firstResponse && step.record.started_at,
+    saved_usd: isSaving ? savedUsd(progress, job.prices, state.grantedTtlS) : 0,
+    limit_windows: state.limitWindows,
   };
   return { ...report, findings };
 }
 
-function sessionLeftBy({ start }: Job, step: Step, tally: Tally): Session | null {
-  const { firstResponse, lastResponse, result } = tally;
+function sessionLeftBy({ start }: Job, step: Step, state: StreamState): Session | null {
+  const { firstResponse, lastResponse, result } = state;
   if (!firstResponse || !lastResponse) return null;
   const { parent } = start.lineage;
   return {
-    id: tally.sessionId ?? start.session_id,
+    id: state.sessionId ?? start.session_id,
     tokens: promptTokens(lastResponse.usage),
     tail_tokens: lastResponse.usage.output_tokens,
     system_tokens: parent?.system_tokens ?? systemTokensBound(firstResponse.usage),
     total_usd: result?.sessionTotalUsd ?? null,
-    granted_ttl_s: tally.grantedTtlS ?? parent?.granted_ttl_s ?? null,
+    granted_ttl_s: state.grantedTtlS ?? parent?.granted_ttl_s ?? null,
     context_window: result?.contextWindow ?? parent?.context_window ?? null,
-    requested_at: tally.lastRequestAt ?? step.record.started_at,
+    requested_at: state.lastRequestAt ?? step.record.started_at,
   };
 }
 
-function warningsAbout({ run, id, spec }: Job, tally: Tally, session: Session | null): string[] {
+function warningsAbout(
+  { run, id, spec }: Job,
+  state: StreamState,
+  session: Session | null,
+): string[] {
   const warnings: string[] = [];
   const share = session?.context_window ? session.tokens / session.context_window : 0;
   if (spec.kind === 'train' && share > CROWDED_SHARE) {
@@ -72,11 +76,11 @@ function warningsAbout({ run, id, spec }: Job, tally: Tally, session: Session | 
         'once, which loses both detail and the cache. Train on less.',
     );
   }
-  if (tally.compactedAfterTurns !== null) {
-    const when = tally.compactedAfterTurns <= 1 ? 'at once' : 'along the way';
+  if (state.compactedAfterTurns !== null) {
+    const when = state.compactedAfterTurns <= 1 ? 'at once' : 'along the way';
     warnings.push(`The agent compacted its context ${when}, and went on from a summary.`);
   }
-  const unheard = unheardMessages(run, id, tally).length;
+  const unheard = unheardMessages(run, id, state).length;
   if (unheard > 0)
     warnings.push(
       `The job ended before the agent read ${plural(unheard, 'message')} from \`send\`.`,

@@ -1,25 +1,25 @@
-import { NOBODY } from '../../registry/markers.ts';
-import { self } from '../../registry/owners.ts';
+import { NOBODY, self } from '../../registry/owners.ts';
 import { type Ending, failed, OK } from '../../registry/result.ts';
 import { isRemote } from '../../registry/spec.ts';
 import { messageOf } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { compareScope } from '../../system/processes/current.ts';
+import { describeExit } from '../../system/programs/exit.ts';
 import { commitLeftovers, describeWork, prepareWorktree } from '../../workspace/worktree.ts';
 import { finishJob, type Outcome, unstartedOutcome } from '../queue/finish.ts';
-import type { Host, Job } from './job.ts';
+import type { Job, Watcher } from './job.ts';
 import { callOf, planCommand, planInvocation } from './launch.ts';
-import { agentEnding, describeExit } from './outcome.ts';
+import { agentEnding } from './outcome.ts';
 import { concludeRemote, planRelay } from './remote.ts';
 import { agentReport } from './report.ts';
-import { Halt, type StepRun, Steps, type Unfinished } from './steps.ts';
+import { Halt, type Interruption, type StepRun, Steps } from './steps.ts';
 
 /**
  * Takes a started job to its result. It goes by the job's files alone, so the same code serves the
  * supervisor that starts a job and whoever finds it half done.
  */
-export async function runJob(job: Job, host: Host): Promise<Unfinished | null> {
-  const runner = new Runner(job, host);
+export async function runJob(job: Job, watcher: Watcher): Promise<Interruption | null> {
+  const runner = new Runner(job, watcher);
   const ending = await runner.run().catch((error: unknown) => {
     if (error instanceof Halt) return error.outcome;
     throw error;
@@ -29,22 +29,22 @@ export async function runJob(job: Job, host: Host): Promise<Unfinished | null> {
     job.run,
     job.id,
     runner.outcome(ending),
-    host.role === 'starter' ? self() : NOBODY,
+    watcher.role === 'starter' ? self() : NOBODY,
   );
   return null;
 }
 
 class Runner {
   readonly #job: Job;
-  readonly #host: Host;
+  readonly #watcher: Watcher;
   readonly #steps: Steps;
   #report: Partial<Outcome> = {};
   readonly #warnings: string[] = [];
 
-  constructor(job: Job, host: Host) {
+  constructor(job: Job, watcher: Watcher) {
     this.#job = job;
-    this.#host = host;
-    this.#steps = new Steps(job, host);
+    this.#watcher = watcher;
+    this.#steps = new Steps(job, watcher);
   }
 
   async run(): Promise<Ending> {
@@ -73,12 +73,12 @@ class Runner {
     const job = this.#job;
     const { run, spec } = job;
     if (!this.#steps.hasBegun('agent')) await this.#makeWorktree();
-    const ran = await this.#steps.run('agent', () => planRelay(job, this.#host));
-    const { ending, report } = await concludeRemote(job, this.#host, ran);
+    const ran = await this.#steps.run('agent', () => planRelay(job, this.#watcher));
+    const { ending, report } = await concludeRemote(job, this.#watcher, ran);
     // A worker knows only what this job changed, and not what the fork did before.
     const work =
       spec.worktree &&
-      (await describeWork(run, spec, spec.worktree, this.#host.env).catch(() => null));
+      (await describeWork(run, spec, spec.worktree, this.#watcher.env).catch(() => null));
     this.#report = { ...report, files_changed: work?.files ?? null };
     return ending;
   }
@@ -90,15 +90,15 @@ class Runner {
     const isNewFolder = await this.#makeWorktree();
     const needsSetup = isNewFolder || !job.start.lineage.resumes || this.#steps.hasBegun('setup');
     if (setup !== undefined && needsSetup) {
-      const ran = await this.#steps.run('setup', () => planCommand(job, this.#host, setup));
+      const ran = await this.#steps.run('setup', () => planCommand(job, this.#watcher, setup));
       const ending = commandEnding(ran, 'setup_failed', setup);
       if (ending !== OK) throw new Halt(ending);
     }
 
-    const preparation = job.driver.preparation(callOf(job, this.#host));
+    const preparation = job.driver.preparation(callOf(job, this.#watcher));
     if (!preparation) return null;
     const { step } = await this.#steps.run('prepare', () =>
-      planInvocation(job, this.#host, preparation),
+      planInvocation(job, this.#watcher, preparation),
     );
     return readIfPresent(step.path('out'));
   }
@@ -107,7 +107,7 @@ class Runner {
     const { run, spec } = this.#job;
     if (!spec.worktree || this.#steps.hasBegun('setup')) return false;
     this.#steps.assertMayStart('setup');
-    return prepareWorktree(run, spec, spec.worktree, this.#host.env).catch((error: unknown) => {
+    return prepareWorktree(run, spec, spec.worktree, this.#watcher.env).catch((error: unknown) => {
       throw new Halt(failed('setup_failed', `Could not make the worktree: ${messageOf(error)}`));
     });
   }
@@ -115,11 +115,15 @@ class Runner {
   async #runAgent(prepared: string | null): Promise<Ending> {
     const job = this.#job;
     const plan = () =>
-      planInvocation(job, this.#host, job.driver.invocation(callOf(job, this.#host), prepared));
+      planInvocation(
+        job,
+        this.#watcher,
+        job.driver.invocation(callOf(job, this.#watcher), prepared),
+      );
     const { step, stop, wasUnwatched } = await this.#steps.run('agent', plan);
     this.#report = agentReport(job, step, this.#steps.stream);
 
-    const { result, fatal, turns } = this.#steps.stream.tally;
+    const { result, fatal, turns } = this.#steps.stream.state;
     const cause = compareScope(step.record.scope) === 'other_boot' ? 'rebooted' : 'supervisor_died';
     return agentEnding({
       result,
@@ -139,8 +143,8 @@ class Runner {
     if (!spec.worktree) return;
     try {
       if (!this.#steps.hasBegun('check'))
-        await commitLeftovers(run, spec, spec.worktree, this.#host.env);
-      const { files, warnings } = await describeWork(run, spec, spec.worktree, this.#host.env);
+        await commitLeftovers(run, spec, spec.worktree, this.#watcher.env);
+      const { files, warnings } = await describeWork(run, spec, spec.worktree, this.#watcher.env);
       this.#report.files_changed = files;
       this.#warnings.push(...warnings);
     } catch (error) {
@@ -151,7 +155,9 @@ class Runner {
   }
 
   async #check(command: string): Promise<Ending> {
-    const ran = await this.#steps.run('check', () => planCommand(this.#job, this.#host, command));
+    const ran = await this.#steps.run('check', () =>
+      planCommand(this.#job, this.#watcher, command),
+    );
     const ending = commandEnding(ran, 'check_failed', command);
     const { step } = ran;
     this.#report.check = {

@@ -1,46 +1,46 @@
 import type { SteeringProtocol } from '../../drivers/core/driver.ts';
-import { type Letter, readLetters, readReceipt, signReceipt } from '../../registry/mailbox.ts';
+import { type Message, readMessages, readReceipt, signReceipt } from '../../registry/mailbox.ts';
 import type { Run } from '../../registry/run.ts';
-import { attempt } from '../../system/errors.ts';
+import { orNull } from '../../system/errors.ts';
 import type { Step } from '../../system/programs/step.ts';
 import type { Job } from './job.ts';
-import type { Tally } from './stream-state.ts';
+import type { StreamState } from './stream-state.ts';
 
-/** Passes waiting letters to the agent, and lets it exit once it has nothing left to answer. */
-export function steer({ run, id, driver }: Job, step: Step, tally: Tally): void {
+/** Passes waiting messages to the agent, and lets it exit once it has nothing left to answer. */
+export function steer({ run, id, driver }: Job, step: Step, state: StreamState): void {
   const protocol = driver.steering;
   if (!protocol) return;
-  for (const letter of readLetters(run, id, 'waiting')) {
-    const { input, refusal } = translate(letter, protocol, step, tally);
-    const isOursToPass = attempt(() => signReceipt(run, id, letter.id, refusal ?? null));
+  for (const message of readMessages(run, id, 'waiting')) {
+    const { input, refusal } = translate(message, protocol, step, state);
+    const isOursToPass = orNull(() => signReceipt(run, id, message.id, refusal ?? null));
     if (!isOursToPass || input === undefined) continue;
     step.write(input);
-    if (letter.kind === 'answer') tally.approvals.delete(letter.request);
+    if (message.kind === 'answer') state.approvals.delete(message.request);
   }
-  if (tally.result && unheardMessages(run, id, tally).length === 0) step.closeInput();
+  if (state.result && unheardMessages(run, id, state).length === 0) step.closeInput();
 }
 
-export function unheardMessages(run: Run, job: string, tally: Tally): Letter[] {
-  return readLetters(run, job, 'receipted').filter(
+export function unheardMessages(run: Run, job: string, state: StreamState): Message[] {
+  return readMessages(run, job, 'receipted').filter(
     ({ kind, id }) =>
       kind === 'message' &&
       readReceipt(run, job, id)?.refusal === null &&
-      !tally.heard.includes(id),
+      !state.heard.includes(id),
   );
 }
 
 function translate(
-  letter: Letter,
+  message: Message,
   protocol: SteeringProtocol,
   step: Step,
-  tally: Tally,
+  state: StreamState,
 ): { input?: string; refusal?: string } {
   if (!step.isOurs)
     return { refusal: 'its first supervisor has died, and with it the line to the agent' };
   if (!step.acceptsInput) return { refusal: 'the agent has finished its work' };
-  if (letter.kind === 'message')
-    return { input: protocol.message(letter.id, letter.text, letter.interrupts) };
-  const approval = tally.approvals.get(letter.request);
+  if (message.kind === 'message')
+    return { input: protocol.message(message.id, message.text, message.interrupts) };
+  const approval = state.approvals.get(message.request);
   if (!approval) return { refusal: 'the agent no longer waits for that answer' };
-  return { input: protocol.answer(approval, letter.allows) };
+  return { input: protocol.answer(approval, message.allows) };
 }

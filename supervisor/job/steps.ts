@@ -5,20 +5,20 @@ import { isRemote } from '../../registry/spec.ts';
 import { messageOf } from '../../system/errors.ts';
 import type { ProcessInfo } from '../../system/processes/platform.ts';
 import { Step } from '../../system/programs/step.ts';
-import type { Host, Job } from './job.ts';
+import type { Job, Watcher } from './job.ts';
 import type { Plan } from './launch.ts';
 import { Monitor } from './monitor.ts';
 import { RemoteStream } from './remote.ts';
 import { AgentStream } from './stream.ts';
 
 /** Why a job was left without a result. */
-export type Unfinished = 'deleted' | 'needs_queue' | 'needs_supervisor';
+export type Interruption = 'deleted' | 'needs_queue' | 'needs_supervisor';
 
 /** Thrown to leave a job's sequence of steps: with an ending, or for somebody else to go on. */
 export class Halt extends Error {
-  readonly outcome: Ending | Unfinished;
+  readonly outcome: Ending | Interruption;
 
-  constructor(outcome: Ending | Unfinished) {
+  constructor(outcome: Ending | Interruption) {
     super('The job halts here.');
     this.outcome = outcome;
   }
@@ -37,12 +37,12 @@ export class Steps {
   readonly stream: AgentStream;
   readonly survivors: ProcessInfo[] = [];
   readonly #job: Job;
-  readonly #host: Host;
+  readonly #watcher: Watcher;
 
-  constructor(job: Job, host: Host) {
+  constructor(job: Job, watcher: Watcher) {
     this.#job = job;
-    this.#host = host;
-    this.stream = new (isRemote(job.spec) ? RemoteStream : AgentStream)(job, host.env);
+    this.#watcher = watcher;
+    this.stream = new (isRemote(job.spec) ? RemoteStream : AgentStream)(job, watcher.env);
   }
 
   hasBegun(name: StepName): boolean {
@@ -65,7 +65,7 @@ export class Steps {
   assertMayStart(name: StepName): void {
     const stop = readStop(this.#job.run, this.#job.id);
     if (stop) throw new Halt(stop);
-    const { role } = this.#host;
+    const { role } = this.#watcher;
     if (name !== 'check' && role !== 'starter') throw new Halt('needs_queue');
     if (role === 'visitor') throw new Halt('needs_supervisor');
   }
@@ -96,7 +96,7 @@ export class Steps {
     const wasUnwatched = !step.isOurs && !(await step.isRunning());
     const { stop, survivors, isDeleted } = await new Monitor(
       this.#job,
-      this.#host,
+      this.#watcher,
       step,
       this.stream,
       !step.isOurs && !wasUnwatched,

@@ -15,7 +15,7 @@ const MAX_ACTIVITY = 120;
 const MAX_NAME = 200;
 
 /** All that we remember of an agent's stream. Its size does not depend on the stream's length. */
-export class Tally {
+export class StreamState {
   readonly meter: Meter;
   sessionId: string | null = null;
   model: string | null = null;

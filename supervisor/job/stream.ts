@@ -1,28 +1,28 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
-import type { LineReader, Source } from '../../drivers/core/driver.ts';
+import type { EventSource, LineReader } from '../../drivers/core/driver.ts';
 import { roundUsd } from '../../registry/prices.ts';
 import type { Progress } from '../../registry/progress.ts';
-import { attempt } from '../../system/errors.ts';
+import { orNull } from '../../system/errors.ts';
 import { FileFollower, type Line } from '../../system/lines.ts';
 import { cacheReport } from '../bases/verdict.ts';
 import type { Job } from './job.ts';
-import { Tally } from './stream-state.ts';
+import { StreamState } from './stream-state.ts';
 
 /** After this long a reading pauses, so that an endless stream cannot starve the watchdogs. */
 const LONGEST_READ_MS = 200;
 
-/** Follows an agent's output and whatever else its driver reads, and keeps the tally of it. */
+/** Follows an agent's output and whatever else its driver reads, and keeps its state. */
 export class AgentStream {
-  readonly tally: Tally;
+  readonly state: StreamState;
   readonly #job: Job;
   /** The output comes first, since it names the session whose transcript is to be read. */
-  readonly #sources: Source[];
-  readonly #followers = new Map<Source, FileFollower>();
+  readonly #sources: EventSource[];
+  readonly #followers = new Map<EventSource, FileFollower>();
   readonly #read: LineReader;
 
   constructor(job: Job, env: NodeJS.ProcessEnv) {
     this.#job = job;
-    this.tally = new Tally(job.prices);
+    this.state = new StreamState(job.prices);
     this.#sources = ['output', ...job.driver.sideSources];
     this.#read = job.driver.reader({ kind: job.spec.kind, ...job.start.lineage }, env);
   }
@@ -43,22 +43,22 @@ export class AgentStream {
   }
 
   progress(): Progress {
-    const { tally } = this;
+    const { state } = this;
     const { lineage, session_id } = this.#job.start;
-    const { usage, costUsd } = tally.meter.total();
+    const { usage, costUsd } = state.meter.total();
     return {
-      session_id: tally.sessionId ?? session_id,
-      model: tally.model ?? lineage.profile.model,
-      turns: tally.turns,
-      denials: tally.denials,
+      session_id: state.sessionId ?? session_id,
+      model: state.model ?? lineage.profile.model,
+      turns: state.turns,
+      denials: state.denials,
       usage,
       cost_usd: costUsd === null ? null : roundUsd(costUsd),
-      cost_estimated: tally.meter.hasUnbilled() || !tally.result,
-      cache: cacheReport(tally.firstResponse?.usage ?? null, lineage.parent),
+      cost_estimated: state.meter.hasUnbilled() || !state.result,
+      cache: cacheReport(state.firstResponse?.usage ?? null, lineage.parent),
     };
   }
 
-  async #readSomeOf(source: Source): Promise<boolean> {
+  async #readSomeOf(source: EventSource): Promise<boolean> {
     const follower = this.#followers.get(source) ?? this.#open(source);
     if (!follower) return true;
     this.#followers.set(source, follower);
@@ -72,22 +72,22 @@ export class AgentStream {
   }
 
   /** Null until the agent has made its transcript. */
-  #open(source: Source): FileFollower | null {
+  #open(source: EventSource): FileFollower | null {
     const { run, id, driver, start } = this.#job;
     if (source === 'output') return new FileFollower(run.jobPath(id, 'agent.out'));
     if (source === 'stderr') return new FileFollower(run.jobPath(id, 'agent.err'));
 
-    const { sessionId } = this.tally;
-    const path = sessionId && attempt(() => driver.findTranscript(start.agent_home, sessionId));
+    const { sessionId } = this.state;
+    const path = sessionId && orNull(() => driver.findTranscript(start.agent_home, sessionId));
     // What a resumed session held before this call is already booked.
     const offset = sessionId === start.lineage.resumes?.id ? start.transcript_offset : 0;
     return path ? new FileFollower(path, offset) : null;
   }
 
-  #count(lines: Line[], source: Source): void {
+  #count(lines: Line[], source: EventSource): void {
     for (const { text } of lines) {
       // The output is untrusted: a line that breaks the reader is a line lost, and no more.
-      for (const event of attempt(() => this.#read(text, source)) ?? []) this.tally.add(event);
+      for (const event of orNull(() => this.#read(text, source)) ?? []) this.state.add(event);
     }
   }
 }

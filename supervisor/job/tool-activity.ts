@@ -30,13 +30,13 @@ let lastSeen = new Map<number, ProcessInfo>();
 /** One scan serves all the jobs whose heartbeats fall together. Never use it to signal. */
 export function recentProcessTable(): Promise<ProcessInfo[]> {
   if (!recent || performance.now() - recent.at > TABLE_LIFETIME_MS) {
-    recent = { table: platform.list().then(keepAcquaintances), at: performance.now() };
+    recent = { table: platform.list().then(reuseKnown), at: performance.now() };
   }
   return recent.table;
 }
 
 /** A platform reads the tags of each object once, so only newcomers get new objects. */
-function keepAcquaintances(table: ProcessInfo[]): ProcessInfo[] {
+function reuseKnown(table: ProcessInfo[]): ProcessInfo[] {
   const kept = table.map((info) => {
     const before = lastSeen.get(info.pid);
     // A new name means a new program, which may have a new environment.

@@ -9,11 +9,11 @@ import { plainModelName, priceOf, readPrices } from '../../registry/prices.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Billing, Profile } from '../../registry/session.ts';
 import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
+import { spentUsd } from '../../registry/spend.ts';
 import { ForksError } from '../../system/errors.ts';
 import { changeStamp } from '../../system/files.ts';
 import { agentVersion } from '../bases/agent-program.ts';
 import { retrainReasons } from '../bases/drift.ts';
-import { spentUsd } from '../job/budget.ts';
 
 export function assertAffordable(run: Run, settings: GivenSettings, profile: Profile): void {
   assertPriced(run, settings, profile);

@@ -1,3 +1,4 @@
+import type { LockedRun } from '../../registry/lock.ts';
 import {
   createMarker,
   listMarkers,
@@ -5,7 +6,6 @@ import {
   unfinishedMarkers,
 } from '../../registry/markers.ts';
 import { jobId, nameKey } from '../../registry/names.ts';
-import type { Run } from '../../registry/run.ts';
 import { countJobs, type Spec, stageJob } from '../../registry/spec.ts';
 import { isoTime } from '../../system/records.ts';
 
@@ -31,10 +31,14 @@ const UNSET = {
 };
 
 /**
- * Queues jobs, at most one for each name. Call with the run's lock held.
+ * Queues jobs, at most one for each name.
  * @param chooseOwner Called once all are written, so that a failure leaves no process behind.
  */
-export function enqueue(run: Run, submissions: Submission[], chooseOwner: () => string): Spec[] {
+export function enqueue(
+  run: LockedRun,
+  submissions: Submission[],
+  chooseOwner: () => string,
+): Spec[] {
   const staged: { spec: Spec; folder: ReturnType<typeof stageJob> }[] = [];
   try {
     for (const { spec: given, brief, prompt } of submissions) {
@@ -60,7 +64,7 @@ export function enqueue(run: Run, submissions: Submission[], chooseOwner: () => 
 }
 
 /** A launcher that died between a marker and its job has left the marker for an id still free. */
-function dropStaleMarkers(run: Run, freeIds: Set<string>): void {
+function dropStaleMarkers(run: LockedRun, freeIds: Set<string>): void {
   for (const marker of listMarkers(run, 'queued')) {
     if (freeIds.has(nameKey(marker.job))) removeMarker(run, marker);
   }

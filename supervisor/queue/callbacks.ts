@@ -1,9 +1,11 @@
 // `--on-done`: the user's command gets each finished job at least once.
+
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as v from 'valibot';
 import { scrub } from '../../drivers/environment.ts';
 import { finishedRecord } from '../../registry/job-record.ts';
+import type { LockedRun } from '../../registry/lock.ts';
 import { withLock } from '../../registry/lock.ts';
 import { createMarker, listMarkers, type Marker, removeMarker } from '../../registry/markers.ts';
 import { readResult } from '../../registry/result.ts';
@@ -13,9 +15,9 @@ import { Stopwatch } from '../../system/clock.ts';
 import { messageOf } from '../../system/errors.ts';
 import { platform } from '../../system/processes/current.ts';
 import { sweep } from '../../system/processes/sweep.ts';
+import { describeExit } from '../../system/programs/exit.ts';
 import { Step } from '../../system/programs/step.ts';
 import { readDisposable, writeRecord } from '../../system/records.ts';
-import { describeExit } from '../job/outcome.ts';
 
 const TIMEOUT_S = 300;
 const POLL_MS = 100;
@@ -29,8 +31,7 @@ export function callbackState(run: Run, job: string): State {
   return readDisposable(statePath(run, job), StateSchema) ?? { failures: 0, error: '' };
 }
 
-/** Call with the run's lock held. */
-export function queueCallback(run: Run, marker: Marker, owner: string): void {
+export function queueCallback(run: LockedRun, marker: Marker, owner: string): void {
   if (!findCallback(run, marker.job)) createMarker(run, { ...marker, stage: 'notifying', owner });
 }
 
@@ -59,8 +60,8 @@ export async function abandonCallbacks(
       (marker) => isChosen(marker) && callbackState(run, marker.job).failures > 0,
     );
   if (failing().length === 0) return;
-  await withLock(run, () => {
-    for (const marker of failing()) removeMarker(run, marker);
+  await withLock(run, (locked) => {
+    for (const marker of failing()) removeMarker(locked, marker);
   });
 }
 
@@ -73,7 +74,7 @@ export async function callBack(run: Run, marker: Marker, env: NodeJS.ProcessEnv)
     if (findCallback(run, job)?.owner !== marker.owner) return;
   }
   const error = await runCommand(run, job, env).catch(messageOf);
-  if (error === null) await withLock(run, () => removeMarker(run, marker));
+  if (error === null) await withLock(run, (locked) => removeMarker(locked, marker));
   else writeRecord(statePath(run, job), { failures: failures + 1, error });
 }
 

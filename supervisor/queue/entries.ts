@@ -2,7 +2,7 @@ import { type Marker, unfinishedMarkers } from '../../registry/markers.ts';
 import { ownerCheck } from '../../registry/owners.ts';
 import type { Run } from '../../registry/run.ts';
 import { readSpec, type Spec } from '../../registry/spec.ts';
-import { attempt } from '../../system/errors.ts';
+import { unlessDamaged } from '../../system/records.ts';
 
 /** An unfinished job. */
 export interface Entry extends Marker {
@@ -11,7 +11,7 @@ export interface Entry extends Marker {
   isOwned: boolean;
 }
 
-export interface Unfinished {
+export interface UnfinishedJobs {
   entries: Entry[];
   /** Jobs whose spec is missing, damaged or too new. */
   unreadable: Marker[];
@@ -26,9 +26,9 @@ export class EntryReader {
     this.#run = run;
   }
 
-  read(): Unfinished {
+  read(): UnfinishedJobs {
     const isAlive = ownerCheck(this.#run);
-    const unfinished: Unfinished = { entries: [], unreadable: [] };
+    const unfinished: UnfinishedJobs = { entries: [], unreadable: [] };
     for (const marker of unfinishedMarkers(this.#run)) {
       // A spread of the marker would be most of the work in a long queue.
       const { stage, order, job, owner } = marker;
@@ -46,7 +46,7 @@ export class EntryReader {
   #specOf(job: string): Spec | null {
     const known = this.#specs.get(job);
     if (known) return known;
-    const spec = attempt(() => readSpec(this.#run, job));
+    const spec = unlessDamaged(() => readSpec(this.#run, job));
     if (spec) this.#specs.set(job, spec);
     return spec;
   }

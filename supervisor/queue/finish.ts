@@ -1,18 +1,19 @@
 import { updateBase } from '../../registry/bases.ts';
 import { addHold, readHolds, writeHolds } from '../../registry/holds.ts';
 import { appendToLedger, isBooked } from '../../registry/ledger.ts';
+import type { LockedRun } from '../../registry/lock.ts';
 import { withLock } from '../../registry/lock.ts';
 import {
   findUnfinished,
   type Marker,
   moveMarker,
-  NOBODY,
   noteFailure,
   removeMarker,
   settleFailure,
   unsettledFailures,
 } from '../../registry/markers.ts';
 import { nameOf } from '../../registry/names.ts';
+import { NOBODY } from '../../registry/owners.ts';
 import { NO_PROGRESS } from '../../registry/progress.ts';
 import {
   createResult,
@@ -25,8 +26,8 @@ import {
 import type { Run } from '../../registry/run.ts';
 import { readStart } from '../../registry/running.ts';
 import { isUpkeep, readSpec, type Spec } from '../../registry/spec.ts';
-import { attempt, ForksError } from '../../system/errors.ts';
-import { isoTime } from '../../system/records.ts';
+import { ForksError } from '../../system/errors.ts';
+import { isoTime, unlessDamaged } from '../../system/records.ts';
 import { baseAfter, recordFirstRequest } from '../bases/observe.ts';
 import { followUp } from '../plan/follow-ups.ts';
 import { enqueue } from '../plan/submit.ts';
@@ -38,62 +39,67 @@ export function unstartedOutcome(ending: Ending): Outcome {
   return { ...ending, started_at: null, ...NO_PROGRESS, ...EMPTY_REPORT, findings: NO_FINDINGS };
 }
 
-/** @param heir The owner of whatever job follows from this one. */
+/** @param newOwner The owner of whatever job follows from this one. */
 export async function finishJob(
   run: Run,
   job: string,
   outcome: Outcome,
-  heir: string,
+  newOwner: string,
 ): Promise<void> {
-  await withLock(run, () => {
-    const marker = findUnfinished(run, job);
-    if (marker) commit(run, marker, outcome, heir);
+  await withLock(run, (locked) => {
+    const marker = findUnfinished(locked, job);
+    if (marker) commit(locked, marker, outcome, newOwner);
   });
 }
 
 /**
- * Creates the result, unless there is one, and books it. Call with the run's lock held.
+ * Creates the result, unless there is one, and books it.
  *
  * The marker moves last. After a crash anywhere in here the job is still unfinished, so this runs
  * again, and every part of it can be repeated.
  */
-export function commit(run: Run, marker: Marker, outcome: Outcome, heir: string = NOBODY): void {
+export function commit(
+  run: LockedRun,
+  marker: Marker,
+  outcome: Outcome,
+  newOwner: string = NOBODY,
+): void {
   const { job } = marker;
-  const spec = attempt(() => readSpec(run, job));
+  const spec = unlessDamaged(() => readSpec(run, job));
   const identity = { job, name: nameOf(job), kind: spec?.kind ?? null, base: spec?.base ?? null };
   const proposed = { ...identity, ...outcome, ended_at: isoTime() };
 
   const isFirst = createResult(run, proposed);
-  const result = isFirst ? proposed : (attempt(() => readResult(run, job)) ?? proposed);
+  const result = isFirst ? proposed : (unlessDamaged(() => readResult(run, job)) ?? proposed);
   if (isFirst || !isBooked(run, job)) appendToLedger(run, result);
 
   trackFailure(run, result);
   if (spec) {
-    despiteBadRecords(() => updateItsBase(run, spec, result, heir));
+    despiteBadRecords(() => updateItsBase(run, spec, result, newOwner));
     despiteBadRecords(() => updateHolds(run, spec, result));
     despiteBadRecords(() => {
       const next = followUp(run, spec, result);
-      if (next) enqueue(run, [next], () => heir);
+      if (next) enqueue(run, [next], () => newOwner);
     });
   }
-  if (spec?.settings.on_done !== undefined) queueCallback(run, marker, heir);
+  if (spec?.settings.on_done !== undefined) queueCallback(run, marker, newOwner);
   if (result.status === 'ok' && isUpkeep(result.kind)) removeMarker(run, marker);
   else moveMarker(run, marker, { stage: 'undelivered', owner: NOBODY });
 }
 
 /** Work mends any earlier failure under its name. Upkeep mends only upkeep. */
-function trackFailure(run: Run, { job, name, kind, status }: Result): void {
+function trackFailure(run: LockedRun, { job, name, kind, status }: Result): void {
   if (status !== 'ok') {
     noteFailure(run, job);
     return;
   }
   for (const failure of unsettledFailures(run).filter((other) => nameOf(other) === name)) {
-    const wasUpkeep = isUpkeep(attempt(() => readSpec(run, failure))?.kind ?? null);
+    const wasUpkeep = isUpkeep(unlessDamaged(() => readSpec(run, failure))?.kind ?? null);
     if (wasUpkeep || !isUpkeep(kind)) settleFailure(run, failure);
   }
 }
 
-function updateItsBase(run: Run, spec: Spec, result: Result, heir: string): void {
+function updateItsBase(run: LockedRun, spec: Spec, result: Result, newOwner: string): void {
   const lineage = readStart(run, spec.job)?.lineage ?? null;
   const { first_request_at: at, facts } = result.findings;
   if (lineage && at)
@@ -103,11 +109,11 @@ function updateItsBase(run: Run, spec: Spec, result: Result, heir: string): void
   const minutes = spec.training?.keep_warm_minutes;
   if (minutes && result.status === 'ok') {
     const until = isoTime(Date.parse(result.ended_at) + minutes * 60_000);
-    updateBase(run, spec.base, (base) => ({ ...base, keep_warm: { until, owner: heir } }));
+    updateBase(run, spec.base, (base) => ({ ...base, keep_warm: { until, owner: newOwner } }));
   }
 }
 
-function updateHolds(run: Run, spec: Spec, result: Result): void {
+function updateHolds(run: LockedRun, spec: Spec, result: Result): void {
   const { job, driver } = spec;
   const cause = { since: result.ended_at, job, driver, message: result.reason_detail ?? '' };
   if (result.reason === 'auth') addHold(run, { kind: 'auth', ...cause });

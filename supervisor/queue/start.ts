@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { driverNamed } from '../../drivers/catalog.ts';
 import { readBase, updateBase } from '../../registry/bases.ts';
+import type { LockedRun } from '../../registry/lock.ts';
 import { moveMarker } from '../../registry/markers.ts';
 import type { Run } from '../../registry/run.ts';
 import { writeStart } from '../../registry/running.ts';
@@ -10,8 +11,13 @@ import { changeStamp, statIfPresent } from '../../system/files.ts';
 import { isoTime } from '../../system/records.ts';
 import type { Entry } from './entries.ts';
 
-/** Takes a job from the queue. Call with the run's lock held. */
-export function admit(run: Run, entry: Entry, isProbe: boolean, env: NodeJS.ProcessEnv): void {
+/** Takes a job from the queue. */
+export function admit(
+  run: LockedRun,
+  entry: Entry,
+  isProbe: boolean,
+  env: NodeJS.ProcessEnv,
+): void {
   const { spec } = entry;
   const lineage = spec.lineage ?? headLineage(run, spec);
   const startedAt = isoTime();

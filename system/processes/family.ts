@@ -1,4 +1,5 @@
-import type { Identity, StepRecord } from '../../registry/running.ts';
+import type { StepRecord } from '../../registry/running.ts';
+import type { Identity } from './platform.ts';
 import { isSameProcess, type Platform, type ProcessInfo } from './platform.ts';
 
 /** Daemons that a job may be the first to start, but that the user's other work then shares. */

@@ -1,5 +1,5 @@
 import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from 'node:fs';
-import { attempt, messageOf, systemCode } from '../errors.ts';
+import { messageOf, orNull, systemCode } from '../errors.ts';
 import {
   cannotSeeProcesses,
   isSameProcess,
@@ -131,7 +131,7 @@ function readStat(pid: number): string | null {
 }
 
 function readProc(pid: number, file: string): string {
-  return attempt(() => readFileSync(`/proc/${pid}/${file}`, 'utf8')) ?? '';
+  return orNull(() => readFileSync(`/proc/${pid}/${file}`, 'utf8')) ?? '';
 }
 
 function readScope(): string {
@@ -141,7 +141,7 @@ function readScope(): string {
       'Mount a /proc for this namespace, or run forks outside the sandbox.',
     );
   }
-  const boot = attempt(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'));
-  const namespace = attempt(() => readlinkSync('/proc/self/ns/pid'));
+  const boot = orNull(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'));
+  const namespace = orNull(() => readlinkSync('/proc/self/ns/pid'));
   return `${boot?.slice(0, 8) ?? 'unknown'}-${namespace?.replace(/\D/g, '') ?? 'unknown'}`;
 }

@@ -1,4 +1,4 @@
-import type { Identity } from '../../registry/running.ts';
+import type { Identity } from './platform.ts';
 import { isPidInUse, isSameProcess, type Platform } from './platform.ts';
 
 const MAX_REMEMBERED = 1000;

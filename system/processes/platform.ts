@@ -1,5 +1,10 @@
-import type { Identity } from '../../registry/running.ts';
+import * as v from 'valibot';
 import { ForksError, systemCode } from '../errors.ts';
+
+/** A pid with its start time, which together name one process within a scope. */
+export const IdentitySchema = v.object({ pid: v.number(), started: v.number() });
+
+export type Identity = v.InferOutput<typeof IdentitySchema>;
 
 export interface ProcessInfo extends Identity {
   ppid: number;

@@ -1,6 +1,7 @@
 // What Linux and the other POSIX systems share.
+
 import { spawnSync } from 'node:child_process';
-import { attempt } from '../errors.ts';
+import { orNull } from '../errors.ts';
 import { isSignallable, type Program, type Signal } from './platform.ts';
 
 const SH = '/bin/sh';
@@ -33,5 +34,5 @@ export function detach({ file, args }: Program, cwd: string, env: NodeJS.Process
 
 /** A process may exit at any moment, or belong to another user. The next scan shows which. */
 export function sendSignal(pid: number, signal: Signal): void {
-  if (isSignallable(pid)) attempt(() => process.kill(pid, signal));
+  if (isSignallable(pid)) orNull(() => process.kill(pid, signal));
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Identity } from '../../registry/running.ts';
-import { attempt } from '../errors.ts';
+import { orNull } from '../errors.ts';
 import type { Family } from './family.ts';
+import type { Identity } from './platform.ts';
 import { isSameProcess, type Platform, type ProcessInfo } from './platform.ts';
 
 const POLITE_MS = 2000;
@@ -14,7 +14,7 @@ export interface SweepTarget {
   family: Family;
   /** Gets no polite signal, so that it can record how its program exits. */
   wrapper: Identity;
-  /** Saves who is known, so that if we die, our heir does not leave them frozen. */
+  /** Saves who is known, so that if we die, the next owner does not leave them frozen. */
   checkpoint(): void;
 }
 
@@ -43,7 +43,7 @@ async function leaveWhenAsked(
   found: ProcessInfo[],
 ): Promise<boolean> {
   const asked = found.filter((member) => !isSameProcess(member, wrapper));
-  if (asked.length > 0) attempt(checkpoint);
+  if (asked.length > 0) orNull(checkpoint);
   await platform.signal(asked, 'SIGTERM');
   // A stopped process acts on no signal until it goes on.
   await platform.signal(
@@ -72,7 +72,7 @@ async function freeze(
       (member) => !member.isFrozen || !isSameProcess(member, frozen.get(member.pid)),
     );
     if (moving.length === 0) return true;
-    attempt(checkpoint);
+    orNull(checkpoint);
     for (const member of moving) frozen.set(member.pid, member);
     await platform.signal(moving, 'SIGSTOP');
     return false;
@@ -106,7 +106,7 @@ async function repeat(
   }
 }
 
-/** A process that hands over to its child during a scan shows as nobody, so nobody is said twice. */
+/** An empty scan is repeated, since one can miss a process that forks and exits meanwhile. */
 async function scan(family: Family): Promise<ProcessInfo[]> {
   const members = await family.doomed();
   return members.length > 0 ? members : family.doomed();

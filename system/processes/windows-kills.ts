@@ -1,4 +1,4 @@
-import type { Identity } from '../../registry/running.ts';
+import type { Identity } from './platform.ts';
 import { isSameProcess, isSignallable, type ProcessInfo } from './platform.ts';
 
 /** A process as ps-list and taskkill see it: without a creation time. */

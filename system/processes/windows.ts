@@ -1,6 +1,7 @@
 import { execFile, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
-import { attempt, type ForksError } from '../errors.ts';
+import type { ForksError } from '../errors.ts';
+import { orNull } from '../errors.ts';
 import { packagePath } from '../package.ts';
 import { cannotSeeProcesses, isPidInUse, type Platform } from './platform.ts';
 import { psList } from './ps-list.ts';
@@ -46,7 +47,7 @@ export const windows: Platform = {
     // ps-list has no program for Windows on Arm.
     const latest = await psList().catch(() => table);
     const { trees, singles } = planKills(targets, table, latest);
-    for (const pid of singles) attempt(() => process.kill(pid));
+    for (const pid of singles) orNull(() => process.kill(pid));
     await Promise.all(trees.map((pid) => new Promise((done) => treeKill(pid, 'SIGKILL', done))));
   },
 

@@ -4,19 +4,19 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { Run } from '../../registry/run.ts';
 import {
-  type Identity,
   readStepRecord,
   type StepName,
   type StepRecord,
   writeStepRecord,
 } from '../../registry/running.ts';
-import { signalOf } from '../../supervisor/job/outcome.ts';
-import { attempt } from '../errors.ts';
+import { orNull } from '../errors.ts';
 import { readIfPresent, readTail, removeIfPresent, statIfPresent, touch } from '../files.ts';
 import { compareScope, isAlive, platform } from '../processes/current.ts';
 import { Family, type Spared } from '../processes/family.ts';
+import type { Identity } from '../processes/platform.ts';
 import { type Program, TAG_VARIABLE } from '../processes/platform.ts';
 import { isoTime } from '../records.ts';
+import { signalOf } from './exit.ts';
 
 const QUOTED_BYTES = 2000;
 
@@ -96,7 +96,7 @@ export class Step {
 
   begin(input: string): void {
     this.#child?.stdin?.write(`\n${input}`, (error) => {
-      if (!error) attempt(() => touch(this.path('sent')));
+      if (!error) orNull(() => touch(this.path('sent')));
     });
   }
 

@@ -30,7 +30,7 @@ test('there are never two holders, though each dies holding the lock', async (t)
     log.match(/enter/g).length,
     lifetimes.reduce((sum, turns) => sum + turns),
   );
-  await withLock(run, () => assert.deepEqual(claims(run), [self()]));
+  await withLock(run, () => assert.deepEqual(holders(run), [self()]));
   assert.deepEqual(claims(run), []);
 });
 
@@ -65,7 +65,7 @@ test('claims from a reused pid or an earlier boot, and stray files, are cleared'
     '.DS_Store',
   ];
   for (const name of stale) writeFileSync(run.indexPath('lock', name), '');
-  assert.deepEqual(await withLock(run, () => claims(run), 0), [self()]);
+  assert.deepEqual(await withLock(run, () => holders(run), 0), [self()]);
 });
 
 test('a holder in another pid namespace is trusted while its claim is fresh', async (t) => {
@@ -85,7 +85,7 @@ test('asking for the lock inside a section waits for that section', async (t) =>
   const order = [];
   await withLock(run, () => {
     const inner = withLock(run, () => order.push('inner'));
-    assert.deepEqual(claims(run), [self()]);
+    assert.deepEqual(holders(run), [self()]);
     order.push('outer');
     return inner;
   });
@@ -140,4 +140,8 @@ function claims(run) {
 
 function backdate(path) {
   utimesSync(path, 1000, 1000);
+}
+
+function holders(run) {
+  return claims(run).map((claim) => claim.replace(/_[^_]*$/, ''));
 }

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { Run } from '../../registry/run.ts';
-import { spentUsd } from '../../supervisor/job/budget.ts';
+import { spentUsd } from '../../registry/spend.ts';
 import { endings, killAndAwait, untilResponding } from '../support/jobs.ts';
 import { act, standInProject } from '../support/project.ts';
 import { until } from '../support/until.ts';

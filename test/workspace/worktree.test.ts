@@ -77,7 +77,7 @@ test('making a worktree', async (t) => {
 
   await t.test('a parent whose work could not be committed is no place to start', async () => {
     await assert.rejects(job('stuck').does('git init empty; touch work.txt'));
-    await assert.rejects(job('heir', ['stuck']).prepare(), /work of stuck is not committed/);
+    await assert.rejects(job('newOwner', ['stuck']).prepare(), /work of stuck is not committed/);
   });
 
   await t.test('it can be repeated after a crash at any git command that writes', async () => {

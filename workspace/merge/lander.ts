@@ -4,9 +4,9 @@ import { latestSpec } from '../../registry/spec.ts';
 import { committedConflicts, mergeCommit, openConflicts } from '../conflicts.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import { someFiles } from '../wording.ts';
-import type { Bench, Trial } from './merge-worktree.ts';
-import { leftOut, type Outcome, type Refusal } from './outcome.ts';
-import type { Target } from './target.ts';
+import type { Check, MergeWorktree } from './merge-worktree.ts';
+import { leftOut, type MergeOutcome, type Refusal } from './outcome.ts';
+import type { TargetBranch } from './target.ts';
 
 export interface Checking {
   check: string | undefined;
@@ -18,19 +18,19 @@ export interface Checking {
 
 /** Lands forks on the target, each only once the merged result has passed the check. */
 export class Lander {
-  readonly #target: Target;
-  readonly #bench: Bench;
+  readonly #target: TargetBranch;
+  readonly #bench: MergeWorktree;
   readonly #checking: Checking;
   /** Whether the check passes, for the commits of the target on which it has run. */
   readonly #passes = new Map<string, boolean>();
 
-  constructor(target: Target, bench: Bench, checking: Checking) {
+  constructor(target: TargetBranch, bench: MergeWorktree, checking: Checking) {
     this.#target = target;
     this.#bench = bench;
     this.#checking = checking;
   }
 
-  async land(fork: ForkBranch): Promise<Outcome> {
+  async land(fork: ForkBranch): Promise<MergeOutcome> {
     // If the target moves during the check, the result was never tested, and it starts over.
     for (;;) {
       await this.#bench.attend();
@@ -39,13 +39,13 @@ export class Lander {
     }
   }
 
-  trialFor({ run, name, worktree }: ForkBranch): Trial | null {
+  checkFor({ run, name, worktree }: ForkBranch): Check | null {
     const { check, setup = latestSpec(run, name)?.settings.setup } = this.#checking;
     if (check === undefined) return null;
     return { ...this.#checking, check, setup, subfolder: worktree.subfolder };
   }
 
-  async #attempt(fork: ForkBranch): Promise<Outcome | null> {
+  async #attempt(fork: ForkBranch): Promise<MergeOutcome | null> {
     const { name } = fork;
     const { repo, branch } = this.#target;
     const [tip, before] = await Promise.all([fork.tip(), this.#target.tip()]);
@@ -77,7 +77,7 @@ export class Lander {
   }
 
   async #check(fork: ForkBranch, before: string, merged: string): Promise<Refusal | null> {
-    const trial = this.trialFor(fork);
+    const trial = this.checkFor(fork);
     const failure = trial && (await this.#bench.try(trial));
     this.#passes.set(merged, !failure);
     if (!trial || !failure) return null;
@@ -93,7 +93,7 @@ export class Lander {
     return { ...refusal, reason_detail: detail, isMendable: false };
   }
 
-  async #passesAlone(commit: string, trial: Trial): Promise<boolean> {
+  async #passesAlone(commit: string, trial: Check): Promise<boolean> {
     if (!this.#passes.has(commit)) {
       await this.#bench.checkOut(commit);
       this.#passes.set(commit, (await this.#bench.try(trial)) === null);

@@ -5,25 +5,25 @@ import type { OpenRun } from '../../commands/core/open-run.ts';
 import { scrub } from '../../drivers/environment.ts';
 import { isOwnerAlive, self } from '../../registry/owners.ts';
 import { Run } from '../../registry/run.ts';
-import { describeExit } from '../../supervisor/job/outcome.ts';
 import { Stopwatch } from '../../system/clock.ts';
-import { attempt } from '../../system/errors.ts';
+import { orNull } from '../../system/errors.ts';
 import { listFolder, refresh, removeIfPresent, touch } from '../../system/files.ts';
 import { platform } from '../../system/processes/current.ts';
 import type { Family, Spared } from '../../system/processes/family.ts';
 import { sweep } from '../../system/processes/sweep.ts';
+import { describeExit } from '../../system/programs/exit.ts';
 import { Step } from '../../system/programs/step.ts';
 import { Wake } from '../../system/wake.ts';
 import { addWorktree, discardWorktree, withRepoLock } from '../folders.ts';
 import type { Git } from '../git.ts';
 
 /** No fork's name starts with an underscore. */
-const BENCHES = join('worktrees', '_merges');
+const MERGES = join('worktrees', '_merges');
 const STEPS = ['setup', 'check'] as const;
 const STEP_OWNER = 'merge';
 const TICK_MS = 1000;
 
-export interface Trial {
+export interface Check {
   setup: string | undefined;
   check: string;
   /** Where in the worktree they run. */
@@ -32,7 +32,7 @@ export interface Trial {
   spare: string[];
 }
 
-export interface TrialFailure {
+export interface CheckFailure {
   reason: 'setup_failed' | 'check_failed' | 'timeout';
   /** Such as "`npm test` exited with code 1." */
   detail: string;
@@ -40,7 +40,7 @@ export interface TrialFailure {
 }
 
 /** A worktree that belongs to one call of `merge`, and the commands that it runs there. */
-export class Bench {
+export class MergeWorktree {
   readonly #opened: OpenRun;
   readonly #repo: Git;
   /** A merge is no job of the run, so its steps are filed in a registry of its own. */
@@ -50,14 +50,14 @@ export class Bench {
   constructor(opened: OpenRun, repo: Git, id = `${self()}~${randomUUID().slice(0, 8)}`) {
     this.#opened = opened;
     this.#repo = repo;
-    this.#files = new Run(opened.run.path(BENCHES, id));
+    this.#files = new Run(opened.run.path(MERGES, id));
   }
 
   /** Ends the processes and removes the worktrees of merges that were killed. */
   static async removeAbandoned(opened: OpenRun, repo: Git, spare: string[]): Promise<void> {
-    for (const id of listFolder(opened.run.path(BENCHES))) {
+    for (const id of listFolder(opened.run.path(MERGES))) {
       const [owner = ''] = id.split('~');
-      const bench = new Bench(opened, repo, id);
+      const bench = new MergeWorktree(opened, repo, id);
       if (!isOwnerAlive(owner, bench.#files.path('alive'))) await bench.remove(spare);
     }
   }
@@ -70,7 +70,7 @@ export class Bench {
   }
 
   showLife(): void {
-    attempt(() => refresh(this.#files.path('alive')));
+    orNull(() => refresh(this.#files.path('alive')));
   }
 
   /** Gives the worktree exactly this commit's files. Those that git ignores stay, as a cache. */
@@ -89,7 +89,7 @@ export class Bench {
   }
 
   /** Runs the setup and then the check, under one deadline. Null if they pass. */
-  async try(trial: Trial): Promise<TrialFailure | null> {
+  async try(trial: Check): Promise<CheckFailure | null> {
     const age = new Stopwatch();
     for (const name of STEPS) {
       const command = trial[name];
@@ -132,7 +132,7 @@ export class Bench {
   }
 
   /** Returns whether the step ended in time. However it ends, what it started is swept. */
-  async #watch(step: Step, trial: Trial, age: Stopwatch): Promise<boolean> {
+  async #watch(step: Step, trial: Check, age: Stopwatch): Promise<boolean> {
     const family = step.family(spared(trial.spare), []);
     const wake = new Wake([]);
     step.onExit(wake.now);

@@ -4,9 +4,9 @@ import { ForksError } from '../../system/errors.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import { someFiles } from '../wording.ts';
 import { type Checking, Lander, unreadiness } from './lander.ts';
-import { Bench } from './merge-worktree.ts';
-import { leftOut, type Outcome, type Refusal } from './outcome.ts';
-import type { Target } from './target.ts';
+import { MergeWorktree } from './merge-worktree.ts';
+import { leftOut, type MergeOutcome, type Refusal } from './outcome.ts';
+import type { TargetBranch } from './target.ts';
 
 export interface LandingOptions extends Checking {
   resolve: boolean;
@@ -14,25 +14,25 @@ export interface LandingOptions extends Checking {
 
 /** One call of `merge`. Git holds all of its progress, so another call takes up where it ended. */
 export class Landing {
-  readonly outcomes = new Map<string, Outcome>();
+  readonly outcomes = new Map<string, MergeOutcome>();
   readonly warnings: string[] = [];
   readonly #opened: OpenRun;
-  readonly #target: Target;
+  readonly #target: TargetBranch;
   readonly #options: LandingOptions;
-  readonly #bench: Bench;
+  readonly #bench: MergeWorktree;
   readonly #lander: Lander;
 
-  constructor(opened: OpenRun, target: Target, options: LandingOptions) {
+  constructor(opened: OpenRun, target: TargetBranch, options: LandingOptions) {
     this.#opened = opened;
     this.#target = target;
     this.#options = options;
-    this.#bench = new Bench(opened, target.repo);
+    this.#bench = new MergeWorktree(opened, target.repo);
     this.#lander = new Lander(target, this.#bench, options);
   }
 
   /** @param forks Parents first. */
   async landAll(forks: ForkBranch[]): Promise<void> {
-    await Bench.removeAbandoned(this.#opened, this.#target.repo, this.#options.spare);
+    await MergeWorktree.removeAbandoned(this.#opened, this.#target.repo, this.#options.spare);
     try {
       for (const fork of forks) {
         const progress = (doing: string) =>
@@ -52,7 +52,7 @@ export class Landing {
   }
 
   /** Its branch holds its parents' work, which would land with it. */
-  async #blockedByParent(fork: ForkBranch): Promise<Outcome | null> {
+  async #blockedByParent(fork: ForkBranch): Promise<MergeOutcome | null> {
     const parent = fork.parents().find(({ name }) => this.outcomes.get(name)?.kind === 'left_out');
     if (!parent) return null;
     const unready = await unreadiness(fork);
@@ -65,7 +65,7 @@ export class Landing {
   }
 
   /** Each fork mends against the target as it is now. Two at once would conflict all over again. */
-  async #land(fork: ForkBranch, progress: (doing: string) => void): Promise<Outcome> {
+  async #land(fork: ForkBranch, progress: (doing: string) => void): Promise<MergeOutcome> {
     const first = await this.#lander.land(fork);
     if (first.kind !== 'left_out' || !this.#options.resolve) return first;
     if (!isMending(fork)) {
@@ -85,7 +85,7 @@ export class Landing {
   /** Returns the refusal again if the fork cannot be called, as when the budget is spent. */
   async #startMending(fork: ForkBranch, refusal: Refusal): Promise<Refusal | null> {
     try {
-      const mending = { fork, refusal, target: this.#target, trial: this.#lander.trialFor(fork) };
+      const mending = { fork, refusal, target: this.#target, trial: this.#lander.checkFor(fork) };
       this.warnings.push(...(await startMending(this.#opened, mending)));
       return null;
     } catch (error) {

@@ -33,12 +33,12 @@ export const LeftOutSchema = v.object({
 });
 export type LeftOut = v.InferOutput<typeof LeftOutSchema>;
 
-export type Outcome =
+export type MergeOutcome =
   | ({ kind: 'landed' } & Landed)
   | { kind: 'already_merged'; name: string }
   | ({ kind: 'left_out'; isMendable: boolean } & LeftOut);
 
-export type Refusal = Extract<Outcome, { kind: 'left_out' }>;
+export type Refusal = Extract<MergeOutcome, { kind: 'left_out' }>;
 
 export function leftOut(
   { name }: { name: string },

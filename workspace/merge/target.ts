@@ -4,17 +4,14 @@ import { type Context, usageError } from '../../commands/core/command.ts';
 import { mainCheckoutTop } from '../../registry/checkout.ts';
 import { ForksError } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
-import { listCheckouts, withRepoLock } from '../folders.ts';
+import { FORK_BRANCHES, listCheckouts, withRepoLock } from '../folders.ts';
 import { Git } from '../git.ts';
 import { someFiles } from '../wording.ts';
-
-/** Where forks' own branches are. What is only there counts as unmerged. */
-export const FORK_BRANCHES = 'forks/';
 
 const CHOOSE_ANOTHER = 'or choose another branch with --into.';
 
 /** The branch that forks land on. */
-export class Target {
+export class TargetBranch {
   readonly branch: string;
   readonly repo: Git;
 
@@ -24,14 +21,14 @@ export class Target {
   }
 
   /** Creates the branch from the caller's HEAD if it is new. Refuses one that could not be moved. */
-  static async open(repo: Git, given: string | undefined, context: Context): Promise<Target> {
+  static async open(repo: Git, given: string | undefined, context: Context): Promise<TargetBranch> {
     const isCalledInside = mainCheckoutTop(context.cwd) === mainCheckoutTop(repo.cwd);
     const caller = isCalledInside ? new Git(context.cwd, context.env) : repo;
     const branch = given ?? (await caller.currentBranch());
     if (branch === null) throw usageError('merge', 'HEAD is detached, so give --into BRANCH.');
     await assertUsable(repo, branch);
 
-    const target = new Target(branch, repo);
+    const target = new TargetBranch(branch, repo);
     await withRepoLock(repo, async () => {
       await target.#cleanCheckout();
       if (await repo.tipOf(branch)) return;

@@ -1,20 +1,20 @@
 // The shapes that a list may have in JSON and in YAML.
 
-import { badTasks } from '../task.ts';
 import {
   assertCount,
+  badTasks,
   fieldKey,
   isRecord,
   isScalar,
   LINE,
-  type Listing,
   listOf,
   type Row,
+  type RowList,
   rowOf,
 } from './row.ts';
 
 /** Each document is a list, an object that has one under `tasks`, or a single task. */
-export function listingOf(documents: unknown[], title: string): Listing {
+export function rowListOf(documents: unknown[], title: string): RowList {
   const ignored: string[] = [];
   const items = documents.flatMap((document) => {
     if (!isRecord(document)) return document ?? [];

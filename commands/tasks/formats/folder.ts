@@ -2,16 +2,25 @@ import { join, parse } from 'node:path';
 import { listFolder } from '../../../system/files.ts';
 import { BRIEF } from '../../input/brief.ts';
 import { readTextFile } from '../../input/text-source.ts';
-import { nameForFile } from '../names.ts';
-import { assertTotalSize, badTasks } from '../task.ts';
-import { assertCount, isBlank, isRecord, type Listing, listOf, type Row, rowOf } from './row.ts';
+import { nameForFile } from './names.ts';
+import {
+  assertCount,
+  assertTotalSize,
+  badTasks,
+  isBlank,
+  isRecord,
+  listOf,
+  type Row,
+  type RowList,
+  rowOf,
+} from './row.ts';
 import { parseYaml } from './yaml.ts';
 
 const BRIEF_FILE = /^(?!readme\.).+\.(md|markdown|txt)$/i;
 const FRONT_MATTER = /^(\s*---[ \t]*\n.*?)(?<=\n)---[ \t]*(?:\n+|$)/s;
 
 /** One task for each Markdown file, named after it. Front matter gives its other fields. */
-export async function readFolder(path: string, title: string): Promise<Listing> {
+export async function readFolder(path: string, title: string): Promise<RowList> {
   const visible = listFolder(path).filter((file) => !file.startsWith('.'));
   const files = visible.filter((file) => BRIEF_FILE.test(file));
   assertCount(files.length, title);

@@ -1,28 +1,28 @@
 import { messageOf } from '../../../system/errors.ts';
 import { parseJson } from '../../../system/records.ts';
-import { itemRows, listingOf } from './data.ts';
+import { itemRows, rowListOf } from './data.ts';
 import {
   assertCount,
   atLine,
   filledLines,
-  type Listing,
+  type ListText,
   type Row,
-  type Source,
+  type RowList,
   syntaxError,
 } from './row.ts';
 
 const WHOLE_VALUE = /^(\{.*\},?|".*")$/s;
 
 /** JSON or JSON Lines. People give either extension to both, so the text decides. */
-export function readJson(source: Source): Listing {
+export function readJson(source: ListText): RowList {
   const [first, second] = filledLines(source.text);
   if (!first) return { rows: [], warnings: [] };
   const isLines = second && WHOLE_VALUE.test(first.line) && parseJson(source.text) === undefined;
   if (isLines) return readJsonLines(source);
-  return listingOf([parse(source.text, source.title, 1)], source.title);
+  return rowListOf([parse(source.text, source.title, 1)], source.title);
 }
 
-function readJsonLines({ title, text }: Source): Listing {
+function readJsonLines({ title, text }: ListText): RowList {
   const rows: Row[] = [];
   for (const { line, number } of filledLines(text)) {
     rows.push(...itemRows(atLine(title, number), parse(line, title, number)));

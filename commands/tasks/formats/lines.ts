@@ -5,11 +5,11 @@ import {
   atLine,
   filledLines,
   LINE,
-  type Listing,
+  type ListText,
   listOf,
   type Row,
+  type RowList,
   rowOf,
-  type Source,
 } from './row.ts';
 
 const QUOTED_BY_GIT = /^"((?:[ !#-[\]-~]|\\["\\]|\\[23][0-7]{2})+)"$/;
@@ -19,7 +19,7 @@ export function isComment(line: string): boolean {
   return /^#+(\s|$)/.test(line);
 }
 
-export function readLines({ title, text }: Source): Listing {
+export function readLines({ title, text }: ListText): RowList {
   const rows: Row[] = [];
   const comments: string[] = [];
   // A list from `grep` or `ls` may come with colours.

@@ -4,11 +4,10 @@ import { statIfPresent } from '../../../system/files.ts';
 import type { Context } from '../../core/command.ts';
 import { resolvePath } from '../../core/paths.ts';
 import { readText, type TextKind } from '../../input/text-source.ts';
-import { badTasks } from '../task.ts';
 import { readFolder } from './folder.ts';
 import { readJson } from './json.ts';
 import { isComment, readLines } from './lines.ts';
-import { filledLines, type Listing, type Source } from './row.ts';
+import { badTasks, filledLines, type ListText, type RowList } from './row.ts';
 import { findHeader, type Header, readTable } from './table.ts';
 import { readYaml } from './yaml.ts';
 
@@ -24,7 +23,7 @@ const TASK_LIST: TextKind = {
 
 const READERS: Record<
   Format,
-  (source: Source, expected: Set<string>) => Listing | Promise<Listing>
+  (source: ListText, expected: Set<string>) => RowList | Promise<RowList>
 > = {
   lines: readLines,
   csv: readTable,
@@ -54,12 +53,12 @@ const MAX_WORDS_IN_LABEL = 4;
  * @param expected The keys of the fields that mark a table's header.
  * @returns With the rows, the folder that their paths are relative to.
  */
-export async function readListing(
+export async function readRows(
   given: string,
   format: Format | undefined,
   expected: Set<string>,
   context: Context,
-): Promise<Listing & { folder: string }> {
+): Promise<RowList & { folder: string }> {
   if (JSON_START.test(given)) {
     return { ...readJson({ title: '--tasks', text: given }), folder: context.cwd };
   }
@@ -73,7 +72,7 @@ export async function readListing(
   return { ...(await read(source, expected)), folder: path === null ? context.cwd : dirname(path) };
 }
 
-async function formatOf({ title, text }: Source, expected: Set<string>): Promise<Format> {
+async function formatOf({ title, text }: ListText, expected: Set<string>): Promise<Format> {
   const extension = extname(title).toLowerCase();
   const format = EXTENSIONS[extension] ?? (await sniff(text, expected));
   if (format !== 'lines' || !['.md', '.markdown'].includes(extension)) return format;

@@ -1,14 +1,14 @@
-import type { ForksError } from '../../../system/errors.ts';
+import { ForksError } from '../../../system/errors.ts';
 import { oneLine } from '../../../system/text.ts';
-import { badTasks } from '../task.ts';
 
 const MAX_TASKS = 10_000;
+const MAX_TOTAL_MEGABYTES = 100;
 const MAX_ITEMS_SHOWN = 8;
 
 /** The one field of a row that is only text. */
 export const LINE = 'line';
 
-export interface Field {
+export interface Cell {
   /** The field's name as the user wrote it. */
   label: string;
   value: unknown;
@@ -19,17 +19,17 @@ export interface Row {
   /** Such as "tasks.csv, line 3". */
   where: string;
   /** By `fieldKey`. */
-  fields: Map<string, Field>;
+  fields: Map<string, Cell>;
 }
 
-export interface Listing {
+export interface RowList {
   rows: Row[];
   /** What was left out. */
   warnings: string[];
 }
 
 /** The text of a list, and what messages call it. */
-export interface Source {
+export interface ListText {
   title: string;
   text: string;
 }
@@ -43,7 +43,7 @@ export function fieldKey(label: string): string {
 }
 
 export function rowOf(where: string, entries: [string, unknown][]): Row {
-  const fields = new Map<string, Field>();
+  const fields = new Map<string, Cell>();
   for (const [label, value] of entries) {
     const key = fieldKey(label);
     const twin = fields.get(key);
@@ -101,4 +101,17 @@ export function syntaxError(where: string, format: string, problem: string): For
 export function listOf(items: string[]): string {
   const shown = items.slice(0, MAX_ITEMS_SHOWN).map((item) => `"${oneLine(item, 40)}"`);
   return [...shown, ...(items.length > shown.length ? ['…'] : [])].join(', ');
+}
+
+export function badTasks(message: string, hint: string): ForksError {
+  return new ForksError('bad_tasks', message, hint);
+}
+
+/** Every brief is held in memory and then written twice. */
+export function assertTotalSize(characters: number): void {
+  if (characters <= MAX_TOTAL_MEGABYTES * 1e6) return;
+  throw badTasks(
+    `The briefs come to more than ${MAX_TOTAL_MEGABYTES} MB together.`,
+    'Train the base on what they share, where it is paid for once.',
+  );
 }

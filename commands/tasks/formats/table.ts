@@ -1,16 +1,16 @@
 // CSV and its kin, as spreadsheets and people save them.
-import { attempt, messageOf } from '../../../system/errors.ts';
-import { badTasks } from '../task.ts';
+import { messageOf, orNull } from '../../../system/errors.ts';
 import {
   assertCount,
   atLine,
+  badTasks,
   fieldKey,
   filledLines,
-  type Listing,
+  type ListText,
   listOf,
   type Row,
+  type RowList,
   rowOf,
-  type Source,
   syntaxError,
 } from './row.ts';
 
@@ -38,7 +38,7 @@ export async function findHeader(text: string, expected: Set<string>): Promise<H
   for (const { raw, number: lineNumber, offset } of filledLines(text)) {
     const start = raw.slice(0, MAX_HEADER_LENGTH);
     for (const delimiter of DELIMITERS) {
-      const [cells = []] = attempt(() => parse(start, { delimiter, trim: true })) ?? [];
+      const [cells = []] = orNull(() => parse(start, { delimiter, trim: true })) ?? [];
       const labels = cells.filter(Boolean);
       const matches = labels.filter((label) => expected.has(fieldKey(label))).length;
       const used = cells.length > 1 ? delimiter : NO_DELIMITER;
@@ -52,7 +52,7 @@ export async function findHeader(text: string, expected: Set<string>): Promise<H
   return best ?? null;
 }
 
-export async function readTable(source: Source, expected: Set<string>): Promise<Listing> {
+export async function readTable(source: ListText, expected: Set<string>): Promise<RowList> {
   const header = await findHeader(source.text, expected);
   if (!header) return { rows: [], warnings: [] };
   const [first, ...records] = await readRecords(source, header);
@@ -108,7 +108,7 @@ function tableRow(where: string, labels: string[], cells: string[]): Row {
 }
 
 /** The header and every record below it that has something in it. */
-async function readRecords({ title, text }: Source, header: Header) {
+async function readRecords({ title, text }: ListText, header: Header) {
   const { CsvError, parse } = await import('csv-parse/sync');
   const read = (allowsStrayQuotes: boolean) => {
     const records: { where: string; cells: string[] }[] = [];

@@ -1,15 +1,22 @@
 import { messageOf } from '../../../system/errors.ts';
-import { badTasks } from '../task.ts';
-import { listingOf } from './data.ts';
-import { assertCount, atLine, type Listing, listOf, type Source, syntaxError } from './row.ts';
+import { rowListOf } from './data.ts';
+import {
+  assertCount,
+  atLine,
+  badTasks,
+  type ListText,
+  listOf,
+  type RowList,
+  syntaxError,
+} from './row.ts';
 
-export async function readYaml(source: Source): Promise<Listing> {
+export async function readYaml(source: ListText): Promise<RowList> {
   assertCount(countItems(source.text), source.title);
-  return listingOf(await parseYaml(source), source.title);
+  return rowListOf(await parseYaml(source), source.title);
 }
 
 /** The text's documents. Values stay text, so that `1.10`, `007` and `no` arrive as written. */
-export async function parseYaml({ title, text }: Source): Promise<unknown[]> {
+export async function parseYaml({ title, text }: ListText): Promise<unknown[]> {
   const { LineCounter, parseAllDocuments, visit } = await import('yaml');
   const lineCounter = new LineCounter();
   const at = (offset: number) => atLine(title, lineCounter.linePos(offset).line);

@@ -1,6 +1,6 @@
 import { plural } from '../../../system/text.ts';
 import type { Changes } from '../protocol.ts';
-import { get, type Outcome } from './connection.ts';
+import { type Answer, get } from './connection.ts';
 import { type Child, fill, h, onChange } from './dom.ts';
 import { count, unmasked } from './format.ts';
 import { withCode } from './parts.ts';
@@ -13,7 +13,7 @@ const REDUNDANT_HEADER = /^(index |--- |\+\+\+ )/;
 /** What `forks diff` says of a job's fork. */
 export function changesView(job: string) {
   const element = h('div', 'changes');
-  const draw = onChange((outcome: Outcome<Changes>) => {
+  const draw = onChange((outcome: Answer<Changes>) => {
     if (!outcome.error) return fill(element, ...changesOf(outcome.data));
     fill(element, h('p', 'muted', ...withCode(outcome.error.message)));
   });

@@ -9,13 +9,13 @@ const UNREACHABLE: Problem = {
   hint: 'If it was stopped, run `forks board` and open the new address.',
 };
 
-export type Outcome<Data> = { data: Data; error?: undefined } | { error: Problem };
+export type Answer<Data> = { data: Data; error?: undefined } | { error: Problem };
 
-export function get<Data>(path: string, query: Record<string, string>): Promise<Outcome<Data>> {
+export function get<Data>(path: string, query: Record<string, string>): Promise<Answer<Data>> {
   return request(address(path, query), {});
 }
 
-export function post<Data>(path: string, body: object = {}): Promise<Outcome<Data>> {
+export function post<Data>(path: string, body: object = {}): Promise<Answer<Data>> {
   return request(address(path), { method: 'POST', body: JSON.stringify(body) });
 }
 
@@ -64,7 +64,7 @@ function isFailure(message: { type: string }): message is StreamFailure {
   return message.type === 'failure';
 }
 
-async function request<Data>(url: string, options: RequestInit): Promise<Outcome<Data>> {
+async function request<Data>(url: string, options: RequestInit): Promise<Answer<Data>> {
   try {
     const response = await fetch(url, options);
     const body = await response.json();

@@ -3,7 +3,7 @@ import type { Field } from '../../../commands/core/fields.ts';
 import { DRIVERS } from '../../../drivers/catalog.ts';
 import { GivenSettingsSchema } from '../../../registry/settings.ts';
 import { flagsOf, positionalsOf, valueName } from '../core/flags.ts';
-import { sortWords, verbOf } from '../core/words.ts';
+import { readArguments, verbOf } from '../core/words.ts';
 import { type NameKind, namesIn } from './names.ts';
 import { FILES } from './scripts.ts';
 
@@ -43,11 +43,9 @@ async function candidatesAfter(before: string[], typed: string, commands: Comman
   const verb = verbOf(before);
   const command = commands.find(({ name }) => name === verb);
   const known = flagsOf(command);
-  const { flags, words } = sortWords(before, known);
-  const run = flags.findLast(({ label }) => label === '--run')?.value;
+  const { flags, words, openFlag: open } = readArguments(before, known);
+  const run = flags.get('run')?.at(-1)?.toString();
 
-  const last = flags.at(-1);
-  const open = last?.value === undefined && last?.field?.type !== 'boolean' && last?.field;
   if (open) return command ? flagValues(open, { command, run }) : (open.choices ?? []);
   if (typed.startsWith('-')) return known.map(describeFlag);
   if (!command) {

@@ -1,13 +1,26 @@
+import parse from 'yargs-parser';
 import type { Field } from '../../../commands/core/fields.ts';
 
-export interface FlagWord {
-  /** As it was typed, up to any `=`. */
-  label: string;
-  /** Undefined if there is no such flag. */
-  field: Field | undefined;
-  value: string | undefined;
-  /** The one or two arguments that it took. */
-  args: string[];
+const PARSER_CONFIGURATION = {
+  'camel-case-expansion': false,
+  'dot-notation': false,
+  'parse-numbers': false,
+  'parse-positional-numbers': false,
+  'populate--': true,
+  'strip-aliased': true,
+  'unknown-options-as-args': true,
+  // A prompt may start with a dash.
+  'nargs-eats-options': true,
+};
+
+export interface Arguments {
+  /** The values of each flag that was given, by its key, in their order. */
+  flags: Map<string, unknown[]>;
+  words: string[];
+  /** As they were typed. */
+  unknownFlags: string[];
+  /** A last flag whose value is still missing. */
+  openFlag: Field | undefined;
 }
 
 /** The word in the place of a command. The flags that every command takes may come before it. */
@@ -16,36 +29,42 @@ export function verbOf(args: string[]): string | undefined {
   return args.find((arg, index) => !arg.startsWith('-') && !takesValue(args[index - 1]));
 }
 
-/** Tells flags and their values from the other words. A value may look like a flag itself. */
-export function sortWords(args: string[], known: Field[]): { flags: FlagWord[]; words: string[] } {
-  const flags: FlagWord[] = [];
-  const words: string[] = [];
-  const rest = [...args];
-  for (let arg = rest.shift(); arg !== undefined; arg = rest.shift()) {
-    if (arg === '--') return { flags, words: [...words, ...rest] };
-    if (!arg.startsWith('-') || arg === '-') {
-      words.push(arg);
-      continue;
-    }
-    const [, label = arg, attached] = arg.match(/^([^=]+)=(.*)$/s) ?? [];
-    const field = known.find((candidate) => isSpelling(label, candidate));
-    const following =
-      attached === undefined && takes(field, label, rest[0]) ? rest.splice(0, 1) : [];
-    flags.push({ label, field, value: attached ?? following[0], args: [arg, ...following] });
+/** With yargs's parser alone: the rest of it takes long to load, and only help needs that. */
+export function readArguments(args: string[], known: Field[]): Arguments {
+  const switches = known.filter(({ type }) => type === 'boolean').map(nameOf);
+  const withValue = known.filter(({ type }) => type !== 'boolean').map(nameOf);
+  const { argv, error } = parse.detailed(args, {
+    configuration: PARSER_CONFIGURATION,
+    boolean: switches,
+    // Numbers stay strings here, because yargs would read "abc" as NaN and "" as 0.
+    string: withValue,
+    narg: Object.fromEntries(withValue.map((name) => [name, 1])),
+    alias: { help: 'h' },
+  });
+  const { _: loose, '--': literal = [], ...named } = argv;
+
+  const flags = new Map<string, unknown[]>();
+  const unknownFlags = loose.map(String).filter(looksLikeFlag);
+  for (const [name, given] of Object.entries(named)) {
+    const field = known.find((candidate) => nameOf(candidate) === name);
+    const values: unknown[] = [given].flat();
+    const isNegatedValue = field?.type !== 'boolean' && values.includes(false);
+    if (field && !isNegatedValue) flags.set(field.key, values);
+    // yargs renames `__proto__`.
+    else unknownFlags.push(`--${isNegatedValue ? 'no-' : ''}${name.replace(/^_(__.*__)_$/, '$1')}`);
   }
-  return { flags, words };
+  return {
+    flags,
+    words: [...loose.map(String).filter((word) => !looksLikeFlag(word)), ...literal.map(String)],
+    unknownFlags: unknownFlags.map((flag) => flag.replace(/=.*/s, '')),
+    openFlag: error ? known.find(({ label }) => label === args.at(-1)) : undefined,
+  };
 }
 
-export function isBooleanWord(word: string | undefined): boolean {
-  return word === 'true' || word === 'false';
+function looksLikeFlag(word: string): boolean {
+  return word.startsWith('-') && word !== '-';
 }
 
-function isSpelling(typed: string, { label, type }: Field): boolean {
-  if (typed === '-h') return label === '--help';
-  return typed === label || (type === 'boolean' && typed === `--no-${label.slice(2)}`);
-}
-
-function takes(field: Field | undefined, typed: string, next: string | undefined): boolean {
-  if (field?.label !== typed) return false;
-  return field.type !== 'boolean' || isBooleanWord(next);
+function nameOf({ label }: Field): string {
+  return label.slice('--'.length);
 }

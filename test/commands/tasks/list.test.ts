@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import * as v from 'valibot';
-import { deriveName } from '../../../commands/tasks/names.ts';
+import { deriveName } from '../../../commands/tasks/formats/names.ts';
 import { NameSchema } from '../../../registry/names.ts';
 import { parentsFirst } from '../../../system/order.ts';
 import { folderWith, named, namesOf, piped, promptsOf, refused } from './support.ts';

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { codex } from '../../../drivers/codex/driver.ts';
 import { BUILT_IN_PRICES } from '../../../registry/prices.ts';
-import { Tally } from '../../../supervisor/job/stream-state.ts';
+import { StreamState } from '../../../supervisor/job/stream-state.ts';
 
 const THREAD = '01a2ac8e-5830-7152-a915-941c2e286741';
 const STARTED = output({ type: 'thread.started', thread_id: THREAD });
@@ -30,7 +30,7 @@ function recorded(name) {
 function tallyOf(lines, call = {}) {
   const lineage = { profile: { json_schema: null }, parent: null, resumes: null };
   const read = codex.reader({ kind: 'fork', ...lineage, ...call }, {});
-  const tally = new Tally(BUILT_IN_PRICES);
+  const tally = new StreamState(BUILT_IN_PRICES);
   for (const event of lines.flatMap(([text, source]) => read(text, source))) tally.add(event);
   return tally;
 }

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { reader } from '../../../drivers/claude/reader.ts';
 import { BUILT_IN_PRICES } from '../../../registry/prices.ts';
-import { Tally } from '../../../supervisor/job/stream-state.ts';
+import { StreamState } from '../../../supervisor/job/stream-state.ts';
 import { LineSplitter, MAX_LINE_BYTES } from '../../../system/lines.ts';
 import { holds } from '../../support/properties.ts';
 
@@ -34,17 +34,17 @@ function tallyOf(chunks, parentTotalUsd = 0) {
     {},
   );
   const splitter = new LineSplitter();
-  const tally = new Tally(BUILT_IN_PRICES);
+  const state = new StreamState(BUILT_IN_PRICES);
   const lines = [...chunks.flatMap((chunk) => splitter.push(chunk)), ...splitter.flush()];
-  for (const event of lines.flatMap(({ text }) => read(text))) tally.add(event);
-  return tally;
+  for (const event of lines.flatMap(({ text }) => read(text))) state.add(event);
+  return state;
 }
 
-const costOf = (tally) => Number(tally.meter.total().costUsd.toFixed(7));
+const costOf = (state) => Number(state.meter.total().costUsd.toFixed(7));
 
 test("a call's cost is its own, not the session's total", () => {
-  const tally = tallyOf([bytesOf(recorded('fork-hit'))]);
-  assert.deepEqual([costOf(tally), tally.turns, tally.meter.hasUnbilled()], [0.0228571, 2, false]);
+  const state = tallyOf([bytesOf(recorded('fork-hit'))]);
+  assert.deepEqual([costOf(state), state.turns, state.meter.hasUnbilled()], [0.0228571, 2, false]);
 });
 
 test('with an agent that reports only totals, a $1.00 base and forks at $1.10 and $1.20 cost $1.30', () => {
@@ -70,9 +70,9 @@ test('with an agent that reports only totals, a $1.00 base and forks at $1.10 an
 });
 
 test('events that repeat a message id count once, with its final output', () => {
-  const tally = tallyOf([bytesOf(recorded('partial-messages').slice(0, -1))]);
+  const state = tallyOf([bytesOf(recorded('partial-messages').slice(0, -1))]);
   assert.deepEqual(
-    [tally.turns, costOf(tally), tally.meter.total().usage.output_tokens],
+    [state.turns, costOf(state), state.meter.total().usage.output_tokens],
     [1, 0.003082, 10],
   );
 });
@@ -116,8 +116,8 @@ test('no chunking, and no damaged line, changes the answer or the cost', () => {
       lines.splice(at % lines.length, 0, Buffer.concat([Buffer.from(junk), Buffer.from('\n')]));
     const bytes = Buffer.concat(lines);
     const edges = [0, ...cuts.map((cut) => cut % bytes.length).sort((a, b) => a - b)];
-    const tally = tallyOf(edges.map((edge, index) => bytes.subarray(edge, edges[index + 1])));
-    assert.deepEqual([tally.result.answer, costOf(tally)], [answer, 0.0228571]);
+    const state = tallyOf(edges.map((edge, index) => bytes.subarray(edge, edges[index + 1])));
+    assert.deepEqual([state.result.answer, costOf(state)], [answer, 0.0228571]);
   });
 });
 
@@ -151,12 +151,12 @@ test('an endless line is dropped as it comes, and the next one is read', () => {
   );
 });
 
-test('thousands of responses and denials leave the tally small, and its sum right', () => {
+test('thousands of responses and denials leave the state small, and its sum right', () => {
   const usage = { output_tokens: 100 };
   const events = Array.from({ length: 5000 }, (_, index) => [
     { type: 'assistant', message: { id: `m${index}`, model: 'claude-sonnet-5-6', usage } },
     { type: 'system', subtype: 'permission_denied', tool_name: 'Bash' },
   ]);
-  const tally = tallyOf([bytesOf(events.flat())]);
-  assert.deepEqual([tally.turns, costOf(tally), tally.denials.length], [5000, 5, 50]);
+  const state = tallyOf([bytesOf(events.flat())]);
+  assert.deepEqual([state.turns, costOf(state), state.denials.length], [5000, 5, 50]);
 });

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
-import { NameSchema } from '../../registry/names.ts';
-import { digest } from '../../system/digest.ts';
+import { NameSchema } from '../../../registry/names.ts';
+import { digest } from '../../../system/digest.ts';
 
 const MAX_SLUG_LENGTH = 32;
 /** When the slug has every word, only texts that differ in case or punctuation can share it. */
