@@ -5,7 +5,7 @@ import type { Context } from '@temporalio/activity';
 import * as v from 'valibot';
 import { NO_PROGRESS, ProgressSchema } from '../registry/progress.ts';
 import type { Attempts, Beat } from '../registry/remote.ts';
-import { readHeartbeat, readStepRecord } from '../registry/running.ts';
+import { attachStep, readHeartbeat } from '../registry/running.ts';
 import { messageOf, orNull } from '../system/errors.ts';
 import { oneLine } from '../system/text.ts';
 import type { Exchange, Files, Payload } from './exchange.ts';
@@ -137,7 +137,7 @@ export class AttemptActivity {
       activity: this.#trouble ?? heartbeat?.activity ?? 'Starting',
       // Denials quote the agent's commands and files, which belong on the exchange.
       progress: { ...progress, denials: [], host },
-      agent_started_at: readStepRecord(run, job, 'agent')?.started_at ?? null,
+      agent_started_at: attachStep(run, job, 'agent')?.record.started_at ?? null,
       log_bytes: this.#logBytes,
       is_delivered: false,
       problem: null,

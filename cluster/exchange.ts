@@ -1,11 +1,12 @@
 // The git remote through which everything large travels.
-import { execFile } from 'node:child_process';
+
 import { randomUUID } from 'node:crypto';
 import { scrub } from '../drivers/environment.ts';
 import { ForksError } from '../system/errors.ts';
+import { capture } from '../system/programs/capture.ts';
 
-const ANSWER_MS = 10_000;
-const TRANSFER_MS = 10 * 60_000;
+const ANSWER_S = 10;
+const TRANSFER_S = 600;
 const LARGEST_FILE_BYTES = 2 ** 30;
 const NO_HOOKS_OR_UPKEEP = ['core.hooksPath=/dev/null', 'gc.auto=0', 'maintenance.auto=false'];
 const IDENTITY = ['user.name=forks', 'user.email=forks@localhost'];
@@ -35,7 +36,7 @@ export class Exchange {
   }
 
   async list(pattern: string): Promise<string[]> {
-    const listing = await this.#git(['ls-remote', '--', this.#url, pattern], '', ANSWER_MS);
+    const listing = await this.#git(['ls-remote', '--', this.#url, pattern], '', ANSWER_S);
     return listing.toString().match(/refs\/\S+/g) ?? [];
   }
 
@@ -85,24 +86,18 @@ export class Exchange {
     return (await this.#git(args, input)).toString().trim();
   }
 
-  #git(args: string[], input: Buffer | string = '', timeout = TRANSFER_MS): Promise<Buffer> {
+  async #git(args: string[], input: Buffer | string = '', timeoutS = TRANSFER_S): Promise<Buffer> {
     const settings = [...NO_HOOKS_OR_UPKEEP, ...IDENTITY].flatMap((setting) => ['-c', setting]);
-    const limits = { timeout, maxBuffer: LARGEST_FILE_BYTES, windowsHide: true };
-    const options = { cwd: this.#repo, env: this.#env, encoding: 'buffer', ...limits } as const;
-    return new Promise((resolve, reject) => {
-      const child = execFile('git', [...settings, ...args], options, (error, stdout, stderr) => {
-        if (!error) return resolve(stdout);
-        const said = error.killed ? `no answer in ${timeout / 1000} s` : stderr.toString().trim();
-        reject(
-          new ForksError(
-            'exchange_unreachable',
-            `The exchange ${this.#url} cannot be used (git ${args[0]}): ${said || error.message}`,
-            'See that git can push to it from here without asking for anything.',
-          ),
-        );
-      });
-      child.stdin?.on('error', () => {}).end(input);
-    });
+    const { ok, stdout, stderr } = await capture(
+      { file: 'git', args: [...settings, ...args] },
+      { cwd: this.#repo, env: this.#env, input, timeoutS, maxBytes: LARGEST_FILE_BYTES },
+    );
+    if (ok) return stdout;
+    throw new ForksError(
+      'exchange_unreachable',
+      `The exchange ${this.#url} cannot be used (git ${args[0]}): ${stderr.trim()}`,
+      'See that git can push to it from here without asking for anything.',
+    );
   }
 }
 

@@ -20,6 +20,7 @@ import { LONGEST_WAIT_S } from '../supervisor/job/remote.ts';
 import { messageOf, orNull } from '../system/errors.ts';
 import { refresh } from '../system/files.ts';
 import { ForkBranch } from '../workspace/fork-branch.ts';
+import { Git } from '../workspace/git.ts';
 import { saveWork } from '../workspace/save.ts';
 import { Exchange, type Payload } from './exchange.ts';
 import { beforeSending, despiteOutages } from './outages.ts';
@@ -63,7 +64,7 @@ export class Relay {
       log: { attempt: 0, offset: 0 },
     };
     this.#exchange = new Exchange(this.#mirror.cluster.exchange, worktree.repo, env);
-    this.#fork = new ForkBranch(job.run, name, worktree, env);
+    this.#fork = new ForkBranch(job.run, name, worktree, new Git(worktree.repo, env));
   }
 
   /** Sends the job, and returns when it is back. An outage is waited out. */

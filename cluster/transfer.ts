@@ -1,7 +1,9 @@
 // What a job takes from the orchestrator's machine, and what it brings back.
+
 import { closeSync, existsSync, openSync, readFileSync, writeFileSync, writeSync } from 'node:fs';
 import { type Result, ResultSchema } from '../registry/result.ts';
 import type { Job } from '../supervisor/job/job.ts';
+import { promptOf } from '../supervisor/plan/prompts.ts';
 import { parseRecord, serializeRecord } from '../system/records.ts';
 import { withRepoLock } from '../workspace/folders.ts';
 import type { ForkBranch } from '../workspace/fork-branch.ts';
@@ -13,7 +15,7 @@ export function bytesIfPresent(path: string): Buffer | null {
   return existsSync(path) ? readFileSync(path) : null;
 }
 
-export function packTask({ run, id, spec, start, driver }: Job, budgetUsd?: number): Files {
+export function packTask({ run, spec, start, driver }: Job, budgetUsd?: number): Files {
   const { lineage } = start;
   const session = (lineage.resumes ?? lineage.parent)?.id;
   const transcript = session && packTranscript(driver, start.agent_home, session);
@@ -25,7 +27,7 @@ export function packTask({ run, id, spec, start, driver }: Job, budgetUsd?: numb
   };
   return {
     'task.json': serializeRecord(task),
-    'prompt.md': readFileSync(run.jobPath(id, 'prompt.md')),
+    'prompt.md': promptOf(run, spec),
     'prices.json': bytesIfPresent(run.path('prices.json')),
     'note.md': bytesIfPresent(task.note_path),
     transcript: transcript.content,

@@ -1,4 +1,5 @@
 // One attempt on a worker: a run of its own with a single job, under the ordinary supervisor.
+
 import { writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, extname, join } from 'node:path';
@@ -23,6 +24,7 @@ import { terminate } from '../supervisor/terminate.ts';
 import { parseRecord } from '../system/records.ts';
 import { discardWorktree, withRepoLock } from '../workspace/folders.ts';
 import { ForkBranch } from '../workspace/fork-branch.ts';
+import { Git } from '../workspace/git.ts';
 import { type Files, fileOf, type Payload } from './exchange.ts';
 import { forkOf, RemoteTaskSchema } from './protocol.ts';
 import { packTranscript, placeTranscript } from './transcripts.ts';
@@ -104,7 +106,9 @@ export class WorkerAttempt {
     await withLock(run, (locked) => {
       if (this.isQueued()) return;
       writeBase(locked, standInBase(base, profile, billing));
-      enqueue(locked, [{ spec, brief: '', prompt }], () => launchSupervisor(locked, env));
+      enqueue(locked, [{ spec, brief: '', files: { 'prompt.md': prompt } }], () =>
+        launchSupervisor(locked, env),
+      );
     });
   }
 
@@ -169,7 +173,7 @@ export class WorkerAttempt {
   }
 
   #fork(): ForkBranch | null {
-    return ForkBranch.named(this.run, this.#name, this.#worker.env);
+    return ForkBranch.named(this.run, this.#name, new Git(this.#worker.repo, this.#worker.env));
   }
 }
 

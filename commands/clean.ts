@@ -3,6 +3,7 @@ import { flag, nonNegative } from '../registry/fields.ts';
 import { NameSchema } from '../registry/names.ts';
 import { removeOldOutput } from '../registry/old-output.ts';
 import { readSettings } from '../registry/settings.ts';
+import { usageError } from '../system/errors.ts';
 import { MergeWorktree } from '../workspace/merge/merge-worktree.ts';
 import {
   type Kept,
@@ -11,7 +12,7 @@ import {
   RemovedSchema,
   removeFork,
 } from '../workspace/removal.ts';
-import { defineCommand, usageError } from './core/command.ts';
+import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
 import { countOmitted } from './core/size.ts';
 import { allBranches, isCleaned, selectBranch } from './input/select-branch.ts';

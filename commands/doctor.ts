@@ -103,12 +103,12 @@ function agentChecks(driver: Driver, run: Run, context: Context): Promise<Check>
 
   const flags = check(`${driver.name}_flags`, `Upgrade it. ${driver.installHint}`, () => {
     const help = agentHelp(driver, binary, context.env);
-    const missing = driver.neededFlags.filter((flag) => !help.includes(flag));
+    const missing = (driver.help?.neededFlags ?? []).filter((flag) => !help.includes(flag));
     if (missing.length > 0) throw new Error(`It lacks ${missing.join(', ')}.`);
     return 'It has every flag that forks needs.';
   });
   const at = { env: scrub(context.env), cwd: context.cwd };
-  const { args, hint } = driver.login(at);
+  const { args, hint } = driver.login?.(at) ?? { args: null, hint: '' };
   const login = check(`${driver.name}_login`, hint, () => {
     if (args && askAgent(binary, args, context.env) === null)
       throw new Error('It has no credentials.');

@@ -4,12 +4,13 @@ import { flag } from '../registry/fields.ts';
 import type { Marker } from '../registry/markers.ts';
 import { NameSchema } from '../registry/names.ts';
 import { killed } from '../registry/result.ts';
+import { selectBase } from '../registry/select.ts';
 import { readSpec } from '../registry/spec.ts';
+import { usageError } from '../system/errors.ts';
 import { unlessDamaged } from '../system/records.ts';
 import { EndedSchema, endedReply, endJobs, stopKeepingWarm } from './control/ending.ts';
-import { defineCommand, usageError } from './core/command.ts';
+import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
-import { selectBase } from './input/select.ts';
 
 export const expire = defineCommand({
   name: 'expire',

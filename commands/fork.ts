@@ -3,13 +3,15 @@ import { type Base, updateBase } from '../registry/bases.ts';
 import { flag } from '../registry/fields.ts';
 import type { LockedRun } from '../registry/lock.ts';
 import { NameSchema } from '../registry/names.ts';
+import { selectBase } from '../registry/select.ts';
 import { JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
-import { ForkPlan } from '../supervisor/plan/planner.ts';
+import { forkSubmission } from '../supervisor/plan/forks.ts';
+import { Planner } from '../supervisor/plan/planner.ts';
+import { planWorktrees } from '../supervisor/plan/worktrees.ts';
 import { ForksError } from '../system/errors.ts';
 import { defineCommand } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
 import { BRIEF_FLAGS, briefWarnings } from './input/brief.ts';
-import { selectBase } from './input/select.ts';
 import { PreviewSchema, preview } from './launching/fork-preview.ts';
 import { selectTasks } from './launching/fork-selection.ts';
 import {
@@ -21,6 +23,7 @@ import {
 } from './launching/launch.ts';
 import { assertSendable } from './launching/remote.ts';
 import { readTasks, TASK_FLAGS } from './tasks/input.ts';
+import { atRow } from './tasks/task.ts';
 import { baseStatus } from './views/base.ts';
 
 export const fork = defineCommand({
@@ -59,14 +62,24 @@ export const fork = defineCommand({
     const { run } = opened;
     const { tasks, warnings: listWarnings } = await readTasks(input, context);
     const base = forkableBase(opened, input.base);
-    const plan = new ForkPlan(opened, base, input);
-    for (const task of tasks) plan.check(task);
-    await assertSendable(opened, base.profile, plan.settings);
+    const planner = new Planner(opened, { ...base, source: base }, input);
+    // The command's own flags first, so that no row is blamed for them.
+    planner.settingsWith({});
+    for (const task of tasks)
+      atRow(task.where, () => planner.settingsWith(task.settings, task.images));
+    const needsWorktrees = planner.allSettings.some(({ worktree }) => worktree);
+    const worktrees = needsWorktrees ? await planWorktrees(opened, base) : null;
+    await assertSendable(opened, base.profile, planner.allSettings);
     const longest = tasks.reduce((a, b) => (b.prompt.length > a.prompt.length ? b : a));
-    const warnings = [...plan.warnings, ...listWarnings, ...briefWarnings(longest.prompt)];
+    const warnings = [
+      ...planner.warnings,
+      ...(worktrees?.warnings ?? []),
+      ...listWarnings,
+      ...briefWarnings(longest.prompt),
+    ];
     const select = () => selectTasks(run, base.name, tasks, input.redo ?? false);
     if (input.dry_run) {
-      const { mayMissCache } = plan;
+      const { mayMissCache } = planner;
       return { data: preview(opened, base, select(), { mayMissCache, warnings }) };
     }
 
@@ -75,10 +88,10 @@ export const fork = defineCommand({
       submissions() {
         const selection = select();
         skipped = selection.skipped;
-        return selection.due.map((task) => plan.submission(task));
+        return selection.due.map((task) => forkSubmission(planner, worktrees, task));
       },
-      beforeStart() {
-        if (plan.mayMissCache) forgetProof(run, base.name);
+      beforeStart(locked) {
+        if (planner.mayMissCache) forgetProof(locked, base.name);
       },
     });
     return launchReply(opened, specs, input, warnings, skipped);

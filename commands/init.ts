@@ -16,11 +16,11 @@ import {
   SettingsSchema,
   saveSettings,
 } from '../registry/settings.ts';
-import { assertPriced } from '../supervisor/plan/checks.ts';
-import { toForksError } from '../system/errors.ts';
-import { type Context, defineCommand, usageError } from './core/command.ts';
+import { assertOffered, assertPriced } from '../supervisor/plan/checks.ts';
+import { toForksError, usageError } from '../system/errors.ts';
+import { type Context, defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
-import { assertOffered, baseFlagsOf } from './input/base-settings.ts';
+import { baseFlagsOf } from './input/base-settings.ts';
 
 export const init = defineCommand({
   name: 'init',
@@ -77,9 +77,10 @@ function without(settings: GivenSettings, names: string[]): GivenSettings {
 function checkAgent(settings: Settings, given: GivenSettings, context: Context): string[] {
   const driver = driverNamed(settings.driver);
   const cwd = settings.cwd ?? checkoutTop(context.cwd) ?? context.cwd;
-  const warnings = driver.warnings({ env: scrub(context.env), cwd }, settings.model ?? null);
+  const warnings =
+    driver.warnings?.({ env: scrub(context.env), cwd }, settings.model ?? null) ?? [];
   try {
-    assertOffered(driver, locateAgent(driver, settings.binary, context).binary, given, context);
+    assertOffered(driver, locateAgent(driver, settings.binary, context).binary, given, context.env);
     return warnings;
   } catch (error) {
     const { code, message, hint } = toForksError(error);

@@ -3,11 +3,12 @@ import { readBases } from '../registry/bases.ts';
 import { flag } from '../registry/fields.ts';
 import { SelectorSchema } from '../registry/names.ts';
 import { killed } from '../registry/result.ts';
+import { selectJob } from '../registry/select.ts';
+import { usageError } from '../system/errors.ts';
 import { type Ended, EndedSchema, endedReply, endJobs, stopKeepingWarm } from './control/ending.ts';
 import { visitOtherRuns } from './control/everywhere.ts';
-import { defineCommand, usageError } from './core/command.ts';
+import { defineCommand } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
-import { selectJob } from './input/select.ts';
 
 const REQUESTED = killed('requested', null);
 

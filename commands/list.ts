@@ -1,9 +1,10 @@
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
 import { StatusSchema } from '../registry/result.ts';
+import { usageError } from '../system/errors.ts';
 import { Wake } from '../system/wake.ts';
 import { visitOtherRuns } from './control/everywhere.ts';
-import { defineCommand, usageError } from './core/command.ts';
+import { defineCommand } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
 import { byUrgency, withOmittedCount } from './views/attention.ts';
 import { type Filter, type Listing, ListingSchema, listingOf } from './views/listing.ts';

@@ -3,12 +3,13 @@ import { flag, whole } from '../registry/fields.ts';
 import { findUnfinished } from '../registry/markers.ts';
 import { SelectorSchema } from '../registry/names.ts';
 import { StatusSchema } from '../registry/result.ts';
+import { selectJob } from '../registry/select.ts';
+import { usageError } from '../system/errors.ts';
 import { readTail } from '../system/files.ts';
 import { Wake } from '../system/wake.ts';
-import { defineCommand, usageError } from './core/command.ts';
+import { defineCommand } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
 import { EXCERPT_BYTES } from './core/size.ts';
-import { selectJob } from './input/select.ts';
 import { jobView } from './views/job.ts';
 import { LogEntrySchema, readLog } from './views/log.ts';
 

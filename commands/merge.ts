@@ -1,11 +1,11 @@
 import * as v from 'valibot';
-import { flag, positive, text } from '../registry/fields.ts';
+import { flag, flagName, positive, text } from '../registry/fields.ts';
 import { NameSchema } from '../registry/names.ts';
 import { readSettings } from '../registry/settings.ts';
-import { ForksError } from '../system/errors.ts';
+import { ForksError, usageError } from '../system/errors.ts';
 import type { ForkBranch } from '../workspace/fork-branch.ts';
 import type { Git } from '../workspace/git.ts';
-import { Landing } from '../workspace/merge/merger.ts';
+import { MergeQueue } from '../workspace/merge/merge-queue.ts';
 import {
   LandedSchema,
   type LeftOut,
@@ -13,10 +13,11 @@ import {
   type Refusal,
 } from '../workspace/merge/outcome.ts';
 import { TargetBranch } from '../workspace/merge/target.ts';
-import { defineCommand, EXIT, flagName, usageError } from './core/command.ts';
+import { defineCommand, EXIT } from './core/command.ts';
 import { type OpenRun, openRun, quoteForShell } from './core/open-run.ts';
 import { ByteBudget, clipBytes, countOmitted, EXCERPT_BYTES } from './core/size.ts';
 import { allBranches, isCleaned, selectBranch, withParents } from './input/select-branch.ts';
+import { mend } from './launching/resolve.ts';
 
 export const merge = defineCommand({
   name: 'merge',
@@ -33,7 +34,7 @@ export const merge = defineCommand({
     into: v.optional(text('The branch, made from HEAD if it is new (default: the current one)')),
     check: v.optional(text('Command that must pass after each fork, or that fork is left out')),
     setup: v.optional(text("Command to run before each check (default: the fork's own)")),
-    max_minutes: v.optional(positive('Deadline for one setup and check')),
+    max_minutes: v.optional(positive('Deadline for one setup and check, and for each git command')),
     resolve: v.optional(flag('Have a fork that conflicts or fails the check mend that, and retry')),
   },
   output: v.object({
@@ -61,21 +62,22 @@ export const merge = defineCommand({
       ? allBranches(opened)
       : names.map((name) => selectBranch(opened, name, 'whole'));
     const settings = readSettings(opened.run, { check, max_minutes });
-    const idle = (['setup', 'max_minutes'] as const).find((key) => input[key] !== undefined);
-    if (idle && settings.check === undefined) {
-      throw usageError('merge', `${flagName(idle)} needs --check: without one, nothing runs.`);
+    if (input.setup !== undefined && settings.check === undefined) {
+      throw usageError('merge', '--setup needs --check: without one, nothing runs.');
     }
-    const target = await TargetBranch.open(repositoryOf(chosen, opened), input.into, context);
-    const landing = new Landing(opened, target, {
+    const repo = repositoryOf(chosen, opened).limited({ timeoutS: settings.max_minutes * 60 });
+    const target = await TargetBranch.open(repo, input.into, context.cwd);
+    const queue = new MergeQueue(opened, target, {
       check: settings.check,
       setup: input.setup,
       maxMinutes: settings.max_minutes,
       spare: settings.spare,
-      resolve,
+      mend: resolve ? (mending) => mend(opened, mending) : undefined,
+      progress: context.progress,
     });
-    await landing.landAll(withParents(chosen.filter((fork) => !(all && isCleaned(fork)))));
+    await queue.landAll(withParents(chosen.filter((fork) => !(all && isCleaned(fork)))));
 
-    const outcomes = [...landing.outcomes.values()];
+    const outcomes = [...queue.outcomes.values()];
     const refusals = outcomes.filter((outcome) => outcome.kind === 'left_out');
     const isSkipped = ({ reason }: Refusal) => all && ['not_ok', 'unfinished'].includes(reason);
     const failures = refusals.filter((refusal) => !isSkipped(refusal));
@@ -90,7 +92,7 @@ export const merge = defineCommand({
         .filter(({ kind }) => kind === 'already_merged')
         .map(({ name }) => name),
     };
-    const { warnings, ...fitted } = opened.budget().share({ ...lists, warnings: landing.warnings });
+    const { warnings, ...fitted } = opened.budget().share({ ...lists, warnings: queue.warnings });
     return {
       exitCode: failures.length > 0 ? EXIT.failed : EXIT.done,
       data: {

@@ -10,15 +10,13 @@ import { NameSchema } from '../registry/names.ts';
 import { markOpen } from '../registry/open-sessions.ts';
 import type { Run } from '../registry/run.ts';
 import { readStart } from '../registry/running.ts';
+import { selectName } from '../registry/select.ts';
 import type { Profile } from '../registry/session.ts';
-import { assertRunnable } from '../supervisor/plan/checks.ts';
-import { continuationOf } from '../supervisor/plan/continuation.ts';
+import { assertRunnable, existingFolder } from '../supervisor/plan/checks.ts';
+import { continuationOf, finishedFork } from '../supervisor/plan/continuation.ts';
 import { ForksError } from '../system/errors.ts';
-import { finishedFork } from './continue.ts';
 import { defineCommand, EXIT } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
-import { existingFolder } from './input/base-settings.ts';
-import { selectName } from './input/select.ts';
 
 interface OpenableSession {
   profile: Profile;
@@ -44,11 +42,14 @@ export const open = defineCommand({
     const { target, close } = await withLock(run, (locked) => {
       const found = baseSession(locked, name) ?? forkSession(locked, name);
       assertRunnable(found.profile, name);
+      const driver = driverNamed(found.profile.driver);
+      if (!driver.interactiveArgs)
+        throw noSession(name, `${driver.title} has no interface to open.`);
       return { target: found, close: found.isBase ? () => {} : markOpen(locked, name) };
     });
 
     const { profile, sessionId, cwd, isBase } = target;
-    const args = driverNamed(profile.driver).interactiveArgs(profile, sessionId, isBase);
+    const args = driverNamed(profile.driver).interactiveArgs?.(profile, sessionId, isBase) ?? [];
     // Ctrl-C is for the agent. If it ended us, the fork would count as closed while it is open.
     const ignore = () => {};
     process.on('SIGINT', ignore);
@@ -72,7 +73,7 @@ function baseSession(run: Run, name: string): OpenableSession | null {
 
 function forkSession(run: Run, name: string): OpenableSession {
   const spec = finishedFork(run, name);
-  const { lineage } = continuationOf(run, spec, '');
+  const { lineage } = continuationOf(run, spec).spec;
   if (!lineage?.resumes) throw noSession(name, `Use \`forks continue ${name}\`.`);
   const cwd = readStart(run, spec.job)?.cwd ?? spec.worktree?.path ?? lineage.profile.cwd;
   if (spec.worktree && !existsSync(spec.worktree.path)) {

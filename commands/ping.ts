@@ -5,19 +5,19 @@ import { readHolds } from '../registry/holds.ts';
 import { withLock } from '../registry/lock.ts';
 import { NameSchema } from '../registry/names.ts';
 import { NOBODY } from '../registry/owners.ts';
+import { selectBase } from '../registry/select.ts';
 import { readSettings } from '../registry/settings.ts';
 import { isUpkeep } from '../registry/spec.ts';
 import { billingFor } from '../supervisor/bases/billing.ts';
 import { retrainReasons } from '../supervisor/bases/drift.ts';
-import { upkeepJob } from '../supervisor/bases/upkeep.ts';
 import { warmthOf, warmUntil } from '../supervisor/bases/warmth.ts';
 import { launchSupervisor } from '../supervisor/detach.ts';
 import { assertAffordable, assertRunnable } from '../supervisor/plan/checks.ts';
+import { upkeepJob } from '../supervisor/plan/follow-ups.ts';
 import { stopsUpkeep } from '../supervisor/queue/held.ts';
 import { isoTime } from '../system/records.ts';
 import { defineCommand } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
-import { selectBase } from './input/select.ts';
 import { launch } from './launching/launch.ts';
 import { baseStatus } from './views/base.ts';
 import { ShortJobSchema } from './views/job.ts';
@@ -67,7 +67,7 @@ export const ping = defineCommand({
           if (decision.action === 'skipped') return [];
           assertRunnable(base.profile, base.name);
           assertAffordable(run, settings, base.profile);
-          return upkeepJob(run, base, decision.action, billingFor(base.profile, context.env));
+          return upkeepJob(base, decision.action, billingFor(base.profile, context.env));
         }),
     });
     const scope = namedJobs(

@@ -3,13 +3,13 @@ import { positive } from '../registry/fields.ts';
 import { findUnfinished } from '../registry/markers.ts';
 import { nameOf, SelectorSchema } from '../registry/names.ts';
 import { readDeadline, readHeartbeat, writeDeadline } from '../registry/running.ts';
+import { selectJob } from '../registry/select.ts';
 import { readSpec } from '../registry/spec.ts';
 import { ageNow } from '../supervisor/job/poll-schedule.ts';
 import { ForksError } from '../system/errors.ts';
 import { isoTime } from '../system/records.ts';
 import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
-import { selectJob } from './input/select.ts';
 import { assertLocal } from './launching/remote.ts';
 
 export const renew = defineCommand({

@@ -1,9 +1,9 @@
 import * as v from 'valibot';
 import { SelectorSchema } from '../registry/names.ts';
+import { selectJob } from '../registry/select.ts';
 import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
 import { ByteBudget, clipBytes, EXCERPT_BYTES, jsonBytes } from './core/size.ts';
-import { selectJob } from './input/select.ts';
 import { JobSchema, type JobView, jobView } from './views/job.ts';
 
 export const show = defineCommand({

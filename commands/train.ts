@@ -1,33 +1,27 @@
 import * as v from 'valibot';
 import { driverNamed } from '../drivers/catalog.ts';
 import { scrub } from '../drivers/environment.ts';
-import { type Base, NOT_TRAINED, readBase, writeBase } from '../registry/bases.ts';
-import { flag, positive } from '../registry/fields.ts';
-import { jobId, NameSchema } from '../registry/names.ts';
-import { BASE_FLAGS, JOB_FLAGS, jobSettingsOf, readSettings } from '../registry/settings.ts';
-import { countJobs } from '../registry/spec.ts';
-import { billingFor } from '../supervisor/bases/billing.ts';
-import {
-  assertAffordable,
-  assertRunnable,
-  baseDrifted,
-  driftFor,
-} from '../supervisor/plan/checks.ts';
+import { type Base, readBase } from '../registry/bases.ts';
+import { checkoutTop } from '../registry/checkout.ts';
+import { flag, flagName, positive } from '../registry/fields.ts';
+import { NameSchema } from '../registry/names.ts';
+import { existingName, nameTaken, selectBase } from '../registry/select.ts';
+import { BASE_FLAGS, JOB_FLAGS, mergeSettings, readSettings } from '../registry/settings.ts';
 import {
   freshTraining,
   layeredTraining,
+  planTraining,
   rebaseTraining,
   savedBrief,
+  sourceOf,
   type Training,
 } from '../supervisor/plan/training.ts';
-import { ForksError } from '../system/errors.ts';
-import { Git } from '../workspace/git.ts';
-import { defineCommand, flagName, usageError } from './core/command.ts';
+import { ForksError, usageError } from '../system/errors.ts';
+import { defineCommand } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
-import { assertOffered, assertSupported, baseFlagsOf } from './input/base-settings.ts';
+import { baseFlagsOf, profileOf } from './input/base-settings.ts';
 import { BRIEF_FLAGS, briefWarnings, readBrief, readBriefIfGiven } from './input/brief.ts';
 import { IMAGE_FLAG, imagePaths } from './input/images.ts';
-import { existingName, nameTaken, selectBase } from './input/select.ts';
 import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
 import { baseStatus } from './views/base.ts';
 
@@ -62,19 +56,12 @@ export const train = defineCommand({
 
   async run(input, context) {
     const opened = await openRun(input, context);
-    const { run } = opened;
     const earlier = claimableBase(opened, input);
-    const training = await planTraining(opened, input, earlier);
+    const training = await chooseTraining(opened, input, earlier);
     if (!training) return launchReply(opened, [], input, ['Nothing has changed since training.']);
 
-    const { profile, lineage, brief, prompt } = training;
+    const { profile, brief } = training;
     const name = earlier?.name ?? input.base;
-    const settings = {
-      ...readSettings(run, input),
-      ...FOR_FORKS_ONLY,
-      permission_mode: input.permission_mode,
-    };
-    const images = imagePaths(input.image, context);
     const driver = driverNamed(profile.driver);
     if (earlier?.head && earlier.profile.driver !== driver.name) {
       throw usageError(
@@ -82,66 +69,28 @@ export const train = defineCommand({
         `${name} is a ${earlier.profile.driver} base. Train the other agent under a new name.`,
       );
     }
-    assertRunnable(profile, name);
-    assertSupported(driver, { ...jobSettingsOf(settings), image: images });
-    assertOffered(
-      driver,
-      profile.binary,
-      { ...settings, effort: lineage?.parent === null ? settings.effort : undefined },
-      context,
-    );
-    assertAffordable(run, settings, profile);
-
-    const billing = billingFor(profile, context.env);
-    const commit = new Git(profile.cwd, context.env).head();
-    const briefJob = jobId(name, countJobs(run, name) + 1);
-    const provenance = training.origin
-      ? { ...training.origin, brief_job: briefJob }
-      : selectBase(run, name).provenance;
-    const spec = {
+    const plan = planTraining(opened, training, {
       name,
-      base: name,
-      kind: 'train',
-      driver: driver.name,
-      billing,
-      lineage,
-      settings: jobSettingsOf(settings),
-      images,
-      training: { provenance, commit, keep_warm_minutes: input.keep_warm_minutes ?? 0 },
-      forced: input.force ?? false,
-      head_at_launch: commit,
-    } as const;
-
+      flags: input,
+      images: imagePaths(input.image, context),
+      keepWarmMinutes: input.keep_warm_minutes ?? 0,
+    });
     const specs = await launch(opened, {
       submissions() {
         claimableBase(opened, input);
-        return [{ spec, brief, prompt }];
+        return [plan.submission];
       },
-      beforeStart() {
-        // A trained base keeps its head, and all that goes with it, until this training succeeds.
-        const current = readBase(run, name);
-        const untrained = { name, profile, billing, provenance, ...NOT_TRAINED };
-        writeBase(
-          run,
-          current?.head
-            ? { ...current, pending: { profile, billing, provenance }, expired: false }
-            : untrained,
-        );
-      },
+      beforeStart: plan.beforeStart,
     });
-    const warnings = driver.warnings({ env: scrub(context.env), cwd: profile.cwd }, profile.model);
-    return launchReply(opened, specs, input, [...warnings, ...briefWarnings(brief)]);
+    const warnings =
+      driver.warnings?.({ env: scrub(context.env), cwd: profile.cwd }, profile.model) ?? [];
+    return launchReply(opened, specs, input, [
+      ...plan.warnings,
+      ...warnings,
+      ...briefWarnings(brief),
+    ]);
   },
 });
-
-/** What `init` saves for forks does not apply to training, and neither does a saved mode. */
-const FOR_FORKS_ONLY = {
-  remote: undefined,
-  worktree: undefined,
-  setup: undefined,
-  check: undefined,
-  retries: 0,
-};
 
 /** The base that this command trains again, or null if the name is free. Anything else is refused. */
 function claimableBase({ run, entries }: OpenRun, input: Input): Base | null {
@@ -163,40 +112,37 @@ function claimableBase({ run, entries }: OpenRun, input: Input): Base | null {
   throw nameTaken(taken ?? input.base, `Choose another${advice}.`);
 }
 
-async function planTraining(
+async function chooseTraining(
   opened: OpenRun,
   input: Input,
   earlier: Base | null,
 ): Promise<Training | null> {
   const { run, context } = opened;
-  const flags = baseFlagsOf(input, context);
-  const [fixedFlag] = Object.keys(flags);
+  const repeated = input.retrain ? earlier : null;
+  const from = input.from ?? (repeated ? sourceOf(run, repeated) : undefined);
+  const given = baseFlagsOf(input, context);
+  const [fixedFlag] = Object.keys(given);
   if (input.rebase && (input.retrain || input.from)) {
     throw usageError('train', '--rebase goes with neither --retrain nor --from.');
   }
-  if (fixedFlag && (input.rebase || input.from)) {
+  if (fixedFlag && (input.rebase || from)) {
     throw usageError(
       'train',
       `${flagName(fixedFlag)} is fixed by the session that this training builds on.`,
     );
   }
 
-  const assertNoDrift = (base: Base) => {
-    const drift = driftFor(base, jobSettingsOf(readSettings(run, input)), context.env);
-    if (drift.length > 0 && !input.force) throw baseDrifted(base.name, drift);
-  };
   if (earlier && input.rebase) {
-    assertNoDrift(earlier);
     return rebaseTraining(opened, earlier, await readBriefIfGiven(input, context));
   }
-  const repeated = input.retrain ? earlier : null;
   const brief = repeated
     ? ((await readBriefIfGiven(input, context)) ?? savedBrief(run, repeated))
     : await readBrief(input, context);
-  if (input.from) {
-    const { source, training } = layeredTraining(opened, input.from, brief);
-    assertNoDrift(source);
-    return training;
-  }
-  return freshTraining(opened, { flags, settings: input, brief }, repeated);
+  if (from) return layeredTraining(opened, from, brief);
+
+  const driver = repeated?.head ? repeated.profile.driver : undefined;
+  const flags = mergeSettings({ driver }, repeated?.provenance.flags ?? {}, given);
+  const cwd = repeated?.profile.cwd ?? checkoutTop(context.cwd) ?? context.cwd;
+  const profile = profileOf(readSettings(run, input, flags), cwd, context);
+  return freshTraining(opened, profile, { flags }, brief);
 }

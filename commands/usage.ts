@@ -10,7 +10,8 @@ import {
 import type { Run } from '../registry/run.ts';
 import { readSettings } from '../registry/settings.ts';
 import { liveUsd } from '../registry/spend.ts';
-import { defineCommand, usageError } from './core/command.ts';
+import { usageError } from '../system/errors.ts';
+import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
 import { ByteBudget } from './core/size.ts';
 import { bookedJobs, CostReportSchema, costReport, GROUPINGS } from './views/cost-report.ts';

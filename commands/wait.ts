@@ -1,10 +1,11 @@
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
 import { SelectorSchema } from '../registry/names.ts';
+import { selectJob, selectName } from '../registry/select.ts';
 import { readSavedSettings } from '../registry/settings.ts';
-import { defineCommand, usageError } from './core/command.ts';
+import { usageError } from '../system/errors.ts';
+import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
-import { selectJob, selectName } from './input/select.ts';
 import { WaitReplySchema } from './waiting/collect.ts';
 import { namedJobs, wholeRun } from './waiting/scope.ts';
 import { TIMEOUT_FLAG, waitFor } from './waiting/wait-for.ts';

@@ -41,7 +41,7 @@ export const where = defineCommand({
       env: scrub(context.env),
       cwd: settings.cwd ?? checkoutTop(context.cwd) ?? context.cwd,
     };
-    const warnings = driver.warnings(at, settings.model ?? null);
+    const warnings = driver.warnings?.(at, settings.model ?? null) ?? [];
     if (version === null) warnings.push(`${binary} gave no version. Is it ${driver.title}?`);
 
     const names = Object.keys(context.env).sort();

@@ -13,7 +13,8 @@ export const ProvenanceSchema = v.object({
   fingerprint: v.record(v.string(), v.string()),
   agent_version: v.nullable(v.string()),
   binary_stamp: v.nullable(v.string()),
-  /** What `--retrain` repeats: the job with the brief, and the flags that it was given. */
+  /** The recipe that `--retrain` repeats: the base or fork that it is a layer on, its brief and flags. */
+  source: v.optional(v.string()),
   brief_job: v.string(),
   flags: v.object(BASE_FLAGS),
 });

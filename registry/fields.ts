@@ -45,3 +45,7 @@ export function whole(minimum: number, description: string) {
     v.description(description),
   );
 }
+
+export function flagName(field: string): string {
+  return `--${field.replaceAll('_', '-')}`;
+}

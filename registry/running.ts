@@ -2,6 +2,7 @@ import * as v from 'valibot';
 import { orNull } from '../system/errors.ts';
 import { refresh, statIfPresent } from '../system/files.ts';
 import { IdentitySchema } from '../system/processes/platform.ts';
+import { Step } from '../system/programs/step.ts';
 import {
   createRecord,
   isoTime,
@@ -39,28 +40,19 @@ export function writeStart(run: Run, job: string, start: Start): void {
   writeRecord(run.jobPath(job, 'start.json'), start);
 }
 
-export const STEP_NAMES = ['setup', 'prepare', 'agent', 'check', 'on_done'] as const;
+export const STEP_NAMES = [
+  'checkout',
+  'setup',
+  'prepare',
+  'agent',
+  'save',
+  'check',
+  'on_done',
+] as const;
 export type StepName = (typeof STEP_NAMES)[number];
 
-/** One supervised program of a job. It is written before the program may begin. */
-const StepRecordSchema = v.object({
-  started_at: TimeSchema,
-  /** The boot and pid namespace in which the identities hold. */
-  scope: v.string(),
-  wrapper: IdentitySchema,
-  /** A number that every process of the step inherits. */
-  tag: v.string(),
-  /** What the driver had to say about how it runs the program. */
-  warnings: v.array(v.string()),
-});
-export type StepRecord = v.InferOutput<typeof StepRecordSchema>;
-
-export function readStepRecord(run: Run, job: string, step: StepName): StepRecord | null {
-  return readRecord(run.jobPath(job, `${step}.json`), StepRecordSchema);
-}
-
-export function writeStepRecord(run: Run, job: string, step: StepName, record: StepRecord): void {
-  writeRecord(run.jobPath(job, `${step}.json`), record);
+export function attachStep(run: Run, job: string, name: StepName): Step | null {
+  return Step.attach(run.jobPath(job, name));
 }
 
 export const ApprovalSchema = v.object({

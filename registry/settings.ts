@@ -117,14 +117,21 @@ export function saveSettings(run: LockedRun, settings: GivenSettings): void {
   writeRecord(run.path('config.json'), { settings });
 }
 
-/** The defaults, overridden by the run's saved settings and then by each layer in turn. */
+/** The defaults, merged with the run's saved settings and then with each layer in turn. */
 export function readSettings(run: Run, ...layers: GivenSettings[]): Settings {
   return v.parse(SettingsSchema, mergeSettings(readSavedSettings(run), ...layers));
 }
 
+/** A later value replaces an earlier one, but these lists add: no layer can lift a denial. */
+const ADDED_LISTS = ['allowed_tools', 'disallowed_tools', 'spare'] as const;
+
 export function mergeSettings(...layers: GivenSettings[]): GivenSettings {
   const given = layers.flatMap(Object.entries).filter(([, value]) => value !== undefined);
-  return v.parse(GivenSettingsSchema, Object.fromEntries(given));
+  const merged = v.parse(GivenSettingsSchema, Object.fromEntries(given));
+  for (const key of ADDED_LISTS) {
+    merged[key] &&= [...new Set(layers.flatMap((layer) => layer[key] ?? []))];
+  }
+  return merged;
 }
 
 export function jobSettingsOf(settings: GivenSettings): JobSettings {

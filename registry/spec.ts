@@ -60,8 +60,15 @@ export const SpecSchema = v.object({
   ),
   retry: v.nullable(v.object({ of: v.string(), attempt: v.number(), not_before: TimeSchema })),
   worktree: v.nullable(WorktreeSchema),
-  /** The forks that must end `ok` first. */
+  /** The forks that must have ended first. */
   after: v.array(v.string()),
+  /** Of those, the ones that must be `ok`, and the ones whose branches it starts from. Absent, all. */
+  needs_ok: v.optional(v.array(v.string())),
+  starts_from: v.optional(v.array(v.string())),
+  /** Its setup runs even in a worktree that has had one. */
+  runs_setup: v.optional(v.boolean()),
+  /** The commit that `merge --resolve` has it bring into the worktree. */
+  catch_up: v.optional(v.string()),
   images: v.array(v.string()),
   /** The caller's folder, where `on_done` runs. */
   launched_from: v.nullable(v.string()),
@@ -87,6 +94,11 @@ export function countJobs(run: Run, name: string): number {
   return count;
 }
 
+/** The ids of a name's jobs, oldest first. */
+export function jobsOf(run: Run, name: string): string[] {
+  return Array.from({ length: countJobs(run, name) }, (_, index) => jobId(name, index + 1));
+}
+
 /** The job that a bare name selects: its latest, upkeep aside. */
 export function latestSpec(run: Run, name: string): Spec | null {
   for (let number = countJobs(run, name); number > 0; number--) {
@@ -97,13 +109,12 @@ export function latestSpec(run: Run, name: string): Spec | null {
 }
 
 /** Writes a job's folder out of sight, so that it can appear whole or not at all. */
-export function stageJob(run: LockedRun, spec: Spec, texts: { brief: string; prompt: string }) {
+export function stageJob(run: LockedRun, spec: Spec, files: Record<string, string>) {
   const staged = run.path('staging', nameKey(spec.job));
   const discard = () => rmSync(staged, { recursive: true, force: true });
   try {
     mkdirSync(staged, { recursive: true });
-    writeFileSync(join(staged, 'brief.md'), texts.brief);
-    writeFileSync(join(staged, 'prompt.md'), texts.prompt);
+    for (const [name, text] of Object.entries(files)) writeFileSync(join(staged, name), text);
     writeFileSync(join(staged, 'spec.json'), serializeRecord(spec));
   } catch (error) {
     discard();

@@ -16,7 +16,7 @@ const WorkSchema = v.object({
   last_tip: v.nullable(v.string()),
   /** Other branches that its agent worked on, as it left them. Work there is not merged work. */
   borrowed: v.optional(v.array(v.object({ branch: v.string(), commit: v.string() })), []),
-  /** The commit that `merge --resolve` has a job bring into the worktree. */
+  /** Where release 0.1 kept what is now a spec's `catch_up`. */
   catch_up: v.nullable(v.object({ job: v.string(), commit: v.string() })),
 });
 export type Work = v.InferOutput<typeof WorkSchema>;

@@ -58,7 +58,7 @@ export async function recover(
 async function settle(run: Run, marker: Marker, env: NodeJS.ProcessEnv): Promise<boolean> {
   const { job } = marker;
   if (isOutOfSight(run, job)) return false;
-  for (const step of stepsOf(run, job)) {
+  for (const { step } of stepsOf(run, job)) {
     if (await step.isRunning()) return false;
   }
   if (!(await withLock(run, (locked) => claim(locked, marker)))) return false;

@@ -12,9 +12,9 @@ import { isRemote, isUpkeep } from '../registry/spec.ts';
 import { spentUsd } from '../registry/spend.ts';
 import { isoTime, unlessDamaged } from '../system/records.ts';
 import { findAbandonedWork, isEmpty, needsKeeper, takeOver } from './adopt.ts';
-import { upkeepJob } from './bases/upkeep.ts';
 import { runBudgetEnding } from './job/budget.ts';
 import { isNearlyOrphaned, isOrphaned } from './job/watchdog.ts';
+import { upkeepJob } from './plan/follow-ups.ts';
 import { enqueue } from './plan/submit.ts';
 import { type Action, planQueue } from './queue/admission.ts';
 import { type Entry, EntryReader } from './queue/entries.ts';
@@ -151,7 +151,7 @@ export class Scheduler {
 
   #carryOut(run: LockedRun, action: Action): void {
     if (action.type === 'upkeep') {
-      enqueue(run, [upkeepJob(run, action.base, action.kind, action.billing)], self);
+      enqueue(run, [upkeepJob(action.base, action.kind, action.billing)], self);
     } else if (action.type === 'end') {
       commit(run, action.entry, unstartedOutcome(action.ending));
     } else if (hasResult(run, action.entry.job)) {

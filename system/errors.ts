@@ -1,3 +1,5 @@
+import { debug } from './debug.ts';
+
 /** A failure that a user can act on. `code` is stable, and `hint` says what to do. */
 export class ForksError extends Error {
   readonly code: string;
@@ -26,6 +28,7 @@ export function toForksError(error: unknown): ForksError {
   if (error instanceof ForksError) return error;
   const known = SYSTEM_ERRORS[systemCode(error) ?? ''];
   if (known) return new ForksError(known.code, messageOf(error), known.hint);
+  debug(String(error instanceof Error ? error.stack : error));
   return new ForksError(
     'internal',
     messageOf(error),
@@ -51,4 +54,8 @@ export function orNull<T>(work: () => T): T | null {
   } catch {
     return null;
   }
+}
+
+export function usageError(command: string, message: string): ForksError {
+  return new ForksError('bad_usage', message, `See \`forks ${command} --help\`.`);
 }

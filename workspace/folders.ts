@@ -9,8 +9,9 @@ import type { Git } from './git.ts';
 export const FORK_BRANCHES = 'forks/';
 
 const STALE_LOCK_MS = 5000;
-/** About five minutes: the holder may be deleting a large folder. */
-const LOCK_RETRIES = { retries: 1500, minTimeout: 10, maxTimeout: 200, randomize: true };
+/** The holder may be deleting a large folder. */
+const LOCK_PATIENCE_MS = 5 * 60_000;
+const LOCK_PAUSE_MS = 40;
 const ADD_ATTEMPTS = 4;
 const ADD_PAUSE_MS = 200;
 
@@ -19,23 +20,32 @@ const ADD_PAUSE_MS = 200;
  * repository take turns. The lock can be lost, so a section must also be harmless without it.
  */
 export async function withRepoLock<T>(repo: Git, section: () => Promise<T>): Promise<T> {
-  const { lock } = await import('proper-lockfile');
-  const common = (await repo.run('rev-parse', '--git-common-dir')).trimEnd();
-  const path = resolve(repo.cwd, common, 'forks');
-  const options = { realpath: false, stale: STALE_LOCK_MS, retries: LOCK_RETRIES };
-  const release = await lock(path, { ...options, onCompromised() {} }).catch((error: unknown) => {
-    if (systemCode(error) !== 'ELOCKED') throw error;
-    throw new ForksError(
-      'lock_timeout',
-      `Another forks process holds ${path}.lock and does not release it.`,
-      'Let it finish, then run the command again.',
-    );
-  });
+  const release = await lockRepo(repo);
   try {
     return await section();
   } finally {
     await release().catch(() => {});
   }
+}
+
+async function lockRepo(repo: Git): Promise<() => Promise<void>> {
+  const { lock } = await import('proper-lockfile');
+  const common = (await repo.run('rev-parse', '--git-common-dir')).trimEnd();
+  const path = resolve(repo.cwd, common, 'forks');
+  for (const deadline = performance.now() + LOCK_PATIENCE_MS; performance.now() < deadline; ) {
+    try {
+      return await lock(path, { realpath: false, stale: STALE_LOCK_MS, onCompromised() {} });
+    } catch (error) {
+      if (systemCode(error) !== 'ELOCKED') throw error;
+    }
+    await sleep(LOCK_PAUSE_MS * (0.5 + Math.random()));
+    repo.limits.signal?.throwIfAborted();
+  }
+  throw new ForksError(
+    'lock_timeout',
+    `Another forks process holds ${path}.lock and does not release it.`,
+    'Let it finish, then run the command again.',
+  );
 }
 
 /** Puts a worktree with a detached HEAD at `path`, in place of whatever is there. */
@@ -49,7 +59,7 @@ export async function addWorktree(repo: Git, path: string, commit: string): Prom
       });
       break;
     } catch (error) {
-      if (attempt === ADD_ATTEMPTS) throw error;
+      if (attempt === ADD_ATTEMPTS || repo.limits.signal?.aborted) throw error;
       await sleep(ADD_PAUSE_MS * attempt);
     }
   }

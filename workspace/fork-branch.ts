@@ -2,10 +2,11 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { jobId, nameKey } from '../registry/names.ts';
 import type { Run } from '../registry/run.ts';
-import { countJobs, latestSpec, readSpec, type Worktree } from '../registry/spec.ts';
+import type { Spec } from '../registry/spec.ts';
+import { jobsOf, latestSpec, readSpec, type Worktree } from '../registry/spec.ts';
 import { readWork, updateWork, type Work } from '../registry/work.ts';
 import { listFolder } from '../system/files.ts';
-import { Git } from './git.ts';
+import type { Git } from './git.ts';
 
 /** The branch and worktree of one fork, whether or not they exist just now. */
 export class ForkBranch {
@@ -16,21 +17,20 @@ export class ForkBranch {
   readonly repo: Git;
   /** Git in the fork's worktree. */
   readonly git: Git;
-  readonly #env: NodeJS.ProcessEnv;
 
-  constructor(run: Run, name: string, worktree: Worktree, env: NodeJS.ProcessEnv) {
+  /** @param git Lends its environment and limits. */
+  constructor(run: Run, name: string, worktree: Worktree, git: Git) {
     this.run = run;
     this.name = name;
     this.worktree = worktree;
-    this.repo = new Git(worktree.repo, env);
+    this.repo = git.at(worktree.repo);
     this.git = this.repo.inWorktree(worktree.path);
-    this.#env = env;
   }
 
   /** Null for a base, and for a fork without a worktree. */
-  static named(run: Run, name: string, env: NodeJS.ProcessEnv): ForkBranch | null {
+  static named(run: Run, name: string, git: Git): ForkBranch | null {
     const spec = latestSpec(run, name);
-    return spec?.worktree ? new ForkBranch(run, spec.name, spec.worktree, env) : null;
+    return spec?.worktree ? new ForkBranch(run, spec.name, spec.worktree, git) : null;
   }
 
   work(): Work | null {
@@ -39,6 +39,19 @@ export class ForkBranch {
 
   record(change: Partial<Work>): Work {
     return updateWork(this.run, this.name, change);
+  }
+
+  /** The commit that `merge --resolve` asked this job, or the job that it retries, to bring in. */
+  catchUpOf({ job, retry, catch_up }: Spec): string | undefined {
+    const asked = jobId(this.name, Number(job.split('.')[1]) - (retry?.attempt ?? 0));
+    const earlier = this.work()?.catch_up;
+    return catch_up ?? (earlier?.job === asked ? earlier.commit : undefined);
+  }
+
+  /** Whether its latest job is a call of `--resolve`, or a retry of one. */
+  wasAskedToMend(): boolean {
+    const spec = latestSpec(this.run, this.name);
+    return spec !== null && this.catchUpOf(spec) !== undefined;
   }
 
   /** Whether its folder is there, and was made whole. */
@@ -86,13 +99,13 @@ export class ForkBranch {
     return entries.flatMap((entry) => entry.match(/^160000 [^\t]*\t(.*)/s)?.[1] ?? []);
   }
 
-  /** The nearest worktree forks that it comes after. */
+  /** The nearest worktree forks whose branches it starts from. */
   parents(): ForkBranch[] {
     const parents: ForkBranch[] = [];
-    const names = new Set(namesAfter(this.run, this.name));
+    const names = new Set(startsFrom(this.run, this.name));
     for (const name of names) {
-      const parent = ForkBranch.named(this.run, name, this.#env);
-      if (!parent) for (const earlier of namesAfter(this.run, name)) names.add(earlier);
+      const parent = ForkBranch.named(this.run, name, this.repo);
+      if (!parent) for (const earlier of startsFrom(this.run, name)) names.add(earlier);
       else if (parent.worktree.repo === this.worktree.repo) parents.push(parent);
     }
     return parents;
@@ -100,8 +113,9 @@ export class ForkBranch {
 }
 
 /** A retry or a `continue` waits for nothing, so every job of the name is asked. */
-function namesAfter(run: Run, name: string): string[] {
-  return Array.from({ length: countJobs(run, name) }, (_, index) => jobId(name, index + 1))
-    .flatMap((job) => readSpec(run, job)?.after ?? [])
+function startsFrom(run: Run, name: string): string[] {
+  return jobsOf(run, name)
+    .flatMap((job) => readSpec(run, job) ?? [])
+    .flatMap((spec) => spec.starts_from ?? spec.after)
     .map(nameKey);
 }

@@ -1,12 +1,14 @@
-import { spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
 import { realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { scrub } from '../drivers/environment.ts';
 import { plainHead } from '../registry/checkout.ts';
-import { ForksError, messageOf, orNull } from '../system/errors.ts';
+import { ForksError, orNull } from '../system/errors.ts';
+import type { Capture } from '../system/programs/capture.ts';
+import { askProgram, capture } from '../system/programs/capture.ts';
 
-const MAX_OUTPUT_BYTES = 1 << 28;
+/** For git work outside a job, which has a deadline of its own. A large checkout takes long. */
+export const GIT_TIMEOUT_S = 3600;
+const QUESTION_TIMEOUT_S = 60;
 
 /** Our own commits and checkouts must not wait for a passphrase, or depend on a hook's opinion. */
 const UNATTENDED = [
@@ -34,32 +36,48 @@ export interface GitOutput {
   stderr: string;
 }
 
+export type GitLimits = Pick<Capture, 'signal' | 'timeoutS' | 'tag'>;
+
 /** Runs git in one folder. */
 export class Git {
   readonly cwd: string;
+  readonly limits: GitLimits;
   readonly #env: NodeJS.ProcessEnv;
 
-  constructor(cwd: string, env: NodeJS.ProcessEnv) {
+  constructor(
+    cwd: string,
+    env: NodeJS.ProcessEnv,
+    limits: GitLimits = { timeoutS: GIT_TIMEOUT_S },
+  ) {
     this.cwd = cwd;
+    this.limits = limits;
     // Without optional locks, a look at the user's checkout never gets in the way of their own git.
     this.#env = { ...scrub(env), GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C' };
   }
 
+  at(cwd: string): Git {
+    return new Git(cwd, this.#env, this.limits);
+  }
+
+  limited(change: GitLimits): Git {
+    return new Git(this.cwd, this.#env, { ...this.limits, ...change });
+  }
+
   /** A worktree of ours that has lost its `.git` must not lead git up to the user's checkout. */
   inWorktree(path: string): Git {
-    return new Git(path, { ...this.#env, GIT_CEILING_DIRECTORIES: dirname(path) });
+    return new Git(path, { ...this.#env, GIT_CEILING_DIRECTORIES: dirname(path) }, this.limits);
   }
 
   /** The same, but able to commit where git knows no name or address. */
   async withIdentity(): Promise<Git> {
     const { ok } = await this.try('var', 'GIT_COMMITTER_IDENT');
-    return ok ? this : new Git(this.cwd, { ...this.#env, ...STAND_IN_IDENTITY });
+    return ok ? this : new Git(this.cwd, { ...this.#env, ...STAND_IN_IDENTITY }, this.limits);
   }
 
-  /** For quick questions. Null if git fails, or is not there. */
+  /** For quick questions that read no file of the checkout. Null if git fails, or is not there. */
   ask(...args: string[]): string | null {
-    const { status, stdout } = spawnSync('git', args, this.#options());
-    return status === 0 ? stdout.trimEnd() : null;
+    const options = { cwd: this.cwd, env: this.#env, timeoutS: QUESTION_TIMEOUT_S };
+    return askProgram({ file: 'git', args }, options)?.trimEnd() ?? null;
   }
 
   head(): string | null {
@@ -69,33 +87,18 @@ export class Git {
     return plain ?? this.ask('rev-parse', '--verify', '--quiet', 'HEAD');
   }
 
+  /** A git that was cut off has given no answer, so that throws. */
   async try(...args: string[]): Promise<GitOutput> {
-    // Out of reach of Ctrl-C, which would leave a checkout half written.
-    const options = { ...this.#options(), detached: process.platform !== 'win32' };
-    const child = spawn('git', [...UNATTENDED, ...args], {
-      ...options,
-      stdio: ['ignore', 'pipe', 'pipe'],
-    });
-    try {
-      const [stdout, stderr] = await Promise.all([
-        readOutput(child.stdout),
-        readOutput(child.stderr),
-        once(child, 'close'),
-      ]);
-      return { ok: child.exitCode === 0, stdout, stderr };
-    } catch (error) {
-      return { ok: false, stdout: '', stderr: messageOf(error) };
-    }
+    const program = { file: 'git', args: [...UNATTENDED, ...args] };
+    const ran = await capture(program, { cwd: this.cwd, env: this.#env, ...this.limits });
+    if (ran.wasCutOff) throw this.#failure(args, ran.stderr || 'it was ended.');
+    return { ...ran, stdout: ran.stdout.toString() };
   }
 
   async run(...args: string[]): Promise<string> {
     const { ok, stdout, stderr } = await this.try(...args);
     if (ok) return stdout;
-    throw new ForksError(
-      'git_failed',
-      `git ${args.join(' ')} failed in ${this.cwd}: ${stderr.trim()}`,
-      'Mend what git reports, then run the command again.',
-    );
+    throw this.#failure(args, stderr);
   }
 
   /** Runs a command that was given `-z`, and returns its fields. */
@@ -138,20 +141,11 @@ export class Git {
     return entries.map((entry) => entry.slice('XY '.length));
   }
 
-  #options() {
-    const limits = { maxBuffer: MAX_OUTPUT_BYTES, windowsHide: true };
-    return { cwd: this.cwd, env: this.#env, encoding: 'utf8', ...limits } as const;
+  #failure(args: string[], said: string): ForksError {
+    return new ForksError(
+      'git_failed',
+      `git ${args.join(' ')} failed in ${this.cwd}: ${said.trim()}`,
+      'Mend what git reports, then run the command again.',
+    );
   }
-}
-
-/** `spawn` has no `maxBuffer`. Giving up closes the pipe, which ends git. */
-async function readOutput(stream: AsyncIterable<Buffer>): Promise<string> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of stream) {
-    bytes += chunk.length;
-    if (bytes > MAX_OUTPUT_BYTES) throw new Error(`it printed over ${MAX_OUTPUT_BYTES} bytes.`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
 }

@@ -1,25 +1,19 @@
 // What a job does with its fork's worktree, before and after the agent.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Run } from '../registry/run.ts';
-import type { Spec, Worktree } from '../registry/spec.ts';
+import type { Spec } from '../registry/spec.ts';
 import { listFolder } from '../system/files.ts';
 import { committedConflicts, mergeCommit, openConflicts } from './conflicts.ts';
 import { addWorktree, discardWorktree, withRepoLock } from './folders.ts';
-import { ForkBranch } from './fork-branch.ts';
+import type { ForkBranch } from './fork-branch.ts';
 import type { Git } from './git.ts';
 import { mainCheckoutChanges, noteMainCheckout } from './main-checkout.ts';
 import { saveWork, strayBranch } from './save.ts';
 import { someFiles } from './wording.ts';
 
 /** Makes the fork's worktree unless it is there, and returns whether it needs its setup command. */
-export async function prepareWorktree(
-  run: Run,
-  spec: Spec,
-  worktree: Worktree,
-  env: NodeJS.ProcessEnv,
-): Promise<boolean> {
-  const fork = new ForkBranch(run, spec.name, worktree, env);
+export async function prepareWorktree(fork: ForkBranch, spec: Spec): Promise<boolean> {
+  const { run, worktree } = fork;
   const isRedo = spec.kind === 'fork' && (await fork.tip()) !== null;
   // A `clean` that came just before this job may still be removing the folder.
   const isThere = fork.hasFolder() && (await withRepoLock(fork.repo, async () => fork.hasFolder()));
@@ -31,29 +25,21 @@ export async function prepareWorktree(
   // Git keeps no empty folder, and the base's may hold nothing that is committed.
   mkdirSync(join(worktree.path, worktree.subfolder), { recursive: true });
 
-  const hasCaughtUp = await catchUp(fork, spec.job);
+  const hasCaughtUp = await catchUp(fork, spec);
   await noteMainCheckout(run, spec.job, fork.repo);
   return hasCaughtUp || fork.work()?.state === 'fresh';
 }
 
-export async function commitLeftovers(
-  run: Run,
-  spec: Spec,
-  worktree: Worktree,
-  env: NodeJS.ProcessEnv,
-): Promise<void> {
-  const fork = new ForkBranch(run, spec.name, worktree, env);
+export async function commitLeftovers(fork: ForkBranch, spec: Spec): Promise<void> {
   fork.record({ state: 'unsaved' });
   if (await saveWork(fork, spec.job)) fork.record({ state: 'saved' });
 }
 
 export async function describeWork(
-  run: Run,
+  fork: ForkBranch,
   spec: Spec,
-  worktree: Worktree,
-  env: NodeJS.ProcessEnv,
 ): Promise<{ files: string[]; warnings: string[] }> {
-  const fork = new ForkBranch(run, spec.name, worktree, env);
+  const { run, worktree } = fork;
   const tip = await fork.tip();
   if (tip === null) throw new Error(`the branch ${worktree.branch} is gone.`);
   const start = await fork.start(tip);
@@ -173,14 +159,12 @@ async function newStart(fork: ForkBranch): Promise<string> {
 }
 
 /** Merges in the target of `merge --resolve`. Returns whether that went without a conflict. */
-async function catchUp(fork: ForkBranch, job: string): Promise<boolean> {
-  const work = fork.work();
-  if (work?.catch_up?.job !== job) return false;
+async function catchUp(fork: ForkBranch, spec: Spec): Promise<boolean> {
+  const commit = spec.retry ? undefined : fork.catchUpOf(spec);
   // Conflicts that are open already, from this job or an earlier one, are what the agent gets.
-  if (!(await saveWork(fork, job))) return false;
+  if (commit === undefined || !(await saveWork(fork, spec.job))) return false;
 
-  const { commit } = work.catch_up;
-  fork.record({ starts: [...new Set([...work.starts, commit])] });
+  fork.record({ starts: [...new Set([...(fork.work()?.starts ?? []), commit])] });
   const conflicts = await mergeCommit(fork.git, commit, `Bring ${fork.name} up to date`);
   return conflicts.length === 0;
 }

@@ -4,11 +4,11 @@ import { type Message, postMessage, readReceipt, signReceipt } from '../../regis
 import { findUnfinished } from '../../registry/markers.ts';
 import { nameOf } from '../../registry/names.ts';
 import type { Run } from '../../registry/run.ts';
+import { selectJob } from '../../registry/select.ts';
 import { readSpec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
 import { removeIfPresent } from '../../system/files.ts';
 import { Wake } from '../../system/wake.ts';
-import { selectJob } from '../input/select.ts';
 import { assertLocal } from '../launching/remote.ts';
 
 /** Long enough for a job that was launched a moment ago to start. */

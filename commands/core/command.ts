@@ -1,6 +1,6 @@
 import * as v from 'valibot';
-import { flag, text } from '../../registry/fields.ts';
-import { ForksError } from '../../system/errors.ts';
+import { flag, flagName, text } from '../../registry/fields.ts';
+import { ForksError, usageError } from '../../system/errors.ts';
 
 export const EXIT = { done: 0, error: 2, running: 3, failed: 4 } as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
@@ -96,14 +96,6 @@ export function defineCommand<Entries extends v.ObjectEntries, Data extends obje
 
 export function isInsideFork({ env }: Context): boolean {
   return Boolean(env.FORKS_CHILD);
-}
-
-export function flagName(field: string): string {
-  return `--${field.replaceAll('_', '-')}`;
-}
-
-export function usageError(command: string, message: string): ForksError {
-  return new ForksError('bad_usage', message, `See \`forks ${command} --help\`.`);
 }
 
 function badInput(

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
+import { flagName } from '../../registry/fields.ts';
 import { DEFAULT_SETTINGS } from '../../registry/settings.ts';
-import { COMMON_INPUT, type Command, flagName } from './command.ts';
+import { COMMON_INPUT, type Command } from './command.ts';
 
 /** One input of a command, as a front end or a reference page needs to know it. */
 export interface Field {

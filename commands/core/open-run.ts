@@ -32,6 +32,14 @@ export class OpenRun {
     this.#runFlag = input.run === undefined ? '' : ` --run ${quoteForShell(input.run)}`;
   }
 
+  get env(): NodeJS.ProcessEnv {
+    return this.context.env;
+  }
+
+  get cwd(): string {
+    return this.context.cwd;
+  }
+
   /** Counts as an orchestrator's call, and sees to whatever dead supervisors have left. */
   async attend(): Promise<void> {
     if (this.context.isOnlooker || isInsideFork(this.context) || !this.run.exists()) return;

@@ -1,18 +1,19 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { nameOf } from '../../registry/names.ts';
+import { type Matching, selectName } from '../../registry/select.ts';
 import { readSpec } from '../../registry/spec.ts';
 import { ForksError, orNull } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
 import { parentsFirst } from '../../system/order.ts';
 import { unlessDamaged } from '../../system/records.ts';
 import { ForkBranch } from '../../workspace/fork-branch.ts';
+import { GIT_TIMEOUT_S, Git } from '../../workspace/git.ts';
 import type { OpenRun } from '../core/open-run.ts';
-import { type Matching, selectName } from './select.ts';
 
 export function selectBranch(opened: OpenRun, given: string, matching: Matching): ForkBranch {
   const name = selectName(opened.run, given, matching);
-  const fork = ForkBranch.named(opened.run, name, opened.context.env);
+  const fork = ForkBranch.named(opened.run, name, gitFor(opened));
   if (fork) return unmoved(fork);
   throw new ForksError(
     'no_worktree',
@@ -22,15 +23,21 @@ export function selectBranch(opened: OpenRun, given: string, matching: Matching)
 }
 
 /** Every worktree fork of the run, oldest first. */
-export function allBranches({ run, context }: OpenRun): ForkBranch[] {
+export function allBranches(opened: OpenRun): ForkBranch[] {
+  const { run } = opened;
+  const git = gitFor(opened);
   const firstSpecs = listFolder(run.path('jobs'))
     .filter((job) => job.endsWith('.1'))
     .flatMap((job) => unlessDamaged(() => readSpec(run, job)) ?? []);
   return firstSpecs
     .sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at))
-    .flatMap(({ job }) => ForkBranch.named(run, nameOf(job), context.env) ?? [])
+    .flatMap(({ job }) => ForkBranch.named(run, nameOf(job), git) ?? [])
     .filter((fork) => !(isCleaned(fork) && hasMoved(fork)))
     .map(unmoved);
+}
+
+function gitFor({ context }: OpenRun): Git {
+  return new Git(context.cwd, context.env, { signal: context.signal, timeoutS: GIT_TIMEOUT_S });
 }
 
 /** Its paths are absolute, so from a copy of the run they lead to the original's work. */

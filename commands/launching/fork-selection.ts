@@ -5,11 +5,11 @@ import { jobId, MAX_NAME_LENGTH, nameKey } from '../../registry/names.ts';
 import { assertNotOpen } from '../../registry/open-sessions.ts';
 import { readResult, type Status } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
+import { existingName } from '../../registry/select.ts';
 import { countJobs, latestSpec, readSpec, type Spec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { parentsFirst } from '../../system/order.ts';
-import { existingName } from '../input/select.ts';
 import { atRow, type Task } from '../tasks/task.ts';
 import type { Launched } from './launch.ts';
 

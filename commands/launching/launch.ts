@@ -6,8 +6,9 @@ import { noteContact } from '../../registry/markers.ts';
 import { StatusSchema } from '../../registry/result.ts';
 import type { Spec } from '../../registry/spec.ts';
 import { launchSupervisor } from '../../supervisor/detach.ts';
-import { renderTemplate } from '../../supervisor/plan/prompts.ts';
-import { enqueue, type Submission } from '../../supervisor/plan/submit.ts';
+import { assertTemplates } from '../../supervisor/plan/prompts.ts';
+import type { JobPlan } from '../../supervisor/plan/submit.ts';
+import { enqueue } from '../../supervisor/plan/submit.ts';
 import { holdFinder } from '../../supervisor/queue/held.ts';
 import { plural } from '../../system/text.ts';
 import type { Reply } from '../core/command.ts';
@@ -56,30 +57,22 @@ export const LaunchReplySchema = v.union([
 ]);
 export type LaunchReply = v.InferOutput<typeof LaunchReplySchema>;
 
-export interface Launch {
-  /** Runs under the run's lock, so what it checks still holds when the jobs are made. */
-  submissions(): Submission[];
-  /** Runs once the jobs are written, and before any can start. */
-  beforeStart?(): void;
-}
-
 /** Queues jobs, and starts one supervisor for them with the caller's environment. */
 export async function launch(
   { run, context }: OpenRun,
-  { submissions, beforeStart }: Launch,
+  { submissions, beforeStart }: JobPlan,
 ): Promise<Spec[]> {
-  // Upkeep would meet a bad override only later, where nobody hears of it.
-  renderTemplate(run, 'upkeep');
   run.create();
   noteContact(run);
   return withLock(run, (locked) => {
-    const batch = submissions().map((job) => ({
+    const batch = submissions(locked).map((job) => ({
       ...job,
       spec: { ...job.spec, launched_from: context.cwd },
     }));
-    if (batch.length === 0) return [];
-    return enqueue(locked, batch, () => {
-      beforeStart?.();
+    if (!batch[0]) return [];
+    assertTemplates(run, batch[0].spec.kind);
+    return enqueue(locked, batch, (specs) => {
+      beforeStart?.(locked, specs);
       return launchSupervisor(locked, context.env);
     });
   });

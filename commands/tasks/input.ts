@@ -1,7 +1,8 @@
 import * as v from 'valibot';
-import { text } from '../../registry/fields.ts';
+import { flagName, text } from '../../registry/fields.ts';
 import { NameSchema } from '../../registry/names.ts';
-import { type Context, flagName, usageError } from '../core/command.ts';
+import { usageError } from '../../system/errors.ts';
+import type { Context } from '../core/command.ts';
 import { readBrief, readBriefIfGiven } from '../input/brief.ts';
 import { IMAGE_FLAG, imagePaths } from '../input/images.ts';
 import { FORMATS } from './formats/read-list.ts';

@@ -3,8 +3,8 @@ import { nameOf } from '../../registry/names.ts';
 import { NOBODY, ownerCheck } from '../../registry/owners.ts';
 import { hasResult, readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
+import { selectJob } from '../../registry/select.ts';
 import { unlessDamaged } from '../../system/records.ts';
-import { selectJob } from '../input/select.ts';
 
 /** The jobs that one wait is about. */
 export interface Scope {

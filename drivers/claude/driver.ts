@@ -20,12 +20,9 @@ export const claude: Driver = {
   programVariable: 'CLAUDE_CODE_EXECPATH',
   installHint: 'Install it with `npm install -g @anthropic-ai/claude-code`.',
   modelAliases: MODEL_ALIASES,
-  sharedDaemons: [],
-  lacks: {},
+
   steering,
-  sideSources: [],
-  helpArgs: ['--help'],
-  neededFlags: NEEDED_FLAGS,
+  help: { args: ['--help'], neededFlags: NEEDED_FLAGS, parse: parseOffer },
   login: () => ({
     args: ['auth', 'status'],
     hint: 'Run `claude auth login`, or set ANTHROPIC_API_KEY.',
@@ -36,8 +33,7 @@ export const claude: Driver = {
   warnings: (at, model) => [...billingWarnings(at), ...modelWarnings(at, model)],
   prefixInputs,
   removedTools,
-  parseOffer,
-  preparation: () => null,
+
   invocation,
   interactiveArgs,
   reader,

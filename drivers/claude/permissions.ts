@@ -1,14 +1,10 @@
-import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { dirname, isAbsolute, relative, sep } from 'node:path';
 import * as v from 'valibot';
-import { OVERRIDES, OWN_ENTRIES } from '../../registry/run.ts';
 import type { Call } from '../core/driver.ts';
 import { lenient } from '../core/lenient.ts';
 
 export const DEFAULT_TOOLS = ['Bash', 'Read', 'Edit', 'Write', 'Glob', 'Grep', 'Skill'];
 
-const FORBIDDEN_GIT = ['push', 'rebase', 'reset', 'clean'];
-/** Claude Code still refuses these a path outside the working directory. */
-const WORKTREE_COMMANDS = ['mv', 'rm', 'mkdir', 'git mv', 'git rm', 'git add', 'git commit'];
 const EVERY_EDIT = 'Edit(//**)';
 
 /** Denying a whole tool removes it from the prefix. These patterns deny as much and keep it. */
@@ -18,29 +14,24 @@ const PREFIX_SAFE_DENIALS = new Map([
 ]);
 
 export function permissions(call: Call): { allow: string[]; deny: string[] } {
-  const { settings, profile, notePath } = call;
-  const allow = [`Read(${absoluteRule(profile.cwd)}/**)`, ...settings.allowed_tools];
+  const { settings, profile, access } = call;
+  const { folder, note, commands } = access;
+  const allow = [
+    ...access.readable.map((path) => `Read(${absoluteRule(path)}/**)`),
+    ...settings.allowed_tools,
+    ...(folder === null ? [] : [`Edit(${absoluteRule(folder)}/**)`]),
+    ...(note === null ? [] : ['Read', 'Edit'].map((tool) => `${tool}(${absoluteRule(note)})`)),
+    ...commands.exact.map((command) => `Bash(${command})`),
+    // Claude Code still refuses these a path outside the working directory.
+    ...commands.prefixes.map((command) => `Bash(${command}:*)`),
+  ];
   const deny = [
-    ...FORBIDDEN_GIT.flatMap((verb) => [`Bash(git ${verb}:*)`, `Bash(git -C * ${verb}*)`]),
+    ...access.forbiddenGit.flatMap((verb) => [`Bash(git ${verb}:*)`, `Bash(git -C * ${verb}*)`]),
     ...profile.removed_tools,
     ...keepingPrefix(settings.disallowed_tools),
+    ...(note === null ? [EVERY_EDIT] : guardRules(call, note)),
   ];
-  if (notePath === null) return { allow, deny: [...deny, EVERY_EDIT] };
-
-  const note = absoluteRule(notePath);
-  const check = settings.check === undefined ? [] : [`Bash(${settings.check})`];
-  const inWorktree = call.worktree ? WORKTREE_COMMANDS.map((command) => `Bash(${command}:*)`) : [];
-  return {
-    allow: [
-      ...allow,
-      `Edit(${absoluteRule(call.cwd)}/**)`,
-      `Read(${note})`,
-      `Edit(${note})`,
-      ...check,
-      ...inWorktree,
-    ],
-    deny: [...deny, ...runFolderDenials(call, notePath)],
-  };
+  return { allow, deny };
 }
 
 export function removedTools(rules: string[], tools: string[] | null): string[] {
@@ -68,14 +59,13 @@ function keepingPrefix(rules: string[]): string[] {
 }
 
 /** A denial beats any allowance, so the note must be left out of the denials themselves. */
-function runFolderDenials({ runDir, cwd }: Call, notePath: string): string[] {
-  const records = [...OWN_ENTRIES, ...OVERRIDES].flatMap((entry) => {
-    const rule = absoluteRule(join(runDir, entry));
-    return [`Edit(${rule})`, `Edit(${rule}/**)`];
-  });
-  // Other runs lie beside this one, and their configs name programs to run.
-  const guarded = basename(dirname(runDir)) === '.forks' ? dirname(runDir) : runDir;
-  return isInside(cwd, guarded) ? [...records, ...allBut(notePath, guarded, cwd)] : records;
+function guardRules({ access, cwd }: Call, note: string): string[] {
+  const records = access.records.map(absoluteRule);
+  const within = access.guarded.filter((folder) => isInside(cwd, folder));
+  return [
+    ...records.flatMap((rule) => [`Edit(${rule})`, `Edit(${rule}/**)`]),
+    ...within.flatMap((folder) => allBut(note, folder, cwd)),
+  ];
 }
 
 /** As in a .gitignore, an exception works only for a relative pattern, and only level by level. */

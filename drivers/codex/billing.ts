@@ -5,7 +5,7 @@ import { orNull } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { parseJson } from '../../system/records.ts';
 import { billedTo } from '../core/billed-to.ts';
-import type { Driver, Env, Surroundings } from '../core/driver.ts';
+import type { Env, Surroundings } from '../core/driver.ts';
 import { lenient } from '../core/lenient.ts';
 import { Config, configFolder } from './config.ts';
 
@@ -33,7 +33,7 @@ export function billing({ env }: Surroundings): Billing {
   return billedTo('subscription', url, saved?.tokens?.account_id);
 }
 
-export function login({ env }: Surroundings): ReturnType<Driver['login']> {
+export function login({ env }: Surroundings): { args: string[] | null; hint: string } {
   const { isOpenAi, keyVariable } = providerOf(env);
   const status = ['login', 'status'];
   if (keyVariable) {

@@ -21,9 +21,9 @@ export const codex: Driver = {
   name: 'codex',
   title: 'Codex',
   program: 'codex',
-  programVariable: null,
+
   installHint: 'Install it with `npm install -g @openai/codex`.',
-  modelAliases: [],
+
   sharedDaemons: [APP_SERVER],
   lacks: {
     agent: 'it has no agent definitions to run as.',
@@ -34,18 +34,16 @@ export const codex: Driver = {
     ask: '`codex exec` cannot wait for an approval.',
     remote: 'moving its sessions between machines is not supported.',
   },
-  steering: null,
+
   sideSources: ['transcript', 'stderr'],
-  helpArgs: ['exec', '--help'],
-  neededFlags: NEEDED_FLAGS,
+  help: { args: ['exec', '--help'], neededFlags: NEEDED_FLAGS, parse: parseOffer },
   login,
   isSessionVariable: (name) => SESSION_MARKS.some((mark) => mark.test(name)),
   home: configFolder,
   billing,
   warnings: billingWarnings,
   prefixInputs,
-  removedTools: () => [],
-  parseOffer,
+
   preparation,
   invocation,
   interactiveArgs,

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import type { Worktree } from '../../registry/spec.ts';
 import { orNull } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
@@ -10,20 +10,20 @@ export const DEFAULT_MODE = 'dontAsk';
 const SANDBOX_MODES = ['read-only', 'workspace-write', 'danger-full-access'];
 
 /** The default is a sandbox profile of our own. Any other mode is Codex's, as the user set it up. */
-export function sandboxArgs(call: Call): string[] {
-  const { notePath, settings, worktree } = call;
+export function sandboxArgs({ access, settings }: Call): string[] {
+  const { note, commitsIn } = access;
   const mode = settings.permission_mode;
   if (mode === 'danger-full-access') return ['--sandbox', mode];
-  if (mode === 'read-only' || notePath === null) return ['--sandbox', 'read-only'];
+  if (mode === 'read-only' || note === null) return ['--sandbox', 'read-only'];
 
   // On Linux, a single writable file makes the sandbox fail to start, so all notes are writable.
-  const writable = [dirname(notePath), ...(worktree ? neededToCommit(worktree) : [])];
+  const writable = [dirname(note), ...(commitsIn ? neededToCommit(commitsIn) : [])];
   if (mode === 'workspace-write') {
     return ['--sandbox', mode, ...writable.flatMap((folder) => ['--add-dir', folder])];
   }
   // Given a bare access, Codex takes a path with `[`, `*` or `?` for a pattern, and refuses it.
   const filesystem = Object.fromEntries([
-    ...guardedFolders(call).map((folder) => [folder, { '.': 'read' }]),
+    ...access.guarded.map((folder) => [folder, { '.': 'read' }]),
     ...writable.map((folder) => [folder, { '.': 'write' }]),
   ]);
   return ownProfileArgs(filesystem);
@@ -40,13 +40,6 @@ export function ownProfileArgs(filesystem = {}): string[] {
 export function sandboxWarnings({ settings: { permission_mode: mode } }: Call): string[] {
   if (mode === undefined || mode === DEFAULT_MODE || SANDBOX_MODES.includes(mode)) return [];
   return [`Codex has no permission mode "${mode}", so the job ran in the default sandbox.`];
-}
-
-/** These would be writable where they lie in the working folder or in the temporary folder. */
-function guardedFolders({ runDir, worktree }: Call): string[] {
-  // Other runs lie beside this one, and their configs name programs to run.
-  const runs = basename(dirname(runDir)) === '.forks' ? dirname(runDir) : runDir;
-  return worktree ? [runs, worktree.repo] : [runs];
 }
 
 /** Not the whole of .git: its hooks and config name programs that run outside the sandbox. */

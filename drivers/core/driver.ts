@@ -6,6 +6,25 @@ import type { AgentEvent } from './events.ts';
 
 export type Env = NodeJS.ProcessEnv;
 
+/** What a job may read, write and run, in no agent's terms. Each driver translates it. */
+export interface Access {
+  /** Folders to read besides the one that it works in. */
+  readable: string[];
+  /** The folder that it may change. Null if there is none. */
+  folder: string | null;
+  /** The one file outside that folder which it may write. */
+  note: string | null;
+  /** Folders that stay unchanged but for the two above, wherever they lie. */
+  guarded: string[];
+  /** The run's own records. */
+  records: string[];
+  /** The worktree that it may commit in. */
+  commitsIn: Worktree | null;
+  /** Commands that it may run: exactly so, or with any arguments. */
+  commands: { exact: string[]; prefixes: string[] };
+  forbiddenGit: string[];
+}
+
 /** Everything that a driver needs to run its agent once. */
 export interface Call extends Lineage {
   kind: Kind;
@@ -19,14 +38,12 @@ export interface Call extends Lineage {
   /** What the agent may spend: the lesser of the job's budget and what is left of the run's. */
   budgetUsd: number | null;
   images: string[];
-  worktree: Worktree | null;
+  access: Access;
   /** Variables that tell `forks` that it runs inside this job. The agent's tools must get them. */
   marks: Record<string, string>;
-  runDir: string;
+
   /** Where the driver may put files that the agent needs. */
   jobDir: string;
-  /** The one file outside its folder that the agent may write. Null for a read-only call. */
-  notePath: string | null;
 }
 
 export interface Invocation {
@@ -66,46 +83,45 @@ export interface Surroundings {
 }
 
 /** All that forks knows about one kind of agent. A driver describes calls; it never spawns. */
-export interface Driver {
+export interface Driver extends Partial<Capabilities> {
   name: string;
   title: string;
-  /** The program's name on PATH, and a variable that names its path and comes first. */
+  /** The program's name on PATH. */
   program: string;
-  programVariable: string | null;
   installHint: string;
+  /** Whether a variable belongs to a running session of this agent, and must not be inherited. */
+  isSessionVariable(name: string): boolean;
+  /** The folder of the agent's settings and transcripts. */
+  home(env: Env): string;
+  billing(surroundings: Surroundings): Billing;
+  invocation(call: Call, prepared: string | null): Invocation;
+  reader(call: Pick<Call, 'kind' | keyof Lineage>, env: Env): LineReader;
+  findTranscript(home: string, sessionId: string): string | null;
+}
+
+interface Capabilities {
+  /** A variable that names the program's path, and comes before PATH. */
+  programVariable: string;
   /** Names that stand for a model which only the agent can resolve. */
   modelAliases: string[];
   /** Command lines of daemons that the agent shares with its other sessions. */
   sharedDaemons: RegExp[];
   /** The settings that this agent cannot honour, each with the reason. They are refused. */
   lacks: Partial<Record<Feature, string>>;
-  /** Null if the agent cannot be steered. */
-  steering: SteeringProtocol | null;
+  steering: SteeringProtocol;
   /** What the reader must follow besides the output, where that does not say what was spent. */
   sideSources: Exclude<EventSource, 'output'>[];
-  /** The arguments that print the help of a headless call, and the flags that it must list. */
-  helpArgs: string[];
-  neededFlags: string[];
+  /** How to get the help of a headless call, the flags that it must list, and what it offers. */
+  help: { args: string[]; neededFlags: string[]; parse(help: string): Offer };
   /** Arguments that succeed only if the agent has credentials, or null if it plainly has. */
   login(surroundings: Surroundings): { args: string[] | null; hint: string };
-
-  /** Whether a variable belongs to a running session of this agent, and must not be inherited. */
-  isSessionVariable(name: string): boolean;
-  /** The folder of the agent's settings and transcripts. */
-  home(env: Env): string;
-  billing(surroundings: Surroundings): Billing;
   warnings(surroundings: Surroundings, model: string | null): string[];
   /** Named values that shape the cached prefix and cannot be pinned. They are stored hashed. */
   prefixInputs(surroundings: Surroundings, profile: Profile): Record<string, string>;
   /** The tools that these deny rules would take away from the model, changing the prefix. */
   removedTools(rules: string[], tools: string[] | null): string[];
-  parseOffer(help: string): Offer;
-
   /** A call that must come first and spends nothing. `invocation` gets its output. */
   preparation(call: Call): Invocation | null;
-  invocation(call: Call, prepared: string | null): Invocation;
   /** The arguments that open a session, or a branch of it, in the agent's own interface. */
   interactiveArgs(profile: Profile, sessionId: string, branches: boolean): string[];
-  reader(call: Pick<Call, 'kind' | keyof Lineage>, env: Env): LineReader;
-  findTranscript(home: string, sessionId: string): string | null;
 }

@@ -1,13 +1,9 @@
 import * as v from 'valibot';
 import { approve } from '../../commands/approve.ts';
-import {
-  type CommonInput,
-  type Context,
-  type Reply,
-  usageError,
-} from '../../commands/core/command.ts';
+import type { CommonInput, Context, Reply } from '../../commands/core/command.ts';
 import { kill } from '../../commands/kill.ts';
 import { resume } from '../../commands/resume.ts';
+import { usageError } from '../../system/errors.ts';
 
 /** All that a page may ask for. None starts new work, consumes a result or reaches another run. */
 const ActionSchema = v.variant('command', [

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import * as v from 'valibot';
-import { defineCommand, usageError } from '../../commands/core/command.ts';
+import { defineCommand } from '../../commands/core/command.ts';
 import { whole } from '../../registry/fields.ts';
+import { usageError } from '../../system/errors.ts';
 
 const MAX_PORT = 65_535;
 

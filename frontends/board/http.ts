@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { usageError } from '../../commands/core/command.ts';
 import { errorBody } from '../../commands/core/envelope.ts';
+import { usageError } from '../../system/errors.ts';
 import type { StreamFailure } from './protocol.ts';
 
 const MAX_BODY_BYTES = 4096;

@@ -1,11 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import * as v from 'valibot';
-import { type CommonInput, type Context, usageError } from '../../commands/core/command.ts';
+import type { CommonInput, Context } from '../../commands/core/command.ts';
 import { replyBody } from '../../commands/core/envelope.ts';
 import { OpenRun, openRun } from '../../commands/core/open-run.ts';
 import { diff } from '../../commands/diff.ts';
-import { selectJob } from '../../commands/input/select.ts';
 import { nameOf, SelectorSchema } from '../../registry/names.ts';
+import { selectJob } from '../../registry/select.ts';
+import { usageError } from '../../system/errors.ts';
 import { perform } from './actions.ts';
 import { buildDocument } from './document.ts';
 import { jobFeed, runFeed } from './feeds.ts';

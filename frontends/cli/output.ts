@@ -1,6 +1,6 @@
-import { type Command, type Progress, usageError } from '../../commands/core/command.ts';
+import type { Command, Progress } from '../../commands/core/command.ts';
 import type { ErrorBody } from '../../commands/core/envelope.ts';
-import { systemCode, toForksError } from '../../system/errors.ts';
+import { systemCode, toForksError, usageError } from '../../system/errors.ts';
 import { type Format, formatsOf } from './core/flags.ts';
 import { canRedraw, type Look, lookOf, PLAIN_LOOK } from './core/look.ts';
 import { spelledOut } from './core/plain.ts';

@@ -1,7 +1,7 @@
-import { type Command, usageError } from '../../commands/core/command.ts';
+import type { Command } from '../../commands/core/command.ts';
 import type { Field } from '../../commands/core/fields.ts';
 import { splitList } from '../../commands/input/split-list.ts';
-import { ForksError } from '../../system/errors.ts';
+import { ForksError, usageError } from '../../system/errors.ts';
 import { flagsOf, positionalsOf } from './core/flags.ts';
 import type { Arguments } from './core/words.ts';
 import { readArguments, verbOf } from './core/words.ts';

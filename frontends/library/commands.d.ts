@@ -375,7 +375,7 @@ export interface MergeInput extends CommonFlags {
   check?: string;
   /** Command to run before each check (default: the fork's own). */
   setup?: string;
-  /** Deadline for one setup and check (default: 60). */
+  /** Deadline for one setup and check, and for each git command (default: 60). */
   max_minutes?: number;
   /** Have a fork that conflicts or fails the check mend that, and retry. */
   resolve?: boolean;
@@ -478,6 +478,7 @@ export type WaitReply = Outcome & {
   undelivered: number;
   attention: Attention[];
   spent_usd: number;
+  warnings?: string[];
   next: string | null;
 };
 
@@ -884,8 +885,8 @@ export type LaunchedOrWaited =
       undelivered: number;
       attention: Attention[];
       spent_usd: number;
-      next: string | null;
       warnings?: string[];
+      next: string | null;
       estimate_usd?: number | null;
     };
 

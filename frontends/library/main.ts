@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import { type Command, type Context, usageError } from '../../commands/core/command.ts';
+import type { Command, Context } from '../../commands/core/command.ts';
 import { COMMANDS } from '../../commands/table.ts';
-import { toForksError } from '../../system/errors.ts';
+import { toForksError, usageError } from '../../system/errors.ts';
 import { bodyWithExitCode, withDefaults } from './in-process.ts';
 import type { CallOptions, ForksOptions } from './index.js';
 

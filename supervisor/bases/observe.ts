@@ -48,7 +48,7 @@ export function recordFirstRequest(
   addHold(run, { kind: 'cache_misses', since: isoTime(), message, ...cause });
 }
 
-function warmthAfter(base: Base, { kind }: Spec, { verdict, at }: FirstRequest): Warmth {
+export function warmthAfter(base: Base, { kind }: Spec, { verdict, at }: FirstRequest): Warmth {
   const { warmth } = base;
   const cold = { ...warmth, touched_at: null, hit_at: null, missed_at: at };
   if (kind === 'ping') {

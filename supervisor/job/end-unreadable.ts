@@ -5,21 +5,23 @@ import { NOBODY } from '../../registry/owners.ts';
 import { UNKNOWN_PROGRESS } from '../../registry/progress.ts';
 import type { Ending } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
-import { readHeartbeat, STEP_NAMES, writeHeartbeat } from '../../registry/running.ts';
+import type { StepName } from '../../registry/running.ts';
+import { attachStep, readHeartbeat, STEP_NAMES, writeHeartbeat } from '../../registry/running.ts';
 import { readSpec } from '../../registry/spec.ts';
-import { orNull } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { compareScope, platform } from '../../system/processes/current.ts';
 import type { ProcessInfo } from '../../system/processes/platform.ts';
 import { type SweepTarget, sweep } from '../../system/processes/sweep.ts';
-import { Step } from '../../system/programs/step.ts';
+import type { Step } from '../../system/programs/step.ts';
 import { unlessDamaged } from '../../system/records.ts';
 import { finishJob, unstartedOutcome } from '../queue/finish.ts';
 import { sparedBy } from './job.ts';
 
-export function stepsOf(run: Run, job: string): Step[] {
-  const names = STEP_NAMES.filter((name) => name !== 'on_done');
-  return names.flatMap((name) => orNull(() => Step.attach(run, job, name)) ?? []);
+export function stepsOf(run: Run, job: string): { name: StepName; step: Step }[] {
+  return STEP_NAMES.filter((name) => name !== 'on_done').flatMap((name) => {
+    const step = unlessDamaged(() => attachStep(run, job, name));
+    return step ? [{ name, step }] : [];
+  });
 }
 
 /**
@@ -27,7 +29,9 @@ export function stepsOf(run: Run, job: string): Step[] {
  * container. We can neither watch it nor call it lost, until it has been silent for a whole stall.
  */
 export function isOutOfSight(run: Run, job: string): boolean {
-  return stepsOf(run, job).some((step) => {
+  return stepsOf(run, job).some(({ name, step }) => {
+    // These two run in the supervisor, and leave no exit code.
+    if (name === 'checkout' || name === 'save') return false;
     if (compareScope(step.record.scope) !== 'other_namespace' || step.exitCode() !== null)
       return false;
     const stallS = unlessDamaged(() => readSpec(run, job))?.settings.stall_after_s ?? 0;
@@ -61,15 +65,15 @@ export async function endUnreadable(run: Run, job: string, ending: Ending): Prom
 
 function sweepTargets(run: Run, job: string): SweepTarget[] {
   const spec = unlessDamaged(() => readSpec(run, job));
-  const spared = spec ? sparedBy(spec) : { names: [], commandLines: [] };
+  const spared = spec ? sparedBy(spec) : undefined;
   const heartbeat = readHeartbeat(run, job);
-  return stepsOf(run, job).flatMap((step) => {
-    const family = step.family(spared, heartbeat?.step === step.name ? heartbeat.processes : []);
+  return stepsOf(run, job).flatMap(({ name, step }) => {
+    const family = step.family(spared, heartbeat?.step === name ? heartbeat.processes : []);
     if (!family) return [];
     const checkpoint = () => {
-      if (heartbeat?.step === step.name)
+      if (heartbeat?.step === name)
         writeHeartbeat(run, job, { ...heartbeat, processes: family.known });
     };
-    return { family, wrapper: step.record.wrapper, checkpoint };
+    return { family, checkpoint };
   });
 }

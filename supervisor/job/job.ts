@@ -59,5 +59,5 @@ export function loadJob(run: Run, id: string): Job {
 }
 
 export function sparedBy(spec: Spec): Spared {
-  return { names: spec.settings.spare, commandLines: driverNamed(spec.driver).sharedDaemons };
+  return { names: spec.settings.spare, commandLines: driverNamed(spec.driver).sharedDaemons ?? [] };
 }

@@ -1,14 +1,15 @@
 // How each step of a job is started.
-import { readFileSync } from 'node:fs';
+
 import type { Call, Invocation } from '../../drivers/core/driver.ts';
 import { scrub } from '../../drivers/environment.ts';
-import { isUpkeep } from '../../registry/spec.ts';
 import { platform } from '../../system/processes/current.ts';
-import type { Launch } from '../../system/programs/step.ts';
+import type { StepLaunch } from '../../system/programs/step.ts';
+import { promptOf } from '../plan/prompts.ts';
+import { accessOf } from './access.ts';
 import { agentBudgetUsd } from './budget.ts';
 import type { Job, Watcher } from './job.ts';
 
-export interface Plan extends Launch {
+export interface StepPlan extends StepLaunch {
   input: string;
 }
 
@@ -16,7 +17,7 @@ export function planInvocation(
   job: Job,
   watcher: Watcher,
   { args, env, input, warnings }: Invocation,
-): Plan {
+): StepPlan {
   return {
     program: { file: job.start.lineage.profile.binary, args },
     cwd: job.start.cwd,
@@ -26,7 +27,7 @@ export function planInvocation(
   };
 }
 
-export function planCommand(job: Job, watcher: Watcher, command: string): Plan {
+export function planCommand(job: Job, watcher: Watcher, command: string): StepPlan {
   return {
     program: platform.shell(command),
     cwd: job.start.cwd,
@@ -37,22 +38,21 @@ export function planCommand(job: Job, watcher: Watcher, command: string): Plan {
 
 export function callOf(job: Job, watcher: Watcher): Call {
   const { run, id, spec, start } = job;
-  const isReadOnly = spec.kind === 'train' || isUpkeep(spec.kind);
+
   return {
     ...start.lineage,
     kind: spec.kind,
     sessionId: start.session_id,
-    prompt: readFileSync(run.jobPath(id, 'prompt.md'), 'utf8'),
+    prompt: promptOf(run, spec),
     cwd: start.cwd,
     home: start.agent_home,
     settings: spec.settings,
     budgetUsd: agentBudgetUsd(job, watcher.runBudgetUsd()),
     images: spec.images,
-    worktree: spec.worktree,
+    access: accessOf(job),
     marks: marksOf(job),
-    runDir: run.dir,
+
     jobDir: run.jobPath(id),
-    notePath: isReadOnly ? null : run.notePath(spec.name),
   };
 }
 

@@ -1,5 +1,6 @@
 import { withLock } from '../../registry/lock.ts';
 import type { Ending } from '../../registry/result.ts';
+import type { StepName } from '../../registry/running.ts';
 import {
   readDeadline,
   readHeartbeat,
@@ -12,13 +13,11 @@ import { spentUsd } from '../../registry/spend.ts';
 import { IdleTimer, monotonicSeconds, Stopwatch } from '../../system/clock.ts';
 import { orNull } from '../../system/errors.ts';
 import { changeStamp, statIfPresent } from '../../system/files.ts';
-import { platform } from '../../system/processes/current.ts';
 import type { Family } from '../../system/processes/family.ts';
 import type { ProcessInfo } from '../../system/processes/platform.ts';
-import { sweep } from '../../system/processes/sweep.ts';
 import type { Step } from '../../system/programs/step.ts';
+import { watchProgram } from '../../system/programs/watch.ts';
 import { isoTime } from '../../system/records.ts';
-import { Wake } from '../../system/wake.ts';
 import { recordFirstRequest } from '../bases/observe.ts';
 import { budgetVerdict, runBudgetEnding } from './budget.ts';
 import { type Job, sparedBy, type Watcher } from './job.ts';
@@ -31,11 +30,19 @@ import { watchdogVerdict } from './watchdog.ts';
 /** How long an agent may take to exit after its result. */
 const LINGER_GRACE_S = 3;
 const LINGER_TICK_MS = 1000;
+/** Work is saved even after a stop, and by a command that is only passing, if it is this quick. */
+const SAVE_GRACE_S = 10;
 const MAX_NOTED_PROCESSES = 2000;
+
+const GIT_ACTIVITIES: Partial<Record<StepName, string>> = {
+  checkout: 'git: making the worktree',
+  save: 'git: saving the work',
+};
 
 export interface StepEnd {
   /** Why we ended it, if we did. */
   stop: Ending | null;
+  wasCutOff: boolean;
   survivors: ProcessInfo[];
   /** The job's folder is gone, so there is nowhere to put a result. */
   isDeleted: boolean;
@@ -45,6 +52,7 @@ export interface StepEnd {
 export class Monitor {
   readonly #job: Job;
   readonly #watcher: Watcher;
+  readonly #name: StepName;
   readonly #step: Step;
   readonly #stream: AgentStream;
   readonly #family: Family | null;
@@ -54,24 +62,35 @@ export class Monitor {
   readonly #lingering = new IdleTimer();
   readonly #tools = new ToolActivity();
   readonly #outputInode: number | undefined;
+  readonly #ageAtStartS: number;
+  #stop: Ending | null = null;
   #transcript: string | null = null;
   #programPid: number | null = null;
   #reported = '';
   #hasSeenResponse = false;
 
-  constructor(job: Job, watcher: Watcher, step: Step, stream: AgentStream, isAdoptedLive: boolean) {
+  constructor(
+    job: Job,
+    watcher: Watcher,
+    name: StepName,
+    step: Step,
+    stream: AgentStream,
+    isAdoptedLive: boolean,
+  ) {
     this.#job = job;
     this.#watcher = watcher;
+    this.#name = name;
     this.#step = step;
     this.#stream = stream;
     this.#schedule = new PollSchedule(job.spec.settings);
     this.#outputInode = statIfPresent(step.path('out'))?.ino;
 
     const last = readHeartbeat(job.run, job.id);
-    const isSameStep = last?.step === step.name && !step.isOurs;
+    const isSameStep = last?.step === name && !step.isOurs;
     this.#family = step.family(sparedBy(job.spec), isSameStep ? last.processes : []);
     // A job that merely lay there, between two steps, has used none of its time.
     const elapsed = isAdoptedLive ? ageNow(last) : (last?.clocks.age_s ?? 0);
+    this.#ageAtStartS = elapsed;
     const { longestGapS } = this.#schedule;
     this.#age = new Stopwatch({ elapsed, longestGapS });
     // Nobody watched in between, so an adopted job's silence is counted afresh.
@@ -79,46 +98,37 @@ export class Monitor {
   }
 
   async watch(): Promise<StepEnd> {
-    const wake = new Wake([this.#job.run.jobPath(this.#job.id)], 'heartbeat');
-    this.#step.onExit(wake.now);
-    let stop: Ending | null = null;
-    try {
-      while (!this.#isDeleted() && (await this.#step.isRunning())) {
-        const isCaughtUp = this.#step.name !== 'agent' || (await this.#stream.readSome());
-        if (this.#step.name === 'agent') steer(this.#job, this.#step, this.#stream.state);
-        const hasNews = await this.#report();
-        stop = this.#verdict() ?? (hasNews ? this.#runBudgetVerdict() : null);
-        if (stop || this.#isLingering()) break;
-        if (isCaughtUp) await wake.next(this.#pauseMs());
-      }
-    } finally {
-      wake.close();
-      this.#step.closeInput();
-    }
-    return this.#end(stop);
-  }
-
-  #pauseMs(): number {
-    return Math.min(
-      this.#schedule.untilNextTickMs(),
-      this.#hasResult() ? LINGER_TICK_MS : Number.POSITIVE_INFINITY,
-    );
-  }
-
-  async #end(stop: Ending | null): Promise<StepEnd> {
     const { run, id, spec } = this.#job;
-    // On file first, so that if we die in the middle, the next owner ends the job for the same reason.
-    if (stop) orNull(() => requestStop(run, id, stop));
-    const checkpoint = () => this.#writeHeartbeat();
-    const { wrapper } = this.#step.record;
     const family = this.#family;
-    const survivors = family ? await sweep(platform, { family, wrapper, checkpoint }) : [];
-    if (this.#isDeleted()) return { stop, survivors, isDeleted: true };
+    const { end, survivors } = await watchProgram(this.#step, {
+      look: () => this.#look(),
+      toSweep: () => family && { family, checkpoint: () => this.#writeHeartbeat() },
+    });
+    const seen = { wasCutOff: end !== 'exited', survivors };
+    if (this.#isDeleted()) return { ...seen, stop: this.#stop, isDeleted: true };
 
-    if (this.#step.name === 'agent') await this.#stream.readRest();
+    if (this.#name === 'agent') await this.#stream.readRest();
     // The next step takes the job's age from it.
-    if (this.#step.name !== 'agent' || spec.settings.check !== undefined) this.#writeHeartbeat();
-    return { stop: readStop(run, id) ?? stop, survivors, isDeleted: false };
+    if (this.#name !== 'agent' || spec.settings.check || spec.worktree) this.#writeHeartbeat();
+    return { ...seen, stop: readStop(run, id) ?? this.#stop, isDeleted: false };
+  }
+
+  async #look(): Promise<number | null> {
+    if (this.#isDeleted()) return null;
+    const isCaughtUp = this.#name !== 'agent' || (await this.#stream.readSome());
+    if (this.#name === 'agent') steer(this.#job, this.#step, this.#stream.state);
+    const hasNews = await this.#report();
+    const isSaving = this.#name === 'save';
+    if (isSaving && this.#age.read() - this.#ageAtStartS < SAVE_GRACE_S) return LINGER_TICK_MS;
+
+    const stop = this.#verdict() ?? (hasNews ? this.#runBudgetVerdict() : null);
+    this.#stop = stop;
+    // On file first, so that if we die in the sweep, the next owner ends the job for the same reason.
+    if (stop) orNull(() => requestStop(this.#job.run, this.#job.id, stop));
+    if (stop || this.#isLingering() || (isSaving && this.#watcher.role === 'visitor')) return null;
+    if (!isCaughtUp) return 0;
+    const tickMs = this.#schedule.untilNextTickMs();
+    return this.#hasResult() ? Math.min(tickMs, LINGER_TICK_MS) : tickMs;
   }
 
   #verdict(): Ending | null {
@@ -130,7 +140,7 @@ export class Monitor {
       unattendedS: this.#watcher.unattendedS(),
     };
     const { state } = this.#stream;
-    const isAtWork = this.#step.name === 'agent' && state.result === null;
+    const isAtWork = this.#name === 'agent' && state.result === null;
     const misuse = state.fatal ?? budgetVerdict(this.#job, state, this.#watcher.runBudgetUsd());
     return (
       readStop(run, id) ?? (isAtWork ? misuse : null) ?? watchdogVerdict(readings, spec.settings)
@@ -152,7 +162,7 @@ export class Monitor {
   }
 
   #hasResult(): boolean {
-    return this.#step.name === 'agent' && this.#stream.state.result !== null;
+    return this.#name === 'agent' && this.#stream.state.result !== null;
   }
 
   #isLingering(): boolean {
@@ -166,7 +176,7 @@ export class Monitor {
     const { run, spec, start, driver } = this.#job;
     const { state } = this.#stream;
     const progress = this.#stream.progress();
-    if (state.firstResponse && !this.#hasSeenResponse && this.#step.name === 'agent') {
+    if (state.firstResponse && !this.#hasSeenResponse && this.#name === 'agent') {
       this.#hasSeenResponse = true;
       const seen = {
         verdict: progress.cache.verdict,
@@ -210,7 +220,7 @@ export class Monitor {
   async #lookAtTools(): Promise<void> {
     const members = (await this.#family?.members(await recentProcessTable())) ?? [];
     // An agent that hangs in a busy loop is not working. A user's command is its own tool.
-    const idlers = [this.#step.record.wrapper.pid, this.#step.name === 'agent' && this.#programPid];
+    const idlers = [this.#step.record.wrapper.pid, this.#name === 'agent' && this.#programPid];
     this.#tools.look(
       members.filter(({ pid }) => !idlers.includes(pid)),
       monotonicSeconds(),
@@ -219,13 +229,14 @@ export class Monitor {
 
   #writeHeartbeat(): void {
     if (this.#isDeleted()) return;
-    const { name } = this.#step;
+    const name = this.#name;
+    const doing = GIT_ACTIVITIES[name] ?? `Running the ${name} command`;
     writeHeartbeat(this.#job.run, this.#job.id, {
       heartbeat_at: isoTime(),
       supervisor_pid: process.pid,
       agent_pid: name === 'agent' ? this.#programPid : null,
       step: name,
-      activity: name === 'agent' ? this.#stream.state.activity : `Running the ${name} command`,
+      activity: name === 'agent' ? this.#stream.state.activity : doing,
       clocks: {
         age_s: this.#age.read(),
         quiet_s: this.#quiet.read(this.#signsOfLife()),

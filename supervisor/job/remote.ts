@@ -1,6 +1,5 @@
 // A remote job is an ordinary job whose agent step is the relay of `cluster/`.
 
-import { execFile } from 'node:child_process';
 import * as v from 'valibot';
 import { withLock } from '../../registry/lock.ts';
 import { roundUsd } from '../../registry/prices.ts';
@@ -10,22 +9,23 @@ import { type Ending, failed, lost, ReportSchema } from '../../registry/result.t
 import { writeDeadline } from '../../registry/running.ts';
 import { changeStamp, readTail } from '../../system/files.ts';
 import { packagePath } from '../../system/package.ts';
+import { capture } from '../../system/programs/capture.ts';
 import { describeExit } from '../../system/programs/exit.ts';
 import { unlessDamaged } from '../../system/records.ts';
 import { recordFirstRequest } from '../bases/observe.ts';
 import type { Outcome } from '../queue/finish.ts';
 import { agentBudgetUsd } from './budget.ts';
 import type { Job, Watcher } from './job.ts';
-import type { Plan } from './launch.ts';
+import type { StepPlan } from './launch.ts';
 import type { StepRun } from './steps.ts';
 import { AgentStream } from './stream.ts';
 
 /** How long a worker has to end a job and hand over what it did. */
-const RECALL_MS = 30_000;
+const RECALL_S = 30;
 export const LONGEST_WAIT_S = 24 * 3600;
 const NOTICE_BYTES = 2000;
 
-export function planRelay(job: Job, watcher: Watcher): Plan {
+export function planRelay(job: Job, watcher: Watcher): StepPlan {
   // Until a worker has taken the job. Then the relay moves it.
   writeDeadline(job.run, job.id, LONGEST_WAIT_S);
   const budgetUsd = agentBudgetUsd(job, watcher.runBudgetUsd());
@@ -136,13 +136,10 @@ function remoteEnding(there: Ending | null, { step, stop }: StepRun, wasRecalled
 }
 
 /** Returns what went wrong, if anything did. */
-function recall(job: Job, { env }: Watcher): Promise<string> {
-  const options = { env, timeout: RECALL_MS, killSignal: 'SIGKILL', windowsHide: true } as const;
-  return new Promise((settle) => {
-    execFile(process.execPath, relayArgs(job, 'recall'), options, (_error, _stdout, stderr) =>
-      settle(stderr.trim() || `no answer in ${RECALL_MS / 1000} s`),
-    );
-  });
+async function recall(job: Job, { env }: Watcher): Promise<string> {
+  const program = { file: process.execPath, args: relayArgs(job, 'recall') };
+  const { stderr } = await capture(program, { cwd: job.run.dir, env, timeoutS: RECALL_S });
+  return stderr.trim() || 'no answer';
 }
 
 function withLostSpend(progress: Progress, given: Beat[]): Progress {

@@ -19,7 +19,7 @@ import { Halt, type Interruption, type StepRun, Steps } from './steps.ts';
  * supervisor that starts a job and whoever finds it half done.
  */
 export async function runJob(job: Job, watcher: Watcher): Promise<Interruption | null> {
-  const runner = new Runner(job, watcher);
+  const runner = new JobRunner(job, watcher);
   const ending = await runner.run().catch((error: unknown) => {
     if (error instanceof Halt) return error.outcome;
     throw error;
@@ -34,7 +34,7 @@ export async function runJob(job: Job, watcher: Watcher): Promise<Interruption |
   return null;
 }
 
-class Runner {
+class JobRunner {
   readonly #job: Job;
   readonly #watcher: Watcher;
   readonly #steps: Steps;
@@ -71,14 +71,13 @@ class Runner {
   /** The worker runs every step. The worktree here is where the job starts from and returns to. */
   async #runRemotely(): Promise<Ending> {
     const job = this.#job;
-    const { run, spec } = job;
     if (!this.#steps.hasBegun('agent')) await this.#makeWorktree();
     const ran = await this.#steps.run('agent', () => planRelay(job, this.#watcher));
     const { ending, report } = await concludeRemote(job, this.#watcher, ran);
     // A worker knows only what this job changed, and not what the fork did before.
-    const work =
-      spec.worktree &&
-      (await describeWork(run, spec, spec.worktree, this.#watcher.env).catch(() => null));
+    const work = await this.#steps
+      .runGit('save', (fork) => describeWork(fork, job.spec))
+      .catch(() => null);
     this.#report = { ...report, files_changed: work?.files ?? null };
     return ending;
   }
@@ -88,14 +87,15 @@ class Runner {
     const job = this.#job;
     const { setup } = job.spec.settings;
     const isNewFolder = await this.#makeWorktree();
-    const needsSetup = isNewFolder || !job.start.lineage.resumes || this.#steps.hasBegun('setup');
+    const isAsked = job.spec.runs_setup || !job.start.lineage.resumes;
+    const needsSetup = isNewFolder || isAsked || this.#steps.hasBegun('setup');
     if (setup !== undefined && needsSetup) {
       const ran = await this.#steps.run('setup', () => planCommand(job, this.#watcher, setup));
       const ending = commandEnding(ran, 'setup_failed', setup);
       if (ending !== OK) throw new Halt(ending);
     }
 
-    const preparation = job.driver.preparation(callOf(job, this.#watcher));
+    const preparation = job.driver.preparation?.(callOf(job, this.#watcher));
     if (!preparation) return null;
     const { step } = await this.#steps.run('prepare', () =>
       planInvocation(job, this.#watcher, preparation),
@@ -104,10 +104,11 @@ class Runner {
   }
 
   async #makeWorktree(): Promise<boolean> {
-    const { run, spec } = this.#job;
+    const { spec } = this.#job;
     if (!spec.worktree || this.#steps.hasBegun('setup')) return false;
-    this.#steps.assertMayStart('setup');
-    return prepareWorktree(run, spec, spec.worktree, this.#watcher.env).catch((error: unknown) => {
+    const making = this.#steps.runGit('checkout', (fork) => prepareWorktree(fork, spec));
+    return making.catch((error: unknown) => {
+      if (error instanceof Halt) throw error;
       throw new Halt(failed('setup_failed', `Could not make the worktree: ${messageOf(error)}`));
     });
   }
@@ -139,18 +140,19 @@ class Runner {
 
   /** However the agent ended. It comes before the check, whose litter is not the fork's work. */
   async #saveWork(): Promise<void> {
-    const { run, spec } = this.#job;
+    const { spec } = this.#job;
     if (!spec.worktree) return;
     try {
-      if (!this.#steps.hasBegun('check'))
-        await commitLeftovers(run, spec, spec.worktree, this.#watcher.env);
-      const { files, warnings } = await describeWork(run, spec, spec.worktree, this.#watcher.env);
+      const { files, warnings } = await this.#steps.runGit('save', async (fork) => {
+        if (!this.#steps.hasBegun('check')) await commitLeftovers(fork, spec);
+        return describeWork(fork, spec);
+      });
       this.#report.files_changed = files;
       this.#warnings.push(...warnings);
     } catch (error) {
-      this.#warnings.push(
-        `Its work is still in the worktree, but not committed: ${messageOf(error)}`,
-      );
+      const cause = error instanceof Halt ? 'git was still at work.' : messageOf(error);
+      this.#warnings.push(`Its work is still in the worktree, but not committed: ${cause}`);
+      if (error instanceof Halt) throw error;
     }
   }
 

@@ -1,12 +1,14 @@
 import { existsSync } from 'node:fs';
 import { type Ending, failed } from '../../registry/result.ts';
-import { readStop, type StepName } from '../../registry/running.ts';
+import { attachStep, readStop, type StepName } from '../../registry/running.ts';
 import { isRemote } from '../../registry/spec.ts';
 import { messageOf } from '../../system/errors.ts';
 import type { ProcessInfo } from '../../system/processes/platform.ts';
-import { Step } from '../../system/programs/step.ts';
+import { InProcessStep, Step } from '../../system/programs/step.ts';
+import { ForkBranch } from '../../workspace/fork-branch.ts';
+import { Git } from '../../workspace/git.ts';
 import type { Job, Watcher } from './job.ts';
-import type { Plan } from './launch.ts';
+import type { StepPlan } from './launch.ts';
 import { Monitor } from './monitor.ts';
 import { RemoteStream } from './remote.ts';
 import { AgentStream } from './stream.ts';
@@ -30,6 +32,8 @@ export interface StepRun {
   stop: Ending | null;
   /** It had ended before we came to it. */
   wasUnwatched: boolean;
+  /** It was still running when the watch ended. */
+  wasCutOff: boolean;
 }
 
 /** Runs the steps of one job, or takes them up where a dead supervisor left them. */
@@ -46,20 +50,39 @@ export class Steps {
   }
 
   hasBegun(name: StepName): boolean {
-    return Step.attach(this.#job.run, this.#job.id, name)?.hasBegun() ?? false;
+    return attachStep(this.#job.run, this.#job.id, name)?.hasBegun() ?? false;
   }
 
   /** Watches the step if it has begun, and otherwise starts it. */
-  async run(name: StepName, plan: () => Plan): Promise<StepRun> {
-    const earlier = Step.attach(this.#job.run, this.#job.id, name);
+  async run(name: StepName, plan: () => StepPlan): Promise<StepRun> {
+    const earlier = attachStep(this.#job.run, this.#job.id, name);
     if (earlier) {
-      const ran = await this.#watch(earlier);
+      const ran = await this.#watch(name, earlier);
       // Only the agent costs money. Any other step that was cut off can simply run again.
       const isRepeatable = name !== 'agent' && ran.wasUnwatched && earlier.exitCode() === null;
       if (earlier.hasBegun() && !isRepeatable) return ran;
     }
     this.assertMayStart(name);
-    return this.#watch(await this.#start(name, plan));
+    return this.#watch(name, await this.#start(name, plan));
+  }
+
+  /** Does git work on the fork's worktree, under the job's limits like any other step. */
+  async runGit<T>(name: 'checkout' | 'save', work: (fork: ForkBranch) => Promise<T>): Promise<T> {
+    const { run, id, spec } = this.#job;
+    if (!spec.worktree) throw new Error(`${id} has no worktree.`);
+    // A dead supervisor's git may still be at work.
+    const earlier = attachStep(run, id, name);
+    if (earlier) await this.#watch(name, earlier);
+    if (name === 'checkout') this.assertMayStart(name);
+
+    const step = new InProcessStep(run.jobPath(id, name));
+    const repo = new Git(spec.worktree.repo, this.#watcher.env, step.limits);
+    const done = work(new ForkBranch(run, spec.name, spec.worktree, repo));
+    const settled = Promise.allSettled([done.finally(() => step.release())]);
+    const { stop, wasCutOff } = await this.#watch(name, step);
+    await settled;
+    if (wasCutOff) throw new Halt(stop ?? 'needs_supervisor');
+    return done;
   }
 
   assertMayStart(name: StepName): void {
@@ -70,14 +93,14 @@ export class Steps {
     if (role === 'visitor') throw new Halt('needs_supervisor');
   }
 
-  async #start(name: StepName, makePlan: () => Plan): Promise<Step> {
+  async #start(name: StepName, makePlan: () => StepPlan): Promise<Step> {
     const { run, id, start, driver } = this.#job;
-    let plan: Plan;
+    let plan: StepPlan;
     let step: Step;
     try {
       if (!existsSync(start.cwd)) throw new Error(`the folder ${start.cwd} is gone.`);
       plan = makePlan();
-      step = await Step.launch(run, id, name, plan);
+      step = await Step.launch(run.jobPath(id, name), plan);
     } catch (error) {
       throw new Halt(
         failed('spawn_failed', `Could not start the ${name} step: ${messageOf(error)}`),
@@ -92,17 +115,18 @@ export class Steps {
     return step;
   }
 
-  async #watch(step: Step): Promise<StepRun> {
+  async #watch(name: StepName, step: Step): Promise<StepRun> {
     const wasUnwatched = !step.isOurs && !(await step.isRunning());
-    const { stop, survivors, isDeleted } = await new Monitor(
+    const { stop, survivors, isDeleted, wasCutOff } = await new Monitor(
       this.#job,
       this.#watcher,
+      name,
       step,
       this.stream,
       !step.isOurs && !wasUnwatched,
     ).watch();
     if (isDeleted) throw new Halt('deleted');
     this.survivors.push(...survivors);
-    return { step, stop, wasUnwatched };
+    return { step, stop, wasUnwatched, wasCutOff };
   }
 }

@@ -23,7 +23,7 @@ export class AgentStream {
   constructor(job: Job, env: NodeJS.ProcessEnv) {
     this.#job = job;
     this.state = new StreamState(job.prices);
-    this.#sources = ['output', ...job.driver.sideSources];
+    this.#sources = ['output', ...(job.driver.sideSources ?? [])];
     this.#read = job.driver.reader({ kind: job.spec.kind, ...job.start.lineage }, env);
   }
 

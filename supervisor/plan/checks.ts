@@ -1,18 +1,20 @@
 // What every launch checks before it spends anything.
 
-import { existingFolder } from '../../commands/input/base-settings.ts';
+import { realpathSync } from 'node:fs';
 import { driverNamed } from '../../drivers/catalog.ts';
+import type { Driver, Feature } from '../../drivers/core/driver.ts';
 import { isExecutable } from '../../drivers/locate.ts';
 import type { Base } from '../../registry/bases.ts';
 import { mainCheckoutTop } from '../../registry/checkout.ts';
+import { flagName } from '../../registry/fields.ts';
 import { plainModelName, priceOf, readPrices } from '../../registry/prices.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Billing, Profile } from '../../registry/session.ts';
 import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
 import { spentUsd } from '../../registry/spend.ts';
 import { ForksError } from '../../system/errors.ts';
-import { changeStamp } from '../../system/files.ts';
-import { agentVersion } from '../bases/agent-program.ts';
+import { changeStamp, statIfPresent } from '../../system/files.ts';
+import { agentHelp, agentVersion } from '../bases/agent-program.ts';
 import { retrainReasons } from '../bases/drift.ts';
 
 export function assertAffordable(run: Run, settings: GivenSettings, profile: Profile): void {
@@ -35,7 +37,7 @@ export function assertPriced(
   const prices = readPrices(run);
   const hasBudget = settings.budget_usd !== undefined || settings.max_budget_usd !== undefined;
   if (!hasBudget || model === null || priceOf(prices, model)) return;
-  if (driverNamed(driver).modelAliases.includes(plainModelName(model))) return;
+  if (driverNamed(driver).modelAliases?.includes(plainModelName(model))) return;
   throw new ForksError(
     'price_unknown',
     `A budget cannot be kept, because the model ${model} has no known price.`,
@@ -56,9 +58,9 @@ export function assertRunnable({ binary, cwd }: Profile, base: string): void {
 /** Why a job with these settings, from this environment, would not share the base's prefix. */
 export function driftFor(base: Base, settings: JobSettings, env: NodeJS.ProcessEnv): string[] {
   const { driver, tools, removed_tools: removedInTraining } = base.profile;
-  const removed = driverNamed(driver)
-    .removedTools(settings.disallowed_tools, tools)
-    .filter((tool) => !removedInTraining.includes(tool));
+  const removed = (
+    driverNamed(driver).removedTools?.(settings.disallowed_tools, tools) ?? []
+  ).filter((tool) => !removedInTraining.includes(tool));
   const denials = removed.map((tool) => `--disallowed-tools takes the whole tool ${tool} away`);
   return [...retrainReasons(base, env), ...denials];
 }
@@ -98,4 +100,50 @@ export function placeWarnings({ name, profile, provenance }: Base, callersCwd: s
   return [
     `Jobs of ${name} work in ${profile.cwd}, where it was trained, and not in this checkout.`,
   ];
+}
+
+/** What a driver cannot do is refused, never ignored. */
+export function assertSupported(driver: Driver, settings: Partial<Record<Feature, unknown>>): void {
+  const lacks = new Map(Object.entries(driver.lacks ?? {}));
+  for (const [feature, value] of Object.entries(settings)) {
+    const isSet = Array.isArray(value) ? value.length > 0 : value !== undefined && value !== false;
+    if (!isSet || !lacks.has(feature)) continue;
+    throw new ForksError(
+      'unsupported',
+      `${driver.title} cannot do ${flagName(feature)}: ${lacks.get(feature)}`,
+      `Leave it out. If \`init\` saved it, use \`forks init --unset ${flagName(feature).slice(2)}\`.`,
+    );
+  }
+}
+
+/** Permission modes and effort levels are those that this binary lists in its help. */
+export function assertOffered(
+  driver: Driver,
+  binary: string,
+  given: GivenSettings,
+  env: NodeJS.ProcessEnv,
+): void {
+  if (given.permission_mode === undefined && given.effort === undefined) return;
+  const offer = driver.help?.parse(agentHelp(driver, binary, env));
+  if (!offer) return;
+  const choices = { permission_mode: offer.permissionModes, effort: offer.efforts };
+  for (const field of ['permission_mode', 'effort'] as const) {
+    const value = given[field];
+    const offered = choices[field];
+    if (value === undefined || offered === null || offered.includes(value)) continue;
+    throw new ForksError(
+      'bad_usage',
+      `${driver.title} offers no ${flagName(field)} "${value}".`,
+      `Use one of: ${offered.join(', ')}.`,
+    );
+  }
+}
+
+export function existingFolder(path: string): string {
+  if (statIfPresent(path)?.isDirectory()) return realpathSync(path);
+  throw new ForksError(
+    'cwd_missing',
+    `The folder ${path} does not exist.`,
+    'Restore it, or train the base in another with --cwd.',
+  );
 }

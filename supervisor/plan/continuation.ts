@@ -1,48 +1,152 @@
-import { readFileSync } from 'node:fs';
-import { driverNamed } from '../../drivers/catalog.ts';
-import { jobId } from '../../registry/names.ts';
-import { type Result, readResult } from '../../registry/result.ts';
-import type { Run } from '../../registry/run.ts';
-import { readStart, type Start } from '../../registry/running.ts';
-import type { Session } from '../../registry/session.ts';
-import { countJobs, type Lineage, type Spec } from '../../registry/spec.ts';
-import { frameTask } from './prompts.ts';
+// A further call in a fork's own session: `continue`, a retry, or `merge --resolve`.
 
-export interface Continuation {
-  lineage: Lineage | null;
-  prompt: string;
-  /** The fork's session as its last request left it, or null if it begins anew from the base. */
-  session: Session | null;
+import { driverNamed } from '../../drivers/catalog.ts';
+import { findUnfinished } from '../../registry/markers.ts';
+import { assertNotOpen } from '../../registry/open-sessions.ts';
+import { priceOf, readPrices } from '../../registry/prices.ts';
+import type { Result } from '../../registry/result.ts';
+import { readResult } from '../../registry/result.ts';
+import type { Run } from '../../registry/run.ts';
+import type { Start } from '../../registry/running.ts';
+import { readStart } from '../../registry/running.ts';
+import { selectBase, selectName } from '../../registry/select.ts';
+import type { Profile, Session } from '../../registry/session.ts';
+import type { GivenSettings } from '../../registry/settings.ts';
+import type { Spec } from '../../registry/spec.ts';
+import { jobsOf, latestSpec } from '../../registry/spec.ts';
+import { ForksError } from '../../system/errors.ts';
+import { parentsFirst } from '../../system/order.ts';
+import { coldWriteUsd } from '../bases/economics.ts';
+import { isSessionCold } from '../bases/warmth.ts';
+import type { Caller, LaunchFlags } from './planner.ts';
+import { dependenciesOn, Planner } from './planner.ts';
+import type { Submission } from './submit.ts';
+
+export interface ContinueRequest {
+  brief: string;
+  flags: LaunchFlags;
+  images?: string[];
+  after?: string[];
+  catchUp?: string;
+}
+
+export function planContinue(caller: Caller, previous: Spec, request: ContinueRequest) {
+  const { run } = caller;
+  const { name, worktree } = previous;
+  const { brief, flags, images = [] } = request;
+  const base = selectBase(run, previous.base);
+  const { spec: inherited, session } = continuationOf(run, previous);
+  const { profile } = inherited.lineage ?? base;
+  const subject = { name: base.name, profile, source: base, isResuming: session !== null };
+  const planner = new Planner(caller, { ...subject, inherited: lastingSettings(previous) }, flags);
+  const settings = planner.settingsWith({}, images);
+
+  // A fork that never ran still depends on its parents.
+  const earlier = session ? dependenciesOn([]) : previous;
+  const parents = parentsOf(run, name, request.after ?? []);
+  const spec = {
+    ...planner.common,
+    ...inherited,
+    name,
+    settings,
+    worktree,
+    images: [...inherited.images, ...images],
+    after: [...earlier.after, ...parents],
+    needs_ok: [...(earlier.needs_ok ?? earlier.after), ...parents],
+    starts_from: [...(earlier.starts_from ?? earlier.after), ...parents],
+    runs_setup: flags.setup !== undefined,
+    catch_up: request.catchUp,
+  };
+  const cold =
+    session && isSessionCold(profile, session, Date.now()) ? coldCost(run, profile, session) : null;
+  return {
+    profile,
+    settings,
+    coldUsd: cold?.usd,
+    warnings: [...(cold ? [cold.warning] : []), ...planner.warnings],
+    submissions(): Submission[] {
+      if (finishedFork(run, name).job === previous.job) return [{ spec, brief }];
+      throw new ForksError('busy', `${name} has gone on meanwhile.`, 'Run the command again.');
+    },
+  };
 }
 
 /**
- * How a fork goes on. If it ended before it had a session, there is nothing to resume: it is forked
- * again, and gets the briefs that the model never saw.
+ * How a fork goes on, and its session as its last request left it. If it ended before it had one,
+ * there is nothing to resume, and it is forked again.
  */
-export function continuationOf(run: Run, previous: Spec, brief: string): Continuation {
-  const { name } = previous;
-  const jobs = Array.from({ length: countJobs(run, name) }, (_, index) => jobId(name, index + 1));
-  for (const job of jobs.toReversed()) {
+export function continuationOf(run: Run, previous: Spec) {
+  const common = { kind: 'continue', ...dependenciesOn([]), runs_setup: false } as const;
+  for (const job of jobsOf(run, previous.name).toReversed()) {
     const result = readResult(run, job);
     const session = result?.findings.session;
     const start = session && readStart(run, job);
     if (!start || !isResumable(result, start, session)) continue;
-    return {
-      lineage: { ...start.lineage, resumes: { id: session.id, total_usd: session.total_usd } },
-      prompt: frameTask(run, 'continue', previous, brief),
-      session,
-    };
+    const lineage = { ...start.lineage, resumes: { id: session.id, total_usd: session.total_usd } };
+    return { spec: { ...common, lineage, images: [] }, session };
   }
-  const briefs = [...jobs.map((job) => readFileSync(run.jobPath(job, 'brief.md'), 'utf8')), brief];
-  return {
-    lineage: null,
-    prompt: frameTask(run, 'fork', previous, [...new Set(briefs)].join('\n\n')),
-    session: null,
-  };
+  return { spec: { ...common, lineage: null, images: previous.images }, session: null };
 }
 
 /** An agent that was killed early may not have saved anything yet. */
 function isResumable(result: Result, start: Start, session: Session): boolean {
   const driver = driverNamed(start.lineage.profile.driver);
   return !result.cost_estimated || driver.findTranscript(start.agent_home, session.id) !== null;
+}
+
+export function finishedFork(run: Run, name: string): Spec {
+  const spec = latestSpec(run, name);
+  if (!spec || spec.kind === 'train') {
+    throw new ForksError(
+      'not_a_fork',
+      `${name} is a base, and continuing it would change it for every fork.`,
+      `Use \`forks fork ${name}\`, or \`forks train NEW --from ${name}\`.`,
+    );
+  }
+  if (findUnfinished(run, spec.job)) {
+    throw new ForksError(
+      'busy',
+      `${spec.job} has not finished.`,
+      `Use \`forks wait ${name}\` first.`,
+    );
+  }
+  assertNotOpen(run, name);
+  return spec;
+}
+
+/** Refuses a parent that itself still waits for this fork. */
+function parentsOf(run: Run, name: string, given: string[]): string[] {
+  const parents = given.map((parent) => selectName(run, parent, 'whole'));
+  const awaitedBy = (other: string) => {
+    const spec = latestSpec(run, other);
+    return spec && findUnfinished(run, spec.job) ? spec.after : [];
+  };
+  parentsFirst([name], (other) => (other === name ? parents : awaitedBy(other)));
+  return parents;
+}
+
+/** What a fork may do stays as it was. Its limits were for one job, and start afresh. */
+function lastingSettings({ settings }: Spec): GivenSettings {
+  const { permission_mode, allowed_tools, disallowed_tools, spare, ask, setup, check } = settings;
+  return {
+    permission_mode,
+    allowed_tools,
+    disallowed_tools,
+    spare,
+    ask,
+    setup,
+    check,
+    remote: false,
+  };
+}
+
+/** Reviving the base would not help: its new entry lies on another branch of the conversation. */
+function coldCost(run: Run, profile: Profile, session: Session) {
+  const price = priceOf(readPrices(run), profile.model);
+  const usd = price && coldWriteUsd(session, price);
+  const cost = usd === null ? '' : `, up to about $${usd.toFixed(2)}`;
+  return {
+    usd,
+    warning: `The fork has gone cold: its ${session.tokens} tokens are paid for again${cost}.`,
+  };
 }

@@ -1,141 +1,123 @@
-import type { OpenRun } from '../../commands/core/open-run.ts';
-import { assertOffered, assertSupported } from '../../commands/input/base-settings.ts';
-import type { DueTask } from '../../commands/launching/fork-selection.ts';
-import { atRow, type Task } from '../../commands/tasks/task.ts';
 import { driverNamed } from '../../drivers/catalog.ts';
 import type { Base } from '../../registry/bases.ts';
-import {
-  type GivenSettings,
-  type JobSettings,
-  jobSettingsOf,
-  mergeSettings,
-  readSettings,
-  type Settings,
-} from '../../registry/settings.ts';
+import type { Run } from '../../registry/run.ts';
+import type { Profile } from '../../registry/session.ts';
+import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
+import { jobSettingsOf, readSettings } from '../../registry/settings.ts';
 import { Git } from '../../workspace/git.ts';
 import { billingFor } from '../bases/billing.ts';
 import { warmUntil } from '../bases/warmth.ts';
 import {
   assertAffordable,
+  assertOffered,
   assertPriced,
   assertRunnable,
+  assertSupported,
   baseDrifted,
   changeWarnings,
   driftFor,
   placeWarnings,
 } from './checks.ts';
-import { frameTask } from './prompts.ts';
-import type { Submission } from './submit.ts';
-import { planWorktrees, type WorktreePlan } from './worktrees.ts';
 
-type Flags = GivenSettings & { force?: boolean };
+/** The command that asks for jobs. */
+export interface Caller {
+  run: Run;
+  env: NodeJS.ProcessEnv;
+  cwd: string;
+}
 
-/** Turns tasks into jobs of one base. Making it checks the command's flags, and spends nothing. */
-export class ForkPlan {
-  readonly #opened: OpenRun;
-  readonly #base: Base;
-  readonly #flags: Flags;
-  readonly #common;
-  readonly #changes: string[];
-  /** Rows mostly share their settings, and checking them can mean running the agent. */
+export type LaunchFlags = GivenSettings & { force?: boolean };
+
+export interface PlanSubject {
+  /** The base that the jobs belong to. */
+  name: string;
+  profile: Profile;
+  /** The base whose cached prefix they read. Null for a fresh training. */
+  source: Base | null;
+  /** They go on in a session of their own, so drift is only worth a warning. */
+  isResuming?: boolean;
+  /** Settings of an earlier job, which lie between the run's and the command's. */
+  inherited?: GivenSettings;
+  /** Settings that no layer can change. */
+  fixed?: Partial<JobSettings>;
+}
+
+/** Merges and checks the settings of one command's jobs, whatever their kind. It spends nothing. */
+export class Planner {
+  readonly warnings: string[];
+  /** What the specs of all its jobs share. */
+  readonly common;
+  /** Something has changed that the cache may depend on. */
+  mayMissCache: boolean;
+  readonly #caller: Caller;
+  readonly #subject: PlanSubject;
+  readonly #flags: LaunchFlags;
+  /** Tasks mostly share their settings, and checking them can mean running the agent. */
   readonly #checked = new Map<string, JobSettings>();
   readonly #offeredModes = new Set<string | undefined>();
-  #worktrees: WorktreePlan | undefined;
-  #hasDrifted = false;
 
-  constructor(opened: OpenRun, base: Base, flags: Flags) {
-    const { run, context } = opened;
-    const { profile } = base;
-    this.#opened = opened;
-    this.#base = base;
+  constructor(caller: Caller, subject: PlanSubject, flags: LaunchFlags) {
+    const { run, env, cwd } = caller;
+    const { name, profile, source } = subject;
+    this.#caller = caller;
+    this.#subject = subject;
     this.#flags = flags;
-    assertRunnable(profile, base.name);
+    assertRunnable(profile, name);
     assertAffordable(run, readSettings(run, flags), profile);
-    this.#settingsWith({});
 
-    const billing = billingFor(profile, context.env);
-    this.#changes = changeWarnings(base, billing, context.env);
-    this.#common = {
-      base: base.name,
-      kind: 'fork',
+    const billing = billingFor(profile, env);
+    const changes = source ? changeWarnings(source, billing, env) : [];
+    this.mayMissCache = changes.length > 0;
+    this.warnings = [...(source ? placeWarnings(source, cwd) : []), ...changes];
+    this.common = {
+      base: name,
       driver: profile.driver,
       billing,
       forced: flags.force ?? false,
-      head_at_launch: new Git(profile.cwd, context.env).head(),
-      warm_until_at_launch: warmUntil(base),
-    } as const;
-  }
-
-  get warnings(): string[] {
-    const misplaced = placeWarnings(this.#base, this.#opened.context.cwd);
-    return [...misplaced, ...this.#changes, ...(this.#worktrees?.warnings ?? [])];
-  }
-
-  /** Each set of settings that some task has. */
-  get settings(): JobSettings[] {
-    return [...this.#checked.values()];
-  }
-
-  get mayMissCache(): boolean {
-    return this.#hasDrifted || this.#changes.length > 0;
-  }
-
-  /** Does the slow part of `submission`, which then need not happen under the run's lock. */
-  check(task: Task): void {
-    atRow(task.where, () => {
-      assertSupported(driverNamed(this.#base.profile.driver), { image: task.images });
-      this.#settingsWith(task.settings);
-    });
-  }
-
-  submission({ name, prompt, after, images, settings: own, previous }: DueTask): Submission {
-    const settings = this.#settingsWith(own);
-    const fresh = settings.worktree ? this.#worktrees?.worktreeOf(name) : undefined;
-    // What a failed attempt has done is on its branch, so the next one goes on there.
-    const kept = previous?.worktree;
-    const worktree = kept ? { ...kept, from: (fresh ?? kept).from } : (fresh ?? null);
-    return {
-      spec: { ...this.#common, name, settings, worktree, after, images },
-      brief: prompt,
-      prompt: frameTask(this.#opened.run, 'fork', { name, worktree }, prompt),
+      head_at_launch: new Git(profile.cwd, env).head(),
+      warm_until_at_launch: source && warmUntil(source),
     };
   }
 
-  #settingsWith(own: GivenSettings): JobSettings {
+  /** Each set of settings that some job has. */
+  get allSettings(): JobSettings[] {
+    return [...this.#checked.values()];
+  }
+
+  /** @param own What one job sets, over the command's flags. */
+  settingsWith(own: GivenSettings, images: string[] = []): JobSettings {
+    assertSupported(driverNamed(this.#subject.profile.driver), { image: images });
     const key = JSON.stringify(own);
-    const settings = this.#checked.get(key) ?? this.#checkSettings(own);
+    const settings = this.#checked.get(key) ?? this.#check(own);
     this.#checked.set(key, settings);
     return settings;
   }
 
-  #checkSettings(own: GivenSettings): JobSettings {
-    const { run, context } = this.#opened;
-    const { name, profile } = this.#base;
+  #check(own: GivenSettings): JobSettings {
+    const { run, env } = this.#caller;
+    const { profile, source, isResuming, inherited = {} } = this.#subject;
     const driver = driverNamed(profile.driver);
-    const merged = withOwnSettings(readSettings(run, this.#flags), own);
-    const settings = jobSettingsOf(merged);
+    const merged = readSettings(run, inherited, this.#flags, own);
+    const settings = { ...jobSettingsOf(merged), ...this.#subject.fixed };
     assertSupported(driver, settings);
     assertPriced(run, merged, profile);
 
     const mode = own.permission_mode ?? this.#flags.permission_mode;
     if (!this.#offeredModes.has(mode)) {
-      assertOffered(driver, profile.binary, { permission_mode: mode }, context);
+      const effort = source ? undefined : (profile.effort ?? undefined);
+      assertOffered(driver, profile.binary, { permission_mode: mode, effort }, env);
       this.#offeredModes.add(mode);
     }
-    const drift = driftFor(this.#base, settings, context.env);
-    if (drift.length > 0 && !this.#flags.force) throw baseDrifted(name, drift);
-    this.#hasDrifted ||= drift.length > 0;
-
-    if (settings.worktree) this.#worktrees ??= planWorktrees(this.#opened, this.#base);
+    const drift = source ? driftFor(source, settings, env) : [];
+    if (!source || drift.length === 0) return settings;
+    if (isResuming) this.warnings.push(...drift.map((reason) => `Since training, ${reason}.`));
+    else if (!this.#flags.force) throw baseDrifted(source.name, drift);
+    this.mayMissCache = true;
     return settings;
   }
 }
 
-/** A row adds to the lists, or it would lift what the command denies to every task. */
-function withOwnSettings(shared: Settings, own: GivenSettings): GivenSettings {
-  return mergeSettings(shared, own, {
-    allowed_tools: [...shared.allowed_tools, ...(own.allowed_tools ?? [])],
-    disallowed_tools: [...shared.disallowed_tools, ...(own.disallowed_tools ?? [])],
-    spare: [...shared.spare, ...(own.spare ?? [])],
-  });
+/** What `--after` means: wait for these forks, need them `ok`, and start from their branches. */
+export function dependenciesOn(names: string[]) {
+  return { after: names, needs_ok: names, starts_from: names };
 }

@@ -1,14 +1,57 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import type { Run } from '../../registry/run.ts';
-import type { Spec } from '../../registry/spec.ts';
+import type { Kind, Spec } from '../../registry/spec.ts';
+import { isUpkeep, jobsOf } from '../../registry/spec.ts';
 import { decodeText } from '../../system/decode.ts';
-import { ForksError } from '../../system/errors.ts';
-import { statIfPresent } from '../../system/files.ts';
+import { ForksError, orNull } from '../../system/errors.ts';
+import { readIfPresent, replaceDurably, statIfPresent } from '../../system/files.ts';
 import { packagePath } from '../../system/package.ts';
 import { fillIn } from '../../system/text.ts';
 
-export function preamble(run: Run): string {
-  return readOverridable(run, 'preamble.md');
+/** What a job's agent is told. It is rendered when first needed, and then kept. */
+export function promptOf(run: Run, spec: Spec): string {
+  const path = run.jobPath(spec.job, 'prompt.md');
+  const kept = readIfPresent(path);
+  if (kept !== null) return kept;
+  const prompt = renderPrompt(run, spec);
+  replaceDurably(path, prompt);
+  return prompt;
+}
+
+/** A job would meet a bad override only when it starts, so its launch looks first. */
+export function assertTemplates(run: Run, kind: Kind): void {
+  if (existsSync(run.path('preamble.md'))) readOverridable(run, 'preamble.md');
+  const names = kind === 'train' ? ['train', 'rebase'] : [kind, 'in-worktree', 'in-checkout'];
+  for (const name of [...names, 'upkeep']) {
+    if (!existsSync(run.path('templates', `${name}.md`))) continue;
+    const needsBrief = renderTemplate(null, name).includes('{brief}');
+    renderTemplate(run, name, needsBrief ? { brief: '' } : {});
+  }
+}
+
+function renderPrompt(run: Run, spec: Spec): string {
+  const { job, name, kind, lineage } = spec;
+  if (isUpkeep(kind)) {
+    // With the same text twice, a ping would read the last ping's entry and not refresh the base's.
+    const render = (from: Run | null) => renderTemplate(from, 'upkeep', { job });
+    // An override that was spoilt since the launch must not hold up the base's forks.
+    return orNull(() => render(run)) ?? render(null);
+  }
+  const read = (id: string, file = 'brief.md') => readFileSync(run.jobPath(id, file), 'utf8');
+  if (kind === 'train') {
+    const brief = read(job);
+    return lineage
+      ? renderTemplate(run, 'train', { preamble: readOverridable(run, 'preamble.md'), brief })
+      : renderTemplate(run, 'rebase', { changes: read(job, 'changes.md'), brief });
+  }
+  // A fork that ended before it had a session gets the briefs that the model never saw.
+  const jobs = kind === 'continue' && !lineage ? jobsOf(run, name) : [job];
+  return renderTemplate(run, lineage ? 'continue' : 'fork', {
+    brief: [...new Set(jobs.map((id) => read(id)))].join('\n\n'),
+    workspace: renderTemplate(run, spec.worktree ? 'in-worktree' : 'in-checkout'),
+    name,
+    note: run.notePath(name),
+  });
 }
 
 /** @param run Null for the built-in template, whatever a run has in its place. */
@@ -27,17 +70,6 @@ export function renderTemplate(
     throw badTemplate(run, file, 'must begin with words of its own, not with "/" or {brief}');
   }
   return fillIn(template, new Map(Object.entries(values)));
-}
-
-/** The frame around the brief of a fork or a continue. */
-export function frameTask(
-  run: Run,
-  kind: 'fork' | 'continue',
-  { name, worktree }: Pick<Spec, 'name' | 'worktree'>,
-  brief: string,
-): string {
-  const workspace = renderTemplate(run, worktree ? 'in-worktree' : 'in-checkout');
-  return renderTemplate(run, kind, { brief, workspace, name, note: run.notePath(name) });
 }
 
 function readOverridable(run: Run | null, file: string): string {

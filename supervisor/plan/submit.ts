@@ -12,9 +12,21 @@ import { isoTime } from '../../system/records.ts';
 type Essentials = 'name' | 'base' | 'kind' | 'driver' | 'settings' | 'billing';
 
 export interface Submission {
-  spec: Pick<Spec, Essentials> & Partial<Omit<Spec, Essentials | 'job' | 'created_at'>>;
+  spec: Pick<Spec, Essentials> &
+    Partial<Omit<Spec, Essentials | 'job' | 'created_at' | 'training'>>;
+  /** It names the job, which has no id until it is queued. */
+  training?(job: string): Spec['training'];
   brief: string;
-  prompt: string | ((job: string) => string);
+  /** Further files of the job's folder, by name. */
+  files?: Record<string, string>;
+}
+
+/** What a command wants queued. */
+export interface JobPlan {
+  /** Runs under the run's lock, so what it checks still holds when the jobs are made. */
+  submissions(run: LockedRun): Submission[];
+  /** Runs once the jobs are written, and before any can start. */
+  beforeStart?(run: LockedRun, specs: Spec[]): void;
 }
 
 const UNSET = {
@@ -23,7 +35,7 @@ const UNSET = {
   images: [],
   launched_from: null,
   lineage: null,
-  training: null,
+
   retry: null,
   forced: false,
   head_at_launch: null,
@@ -37,18 +49,24 @@ const UNSET = {
 export function enqueue(
   run: LockedRun,
   submissions: Submission[],
-  chooseOwner: () => string,
+  chooseOwner: (specs: Spec[]) => string,
 ): Spec[] {
   const staged: { spec: Spec; folder: ReturnType<typeof stageJob> }[] = [];
   try {
-    for (const { spec: given, brief, prompt } of submissions) {
+    for (const { spec: given, training, brief, files } of submissions) {
       const job = jobId(given.name, countJobs(run, given.name) + 1);
-      const spec = { job, created_at: isoTime(), ...UNSET, ...given };
-      const texts = { brief, prompt: typeof prompt === 'string' ? prompt : prompt(job) };
-      staged.push({ spec, folder: stageJob(run, spec, texts) });
+      const spec = {
+        job,
+        created_at: isoTime(),
+        ...UNSET,
+        ...given,
+        training: training?.(job) ?? null,
+      };
+      staged.push({ spec, folder: stageJob(run, spec, { 'brief.md': brief, ...files }) });
     }
-    const owner = chooseOwner();
-    dropStaleMarkers(run, new Set(staged.map(({ spec }) => nameKey(spec.job))));
+    const specs = staged.map(({ spec }) => spec);
+    const owner = chooseOwner(specs);
+    dropStaleMarkers(run, new Set(specs.map(({ job }) => nameKey(job))));
 
     let order = unfinishedMarkers(run).reduce((last, marker) => Math.max(last, marker.order), 0);
     for (const { spec, folder } of staged) {
@@ -56,7 +74,7 @@ export function enqueue(
       createMarker(run, { stage: 'queued', order: ++order, job: spec.job, owner });
       folder.publish();
     }
-    return staged.map(({ spec }) => spec);
+    return specs;
   } catch (error) {
     for (const { folder } of staged) folder.discard();
     throw error;

@@ -1,112 +1,168 @@
 // The three ways to train: afresh, on top of another session, or on what has changed.
+
 import { readFileSync } from 'node:fs';
-import type { Context } from '../../commands/core/command.ts';
-import type { OpenRun } from '../../commands/core/open-run.ts';
-import { profileOf } from '../../commands/input/base-settings.ts';
-import { selectJob } from '../../commands/input/select.ts';
-import { type Base, type Provenance, readBase } from '../../registry/bases.ts';
-import { checkoutTop } from '../../registry/checkout.ts';
+import type { Base, Provenance } from '../../registry/bases.ts';
+import { NOT_TRAINED, readBase, writeBase } from '../../registry/bases.ts';
+import type { LockedRun } from '../../registry/lock.ts';
 import { findUnfinished } from '../../registry/markers.ts';
 import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStart } from '../../registry/running.ts';
+import { selectJob } from '../../registry/select.ts';
 import type { Profile } from '../../registry/session.ts';
-import { type GivenSettings, mergeSettings, readSettings } from '../../registry/settings.ts';
-import type { Lineage } from '../../registry/spec.ts';
+import type { Lineage, Spec } from '../../registry/spec.ts';
+import { readSpec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
-import { changeStamp } from '../../system/files.ts';
+import { changeStamp, listFolder } from '../../system/files.ts';
+import { unlessDamaged } from '../../system/records.ts';
 import { clip } from '../../system/text.ts';
 import { Git } from '../../workspace/git.ts';
 import { agentVersion } from '../bases/agent-program.ts';
 import { fingerprint } from '../bases/drift.ts';
-import { preamble, renderTemplate } from './prompts.ts';
+import type { Caller, LaunchFlags } from './planner.ts';
+import { Planner } from './planner.ts';
+import type { Submission } from './submit.ts';
 
 const MAX_DIFF_CHARACTERS = 200_000;
 const MAX_SUMMARY_CHARACTERS = 20_000;
+
+/** What `init` saves for forks does not apply to training. */
+const FOR_FORKS_ONLY = {
+  remote: undefined,
+  worktree: undefined,
+  setup: undefined,
+  check: undefined,
+  retries: 0,
+};
 
 export interface Training {
   profile: Profile;
   /** Null goes on from the base's own head. */
   lineage: Lineage | null;
+  /** The base whose cached prefix it reads. */
+  source: Base | null;
   brief: string;
-  prompt: string;
-  /** Null keeps the base's own. */
-  origin: Omit<Provenance, 'brief_job'> | null;
+  files?: Record<string, string>;
+  /** The commit that all of the base will have been read at. Absent, it is HEAD. */
+  commit?: string | null;
+  provenance(job: string): Provenance;
+}
+
+export interface TrainingRequest {
+  name: string;
+  flags: LaunchFlags;
+  images: string[];
+  keepWarmMinutes: number;
+}
+
+export function planTraining(caller: Caller, training: Training, request: TrainingRequest) {
+  const { profile, lineage, source, brief, files } = training;
+  const { name, flags, images } = request;
+  // A mode that `init` saved is for forks too.
+  const fixed = { ...FOR_FORKS_ONLY, permission_mode: flags.permission_mode };
+  const planner = new Planner(caller, { name, profile, source, fixed }, flags);
+  const { billing, head_at_launch: head } = planner.common;
+  const { commit = head } = training;
+  const settings = planner.settingsWith({}, images);
+  const submission: Submission = {
+    spec: { ...planner.common, name, kind: 'train', lineage, settings, images },
+    training: (job) => ({
+      provenance: training.provenance(job),
+      commit,
+      keep_warm_minutes: request.keepWarmMinutes,
+    }),
+    brief,
+    files,
+  };
+  const beforeStart = (run: LockedRun, [spec]: Spec[]) => {
+    if (!spec?.training) return;
+    const pending = { profile, billing, provenance: spec.training.provenance };
+    const current = readBase(run, name);
+    // A trained base keeps its head, and all that goes with it, until this training succeeds.
+    if (current?.head) writeBase(run, { ...current, pending, expired: false });
+    else writeBase(run, { name, ...pending, ...NOT_TRAINED });
+  };
+  return { submission, beforeStart, warnings: planner.warnings };
 }
 
 export function freshTraining(
-  { run, context }: OpenRun,
-  given: { flags: GivenSettings; settings: GivenSettings; brief: string },
-  earlier: Base | null,
+  { env }: Caller,
+  profile: Profile,
+  recipe: Pick<Provenance, 'flags' | 'source'>,
+  brief: string,
 ): Training {
-  const driver = earlier?.head ? earlier.profile.driver : undefined;
-  const flags = mergeSettings({ driver }, earlier?.provenance.flags ?? {}, given.flags);
-  const settings = readSettings(run, given.settings, flags);
-  const cwd = earlier?.profile.cwd ?? checkoutTop(context.cwd) ?? context.cwd;
-  const profile = profileOf(settings, cwd, context);
-  return trainingOn(run, context, { profile, parent: null, resumes: null }, given.brief, flags);
+  const circumstances = {
+    fingerprint: fingerprint(profile, env),
+    agent_version: agentVersion(profile.binary, env),
+    binary_stamp: changeStamp(profile.binary),
+  };
+  return {
+    profile,
+    lineage: { profile, parent: null, resumes: null },
+    source: null,
+    brief,
+    provenance: (job) => ({ ...circumstances, ...recipe, brief_job: job }),
+  };
 }
 
-export function layeredTraining({ run, context }: OpenRun, name: string, brief: string) {
-  const { lineage, source } = lineageFrom(run, name);
-  return { source, training: trainingOn(run, context, lineage, brief, source.provenance.flags) };
+/** A layer is as stale as what it lies on, so it takes that commit. */
+export function layeredTraining(caller: Caller, from: string, brief: string): Training {
+  const { lineage, source } = lineageFrom(caller.run, from);
+  const recipe = { source: from, flags: source.provenance.flags };
+  const fresh = freshTraining(caller, lineage.profile, recipe, brief);
+  return { ...fresh, lineage, source, commit: source.commit };
+}
+
+/** The base or fork that a base is a layer on. Release 0.1 kept only that session's id. */
+export function sourceOf(run: Run, { name, provenance }: Base): string | undefined {
+  const parent = readSpec(run, provenance.brief_job)?.lineage?.parent;
+  if (provenance.source !== undefined || !parent) return provenance.source;
+  const results = listFolder(run.path('jobs')).map((job) =>
+    unlessDamaged(() => readResult(run, job)),
+  );
+  return results.find(
+    (result) => result?.name !== name && result?.findings.session?.id === parent.id,
+  )?.name;
 }
 
 /** Null if nothing has changed. */
-export function rebaseTraining(
-  { run, context }: OpenRun,
+export async function rebaseTraining(
+  { env }: Caller,
   base: Base,
   brief: string | null,
-): Training | null {
+): Promise<Training | null> {
   const { commit, profile } = base;
-  const git = new Git(profile.cwd, context.env);
-  const diff =
-    commit === null ? null : git.ask('diff', '--no-color', '--no-ext-diff', commit, '--');
-  if (commit === null || diff === null || !base.head) {
+  const git = new Git(profile.cwd, env);
+  const diff = commit ? await git.try('diff', '--no-color', '--no-ext-diff', commit, '--') : null;
+  if (!commit || !diff?.ok || !base.head) {
     throw new ForksError(
       'cannot_rebase',
       `${base.name} was not trained on a commit that git still knows.`,
       `Use \`forks train ${base.name} --retrain\`.`,
     );
   }
-  if (diff === '' && brief === null) return null;
+  if (diff.stdout === '' && brief === null) return null;
 
-  const summary = [
-    git.ask('log', '--oneline', `${commit}..HEAD`),
-    git.ask('diff', '--stat', commit, '--'),
-  ];
+  const summary = await Promise.all([
+    git.try('log', '--oneline', `${commit}..HEAD`),
+    git.try('diff', '--stat', commit, '--'),
+  ]);
   const changes = [
-    ...summary.map((part) => clip(part ?? '', MAX_SUMMARY_CHARACTERS)),
-    clip(diff, MAX_DIFF_CHARACTERS),
+    ...summary.map(({ stdout }) => clip(stdout.trimEnd(), MAX_SUMMARY_CHARACTERS)),
+    clip(diff.stdout.trimEnd(), MAX_DIFF_CHARACTERS),
   ].join('\n\n');
-  const prompt = renderTemplate(run, 'rebase', { changes, brief: brief ?? '' });
-  return { profile, lineage: null, brief: brief ?? '', prompt, origin: null };
+  return {
+    profile,
+    lineage: null,
+    source: base,
+    brief: brief ?? '',
+    files: { 'changes.md': changes },
+    provenance: () => base.provenance,
+  };
 }
 
 export function savedBrief(run: Run, base: Base): string {
   return readFileSync(run.jobPath(base.provenance.brief_job, 'brief.md'), 'utf8');
-}
-
-function trainingOn(
-  run: Run,
-  { env }: Context,
-  lineage: Lineage,
-  brief: string,
-  flags: GivenSettings,
-): Training {
-  const { profile } = lineage;
-  return {
-    profile,
-    lineage,
-    brief,
-    prompt: renderTemplate(run, 'train', { preamble: preamble(run), brief }),
-    origin: {
-      fingerprint: fingerprint(profile, env),
-      agent_version: agentVersion(profile.binary, env),
-      binary_stamp: changeStamp(profile.binary),
-      flags,
-    },
-  };
 }
 
 function lineageFrom(run: Run, source: string): { lineage: Lineage; source: Base } {

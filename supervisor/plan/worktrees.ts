@@ -1,5 +1,4 @@
 import { basename, relative, sep } from 'node:path';
-import type { OpenRun } from '../../commands/core/open-run.ts';
 import type { Base } from '../../registry/bases.ts';
 import { checkoutTop, mainCheckoutTop } from '../../registry/checkout.ts';
 import { jobId } from '../../registry/names.ts';
@@ -7,11 +6,14 @@ import type { Run } from '../../registry/run.ts';
 import { readSpec, type Worktree } from '../../registry/spec.ts';
 import { digest } from '../../system/digest.ts';
 import { ForksError } from '../../system/errors.ts';
-import { oneLine, plural } from '../../system/text.ts';
+import { plural } from '../../system/text.ts';
 import { Git } from '../../workspace/git.ts';
+import { someFiles } from '../../workspace/wording.ts';
+import type { Caller } from './planner.ts';
 
 const BRANCH_FOLDER = 'forks';
-const MAX_FILES_SHOWN = 3;
+/** It runs filters, which may hang, and only a warning depends on it. */
+const STATUS_TIMEOUT_S = 10;
 
 export interface WorktreePlan {
   worktreeOf(name: string): Worktree;
@@ -19,7 +21,7 @@ export interface WorktreePlan {
 }
 
 /** Decides where the forks of one launch work. The supervisor makes each worktree when it is due. */
-export function planWorktrees({ run, context }: OpenRun, base: Base): WorktreePlan {
+export async function planWorktrees(caller: Caller, base: Base): Promise<WorktreePlan> {
   const { cwd } = base.profile;
   const trainedIn = checkoutTop(cwd);
   const repo = mainCheckoutTop(cwd);
@@ -31,22 +33,22 @@ export function planWorktrees({ run, context }: OpenRun, base: Base): WorktreePl
     );
   }
   // The caller may stand in a linked worktree with a HEAD of its own, or in another repository.
-  const callersTop = mainCheckoutTop(context.cwd) === repo ? checkoutTop(context.cwd) : null;
-  const git = new Git(callersTop ?? trainedIn, context.env);
+  const callersTop = mainCheckoutTop(caller.cwd) === repo ? checkoutTop(caller.cwd) : null;
+  const git = new Git(callersTop ?? trainedIn, caller.env);
   const subfolder = relative(trainedIn, cwd).replaceAll(sep, '/');
   const from = startingCommit(git, subfolder);
   assertBranchFolderFree(git);
 
-  const prefix = `${BRANCH_FOLDER}/${runLabel(run, base)}`;
+  const prefix = `${BRANCH_FOLDER}/${runLabel(caller.run, base)}`;
   return {
     worktreeOf: (name) => ({
-      path: run.path('worktrees', name),
+      path: caller.run.path('worktrees', name),
       branch: `${prefix}/${name}`,
       repo,
       from,
       subfolder,
     }),
-    warnings: uncommittedWarnings(git),
+    warnings: await uncommittedWarnings(git),
   };
 }
 
@@ -83,12 +85,11 @@ function runLabel(run: Run, base: Base): string {
   return [...words, digest(`${run.dir}\n${trainedAt}`, 6)].join('-');
 }
 
-function uncommittedWarnings(git: Git): string[] {
-  const status = git.ask('status', '--porcelain', '-z', '--no-renames', '--untracked-files=normal');
-  const files = (status ?? '').split('\0').filter(Boolean);
+async function uncommittedWarnings(git: Git): Promise<string[]> {
+  const flags = ['--porcelain', '-z', '--no-renames', '--untracked-files=normal'];
+  const status = git.limited({ timeoutS: STATUS_TIMEOUT_S }).list('status', ...flags);
+  const files = (await status.catch(() => [])).map((entry) => entry.slice('XY '.length));
   if (files.length === 0) return [];
-  const shown = files.slice(0, MAX_FILES_SHOWN).map((entry) => oneLine(entry.slice(3), 80));
-  const listed = [...shown, ...(files.length > shown.length ? ['…'] : [])].join(', ');
   const changes = plural(files.length, 'uncommitted change');
-  return [`Worktrees start from HEAD, so forks will not see ${changes}: ${listed}.`];
+  return [`Worktrees start from HEAD, so forks will not see ${changes}: ${someFiles(files)}.`];
 }

@@ -87,7 +87,9 @@ class Lane {
     if (isUpkeep(spec.kind)) return start;
     if (!hasSlot || (spec.retry && Date.parse(spec.retry.not_before) > this.#state.now))
       return null;
-    const failedParent = spec.after.find((name) => !this.#state.hasSucceeded(name));
+    const failedParent = (spec.needs_ok ?? spec.after).find(
+      (name) => !this.#state.hasSucceeded(name),
+    );
     if (failedParent) {
       const detail = `It comes after ${failedParent}, which did not end ok.`;
       return { type: 'end', owner, entry, ending: failed('dependency_failed', detail) };

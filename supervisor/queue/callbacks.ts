@@ -10,17 +10,17 @@ import { withLock } from '../../registry/lock.ts';
 import { createMarker, listMarkers, type Marker, removeMarker } from '../../registry/markers.ts';
 import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
+import { attachStep } from '../../registry/running.ts';
 import { readSpec } from '../../registry/spec.ts';
-import { Stopwatch } from '../../system/clock.ts';
 import { messageOf } from '../../system/errors.ts';
 import { platform } from '../../system/processes/current.ts';
-import { sweep } from '../../system/processes/sweep.ts';
 import { describeExit } from '../../system/programs/exit.ts';
 import { Step } from '../../system/programs/step.ts';
+import { watchProgram } from '../../system/programs/watch.ts';
 import { readDisposable, writeRecord } from '../../system/records.ts';
 
 const TIMEOUT_S = 300;
-const POLL_MS = 100;
+const POLL_MS = 1000;
 /** With back-off doubling from a second, that is some nine minutes. Then it waits for `resume`. */
 const MAX_FAILURES = 10;
 
@@ -81,33 +81,31 @@ export async function callBack(run: Run, marker: Marker, env: NodeJS.ProcessEnv)
 /** Returns what went wrong, or null. */
 async function runCommand(run: Run, job: string, env: NodeJS.ProcessEnv): Promise<string | null> {
   // One that a dead supervisor started may still succeed, or have done so.
-  const earlier = Step.attach(run, job, 'on_done');
-  if (earlier?.hasBegun() && (await awaitExit(earlier)) === null) return null;
+  const earlier = attachStep(run, job, 'on_done');
+  if (earlier?.hasBegun() && (await awaitExit(run, job, earlier)) === null) return null;
 
   const spec = readSpec(run, job);
   const result = readResult(run, job);
   if (!spec?.settings.on_done || !result) return 'Its records are missing.';
-  const step = await Step.launch(run, job, 'on_done', {
+  const step = await Step.launch(run.jobPath(job, 'on_done'), {
     program: platform.shell(spec.settings.on_done),
     cwd: spec.launched_from && existsSync(spec.launched_from) ? spec.launched_from : run.dir,
     env: { ...scrub(env), FORKS_RUN: run.dir },
   });
   step.begin(`${JSON.stringify(finishedRecord(run, result))}\n`);
   step.closeInput();
-  return awaitExit(step);
+  return awaitExit(run, job, step);
 }
 
 /** What a command leaves running in time is not swept: it may have launched the next forks. */
-async function awaitExit(step: Step): Promise<string | null> {
-  const age = new Stopwatch();
-  while (await step.isRunning()) {
-    const family = age.read() > TIMEOUT_S && step.family({ names: [], commandLines: [] }, []);
-    if (family) {
-      await sweep(platform, { family, wrapper: step.record.wrapper, checkpoint() {} });
-      return `It was still running after ${TIMEOUT_S} s.`;
-    }
-    await sleep(POLL_MS);
-  }
+async function awaitExit(run: Run, job: string, step: Step): Promise<string | null> {
+  const family = step.family();
+  const { end } = await watchProgram(step, {
+    timeoutS: TIMEOUT_S,
+    look: async () => (findCallback(run, job) ? POLL_MS : null),
+    toSweep: (end) => (family && end !== 'exited' ? { family } : null),
+  });
+  if (end === 'timeout') return `It was still running after ${TIMEOUT_S} s.`;
   if (step.exitCode() === 0) return null;
   return `It ${describeExit(step.exitCode(), step.signal())}. ${step.tail('out')}`.trim();
 }

@@ -1,4 +1,3 @@
-import type { StepRecord } from '../../registry/running.ts';
 import type { Identity } from './platform.ts';
 import { isSameProcess, type Platform, type ProcessInfo } from './platform.ts';
 
@@ -16,28 +15,44 @@ export interface Spared {
   commandLines: RegExp[];
 }
 
+/** What tells one step's processes from all others. */
+export interface Marks {
+  wrapper: Identity;
+  tag: string;
+}
+
+/** A number, because a resource limit can carry one. */
+export function newTag(): string {
+  return String(1e13 + Math.floor(Math.random() * 9e13));
+}
+
+/** Stands for the wrapper of programs that this process starts itself: all are younger than it. */
+export function noProcess(platform: Platform): Identity {
+  return { pid: -1, started: platform.inspect(process.pid)?.started ?? 0 };
+}
+
 /** The processes that one step started, however they have hidden since. */
 export class Family {
   readonly #platform: Platform;
-  readonly #step: Pick<StepRecord, 'wrapper' | 'tag'>;
+  readonly marks: Marks;
   readonly #spared: Spared;
   /** The members at the last look. One that has lost every other mark is still known by this. */
   known: Identity[];
 
   constructor(
     platform: Platform,
-    step: Pick<StepRecord, 'wrapper' | 'tag'>,
-    spared: Spared,
+    marks: Marks,
+    spared: Spared = { names: [], commandLines: [] },
     known: Identity[] = [],
   ) {
     this.#platform = platform;
-    this.#step = step;
+    this.marks = marks;
     this.#spared = spared;
     this.known = known;
   }
 
   async members(table?: ProcessInfo[]): Promise<ProcessInfo[]> {
-    const { wrapper, tag } = this.#step;
+    const { wrapper, tag } = this.marks;
     const everyone = table ?? (await this.#platform.list());
     const isCandidate = ({ pid, started }: Identity) =>
       started >= wrapper.started && pid !== process.pid;
@@ -64,7 +79,7 @@ export class Family {
   }
 
   #isSpared({ pid, ppid, name }: ProcessInfo, commandLine: string): boolean {
-    const { wrapper } = this.#step;
+    const { wrapper } = this.marks;
     // `--spare node` must not spare an agent that runs on Node.
     if (pid === wrapper.pid || ppid === wrapper.pid) return false;
     if (this.#spared.names.some((spared) => isNamed(name, spared))) return true;

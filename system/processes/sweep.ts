@@ -12,10 +12,9 @@ const LONGEST_PAUSE_MS = 50;
 
 export interface SweepTarget {
   family: Family;
-  /** Gets no polite signal, so that it can record how its program exits. */
-  wrapper: Identity;
+
   /** Saves who is known, so that if we die, the next owner does not leave them frozen. */
-  checkpoint(): void;
+  checkpoint?(): void;
 }
 
 /** Ends every process of a family, and returns those that would not die. */
@@ -39,11 +38,12 @@ export async function sweep(platform: Platform, target: SweepTarget): Promise<Pr
 /** The grace ends early for a family that keeps growing, or whose first members have gone. */
 async function leaveWhenAsked(
   platform: Platform,
-  { family, wrapper, checkpoint }: SweepTarget,
+  { family, checkpoint }: SweepTarget,
   found: ProcessInfo[],
 ): Promise<boolean> {
-  const asked = found.filter((member) => !isSameProcess(member, wrapper));
-  if (asked.length > 0) orNull(checkpoint);
+  // The wrapper stays, so that it can record how its program exits.
+  const asked = found.filter((member) => !isSameProcess(member, family.marks.wrapper));
+  if (asked.length > 0) orNull(() => checkpoint?.());
   await platform.signal(asked, 'SIGTERM');
   // A stopped process acts on no signal until it goes on.
   await platform.signal(
@@ -72,7 +72,7 @@ async function freeze(
       (member) => !member.isFrozen || !isSameProcess(member, frozen.get(member.pid)),
     );
     if (moving.length === 0) return true;
-    orNull(checkpoint);
+    orNull(() => checkpoint?.());
     for (const member of moving) frozen.set(member.pid, member);
     await platform.signal(moving, 'SIGSTOP');
     return false;

@@ -1,26 +1,37 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import type { Run } from '../../registry/run.ts';
-import {
-  readStepRecord,
-  type StepName,
-  type StepRecord,
-  writeStepRecord,
-} from '../../registry/running.ts';
+import { dirname } from 'node:path';
+import * as v from 'valibot';
+import { debug } from '../debug.ts';
 import { orNull } from '../errors.ts';
 import { readIfPresent, readTail, removeIfPresent, statIfPresent, touch } from '../files.ts';
 import { compareScope, isAlive, platform } from '../processes/current.ts';
-import { Family, type Spared } from '../processes/family.ts';
+import type { Marks } from '../processes/family.ts';
+import { Family, newTag, noProcess, type Spared } from '../processes/family.ts';
 import type { Identity } from '../processes/platform.ts';
-import { type Program, TAG_VARIABLE } from '../processes/platform.ts';
-import { isoTime } from '../records.ts';
+import { IdentitySchema, type Program, TAG_VARIABLE } from '../processes/platform.ts';
+import { isoTime, readRecord, TimeSchema, writeRecord } from '../records.ts';
 import { signalOf } from './exit.ts';
+import type { Watchable } from './watch.ts';
 
 const QUOTED_BYTES = 2000;
 
-export interface Launch {
+/** It is written before the program may begin. */
+const StepRecordSchema = v.object({
+  started_at: TimeSchema,
+  /** The boot and pid namespace in which the identities hold. */
+  scope: v.string(),
+  wrapper: IdentitySchema,
+  /** A number that every process of the step inherits. */
+  tag: v.string(),
+  /** What the driver had to say about how it runs the program. */
+  warnings: v.array(v.string()),
+});
+
+export type StepRecord = v.InferOutput<typeof StepRecordSchema>;
+
+export interface StepLaunch {
   program: Program;
   cwd: string;
   env: NodeJS.ProcessEnv;
@@ -28,41 +39,35 @@ export interface Launch {
 }
 
 /**
- * One program of a job, under a wrapper that leaves its output and exit code in files. It needs no
+ * One program under a wrapper that leaves its output and exit code in files. It needs no
  * supervisor to finish, and any process can take up watching it from those files.
  */
-export class Step {
-  readonly name: StepName;
+export class Step implements Watchable {
   readonly record: StepRecord;
+  readonly folder: string;
   readonly #stem: string;
   /** Null if another process launched it. */
   readonly #child: ChildProcess | null;
   #program: Identity | null = null;
 
-  private constructor(
-    stem: string,
-    name: StepName,
-    record: StepRecord,
-    child: ChildProcess | null,
-  ) {
+  /** @param stem The path of its files, without their extensions. */
+  protected constructor(stem: string, record: StepRecord, child: ChildProcess | null) {
     this.#stem = stem;
-    this.name = name;
+    this.folder = dirname(stem);
     this.record = record;
     this.#child = child;
   }
 
-  static attach(run: Run, job: string, name: StepName): Step | null {
-    const record = readStepRecord(run, job, name);
-    return record && new Step(run.jobPath(job, name), name, record, null);
+  static attach(stem: string): Step | null {
+    const record = readRecord(`${stem}.json`, StepRecordSchema);
+    return record && new Step(stem, record, null);
   }
 
   /** Starts the wrapper and records it. The program itself waits for `begin`. */
-  static async launch(run: Run, job: string, name: StepName, launch: Launch): Promise<Step> {
-    const stem = run.jobPath(job, name);
-    for (const leftover of ['sent', 'exit', 'pid', 'err']) removeIfPresent(`${stem}.${leftover}`);
-    touch(`${stem}.out`);
-
-    const tag = String(randomInt(1e13, 1e14));
+  static async launch(stem: string, launch: StepLaunch): Promise<Step> {
+    resetFiles(stem);
+    debug([launch.program.file, ...launch.program.args].join(' '));
+    const tag = newTag();
     const { file, args } = platform.wrap(launch.program, stem, tag);
     const child = spawn(file, args, {
       cwd: launch.cwd,
@@ -79,15 +84,7 @@ export class Step {
       const info = child.pid === undefined ? null : platform.inspect(child.pid);
       if (!info) throw new Error('The wrapper exited at once.');
       const wrapper = { pid: info.pid, started: info.started };
-      const record = {
-        started_at: isoTime(),
-        scope: platform.scope(),
-        wrapper,
-        tag,
-        warnings: launch.warnings ?? [],
-      };
-      writeStepRecord(run, job, name, record);
-      return new Step(stem, name, record, child);
+      return new Step(stem, recordStep(stem, { wrapper, tag }, launch.warnings), child);
     } catch (error) {
       child.stdin?.end();
       throw error;
@@ -110,6 +107,10 @@ export class Step {
 
   closeInput(): void {
     this.#child?.stdin?.end();
+  }
+
+  release(): void {
+    this.closeInput();
   }
 
   onExit(listener: () => void): void {
@@ -170,7 +171,7 @@ export class Step {
     return readTail(this.path(kind), QUOTED_BYTES).trim();
   }
 
-  family(spared: Spared, known: Identity[]): Family | null {
+  family(spared?: Spared, known?: Identity[]): Family | null {
     return this.isVisible ? new Family(platform, this.record, spared, known) : null;
   }
 
@@ -183,4 +184,47 @@ export class Step {
     const text = existsSync(this.path(kind)) ? readIfPresent(this.path(kind)) : null;
     return text && /^-?\d+\n$/.test(text) ? Number(text) : null;
   }
+}
+
+/** Work of this very process, whose programs are watched and swept as one step by their tag. */
+export class InProcessStep extends Step {
+  readonly #over = new AbortController();
+
+  constructor(stem: string) {
+    resetFiles(stem);
+    super(stem, recordStep(stem, { wrapper: noProcess(platform), tag: newTag() }), null);
+  }
+
+  /** What each of its programs must be run with. */
+  get limits(): { signal: AbortSignal; tag: string } {
+    return { signal: this.#over.signal, tag: this.record.tag };
+  }
+
+  override get isOurs(): boolean {
+    return true;
+  }
+
+  override async isRunning(): Promise<boolean> {
+    return !this.#over.signal.aborted;
+  }
+
+  override onExit(listener: () => void): void {
+    this.#over.signal.addEventListener('abort', listener);
+  }
+
+  /** Nothing more may start, or the sweep would miss it. */
+  override release(): void {
+    this.#over.abort(new Error('it was stopped.'));
+  }
+}
+
+function resetFiles(stem: string): void {
+  for (const leftover of ['sent', 'exit', 'pid', 'err']) removeIfPresent(`${stem}.${leftover}`);
+  touch(`${stem}.out`);
+}
+
+function recordStep(stem: string, marks: Marks, warnings: string[] = []): StepRecord {
+  const record = { started_at: isoTime(), scope: platform.scope(), ...marks, warnings };
+  writeRecord(`${stem}.json`, record);
+  return record;
 }

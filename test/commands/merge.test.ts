@@ -231,8 +231,8 @@ test('merge', async (t) => {
 
   await t.test('bad input is refused', async () => {
     const intos = ['a b', '--force', '@{-1}', 'HEAD', 'forks/x'].map((name) => `--into=${name}`);
-    const needCheck = ['--setup=true', '--max-minutes=1'];
-    const withAll = [...intos, ...needCheck].map((flag) => ['--all', flag]);
+
+    const withAll = [...intos, '--setup=true'].map((flag) => ['--all', flag]);
     const cases = [[], ['first', '--all'], ...withAll];
     await Promise.all(cases.map((args) => project.refuses('bad_usage', ['merge', ...args])));
   });

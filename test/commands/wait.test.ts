@@ -96,7 +96,7 @@ test('wait', async (t) => {
 
   await t.test('keeps replies under 24,000 bytes, and counts what it leaves out', async () => {
     const long = act('respond', { result: { result: '語\u0001'.repeat(9000) } });
-    const names = Array.from({ length: 10 }, (_, index) => `long${index}`);
+    const names = Array.from({ length: 12 }, (_, index) => `long${index}`);
     await Promise.all(names.map((name) => finish(name, long)));
     for (const args of [
       ['list', '--all'],
@@ -109,7 +109,7 @@ test('wait', async (t) => {
     assert.ok(
       first.code === 0 && Buffer.byteLength(first.stdout) <= 24_000 && first.reply.undelivered > 0,
     );
-    assert.equal(first.reply.results.length + (await project.ok('wait')).results.length, 10);
+    assert.equal(first.reply.results.length + (await project.ok('wait')).results.length, 12);
     assert.match((await project.ok('show', 'long0')).omitted, /--full/);
     assert.equal((await project.ok('show', 'long0', '--full')).job.answer.length, 18_000);
   });

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { buildSync } from 'esbuild';
 import { withLock } from '../../registry/lock.ts';
-import { ownerName, self } from '../../registry/owners.ts';
+import { self } from '../../registry/owners.ts';
 import { Run } from '../../registry/run.ts';
 import { platform } from '../../system/processes/current.ts';
 import { ROOT } from '../support/project.ts';
@@ -39,7 +39,7 @@ test('a paused holder keeps the lock, and wakes unharmed', { skip: NEEDS_SIGNALS
   const holder = start('pause');
   await once(holder.stdout, 'data');
   await until(() => platform.inspect(holder.pid).isFrozen);
-  backdate(run.indexPath('lock', ownerName(holder.pid)));
+  backdate(run.indexPath('lock', claims(run)[0]));
 
   await assert.rejects(
     withLock(run, () => assert.fail('a second holder'), 100),

@@ -64,8 +64,11 @@ class Project {
   }
 
   /** Starts the CLI. `done` gives its exit code, its output and its one JSON reply. */
-  start(args, { env = {}, cwd = this.repo, input, keepsInputOpen } = {}) {
-    const child = spawn(process.execPath, [FORKS, ...args], { cwd, env: { ...this.env, ...env } });
+  start(args, { env = {}, cwd = this.repo, input, keepsInputOpen, program = FORKS } = {}) {
+    const child = spawn(process.execPath, [program, ...args], {
+      cwd,
+      env: { ...this.env, ...env },
+    });
     child.stdin.on('error', () => {});
     if (!keepsInputOpen) child.stdin.end(input);
     const output = { stdout: '', stderr: '' };

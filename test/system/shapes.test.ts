@@ -25,7 +25,7 @@ const FOUND_EVERYWHERE = [
   'stopped',
   'session orphan deaf stopped',
   'session orphan churn',
-  'newOwner',
+  'heir',
   'session no-env no-limit storm',
 ];
 /** These need the limit tag, or session ids. */

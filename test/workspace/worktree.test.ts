@@ -10,6 +10,8 @@ import { updateWork } from '../../registry/work.ts';
 import { createSandbox } from '../../simulator/sandbox.ts';
 import { billingFor } from '../../supervisor/bases/billing.ts';
 import { enqueue } from '../../supervisor/plan/submit.ts';
+import { ForkBranch } from '../../workspace/fork-branch.ts';
+import { Git } from '../../workspace/git.ts';
 import { commitLeftovers, describeWork, prepareWorktree } from '../../workspace/worktree.ts';
 
 /** A repository and a run, in which the test plays both the supervisor and the agent. */
@@ -30,15 +32,16 @@ async function createRepository(t) {
       settings: v.parse(JobSettingsSchema, {}),
       billing: billingFor({ driver: 'claude', cwd: sandbox.repo }, sandbox.env),
     };
-    const [spec] = enqueue(run, [{ spec: given, brief: '', prompt: '' }], () => 'nobody');
+    const [spec] = enqueue(run, [{ spec: given, brief: '' }], () => 'nobody');
+    const fork = (env = sandbox.env) => new ForkBranch(run, name, worktree, new Git(path, env));
     const self = {
       ...worktree,
-      prepare: (env = sandbox.env) => prepareWorktree(run, spec, worktree, env),
+      prepare: (env) => prepareWorktree(fork(env), spec),
       shell: (command) =>
         execSync(command, { cwd: path, env: sandbox.env, encoding: 'utf8', stdio: 'pipe' }),
       async finish() {
-        await commitLeftovers(run, spec, worktree, sandbox.env);
-        return describeWork(run, spec, worktree, sandbox.env);
+        await commitLeftovers(fork(), spec);
+        return describeWork(fork(), spec);
       },
       async does(command) {
         await self.prepare();

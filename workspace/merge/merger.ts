@@ -1,104 +1,128 @@
-import type { OpenRun } from '../../commands/core/open-run.ts';
-import { awaitMending, isMending, startMending } from '../../commands/launching/resolve.ts';
-import { ForksError } from '../../system/errors.ts';
+import { latestResult } from '../../registry/result.ts';
+import { latestSpec } from '../../registry/spec.ts';
+import { committedConflicts, mergeCommit, openConflicts } from '../conflicts.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import { someFiles } from '../wording.ts';
-import { type Checking, Lander, unreadiness } from './lander.ts';
-import { MergeWorktree } from './merge-worktree.ts';
+import type { Check, MergeWorktree } from './merge-worktree.ts';
 import { leftOut, type MergeOutcome, type Refusal } from './outcome.ts';
 import type { TargetBranch } from './target.ts';
 
-export interface LandingOptions extends Checking {
-  resolve: boolean;
+export interface Checking {
+  check: string | undefined;
+  /** Undefined for each fork's own. */
+  setup: string | undefined;
+  maxMinutes: number;
+  spare: string[];
 }
 
-/** One call of `merge`. Git holds all of its progress, so another call takes up where it ended. */
-export class Landing {
-  readonly outcomes = new Map<string, MergeOutcome>();
-  readonly warnings: string[] = [];
-  readonly #opened: OpenRun;
+/** Lands forks on the target, each only once the merged result has passed the check. */
+export class Merger {
   readonly #target: TargetBranch;
-  readonly #options: LandingOptions;
-  readonly #bench: MergeWorktree;
-  readonly #lander: Lander;
+  readonly #worktree: MergeWorktree;
+  readonly #checking: Checking;
+  /** Whether the check passes, for the commits of the target on which it has run. */
+  readonly #passes = new Map<string, boolean>();
 
-  constructor(opened: OpenRun, target: TargetBranch, options: LandingOptions) {
-    this.#opened = opened;
+  constructor(target: TargetBranch, worktree: MergeWorktree, checking: Checking) {
     this.#target = target;
-    this.#options = options;
-    this.#bench = new MergeWorktree(opened, target.repo);
-    this.#lander = new Lander(target, this.#bench, options);
+    this.#worktree = worktree;
+    this.#checking = checking;
   }
 
-  /** @param forks Parents first. */
-  async landAll(forks: ForkBranch[]): Promise<void> {
-    await MergeWorktree.removeAbandoned(this.#opened, this.#target.repo, this.#options.spare);
-    try {
-      for (const fork of forks) {
-        const progress = (doing: string) =>
-          this.#opened.context.progress?.({
-            message: `${doing} ${fork.name}`,
-            done: this.outcomes.size,
-            total: forks.length,
-          });
-        progress('Merging');
-        const outcome = (await this.#blockedByParent(fork)) ?? (await this.#land(fork, progress));
-        this.outcomes.set(fork.name, outcome);
-        if (outcome.kind !== 'left_out') await this.#noteUncommitted(fork);
-      }
-    } finally {
-      await this.#bench.remove(this.#options.spare);
+  async land(fork: ForkBranch): Promise<MergeOutcome> {
+    // If the target moves during the check, the result was never tested, and it starts over.
+    for (;;) {
+      await this.#worktree.attend();
+      const outcome = (await unreadiness(fork)) ?? (await this.#attempt(fork));
+      if (outcome) return outcome;
     }
   }
 
-  /** Its branch holds its parents' work, which would land with it. */
-  async #blockedByParent(fork: ForkBranch): Promise<MergeOutcome | null> {
-    const parent = fork.parents().find(({ name }) => this.outcomes.get(name)?.kind === 'left_out');
-    if (!parent) return null;
-    const unready = await unreadiness(fork);
-    if (unready) return unready;
-    const tip = await fork.tip();
-    if (tip && (await fork.repo.isAncestor(tip, await this.#target.tip()))) {
-      return { kind: 'already_merged', name: fork.name };
-    }
-    return leftOut(fork, 'dependency_failed', `It comes after ${parent.name}, which is left out.`);
+  checkFor({ run, name, worktree }: ForkBranch): Check | null {
+    const { check, setup = latestSpec(run, name)?.settings.setup } = this.#checking;
+    if (check === undefined) return null;
+    return { ...this.#checking, check, setup, subfolder: worktree.subfolder };
   }
 
-  /** Each fork mends against the target as it is now. Two at once would conflict all over again. */
-  async #land(fork: ForkBranch, progress: (doing: string) => void): Promise<MergeOutcome> {
-    const first = await this.#lander.land(fork);
-    if (first.kind !== 'left_out' || !this.#options.resolve) return first;
-    if (!isMending(fork)) {
-      const refusal = first.isMendable ? await this.#startMending(fork, first) : first;
-      if (refusal) return refusal;
+  async #attempt(fork: ForkBranch): Promise<MergeOutcome | null> {
+    const { name } = fork;
+    const { repo, branch } = this.#target;
+    const [tip, before] = await Promise.all([fork.tip(), this.#target.tip()]);
+    if (tip === null) return leftOut(fork, 'no_branch', 'Its branch has been deleted.');
+    if (await repo.isAncestor(tip, before)) return { kind: 'already_merged', name };
+    if (!(await repo.try('merge-base', tip, before)).ok) {
+      return leftOut(fork, 'no_branch', `It has no history in common with ${branch}.`);
     }
-    progress('Resolving');
-    await awaitMending(this.#opened, fork, this.#bench);
-    progress('Merging');
-    const second = await this.#lander.land(fork);
-    if (second.kind === 'landed') return { ...second, resolved: true };
-    if (second.kind === 'already_merged' || second.reason !== 'unresolved') return second;
-    if (first.reason === 'unresolved') return second;
-    return { ...first, reason_detail: `${first.reason_detail} Then: ${second.reason_detail}` };
+    const marked = await committedConflicts(repo, before, tip);
+    if (marked.length > 0) {
+      return leftOut(
+        fork,
+        'conflict',
+        `It committed conflict markers in ${someFiles(marked)}.`,
+        marked,
+      );
+    }
+
+    const git = await this.#worktree.checkOut(before);
+    const conflicts = await mergeCommit(git, tip, `Merge fork ${name}`, '--no-ff');
+    if (conflicts.length > 0) {
+      const detail = `It conflicts with ${branch} in ${someFiles(conflicts)}.`;
+      return leftOut(fork, 'conflict', detail, conflicts);
+    }
+    const commit = (await git.run('rev-parse', 'HEAD')).trim();
+    const refusal = await this.#check(fork, before, commit);
+    if (refusal) return refusal;
+    return (await this.#target.advance(before, commit)) ? { kind: 'landed', name, commit } : null;
   }
 
-  /** Returns the refusal again if the fork cannot be called, as when the budget is spent. */
-  async #startMending(fork: ForkBranch, refusal: Refusal): Promise<Refusal | null> {
-    try {
-      const mending = { fork, refusal, target: this.#target, trial: this.#lander.checkFor(fork) };
-      this.warnings.push(...(await startMending(this.#opened, mending)));
-      return null;
-    } catch (error) {
-      if (!(error instanceof ForksError)) throw error;
-      if (isMending(fork)) return null;
-      const detail = `${refusal.reason_detail} It could not be asked to mend that: ${error.message}`;
-      return { ...refusal, reason_detail: detail, isMendable: false };
-    }
+  async #check(fork: ForkBranch, before: string, merged: string): Promise<Refusal | null> {
+    const check = this.checkFor(fork);
+    const failure = check && (await this.#worktree.try(check));
+    this.#passes.set(merged, !failure);
+    if (!check || !failure) return null;
+
+    const files = await this.#target.repo.changedFiles(before, merged);
+    const refusal = {
+      ...leftOut(fork, failure.reason, failure.detail, files),
+      output: failure.output,
+    };
+    if (failure.reason === 'timeout' || (await this.#passesAlone(before, check))) return refusal;
+    // Paying a fork to mend what it did not break would be a waste.
+    const detail = `${failure.detail} ${this.#target.branch} fails without this fork too.`;
+    return { ...refusal, reason_detail: detail, isMendable: false };
   }
 
-  async #noteUncommitted(fork: ForkBranch): Promise<void> {
-    const files = await fork.uncommittedFiles();
-    if (files.length === 0) return;
-    this.warnings.push(`${fork.name}: not committed, and so not merged: ${someFiles(files)}.`);
+  async #passesAlone(commit: string, check: Check): Promise<boolean> {
+    if (!this.#passes.has(commit)) {
+      await this.#worktree.checkOut(commit);
+      this.#passes.set(commit, (await this.#worktree.try(check)) === null);
+    }
+    return this.#passes.get(commit) === true;
   }
+}
+
+/** Why a fork cannot land whatever the target holds, or null. */
+export async function unreadiness(fork: ForkBranch): Promise<Refusal | null> {
+  const result = latestResult(fork.run, fork.name);
+  // It was ok until a merge called it, so no later merge may just skip it.
+  const unresolved = fork.wasAskedToMend() ? 'unresolved' : null;
+  if (!result) return leftOut(fork, unresolved ?? 'unfinished', 'It has not finished.');
+  if (result.status !== 'ok') {
+    const why = result.reason === null ? '' : ` (${result.reason})`;
+    const open = unresolved && fork.isCheckedOut() ? await openConflicts(fork.git) : [];
+    const detail = `${result.job} ended as ${result.status}${why}.`;
+    return leftOut(fork, unresolved ?? 'not_ok', detail, open);
+  }
+  if (fork.work()?.state !== 'unsaved' || !fork.hasFolder()) return null;
+  if (!fork.isCheckedOut()) {
+    return leftOut(fork, 'uncommitted', 'Its worktree has lost its .git file.');
+  }
+
+  const open = await openConflicts(fork.git);
+  if (open.length > 0) {
+    return leftOut(fork, 'conflict', `It left conflicts in ${someFiles(open)}.`, open);
+  }
+  const files = await fork.uncommittedFiles();
+  const detail = `Its work could not be committed. Commit it in ${fork.worktree.path}.`;
+  return files.length > 0 ? leftOut(fork, 'uncommitted', detail, files) : null;
 }

@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Context, usageError } from '../../commands/core/command.ts';
 import { mainCheckoutTop } from '../../registry/checkout.ts';
-import { ForksError } from '../../system/errors.ts';
+import { ForksError, usageError } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { FORK_BRANCHES, listCheckouts, withRepoLock } from '../folders.ts';
-import { Git } from '../git.ts';
+import type { Git } from '../git.ts';
 import { someFiles } from '../wording.ts';
 
 const CHOOSE_ANOTHER = 'or choose another branch with --into.';
@@ -21,9 +20,9 @@ export class TargetBranch {
   }
 
   /** Creates the branch from the caller's HEAD if it is new. Refuses one that could not be moved. */
-  static async open(repo: Git, given: string | undefined, context: Context): Promise<TargetBranch> {
-    const isCalledInside = mainCheckoutTop(context.cwd) === mainCheckoutTop(repo.cwd);
-    const caller = isCalledInside ? new Git(context.cwd, context.env) : repo;
+  static async open(repo: Git, given: string | undefined, cwd: string): Promise<TargetBranch> {
+    const isCalledInside = mainCheckoutTop(cwd) === mainCheckoutTop(repo.cwd);
+    const caller = isCalledInside ? repo.at(cwd) : repo;
     const branch = given ?? (await caller.currentBranch());
     if (branch === null) throw usageError('merge', 'HEAD is detached, so give --into BRANCH.');
     await assertUsable(repo, branch);
@@ -51,7 +50,8 @@ export class TargetBranch {
   advance(from: string, to: string): Promise<boolean> {
     return withRepoLock(this.repo, async () => {
       if ((await this.tip()) !== from) return false;
-      const checkout = await this.#cleanCheckout();
+      // Stopped half way, git would leave the user's checkout between two commits.
+      const checkout = (await this.#cleanCheckout())?.limited({ signal: undefined });
       try {
         // Each of these refuses by itself if the branch has gone another way.
         await (checkout

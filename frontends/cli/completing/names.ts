@@ -1,11 +1,11 @@
 import { dirname } from 'node:path';
 import * as v from 'valibot';
 import { openRun } from '../../../commands/core/open-run.ts';
-import { existingName } from '../../../commands/input/select.ts';
 import { readBases } from '../../../registry/bases.ts';
 import { unfinishedMarkers } from '../../../registry/markers.ts';
 import { NameSchema, nameOf } from '../../../registry/names.ts';
 import type { Run } from '../../../registry/run.ts';
+import { existingName } from '../../../registry/select.ts';
 import { listFolder } from '../../../system/files.ts';
 
 export type NameKind = 'run' | 'base' | 'fork' | 'unfinished' | 'any';

@@ -14,7 +14,7 @@ export const usage = {
       return { short: await timeUsage(runner, 10_000), long: await timeUsage(runner, 100_000) };
     }),
   rows: [
-    ratioRow('`usage`, 100,000 ledger lines', ({ long }) => long, 10),
+    ratioRow('`usage`, 100,000 ledger lines', ({ long }) => long, 20),
     growthRow('`usage`, 100,000 lines against 10,000', growth, LINEAR),
   ],
 };

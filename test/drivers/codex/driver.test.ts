@@ -29,8 +29,13 @@ function callIn(home, changes = {}) {
   return {
     ...{ kind: 'fork', profile, parent: { id: HEAD }, resumes: null, prompt: 'Work.', images: [] },
     marks: {},
-    ...{ home, cwd: home, runDir: home, jobDir: home, notePath: join(home, 'notes/a.md') },
-    ...{ settings: jobSettingsOf({}), worktree: null, ...changes },
+    ...{
+      home,
+      cwd: home,
+      jobDir: home,
+      access: { note: join(home, 'notes/a.md'), guarded: [home] },
+    },
+    ...{ settings: jobSettingsOf({}), ...changes },
   };
 }
 
@@ -81,7 +86,12 @@ test('training stays read-only unless the sandbox is turned off', (t) => {
   const home = scratchHome(t);
   const sandboxFor = (permission_mode) => {
     const settings = jobSettingsOf({ permission_mode });
-    const training = callIn(home, { kind: 'train', parent: null, notePath: null, settings });
+    const training = callIn(home, {
+      kind: 'train',
+      parent: null,
+      access: { note: null },
+      settings,
+    });
     const { args } = codex.invocation(training, null);
     return args[args.indexOf('--sandbox') + 1];
   };

@@ -1,7 +1,7 @@
-import { flagName } from '../../../../commands/core/command.ts';
 import { doctor } from '../../../../commands/doctor.ts';
 import { init } from '../../../../commands/init.ts';
 import { where } from '../../../../commands/where.ts';
+import { flagName } from '../../../../registry/fields.ts';
 import { plural } from '../../../../system/text.ts';
 import type { Fact } from '../layout/page.ts';
 import { joined, toned } from '../layout/spans.ts';

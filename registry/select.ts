@@ -1,11 +1,11 @@
-import { type Base, readBase } from '../../registry/bases.ts';
-import { jobId, nameKey, nameOf } from '../../registry/names.ts';
-import { readResult } from '../../registry/result.ts';
-import type { Run } from '../../registry/run.ts';
-import { countJobs, isUpkeep, readSpec } from '../../registry/spec.ts';
-import { ForksError } from '../../system/errors.ts';
-import { listFolder } from '../../system/files.ts';
-import { unlessDamaged } from '../../system/records.ts';
+import { ForksError } from '../system/errors.ts';
+import { listFolder } from '../system/files.ts';
+import { unlessDamaged } from '../system/records.ts';
+import { type Base, readBase } from './bases.ts';
+import { jobId, nameKey, nameOf } from './names.ts';
+import { readResult } from './result.ts';
+import type { Run } from './run.ts';
+import { countJobs, isUpkeep, jobsOf, readSpec } from './spec.ts';
 
 const MAX_CANDIDATES = 20;
 
@@ -54,8 +54,7 @@ export function selectJob(run: Run, selector: string, matching: Matching): strin
     return jobId(name, number);
   }
   const isWork = (job: string) => !isUpkeep(unlessDamaged(() => readSpec(run, job))?.kind ?? null);
-  const jobs = Array.from({ length: count }, (_, index) => jobId(name, index + 1));
-  return jobs.findLast(isWork) ?? jobId(name, 1);
+  return jobsOf(run, name).findLast(isWork) ?? jobId(name, 1);
 }
 
 export function selectBase(run: Run, name: string): Base {

@@ -1,0 +1,92 @@
+// Programs whose output is wanted in memory, and that end with the process that waits for them.
+import { spawn, spawnSync } from 'node:child_process';
+import { debug } from '../debug.ts';
+import { messageOf } from '../errors.ts';
+import { platform } from '../processes/current.ts';
+import { Family, newTag, noProcess } from '../processes/family.ts';
+import { type Program, TAG_VARIABLE } from '../processes/platform.ts';
+import { type Limits, watchProgram } from './watch.ts';
+
+const MAX_OUTPUT_BYTES = 2 ** 28;
+
+export interface Capture extends Limits {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  input?: Buffer | string;
+  maxBytes?: number;
+  /** Makes the program part of a step, whose sweep then finds it. */
+  tag?: string;
+}
+
+export interface Captured {
+  ok: boolean;
+  /** It was ended from outside, so its failure is no answer. */
+  wasCutOff: boolean;
+  stdout: Buffer;
+  /** What it said, or else why it could not say anything. */
+  stderr: string;
+}
+
+/** Throws the signal's reason if that ends the program. */
+export async function capture({ file, args }: Program, options: Capture): Promise<Captured> {
+  const { cwd, signal, timeoutS, maxBytes = MAX_OUTPUT_BYTES, tag = newTag() } = options;
+  signal?.throwIfAborted();
+  debug([file, ...args].join(' '));
+  const env = { ...options.env, [TAG_VARIABLE]: tag };
+  // Out of reach of Ctrl-C, so that only the signal decides when it ends.
+  const detached = process.platform !== 'win32';
+  const child = spawn(file, args, { cwd, env, detached, windowsHide: true });
+
+  let problem: string | undefined;
+  let isClosed = false;
+  let bytes = 0;
+  const chunks: Record<'stdout' | 'stderr', Buffer[]> = { stdout: [], stderr: [] };
+  for (const name of ['stdout', 'stderr'] as const) {
+    child[name]?.on('data', (chunk: Buffer) => {
+      bytes += chunk.length;
+      if (bytes <= maxBytes) chunks[name].push(chunk);
+      else problem = `it printed over ${maxBytes} bytes.`;
+    });
+  }
+  child.stdin?.on('error', () => {}).end(options.input);
+  child.on('error', (error) => (problem = messageOf(error))).on('close', () => (isClosed = true));
+
+  const { end } = await watchProgram(
+    {
+      isRunning: async () => !isClosed && problem === undefined,
+      onExit: (listener) => child.on('close', listener),
+      release: () => child.stdio.map((stream) => stream?.destroy()),
+    },
+    {
+      signal,
+      timeoutS,
+      toSweep() {
+        if (isClosed) return null;
+        // Until Node has seen the exit, the pid cannot have been reused.
+        const pid = child.exitCode === null && child.signalCode === null ? child.pid : undefined;
+        const wrapper = (pid && platform.inspect(pid)) || noProcess(platform);
+        return { family: new Family(platform, { wrapper, tag }) };
+      },
+    },
+  );
+  if (end === 'stopped') throw signal?.reason;
+  if (end === 'timeout') problem = `no answer in ${timeoutS} s`;
+  return {
+    ok: child.exitCode === 0 && problem === undefined,
+    wasCutOff: end === 'timeout' || (problem === undefined && child.signalCode !== null),
+    stdout: Buffer.concat(chunks.stdout),
+    stderr: problem ?? Buffer.concat(chunks.stderr).toString(),
+  };
+}
+
+/** For a quick question that starts nothing else. It blocks. Null if the program fails. */
+export function askProgram(
+  { file, args }: Program,
+  { cwd, env, timeoutS }: Pick<Capture, 'cwd' | 'env'> & { timeoutS: number },
+): string | null {
+  debug([file, ...args].join(' '));
+  const limits = { timeout: timeoutS * 1000, maxBuffer: MAX_OUTPUT_BYTES, windowsHide: true };
+  const options = { cwd, env, encoding: 'utf8', killSignal: 'SIGKILL', ...limits } as const;
+  const { status, stdout } = spawnSync(file, args, options);
+  return status === 0 ? stdout : null;
+}

@@ -1,0 +1,75 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { BUILT_IN_PRICES } from '../../../registry/prices.ts';
+import { planQueue } from '../../../supervisor/queue/admission.ts';
+import { aBase, ago, anEntry, NOW } from '../../support/records.ts';
+
+const [a, b, c] = ['a', 'b', 'c'].map((name) => anEntry(name));
+const training = anEntry('api', { kind: 'train' }, 'running');
+const auth = { kind: 'auth', driver: 'claude', since: ago(1) };
+
+const CASES = {
+  'jobs start in order, up to the cap': [{ entries: [a, b, c] }, ['start a', 'start b']],
+  'a remote job has a cap of its own': [
+    { entries: [a, anEntry('r', { settings: { remote: true } })], freeSlots: 0 },
+    ['start r'],
+  ],
+  'upkeep needs no slot': [
+    { entries: [anEntry('api', { kind: 'ping' })], freeSlots: 0 },
+    ['start api'],
+  ],
+  'a job without a live owner stays': [{ entries: [{ ...a, isOwned: false }, b] }, ['start b']],
+  'a hold stops its driver': [{ entries: [a], holds: [auth] }, []],
+  'forks wait for a training': [{ entries: [training, a] }, []],
+  'a failed training ends its forks': [
+    { entries: [a], bases: [aBase({}, { head: null })] },
+    ['end a dependency_failed'],
+  ],
+  'an expired base ends its forks': [
+    { entries: [a], bases: [aBase({}, { expired: true })] },
+    ['end a expired'],
+  ],
+  'a cold base is revived once': [
+    { entries: [a, b], bases: [aBase({ touched_at: null })] },
+    ['revive api'],
+  ],
+  'an unproven base gets one probe': [
+    { entries: [a], bases: [aBase({ hit_at: null })] },
+    ['probe a'],
+  ],
+  'a base that waiting jobs need is pinged': [
+    { entries: [a], freeSlots: 0, bases: [aBase({ touched_at: ago(3000) })] },
+    ['ping api'],
+  ],
+  'a retry waits out its back-off': [
+    { entries: [anEntry('a', { retry: { not_before: ago(-1) } })] },
+    [],
+  ],
+  'a job waits for what it comes after': [
+    { entries: [a, anEntry('b', { after: ['a'] })] },
+    ['start a'],
+  ],
+  'a failed parent ends it': [
+    { entries: [anEntry('b', { after: ['bad'] })] },
+    ['end b dependency_failed'],
+  ],
+  'a parent that need not be ok does not': [
+    { entries: [anEntry('b', { after: ['bad'], needs_ok: [] })] },
+    ['start b'],
+  ],
+};
+
+function describe({ type, entry, base, kind, ending, isProbe }) {
+  if (type === 'upkeep') return `${kind} ${base.name}`;
+  return [isProbe ? 'probe' : type, entry.spec.name, ending?.reason].filter(Boolean).join(' ');
+}
+
+for (const [name, [state, expected]] of Object.entries(CASES)) {
+  test(name, () => {
+    const actions = planQueue({
+      ...{ now: NOW, bases: [aBase()], holds: [], prices: BUILT_IN_PRICES },
+      ...{ freeSlots: 2, freeRemoteSlots: 1, hasSucceeded: (fork) => fork !== 'bad', ...state },
+    });
+    assert.deepEqual(actions.map(describe), expected);
+  });
+}
