@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
 import { NameSchema } from '../registry/names.ts';
 import { selectName } from '../registry/select.ts';
-import { JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
+import { ISOLATION_FLAGS, JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
 import { finishedFork, planContinue } from '../supervisor/plan/continuation.ts';
 import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
@@ -26,6 +26,7 @@ export const continueFork = defineCommand({
     setup: WORK_FLAGS.setup,
     retries: WORK_FLAGS.retries,
     remote: WORK_FLAGS.remote,
+    ...ISOLATION_FLAGS,
     ...IMAGE_FLAG,
     after: v.optional(v.pipe(v.array(NameSchema), v.description('Forks that must end ok first'))),
     force: v.optional(

@@ -4,7 +4,7 @@ import { flag } from '../registry/fields.ts';
 import type { LockedRun } from '../registry/lock.ts';
 import { NameSchema } from '../registry/names.ts';
 import { selectBase } from '../registry/select.ts';
-import { JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
+import { ISOLATION_FLAGS, JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
 import { forkSubmission } from '../supervisor/plan/forks.ts';
 import { Planner } from '../supervisor/plan/planner.ts';
 import { planWorktrees } from '../supervisor/plan/worktrees.ts';
@@ -48,6 +48,7 @@ export const fork = defineCommand({
     ...LAUNCH_FLAGS,
     ...JOB_FLAGS,
     ...WORK_FLAGS,
+    ...ISOLATION_FLAGS,
   },
   output: v.union([LaunchReplySchema, PreviewSchema]),
   examples: [

@@ -23,6 +23,7 @@ const FAILURE_REASONS = [
   'setup_failed',
   'check_failed',
   'dependency_failed',
+  'bad_output',
 ] as const;
 const KILL_REASONS = ['requested', 'expired', 'orphaned', 'stalled', 'budget'] as const;
 const LOSS_REASONS = ['supervisor_died', 'rebooted', 'record_damaged'] as const;

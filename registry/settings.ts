@@ -42,6 +42,15 @@ export const WORK_FLAGS = {
   remote: v.optional(flag('Run on a `forks worker`, in a worktree')),
 };
 
+/** For `fork` and `continue` too, but alike for all tasks of a launch: a list cannot set them. */
+export const ISOLATION_FLAGS = {
+  sandbox: v.optional(flag("Let it run any command, inside the agent's own sandbox")),
+  allow_host: v.optional(list('Hosts that sandboxed commands may reach')),
+  read_only: v.optional(flag('Let it change nothing but its note')),
+  copy: v.optional(list('Globs of ignored files to copy into the worktree, such as node_modules')),
+  keep_generated: v.optional(flag('Also commit what only the checkout, setup or check changed')),
+};
+
 /** How the orchestrator and the workers find each other. */
 export const CLUSTER_FLAGS = {
   temporal: v.optional(
@@ -63,6 +72,14 @@ export const RUN_FLAGS = {
   rebase_after_lines: v.optional(whole(1, 'Advise a rebase after this many changed lines')),
   max_remote: v.optional(whole(1, 'Remote jobs that are out at once; the rest queue')),
   lost_after_s: v.optional(whole(5, 'Retry a remote job when its worker is silent for this long')),
+  max_parallel_checks: v.optional(whole(1, 'Checks that run at once; the rest take turns')),
+  max_window_percent: v.optional(
+    v.pipe(
+      positive("Hold the queue while a subscription's usage window is fuller than this"),
+      v.maxValue(100, 'give a percentage, up to 100'),
+    ),
+  ),
+  worktree_dir: v.optional(text('Folder for worktrees (default: in your state folder)')),
 };
 
 /** Settings with nothing filled in, so that a given value can be told from a default. */
@@ -70,6 +87,7 @@ export const GivenSettingsSchema = v.object({
   ...BASE_FLAGS,
   ...JOB_FLAGS,
   ...WORK_FLAGS,
+  ...ISOLATION_FLAGS,
   ...RUN_FLAGS,
   ...CLUSTER_FLAGS,
 });
@@ -78,6 +96,7 @@ export type GivenSettings = v.InferOutput<typeof GivenSettingsSchema>;
 export const JobSettingsSchema = v.object({
   ...JOB_FLAGS,
   ...WORK_FLAGS,
+  ...ISOLATION_FLAGS,
   allowed_tools: v.optional(JOB_FLAGS.allowed_tools.wrapped, []),
   disallowed_tools: v.optional(JOB_FLAGS.disallowed_tools.wrapped, []),
   max_minutes: v.optional(JOB_FLAGS.max_minutes.wrapped, 60),
@@ -123,7 +142,7 @@ export function readSettings(run: Run, ...layers: GivenSettings[]): Settings {
 }
 
 /** A later value replaces an earlier one, but these lists add: no layer can lift a denial. */
-const ADDED_LISTS = ['allowed_tools', 'disallowed_tools', 'spare'] as const;
+const ADDED_LISTS = ['allowed_tools', 'disallowed_tools', 'spare', 'allow_host', 'copy'] as const;
 
 export function mergeSettings(...layers: GivenSettings[]): GivenSettings {
   const given = layers.flatMap(Object.entries).filter(([, value]) => value !== undefined);

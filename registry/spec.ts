@@ -65,6 +65,16 @@ export const SpecSchema = v.object({
   /** Of those, the ones that must be `ok`, and the ones whose branches it starts from. Absent, all. */
   needs_ok: v.optional(v.array(v.string())),
   starts_from: v.optional(v.array(v.string())),
+  /** The data fields of its row in a task list, by the names that they had there. */
+  task: v.optional(v.record(v.string(), v.unknown())),
+  /** What its rivals under `--attempts` share: their name without the number. */
+  attempt_of: v.optional(v.string()),
+  /** The forks whose results it is given. */
+  with_results: v.optional(v.array(v.string())),
+  /** The JSON Schema that its answer must match, as text. */
+  answer_schema: v.optional(v.string()),
+  /** The launching shell's own bookkeeping variables, which a shared supervisor lacks. */
+  shell_variables: v.optional(v.record(v.string(), v.string())),
   /** Its setup runs even in a worktree that has had one. */
   runs_setup: v.optional(v.boolean()),
   /** The commit that `merge --resolve` has it bring into the worktree. */

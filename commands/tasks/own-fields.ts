@@ -2,7 +2,7 @@
 import * as v from 'valibot';
 import { list, text } from '../../registry/fields.ts';
 import { NameSchema } from '../../registry/names.ts';
-import { BASE_FLAGS, JOB_FLAGS, RUN_FLAGS, WORK_FLAGS } from '../../registry/settings.ts';
+import { BASE_FLAGS, JOB_FLAGS, WORK_FLAGS } from '../../registry/settings.ts';
 import { isSlipOf } from '../../system/spelling.ts';
 import { oneLine } from '../../system/text.ts';
 import { splitList } from '../input/split-list.ts';
@@ -25,7 +25,12 @@ const OWN = new Map(
     { name, type: wrapped.type },
   ]),
 );
-const NOT_PER_TASK = Object.keys({ ...BASE_FLAGS, ...RUN_FLAGS }).map(fieldKey);
+/** Newer settings stay out of this and the fields above, or an old list could change its meaning. */
+const NOT_PER_TASK = [
+  ...Object.keys(BASE_FLAGS),
+  ...['max_parallel', 'budget_usd', 'max_remote', 'lost_after_s'],
+  ...['rebase_after_commits', 'rebase_after_lines'],
+].map(fieldKey);
 /** Everyday words are one letter away from these: task, space, game, remove. */
 const NEVER_SUGGESTED = ['ask', 'spare', 'name', 'remote'];
 
@@ -36,6 +41,12 @@ const DECIMAL = /^-?(\d+\.?\d*|\.\d+|\d+,\d\d?)(e[-+]?\d+)?$/i;
 
 export function isOwnField(key: string): boolean {
   return OWN.has(key);
+}
+
+/** Whether a list would take a field of this name as a setting, or refuse it. */
+export function isReservedField(label: string): boolean {
+  const key = fieldKey(label);
+  return isOwnField(key) || NOT_PER_TASK.includes(key) || meantSetting(key) !== undefined;
 }
 
 /** Validated by the schemas of the flags. A blank field counts as not given. */
@@ -62,12 +73,16 @@ export function assertNoStraySetting(key: string, label: string): void {
       'Give it to `forks train` or `forks init`, and remove or rename the field.',
     );
   }
-  const meant = [...OWN].find(([own]) => !NEVER_SUGGESTED.includes(own) && isSlipOf(key, own));
+  const meant = meantSetting(key);
   if (meant === undefined) return;
   throw badTasks(
     `A task has no setting "${label}".`,
-    `Did you mean "${meant[1].name}"? If not, remove or rename the field.`,
+    `Did you mean "${meant}"? If not, remove or rename the field.`,
   );
+}
+
+function meantSetting(key: string): string | undefined {
+  return [...OWN].find(([own]) => !NEVER_SUGGESTED.includes(own) && isSlipOf(key, own))?.[1].name;
 }
 
 /** Tables and YAML give every value as text. What does not fit is left for the schema to refuse. */

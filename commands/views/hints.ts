@@ -22,6 +22,7 @@ const HINTS: Record<Reason | 'timeout', string> = {
     'Mend the cause, then {again}. If that took a commit, repeat the `fork` with --redo instead.',
   check_failed: 'Hand it the failure: {again}.',
   dependency_failed: 'Mend the job that it waited for, then {again}.',
+  bad_output: 'Say what is wrong with the answer: {again}.',
   requested: 'To go on, {again}.',
   expired: 'To go on, {again}.',
   orphaned: 'Keep a `forks wait` running, or launch with --unattended. To go on, {again}.',

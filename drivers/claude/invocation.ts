@@ -2,8 +2,9 @@ import { SHORT_TTL_S } from '../../registry/prices.ts';
 import type { Profile } from '../../registry/session.ts';
 import { isUpkeep } from '../../registry/spec.ts';
 import type { Call, Invocation } from '../core/driver.ts';
+import { accessArgs } from './access.ts';
 import { openingInput } from './input.ts';
-import { DEFAULT_TOOLS, permissions } from './permissions.ts';
+import { DEFAULT_TOOLS } from './permissions.ts';
 
 const STREAMING = [
   '-p',
@@ -29,19 +30,13 @@ export const NEEDED_FLAGS = [
 ];
 
 export function invocation(call: Call): Invocation {
-  const { profile, settings } = call;
+  const { profile } = call;
   const args = [
     ...STREAMING,
     ...sessionArgs(call),
     ...profileArgs(profile),
     ...option('--json-schema', profile.json_schema?.text ?? null),
-    ...option(
-      '--permission-mode',
-      settings.permission_mode ?? (settings.ask ? 'manual' : 'dontAsk'),
-    ),
-    ...option('--permission-prompt-tool', settings.ask ? 'stdio' : null),
-    // As JSON, because the flags for rules split them at spaces and commas.
-    ...option('--settings', JSON.stringify({ permissions: permissions(call) })),
+    ...accessArgs(call),
     ...option('--max-budget-usd', call.budgetUsd),
     ...option('--max-turns', isUpkeep(call.kind) ? 1 : null),
   ];

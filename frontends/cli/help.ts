@@ -1,7 +1,13 @@
 import yargs from 'yargs/yargs';
 import type { Command } from '../../commands/core/command.ts';
 import { type Field, synopsisOf } from '../../commands/core/fields.ts';
-import { BASE_FLAGS, JOB_FLAGS, RUN_FLAGS, WORK_FLAGS } from '../../registry/settings.ts';
+import {
+  BASE_FLAGS,
+  ISOLATION_FLAGS,
+  JOB_FLAGS,
+  RUN_FLAGS,
+  WORK_FLAGS,
+} from '../../registry/settings.ts';
 import { flagsOf, positionalsOf, valueName } from './core/flags.ts';
 import type { Look } from './core/look.ts';
 import { Page } from './text/layout/page.ts';
@@ -20,7 +26,7 @@ const OWN_FLAGS = 'Flags:';
 const COMMON_FLAGS = 'Every command:';
 const SETTINGS = new Map<string, object>([
   ['Fixed per base:', BASE_FLAGS],
-  ['Per job:', { ...JOB_FLAGS, ...WORK_FLAGS }],
+  ['Per job:', { ...JOB_FLAGS, ...WORK_FLAGS, ...ISOLATION_FLAGS }],
   ['Per run:', RUN_FLAGS],
 ]);
 const HEADINGS = ['Arguments:', OWN_FLAGS, ...SETTINGS.keys(), COMMON_FLAGS];

@@ -175,6 +175,16 @@ export interface WhereInput extends CommonFlags {
 export type DoctorInput = CommonFlags;
 
 export interface InitInput extends CommonFlags, BaseFlags, JobFlags, WorkFlags {
+  /** Let it run any command, inside the agent's own sandbox. */
+  sandbox?: boolean;
+  /** Hosts that sandboxed commands may reach. */
+  allow_host?: string[];
+  /** Let it change nothing but its note. */
+  read_only?: boolean;
+  /** Globs of ignored files to copy into the worktree, such as node_modules. */
+  copy?: string[];
+  /** Also commit what only the checkout, setup or check changed. */
+  keep_generated?: boolean;
   /** Jobs that run at once; the rest queue (default: 4). */
   max_parallel?: number;
   /** Most that the whole run may spend. */
@@ -187,6 +197,12 @@ export interface InitInput extends CommonFlags, BaseFlags, JobFlags, WorkFlags {
   max_remote?: number;
   /** Retry a remote job when its worker is silent for this long (default: 120). */
   lost_after_s?: number;
+  /** Checks that run at once; the rest take turns. */
+  max_parallel_checks?: number;
+  /** Hold the queue while a subscription's usage window is fuller than this. */
+  max_window_percent?: number;
+  /** Folder for worktrees (default: in your state folder). */
+  worktree_dir?: string;
   /** The Temporal server for remote jobs, as HOST:PORT. */
   temporal?: string;
   /** Its namespace (default: "default"). */
@@ -237,6 +253,16 @@ export interface ForkInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlag
   redo?: boolean;
   /** Go ahead although the base has drifted. */
   force?: boolean;
+  /** Let it run any command, inside the agent's own sandbox. */
+  sandbox?: boolean;
+  /** Hosts that sandboxed commands may reach. */
+  allow_host?: string[];
+  /** Let it change nothing but its note. */
+  read_only?: boolean;
+  /** Globs of ignored files to copy into the worktree, such as node_modules. */
+  copy?: string[];
+  /** Also commit what only the checkout, setup or check changed. */
+  keep_generated?: boolean;
 }
 
 export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlags {
@@ -250,6 +276,16 @@ export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, Job
   retries?: number;
   /** Run on a `forks worker`, in a worktree. */
   remote?: boolean;
+  /** Let it run any command, inside the agent's own sandbox. */
+  sandbox?: boolean;
+  /** Hosts that sandboxed commands may reach. */
+  allow_host?: string[];
+  /** Let it change nothing but its note. */
+  read_only?: boolean;
+  /** Globs of ignored files to copy into the worktree, such as node_modules. */
+  copy?: string[];
+  /** Also commit what only the checkout, setup or check changed. */
+  keep_generated?: boolean;
   /** Image files to send with the brief. */
   image?: string[];
   /** Forks that must end ok first. */
@@ -438,12 +474,20 @@ export type InitReply = Outcome & {
     check?: string;
     retries?: number;
     remote?: boolean;
+    sandbox?: boolean;
+    allow_host?: string[];
+    read_only?: boolean;
+    copy?: string[];
+    keep_generated?: boolean;
     max_parallel?: number;
     budget_usd?: number;
     rebase_after_commits?: number;
     rebase_after_lines?: number;
     max_remote?: number;
     lost_after_s?: number;
+    max_parallel_checks?: number;
+    max_window_percent?: number;
+    worktree_dir?: string;
     temporal?: string;
     temporal_namespace?: string;
     temporal_queue?: string;
@@ -751,6 +795,7 @@ export type Reason =
   | 'setup_failed'
   | 'check_failed'
   | 'dependency_failed'
+  | 'bad_output'
   | 'requested'
   | 'expired'
   | 'orphaned'

@@ -1,5 +1,5 @@
 import { basename, dirname } from 'node:path';
-import type { Access } from '../../drivers/core/driver.ts';
+import type { Access } from '../../drivers/core/access.ts';
 import { OVERRIDES, OWN_ENTRIES } from '../../registry/run.ts';
 import type { Job } from './job.ts';
 

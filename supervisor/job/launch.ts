@@ -57,7 +57,12 @@ export function callOf(job: Job, watcher: Watcher): Call {
 }
 
 function jobEnvironment(job: Job, watcher: Watcher): NodeJS.ProcessEnv {
-  return { ...scrub(watcher.env), PWD: job.start.cwd, ...marksOf(job) };
+  return {
+    ...scrub(watcher.env),
+    ...job.spec.shell_variables,
+    PWD: job.start.cwd,
+    ...marksOf(job),
+  };
 }
 
 function marksOf({ run, id }: Job): Call['marks'] {

@@ -1,5 +1,6 @@
 // A further call in a fork's own session: `continue`, a retry, or `merge --resolve`.
 
+import * as v from 'valibot';
 import { driverNamed } from '../../drivers/catalog.ts';
 import { findUnfinished } from '../../registry/markers.ts';
 import { assertNotOpen } from '../../registry/open-sessions.ts';
@@ -12,6 +13,7 @@ import { readStart } from '../../registry/running.ts';
 import { selectBase, selectName } from '../../registry/select.ts';
 import type { Profile, Session } from '../../registry/session.ts';
 import type { GivenSettings } from '../../registry/settings.ts';
+import { ISOLATION_FLAGS } from '../../registry/settings.ts';
 import type { Spec } from '../../registry/spec.ts';
 import { jobsOf, latestSpec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
@@ -50,6 +52,8 @@ export function planContinue(caller: Caller, previous: Spec, request: ContinueRe
     name,
     settings,
     worktree,
+    task: previous.task,
+    attempt_of: previous.attempt_of,
     images: [...inherited.images, ...images],
     after: [...earlier.after, ...parents],
     needs_ok: [...(earlier.needs_ok ?? earlier.after), ...parents],
@@ -128,16 +132,8 @@ function parentsOf(run: Run, name: string, given: string[]): string[] {
 /** What a fork may do stays as it was. Its limits were for one job, and start afresh. */
 function lastingSettings({ settings }: Spec): GivenSettings {
   const { permission_mode, allowed_tools, disallowed_tools, spare, ask, setup, check } = settings;
-  return {
-    permission_mode,
-    allowed_tools,
-    disallowed_tools,
-    spare,
-    ask,
-    setup,
-    check,
-    remote: false,
-  };
+  const rules = { permission_mode, allowed_tools, disallowed_tools, spare, ask };
+  return { ...rules, ...v.parse(v.object(ISOLATION_FLAGS), settings), setup, check, remote: false };
 }
 
 /** Reviving the base would not help: its new entry lies on another branch of the conversation. */

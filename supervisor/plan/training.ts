@@ -33,6 +33,9 @@ const FOR_FORKS_ONLY = {
   setup: undefined,
   check: undefined,
   retries: 0,
+  sandbox: undefined,
+  allow_host: undefined,
+  read_only: undefined,
 };
 
 export interface Training {
