@@ -3,9 +3,10 @@ import { readFileSync } from 'node:fs';
 import type { Call, SteeringProtocol } from '../core/driver.ts';
 import { imageType } from '../core/images.ts';
 
-export function openingInput({ kind, prompt, images }: Call): string {
-  const content =
-    images.length === 0 ? prompt : [...images.map(imageBlock), { type: 'text', text: prompt }];
+export function openingInput({ kind, prompt, images, attachments = [] }: Call): string {
+  // Claude Code looks for `@path` mentions only in the last block of text.
+  const earlier = [...attachments.filter(hasText).map(textBlock), ...images.map(imageBlock)];
+  const content = earlier.length === 0 ? prompt : [...earlier, textBlock(prompt)];
   // The reply names the effort that the agent chose, which no other event does.
   const query = kind === 'train' ? controlRequest('forks-settings', 'get_settings') : '';
   return query + jsonLine({ type: 'user', message: { role: 'user', content } });
@@ -27,6 +28,15 @@ export const steering: SteeringProtocol = {
     });
   },
 };
+
+/** The API refuses a block of blank text. */
+function hasText(text: string): boolean {
+  return text.trim() !== '';
+}
+
+function textBlock(text: string) {
+  return { type: 'text', text };
+}
 
 function imageBlock(path: string) {
   const bytes = readFileSync(path);

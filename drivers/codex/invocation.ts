@@ -42,13 +42,14 @@ export function preparation(call: Call): Invocation | null {
 }
 
 export function invocation(call: Call, prepared: string | null): Invocation {
-  const { kind, prompt } = call;
+  const { kind, prompt, attachments = [] } = call;
   const { args: session, isCold = false } = sessionOf(call, prepared);
   return {
     args: [...commonArgs(call), ...schemaArgs(call), ...session, ...imageArgs(call), '-'],
     // A ping has no rollout to be metered from, and a rollout does not name a default effort.
     env: kind === 'ping' || kind === 'train' ? { RUST_LOG: TRACE_FILTER } : {},
-    input: prompt,
+    // `codex exec` takes one text, and gives `@path` no meaning.
+    input: [...attachments, prompt].join('\n\n'),
     warnings: [...sandboxWarnings(call), ...(isCold ? [COLD_FORK] : [])],
   };
 }

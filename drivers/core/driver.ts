@@ -13,6 +13,8 @@ export interface Call extends Lineage {
   /** The id proposed for a new session, or that of the resumed one. */
   sessionId: string;
   prompt: string;
+  /** Packed text, sent before the prompt. The agent must not act on an `@path` inside it. */
+  attachments?: string[];
   cwd: string;
   /** The agent's own folder. */
   home: string;
