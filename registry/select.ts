@@ -2,7 +2,7 @@ import { ForksError } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { unlessDamaged } from '../system/records.ts';
 import { type Base, readBase } from './bases.ts';
-import { jobId, nameKey, nameOf } from './names.ts';
+import { isPattern, jobId, matchesPattern, nameKey, nameOf, sortNames } from './names.ts';
 import { readResult } from './result.ts';
 import type { Run } from './run.ts';
 import { countJobs, isUpkeep, jobsOf, readSpec } from './spec.ts';
@@ -14,21 +14,15 @@ export type Matching = 'whole' | 'prefix';
 
 /** The name as it was first written, or null if it is free. */
 export function existingName(run: Run, name: string): string | null {
-  const first = jobId(name, 1);
   if (countJobs(run, name) === 0) return null;
-  return (
-    unlessDamaged(() => readSpec(run, first))?.name ??
-    unlessDamaged(() => readResult(run, first))?.name ??
-    name
-  );
+  return firstRecord(run, name)?.name ?? name;
 }
 
 export function selectName(run: Run, given: string, matching: Matching): string {
   const exact = existingName(run, given);
   if (exact !== null) return exact;
 
-  const firstJobs = listFolder(run.path('jobs')).filter((job) => job.endsWith('.1'));
-  const candidates = firstJobs.map(nameOf).filter((name) => name.startsWith(nameKey(given)));
+  const candidates = nameKeys(run).filter((name) => name.startsWith(nameKey(given)));
   const shown = candidates.slice(0, MAX_CANDIDATES).map((name) => existingName(run, name) ?? name);
   const [only] = shown;
   if (only === undefined) throw notFound(run, `There is no base or fork named ${given}`);
@@ -42,6 +36,51 @@ export function selectName(run: Run, given: string, matching: Matching): string 
   if (candidates.length === 1) return only;
   const listed = `${shown.join(', ')}${candidates.length > shown.length ? ', …' : ''}`;
   throw new ForksError('ambiguous_name', `${given} could be ${listed}.`, 'Give more of the name.');
+}
+
+/** Each name once, in the order given. A pattern selects forks, never bases. */
+export function selectNames(run: Run, given: string[], matching: Matching): string[] {
+  const names = given.flatMap((one) =>
+    isPattern(one) ? selectPattern(run, one) : [selectName(run, one, matching)],
+  );
+  return [...new Set(names)];
+}
+
+/** Job ids, each once. A name selects its latest job, and a pattern that of each fork. */
+export function selectJobs(run: Run, selectors: string[], matching: Matching): string[] {
+  const jobs = selectors
+    .flatMap((selector) => (isPattern(selector) ? selectPattern(run, selector) : [selector]))
+    .map((selector) => selectJob(run, selector, matching));
+  return [...new Set(jobs)];
+}
+
+/** The forks that match, in the order of their names. A fork whose records are damaged is one. */
+export function forkNames(run: Run, pattern = '*'): string[] {
+  const bases = new Set(listFolder(run.path('bases')));
+  const keys = nameKeys(run).filter(
+    (key) => matchesPattern(pattern, key) && !bases.has(`${key}.json`),
+  );
+  return sortNames(keys).flatMap((key) => {
+    const first = firstRecord(run, key);
+    return first?.kind === 'train' ? [] : [first?.name ?? key];
+  });
+}
+
+function selectPattern(run: Run, pattern: string): string[] {
+  const names = forkNames(run, pattern);
+  if (names.length === 0) throw notFound(run, `No fork matches ${pattern}`);
+  return names;
+}
+
+function nameKeys(run: Run): string[] {
+  return listFolder(run.path('jobs'))
+    .filter((job) => job.endsWith('.1'))
+    .map(nameOf);
+}
+
+function firstRecord(run: Run, name: string) {
+  const first = jobId(name, 1);
+  return unlessDamaged(() => readSpec(run, first)) ?? unlessDamaged(() => readResult(run, first));
 }
 
 /** A job's id. A bare name selects its latest job, upkeep aside. */
