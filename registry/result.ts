@@ -31,11 +31,16 @@ const LOSS_REASONS = ['supervisor_died', 'rebooted', 'record_damaged'] as const;
 export const ReasonSchema = v.picklist([...FAILURE_REASONS, ...KILL_REASONS, ...LOSS_REASONS]);
 export type Reason = v.InferOutput<typeof ReasonSchema>;
 
+/** A cause of failure that the next job would meet too. */
+const SharedFaultSchema = v.picklist(['credit', 'overload', 'missing_program']);
+export type SharedFault = v.InferOutput<typeof SharedFaultSchema>;
+
 export const EndingSchema = v.object({
   status: v.picklist(FINAL_STATUSES),
   reason: v.nullable(ReasonSchema),
   reason_detail: v.nullable(v.string()),
   api_error_status: v.nullable(v.number()),
+  shared_fault: v.optional(SharedFaultSchema),
 });
 export type Ending = v.InferOutput<typeof EndingSchema>;
 
@@ -52,6 +57,15 @@ export function failed(
   apiErrorStatus: number | null = null,
 ): Ending {
   return { status: 'failed', reason, reason_detail: detail, api_error_status: apiErrorStatus };
+}
+
+export function withFault(ending: Ending, fault: SharedFault | undefined): Ending {
+  return fault ? { ...ending, shared_fault: fault } : ending;
+}
+
+/** Rate limits and server errors, as HTTP spells them. */
+export function isOverloadStatus(status: number | null): boolean {
+  return status !== null && (status === 429 || status >= 500);
 }
 
 export function killed(reason: (typeof KILL_REASONS)[number], detail: string | null): Ending {

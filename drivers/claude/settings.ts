@@ -3,13 +3,14 @@ import * as v from 'valibot';
 import { homeFolder } from '../../registry/known-runs.ts';
 import type { Profile } from '../../registry/session.ts';
 import { orNull } from '../../system/errors.ts';
-import { readIfPresent } from '../../system/files.ts';
+import { listFolder, readIfPresent } from '../../system/files.ts';
 import { parseJson } from '../../system/records.ts';
 import type { Env, Surroundings } from '../core/driver.ts';
 import { lenient } from '../core/lenient.ts';
 
 const SettingsSchema = v.object({
   availableModels: lenient(v.array(v.string())),
+  allowManagedPermissionRulesOnly: lenient(v.boolean()),
   apiKeyHelper: lenient(v.string()),
   alwaysThinkingEnabled: lenient(v.boolean()),
   env: lenient(v.record(v.string(), v.pipe(v.unknown(), v.transform(String)))),
@@ -21,6 +22,8 @@ const MANAGED_FOLDERS: Partial<Record<NodeJS.Platform, string>> = {
   darwin: '/Library/Application Support/ClaudeCode',
   win32: 'C:\\Program Files\\ClaudeCode',
 };
+
+const MANAGED_FOLDER = MANAGED_FOLDERS[process.platform] ?? '/etc/claude-code';
 
 const PREFIX_VARIABLES = [
   'ANTHROPIC_BETAS',
@@ -42,9 +45,34 @@ export function settingsLayers({ env, cwd }: Surroundings): ClaudeSettings[] {
     join(configFolder(env), 'settings.json'),
     join(cwd, '.claude', 'settings.json'),
     join(cwd, '.claude', 'settings.local.json'),
-    join(MANAGED_FOLDERS[process.platform] ?? '/etc/claude-code', 'managed-settings.json'),
+    ...managedFiles(env, MANAGED_FOLDER),
   ];
   return paths.flatMap((path) => readJsonFile(path, SettingsSchema) ?? []);
+}
+
+/** Weakest first. The last is Claude Code's copy of what the organization's server sent. */
+function managedFiles(env: Env, folder: string): string[] {
+  const dropIns = join(folder, 'managed-settings.d');
+  const names = (orNull(() => listFolder(dropIns)) ?? []).filter((name) =>
+    /^[^.].*\.json$/.test(name),
+  );
+  return [
+    join(folder, 'managed-settings.json'),
+    ...names.sort().map((name) => join(dropIns, name)),
+    join(configFolder(env), 'remote-settings.json'),
+  ];
+}
+
+export function policyWarning({ env }: Surroundings, folder = MANAGED_FOLDER): string | null {
+  const valueIn = (path: string) =>
+    readJsonFile(path, SettingsSchema)?.allowManagedPermissionRulesOnly;
+  const path = managedFiles(env, folder).findLast((file) => valueIn(file) !== undefined);
+  if (path === undefined || !valueIn(path)) return null;
+  return (
+    `${path} sets allowManagedPermissionRulesOnly, so Claude Code drops the rules that forks gives ` +
+    'it. A job may do exactly what that policy allows, which can include `git push` and edits by ' +
+    'training or read-only forks; --allowed-tools and --disallowed-tools have no effect.'
+  );
 }
 
 /** The environment as the agent sees it, once its settings have added to it. */

@@ -1,5 +1,5 @@
 import type { ResultEvent } from '../../drivers/core/events.ts';
-import { type Ending, failed, lost } from '../../registry/result.ts';
+import { type Ending, failed, lost, withFault } from '../../registry/result.ts';
 import { describeExit } from '../../system/programs/exit.ts';
 
 const COULD_NOT_RUN = [126, 127];
@@ -35,7 +35,8 @@ function endingWithoutResult({ exitCode, signal, stderr, unwatched }: AgentEvide
     return lost(unwatched, `The supervisor died, and the agent ${how} with no result.${quote}`);
   }
   if (exitCode !== null && COULD_NOT_RUN.includes(exitCode)) {
-    return failed('spawn_failed', `The agent could not be started.${quote}`);
+    const ending = failed('spawn_failed', `The agent could not be started.${quote}`);
+    return withFault(ending, 'missing_program');
   }
   const reason = exitCode && !signal ? 'agent_error' : 'no_result';
   return failed(reason, `The agent ${how} with no result.${quote}`);
