@@ -17,6 +17,12 @@ export const ProvenanceSchema = v.object({
   source: v.optional(v.string()),
   brief_job: v.string(),
   flags: v.object(BASE_FLAGS),
+  /** More of the recipe: the globs of `--files`, the id of `--from-session`, and `--pin`. */
+  files: v.optional(v.array(v.string())),
+  session: v.optional(v.string()),
+  pin: v.optional(v.boolean()),
+  /** Set on a layer that `fork --context` built: the base that it belongs to. */
+  layer_of: v.optional(v.string()),
 });
 export type Provenance = v.InferOutput<typeof ProvenanceSchema>;
 
@@ -55,6 +61,10 @@ const BaseSchema = v.object({
   warmth: WarmthSchema,
   keep_warm: v.nullable(v.object({ until: TimeSchema, owner: v.string() })),
   expired: v.boolean(),
+  /** The head as it was before the pin, to go back to if the provider does not honour that. */
+  unpinned_head: v.optional(SessionSchema),
+  /** What showed that the provider does not honour the pin. */
+  pin_failure: v.optional(v.string()),
 });
 export type Base = v.InferOutput<typeof BaseSchema>;
 

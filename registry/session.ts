@@ -16,6 +16,14 @@ export const ProfileSchema = v.object({
   mcp_config: v.nullable(v.string()),
   cwd: v.string(),
   ttl_s: v.number(),
+  /** What it takes to find the agent and its sessions again. Bases of release 0.1 lack it. */
+  installation: v.optional(v.object({ is_named: v.boolean(), home: v.string() })),
+  /** The user's own MCP servers are started, because an adopted session has their tools. */
+  keeps_user_mcp: v.optional(v.boolean()),
+  /** Each training is to end with a pin: a cache breakpoint that is saved in the session. */
+  wants_pin: v.optional(v.boolean()),
+  /** How many pins the session holds. With any, the agent must set no breakpoints of its own. */
+  pins: v.optional(v.number()),
 });
 export type Profile = v.InferOutput<typeof ProfileSchema>;
 
@@ -33,6 +41,8 @@ export const SessionSchema = v.object({
   granted_ttl_s: v.nullable(v.number()),
   context_window: v.nullable(v.number()),
   requested_at: v.string(),
+  /** It is the user's own, which `--from-session` branched from. It is never changed or deleted. */
+  is_users: v.optional(v.boolean()),
 });
 export type Session = v.InferOutput<typeof SessionSchema>;
 

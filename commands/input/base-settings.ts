@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import * as v from 'valibot';
 import { driverNamed } from '../../drivers/catalog.ts';
 import { locateAgent } from '../../drivers/locate.ts';
@@ -38,9 +39,11 @@ export function profileOf(settings: Settings, defaultCwd: string, context: Conte
   const { json_schema: schemaPath, mcp_config: mcpConfig = null, tools = null } = settings;
   assertSupported(driver, settings);
   if (mcpConfig !== null) readJsonObject(mcpConfig, MCP_CONFIG);
+  const { binary, foundBy } = locateAgent(driver, settings.binary, context);
+  const cwd = existingFolder(settings.cwd ?? defaultCwd);
   return {
     driver: driver.name,
-    binary: locateAgent(driver, settings.binary, context).binary,
+    binary,
     model: settings.model ?? null,
     effort: settings.effort ?? null,
     agent: settings.agent ?? null,
@@ -50,8 +53,12 @@ export function profileOf(settings: Settings, defaultCwd: string, context: Conte
       ? { path: schemaPath, text: readJsonObject(schemaPath, JSON_SCHEMA) }
       : null,
     mcp_config: mcpConfig,
-    cwd: existingFolder(settings.cwd ?? defaultCwd),
+    cwd,
     ttl_s: settings.ttl_s,
+    installation: {
+      is_named: foundBy === '--binary',
+      home: resolve(cwd, driver.home(context.env)),
+    },
   };
 }
 

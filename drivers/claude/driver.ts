@@ -19,6 +19,7 @@ export const claude: Driver = {
   program: 'claude',
   programVariable: 'CLAUDE_CODE_EXECPATH',
   installHint: 'Install it with `npm install -g @anthropic-ai/claude-code`.',
+  oldestVersion: '2.1.293',
   modelAliases: MODEL_ALIASES,
 
   steering,
@@ -29,6 +30,7 @@ export const claude: Driver = {
   }),
   isSessionVariable,
   home: configFolder,
+  homeVariable: 'CLAUDE_CONFIG_DIR',
   billing,
   warnings: (at, model) => [...billingWarnings(at), ...modelWarnings(at, model)],
   prefixInputs,

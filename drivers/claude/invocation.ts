@@ -46,6 +46,8 @@ export function invocation(call: Call): Invocation {
       CLAUDE_CODE_PROMPT_CACHE_TTL: profile.ttl_s <= SHORT_TTL_S ? '5m' : '1h',
       // A command that timed out would otherwise move to the background and keep the agent alive.
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+      // The user's value of this variable would beat --effort.
+      ...(profile.effort === null ? {} : { CLAUDE_CODE_EFFORT_LEVEL: profile.effort }),
     },
     input: openingInput(call),
   };

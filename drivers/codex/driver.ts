@@ -21,8 +21,8 @@ export const codex: Driver = {
   name: 'codex',
   title: 'Codex',
   program: 'codex',
-
   installHint: 'Install it with `npm install -g @openai/codex`.',
+  oldestVersion: '0.169.0',
 
   sharedDaemons: [APP_SERVER],
   lacks: {
@@ -40,6 +40,7 @@ export const codex: Driver = {
   login,
   isSessionVariable: (name) => SESSION_MARKS.some((mark) => mark.test(name)),
   home: configFolder,
+  homeVariable: 'CODEX_HOME',
   billing,
   warnings: billingWarnings,
   prefixInputs,

@@ -77,6 +77,8 @@ export interface Driver extends Partial<Capabilities> {
   isSessionVariable(name: string): boolean;
   /** The folder of the agent's settings and transcripts. */
   home(env: Env): string;
+  /** The variable that moves that folder. */
+  homeVariable: string;
   billing(surroundings: Surroundings): Billing;
   invocation(call: Call, prepared: string | null): Invocation;
   reader(call: Pick<Call, 'kind' | keyof Lineage>, env: Env): LineReader;
@@ -86,6 +88,10 @@ export interface Driver extends Partial<Capabilities> {
 interface Capabilities {
   /** A variable that names the program's path, and comes before PATH. */
   programVariable: string;
+  /** The oldest version that is known to keep the cache. */
+  oldestVersion: string;
+  /** Why the agent would ignore the permission rules that forks gives it, if it would. */
+  policyWarning(surroundings: Surroundings): string | null;
   /** Names that stand for a model which only the agent can resolve. */
   modelAliases: string[];
   /** Command lines of daemons that the agent shares with its other sessions. */

@@ -32,6 +32,8 @@ export function recordFirstRequest(
   const base = readBase(run, spec.base);
   const readsHead = spec.lineage === null && lineage.parent?.id === base?.head?.id;
   if (!base || !readsHead || spec.kind === 'seal' || spec.kind === 'revive') return;
+  // With no counts, or from a fallback model, the request says nothing about the base.
+  if (seen.verdict === null) return;
 
   const { touched_at, hit_at, missed_at, probe } = base.warmth;
   // Booking repeats what the supervisor saw live, and by then later requests may have said more.
