@@ -16,11 +16,13 @@ import { readStart } from '../registry/running.ts';
 import type { Billing, Profile } from '../registry/session.ts';
 import type { JobSettings } from '../registry/settings.ts';
 import { readSpec } from '../registry/spec.ts';
+import { worktreesFolder } from '../registry/worktree-places.ts';
 import { billingFor } from '../supervisor/bases/billing.ts';
 import { launchSupervisor } from '../supervisor/detach.ts';
 import { enqueue } from '../supervisor/plan/submit.ts';
 import { recover } from '../supervisor/recover.ts';
 import { terminate } from '../supervisor/terminate.ts';
+import { digest } from '../system/digest.ts';
 import { parseRecord } from '../system/records.ts';
 import { discardWorktree, withRepoLock } from '../workspace/folders.ts';
 import { ForkBranch } from '../workspace/fork-branch.ts';
@@ -38,6 +40,8 @@ export interface WorkerContext {
   /** Holds one folder for each attempt. */
   folder: string;
   binary: string | undefined;
+  /** What `init --worktree-dir` has saved in the worker's clone. */
+  worktreeDir?: string | undefined;
   env: NodeJS.ProcessEnv;
 }
 
@@ -83,6 +87,7 @@ export class WorkerAttempt {
     };
     unpack('prices.json', run.path('prices.json'));
     const note = unpack('note.md', run.notePath(this.#name));
+    const label = `worker-${digest(run.dir, 12)}`;
     const spec = {
       name: this.#name,
       base,
@@ -95,7 +100,7 @@ export class WorkerAttempt {
         unpack(`image-${index}`, run.path('notes', `image-${index}${extname(path)}`)),
       ),
       worktree: {
-        path: run.path('worktrees', this.#name),
+        path: join(worktreesFolder(run, repo, label, env, this.#worker.worktreeDir), this.#name),
         branch: `forks/worker/${basename(run.dir)}`,
         repo,
         from: payload.commit,

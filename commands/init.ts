@@ -4,9 +4,10 @@ import { driverNamed } from '../drivers/catalog.ts';
 import { scrub } from '../drivers/environment.ts';
 import { locateAgent } from '../drivers/locate.ts';
 import { readBases } from '../registry/bases.ts';
-import { checkoutTop } from '../registry/checkout.ts';
+import { checkoutTop, isWithin, mainCheckoutTop, withoutLinks } from '../registry/checkout.ts';
 import { list } from '../registry/fields.ts';
 import { withLock } from '../registry/lock.ts';
+import type { Run } from '../registry/run.ts';
 import {
   type GivenSettings,
   GivenSettingsSchema,
@@ -18,8 +19,10 @@ import {
 } from '../registry/settings.ts';
 import { assertOffered, assertPriced } from '../supervisor/plan/checks.ts';
 import { toForksError, usageError } from '../system/errors.ts';
+import { statIfPresent } from '../system/files.ts';
 import { type Context, defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
+import { resolvePath } from './core/paths.ts';
 import { baseFlagsOf } from './input/base-settings.ts';
 
 export const init = defineCommand({
@@ -42,7 +45,9 @@ export const init = defineCommand({
   async run(input, context) {
     const opened = await openRun(input, context);
     const { run } = opened;
-    const given = mergeSettings(input, baseFlagsOf(input, context));
+    const given = mergeSettings(input, baseFlagsOf(input, context), {
+      worktree_dir: input.worktree_dir && worktreeDir(input.worktree_dir, run, context),
+    });
     assertNoSecret(given.exchange);
     const unset = (input.unset ?? []).map(settingName);
     const merged = () => mergeSettings(without(readSavedSettings(run), unset), given);
@@ -62,6 +67,22 @@ export const init = defineCommand({
     return { data: { run: run.dir, settings, warnings, next } };
   },
 });
+
+/** Absolute, because later commands are called from other folders. */
+function worktreeDir(given: string, run: Run, { cwd }: Context): string {
+  const folder = withoutLinks(resolvePath(given, cwd));
+  if (statIfPresent(folder)?.isDirectory() === false) {
+    throw usageError('init', `--worktree-dir needs a folder, and ${folder} is a file.`);
+  }
+  const holder = [checkoutTop(cwd), mainCheckoutTop(cwd), run.dir].find(
+    (outer) => outer !== null && isWithin(withoutLinks(outer), folder),
+  );
+  if (!holder) return folder;
+  throw usageError(
+    'init',
+    `--worktree-dir must lie outside ${holder}, where the project's tools would find the forks' files.`,
+  );
+}
 
 function settingName(given: string): string {
   const name = given.replace(/^--/, '').replaceAll('-', '_');

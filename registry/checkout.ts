@@ -1,11 +1,20 @@
-import { basename, dirname, join, resolve } from 'node:path';
+import { realpathSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { readIfPresent, statIfPresent } from '../system/files.ts';
+import { askProgram } from '../system/programs/capture.ts';
+
+/** A file that tells the empty repository in a run folder from a real one. */
+export const GUARD_MARK = 'forks-run';
+
+const CONFIG_TIMEOUT_S = 60;
 
 /** The top of the git checkout that holds this folder. Found without git, to start faster. */
 export function checkoutTop(folder: string): string | null {
   const dotGit = join(folder, '.git');
   // Like git, we pass over a `.git` folder that is no repository. Sandboxes leave empty ones.
-  if (statIfPresent(dotGit)?.isFile() || statIfPresent(join(dotGit, 'HEAD'))) return folder;
+  const isRepository =
+    statIfPresent(join(dotGit, 'HEAD')) && !statIfPresent(join(dotGit, GUARD_MARK));
+  if (isRepository || statIfPresent(dotGit)?.isFile()) return folder;
   const parent = dirname(folder);
   return parent === folder ? null : checkoutTop(parent);
 }
@@ -26,11 +35,41 @@ export function mainCheckoutTop(folder: string): string | null {
   const top = checkoutTop(folder);
   if (top === null || statIfPresent(join(top, '.git'))?.isDirectory()) return top;
 
-  const pointer = readIfPresent(join(top, '.git'))?.match(/^gitdir: (.+?)\r?$/m)?.[1];
-  const gitDir = resolve(top, pointer ?? '.git');
-  const common = readIfPresent(join(gitDir, 'commondir'))?.trim();
-  // A submodule has a pointer too, but no common folder.
-  if (!common) return top;
-  const commonDir = resolve(gitDir, common);
-  return basename(commonDir) === '.git' ? dirname(commonDir) : commonDir;
+  const common = commonGitFolder(top);
+  // A submodule has a pointer too, but shares its git folder with no other checkout.
+  if (common === gitFolder(top)) return top;
+  return basename(common) === '.git' ? dirname(common) : (configuredCheckout(common) ?? common);
+}
+
+/** The git folder that a checkout shares with all worktrees of its repository. */
+export function commonGitFolder(top: string): string {
+  const own = gitFolder(top);
+  return resolve(own, readIfPresent(join(own, 'commondir'))?.trim() ?? '');
+}
+
+function gitFolder(top: string): string {
+  const dotGit = join(top, '.git');
+  const text = statIfPresent(dotGit)?.isFile() ? readIfPresent(dotGit) : null;
+  return resolve(top, text?.match(/^gitdir: (.+?)\r?$/m)?.[1] ?? '.git');
+}
+
+/** A submodule's git folder lies in its superproject's, and names its checkout in `core.worktree`. */
+export function configuredCheckout(common: string): string | null {
+  const args = [`--git-dir=${common}`, 'config', '--get', 'core.worktree'];
+  const options = { cwd: common, env: process.env, timeoutS: CONFIG_TIMEOUT_S };
+  const checkout = askProgram({ file: 'git', args }, options)?.trimEnd();
+  return checkout ? resolve(common, checkout) : null;
+}
+
+/** The real path of something that need not exist. Git and the agents' rules go by real paths. */
+export function withoutLinks(path: string): string {
+  const parent = dirname(path);
+  if (statIfPresent(path)) return realpathSync(path);
+  return parent === path ? path : join(withoutLinks(parent), basename(path));
+}
+
+/** Whether a path is the folder, or lies in it. */
+export function isWithin(folder: string, path: string): boolean {
+  const route = relative(folder, path);
+  return route.split(sep)[0] !== '..' && !isAbsolute(route);
 }

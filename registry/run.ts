@@ -1,7 +1,9 @@
 import { chmodSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { orNull } from '../system/errors.ts';
 import { createOnce, touch } from '../system/files.ts';
 import { createRecord } from '../system/records.ts';
+import { guardAgainstGitClean } from './clean-guard.ts';
 import { nameKey } from './names.ts';
 
 const FOLDERS = ['bases', 'jobs', 'notes', 'staging'];
@@ -21,6 +23,7 @@ export const OVERRIDES = ['preamble.md', 'templates', 'prices.json'];
 
 /** Everything at the top of a run folder that only forks itself may write. */
 export const OWN_ENTRIES = [
+  '.git',
   '.gitignore',
   'bases',
   'config.json',
@@ -73,5 +76,11 @@ export class Run {
     for (const folder of FOLDERS) mkdirSync(this.path(folder), { recursive: true });
     for (const index of INDEXES) mkdirSync(this.indexPath(index), { recursive: true });
     touch(this.path('index', 'contact'));
+    this.guard();
+  }
+
+  /** Keeps `git clean` out. Where git's own folder is read-only, the run works without that. */
+  guard(): void {
+    orNull(() => guardAgainstGitClean(this.dir));
   }
 }

@@ -2,6 +2,8 @@
 import { mkdirSync, promises } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { configuredCheckout } from '../registry/checkout.ts';
+import { forgetWorktree } from '../registry/worktree-places.ts';
 import { ForksError, systemCode } from '../system/errors.ts';
 import type { Git } from './git.ts';
 
@@ -50,11 +52,12 @@ async function lockRepo(repo: Git): Promise<() => Promise<void>> {
 
 /** Puts a worktree with a detached HEAD at `path`, in place of whatever is there. */
 export async function addWorktree(repo: Git, path: string, commit: string): Promise<Git> {
-  mkdirSync(dirname(path), { recursive: true });
   for (let attempt = 1; ; attempt++) {
     try {
       await withRepoLock(repo, async () => {
-        await discardWorktree(repo, path);
+        await removeFolder(repo, path);
+        // The checkout may lie in a private folder, and its copy must be no easier to read.
+        mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
         await repo.run('worktree', 'add', '--detach', '--no-checkout', path, commit);
       });
       break;
@@ -71,6 +74,13 @@ export async function addWorktree(repo: Git, path: string, commit: string): Prom
 
 /** Removes a worktree in any state. `git worktree prune` would also touch the user's own. */
 export async function discardWorktree(repo: Git, path: string): Promise<void> {
+  await removeFolder(repo, path);
+  forgetWorktree(path, repo.env);
+  // This fails, as it should, while other worktrees lie beside it.
+  await promises.rmdir(dirname(path)).catch(() => {});
+}
+
+async function removeFolder(repo: Git, path: string): Promise<void> {
   await promises.rm(path, { recursive: true, force: true, maxRetries: 3 });
   await repo.try('worktree', 'remove', '--force', '--force', path);
 }
@@ -79,13 +89,31 @@ export interface Checkout {
   path: string;
   /** Null on a detached HEAD. */
   branch: string | null;
+  /** By `git worktree lock`. */
+  isLocked: boolean;
 }
 
+/** The main checkout comes first. */
 export async function listCheckouts(repo: Git): Promise<Checkout[]> {
   const listing = await repo.run('worktree', 'list', '--porcelain');
-  return listing.split('\n\n').flatMap((entry) => {
+  const [main, ...linked] = listing.split('\n\n').flatMap((entry) => {
     const path = entry.match(/^worktree (.+)$/m)?.[1];
     const branch = entry.match(/^branch refs\/heads\/(.+)$/m)?.[1] ?? null;
-    return path === undefined ? [] : [{ path: resolve(path), branch }];
+    const isLocked = /^locked\b/m.test(entry);
+    return path === undefined ? [] : [{ path: resolve(path), branch, isLocked }];
   });
+  if (!main) return [];
+  return [{ ...main, path: (await mainCheckoutOf(repo)) ?? main.path }, ...linked];
+}
+
+/** Git's list guesses it from the git folder, which in a submodule, for one, lies elsewhere. */
+async function mainCheckoutOf(repo: Git): Promise<string | null> {
+  const { ok, stdout } = await repo.try(
+    'rev-parse',
+    '--git-dir',
+    '--git-common-dir',
+    '--show-toplevel',
+  );
+  const [own, common = '', top] = stdout.split('\n', 3).map((path) => resolve(repo.cwd, path));
+  return ok && own === common ? (top ?? null) : configuredCheckout(common);
 }

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { withoutLinks } from '../registry/checkout.ts';
 import { jobId, nameKey } from '../registry/names.ts';
 import type { Run } from '../registry/run.ts';
 import type { Spec } from '../registry/spec.ts';
@@ -52,6 +53,14 @@ export class ForkBranch {
   wasAskedToMend(): boolean {
     const spec = latestSpec(this.run, this.name);
     return spec !== null && this.catchUpOf(spec) !== undefined;
+  }
+
+  /** Its paths are absolute, so from a copy of the run they lead to the original's work. */
+  hasMoved(): boolean {
+    const { run, worktree } = this;
+    const work = this.work();
+    const madeBy = work ? (work.run ?? dirname(dirname(worktree.path))) : run.dir;
+    return withoutLinks(madeBy) !== withoutLinks(run.dir) || !existsSync(worktree.repo);
   }
 
   /** Whether its folder is there, and was made whole. */

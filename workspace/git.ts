@@ -42,7 +42,7 @@ export type GitLimits = Pick<Capture, 'signal' | 'timeoutS' | 'tag'>;
 export class Git {
   readonly cwd: string;
   readonly limits: GitLimits;
-  readonly #env: NodeJS.ProcessEnv;
+  readonly env: NodeJS.ProcessEnv;
 
   constructor(
     cwd: string,
@@ -52,37 +52,37 @@ export class Git {
     this.cwd = cwd;
     this.limits = limits;
     // Without optional locks, a look at the user's checkout never gets in the way of their own git.
-    this.#env = { ...scrub(env), GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C' };
+    this.env = { ...scrub(env), GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C' };
   }
 
   at(cwd: string): Git {
-    return new Git(cwd, this.#env, this.limits);
+    return new Git(cwd, this.env, this.limits);
   }
 
   limited(change: GitLimits): Git {
-    return new Git(this.cwd, this.#env, { ...this.limits, ...change });
+    return new Git(this.cwd, this.env, { ...this.limits, ...change });
   }
 
   /** A worktree of ours that has lost its `.git` must not lead git up to the user's checkout. */
   inWorktree(path: string): Git {
-    return new Git(path, { ...this.#env, GIT_CEILING_DIRECTORIES: dirname(path) }, this.limits);
+    return new Git(path, { ...this.env, GIT_CEILING_DIRECTORIES: dirname(path) }, this.limits);
   }
 
   /** The same, but able to commit where git knows no name or address. */
   async withIdentity(): Promise<Git> {
     const { ok } = await this.try('var', 'GIT_COMMITTER_IDENT');
-    return ok ? this : new Git(this.cwd, { ...this.#env, ...STAND_IN_IDENTITY }, this.limits);
+    return ok ? this : new Git(this.cwd, { ...this.env, ...STAND_IN_IDENTITY }, this.limits);
   }
 
   /** For quick questions that read no file of the checkout. Null if git fails, or is not there. */
   ask(...args: string[]): string | null {
-    const options = { cwd: this.cwd, env: this.#env, timeoutS: QUESTION_TIMEOUT_S };
+    const options = { cwd: this.cwd, env: this.env, timeoutS: QUESTION_TIMEOUT_S };
     return askProgram({ file: 'git', args }, options)?.trimEnd() ?? null;
   }
 
   head(): string | null {
     // Every `list` and `fork` asks, and starting git is slow.
-    const mayLookUp = !this.#env.GIT_CEILING_DIRECTORIES;
+    const mayLookUp = !this.env.GIT_CEILING_DIRECTORIES;
     const plain = mayLookUp ? orNull(() => plainHead(realpathSync(this.cwd))) : null;
     return plain ?? this.ask('rev-parse', '--verify', '--quiet', 'HEAD');
   }
@@ -90,7 +90,7 @@ export class Git {
   /** A git that was cut off has given no answer, so that throws. */
   async try(...args: string[]): Promise<GitOutput> {
     const program = { file: 'git', args: [...UNATTENDED, ...args] };
-    const ran = await capture(program, { cwd: this.cwd, env: this.#env, ...this.limits });
+    const ran = await capture(program, { cwd: this.cwd, env: this.env, ...this.limits });
     if (ran.wasCutOff) throw this.#failure(args, ran.stderr || 'it was ended.');
     return { ...ran, stdout: ran.stdout.toString() };
   }

@@ -1,10 +1,12 @@
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import * as v from 'valibot';
 import { checkoutTop } from '../registry/checkout.ts';
 import type { Run } from '../registry/run.ts';
 import { changeStamp } from '../system/files.ts';
 import { readDisposable, writeDisposable } from '../system/records.ts';
 import { Git } from './git.ts';
+
+const RECORDS = ['config.json', 'bases', 'index', 'jobs'];
 
 /** Git's index as it was when it held none of the records. No commit can foretell this stamp. */
 const UntrackedSchema = v.object({ git_index: v.string() });
@@ -17,14 +19,9 @@ export function hasTrackedRecords(run: Run, env: NodeJS.ProcessEnv): boolean {
   const stamp = changeStamp(join(top, '.git', 'index'));
   if (readDisposable(memo, UntrackedSchema)?.git_index === stamp) return false;
 
-  const tracked = new Git(run.dir, env).ask(
-    'ls-files',
-    '--',
-    'config.json',
-    'bases',
-    'index',
-    'jobs',
-  );
+  // Asked from the top, since git would stop at the empty repository in the run folder.
+  const records = RECORDS.map((entry) => relative(top, run.path(entry)));
+  const tracked = new Git(top, env).ask('--literal-pathspecs', 'ls-files', '--', ...records);
   if (tracked === '' && stamp !== null) writeDisposable(memo, { git_index: stamp });
   return Boolean(tracked);
 }

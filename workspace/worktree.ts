@@ -2,7 +2,9 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Spec } from '../registry/spec.ts';
+import { rememberWorktree } from '../registry/worktree-places.ts';
 import { listFolder } from '../system/files.ts';
+import { fileChanges } from './changes.ts';
 import { committedConflicts, mergeCommit, openConflicts } from './conflicts.ts';
 import { addWorktree, discardWorktree, withRepoLock } from './folders.ts';
 import type { ForkBranch } from './fork-branch.ts';
@@ -44,13 +46,17 @@ export async function describeWork(
   if (tip === null) throw new Error(`the branch ${worktree.branch} is gone.`);
   const start = await fork.start(tip);
   const stray = strayBranch(fork, spec.job);
-  const [files, open, committed, outside, strayTip] = await Promise.all([
+  const [files, changes, open, committed, outside, strayTip] = await Promise.all([
     fork.repo.changedFiles(start, tip),
+    fileChanges(fork.repo, { from: start, to: tip, paths: [] }),
     fork.work()?.state === 'unsaved' ? openConflicts(fork.git) : [],
     committedConflicts(fork.repo, start, tip),
     mainCheckoutChanges(run, spec.job, fork.repo),
     fork.repo.tipOf(stray),
   ]);
+  const sumOf = (kind: 'insertions' | 'deletions') =>
+    changes.reduce((sum, change) => sum + (change[kind] ?? 0), 0);
+  fork.record({ lines: { insertions: sumOf('insertions'), deletions: sumOf('deletions') } });
   const nested = await changedSubmodules(fork, files);
   const isBehind = spec.kind === 'fork' && start !== fork.work()?.starts.at(-1);
 
@@ -86,6 +92,7 @@ async function makeWorktree(fork: ForkBranch): Promise<void> {
   const { repo, worktree } = fork;
   if (!fork.work()) await assertUnclaimed(fork);
   fork.record({ state: 'making' });
+  rememberWorktree({ ...worktree, run: fork.run.dir, name: fork.name }, repo.env);
 
   const tip = await fork.tip();
   const git = await addWorktree(repo, worktree.path, tip ?? worktree.from);

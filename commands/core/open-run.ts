@@ -1,7 +1,6 @@
-import { realpathSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { join } from 'node:path';
 import * as v from 'valibot';
-import { mainCheckoutTop } from '../../registry/checkout.ts';
+import { mainCheckoutTop, withoutLinks } from '../../registry/checkout.ts';
 import { noteContact } from '../../registry/markers.ts';
 import { NameSchema } from '../../registry/names.ts';
 import { OVERRIDES, OWN_ENTRIES, Run } from '../../registry/run.ts';
@@ -44,6 +43,7 @@ export class OpenRun {
   async attend(): Promise<void> {
     if (this.context.isOnlooker || isInsideFork(this.context) || !this.run.exists()) return;
     noteContact(this.run);
+    this.run.guard();
     this.recovery = await recover(this.run, this.context.env, this.entries);
   }
 
@@ -79,13 +79,6 @@ function locateRun(given: string, { cwd }: Context): Run {
     );
   }
   return new Run(withoutLinks(resolvePath(given, cwd).replace(/\.md$/, '-forks')));
-}
-
-/** Agents compare real paths with their permission rules. */
-function withoutLinks(path: string): string {
-  return statIfPresent(path)
-    ? realpathSync(path)
-    : join(withoutLinks(dirname(path)), basename(path));
 }
 
 /** A run's records name programs to run, so they must come from this user and nobody else. */

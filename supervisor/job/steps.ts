@@ -5,6 +5,7 @@ import { isRemote } from '../../registry/spec.ts';
 import { messageOf } from '../../system/errors.ts';
 import type { ProcessInfo } from '../../system/processes/platform.ts';
 import { InProcessStep, Step } from '../../system/programs/step.ts';
+import { maskFile } from '../../system/secrets.ts';
 import { ForkBranch } from '../../workspace/fork-branch.ts';
 import { Git } from '../../workspace/git.ts';
 import type { Job, Watcher } from './job.ts';
@@ -126,6 +127,7 @@ export class Steps {
       !step.isOurs && !wasUnwatched,
     ).watch();
     if (isDeleted) throw new Halt('deleted');
+    for (const kind of ['out', 'err'] as const) maskFile(step.path(kind), this.#watcher.env);
     this.survivors.push(...survivors);
     return { step, stop, wasUnwatched, wasCutOff };
   }

@@ -1,5 +1,6 @@
 // Questions that are answered without starting git must get git's own answer.
 import assert from 'node:assert/strict';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { Run } from '../../registry/run.ts';
@@ -36,7 +37,10 @@ test('records that git begins to track are noticed, although they were trusted b
   const run = new Run(join(repo, '.forks/default'));
   run.create();
   assert.equal(hasTrackedRecords(run, env), false);
+  // As in a clone, which cannot bring a `.git` along.
+  rmSync(run.path('.git'), { recursive: true });
   git('add', '--force', run.path('config.json'), run.path('index/untracked.json'));
+  run.guard();
   assert.equal(hasTrackedRecords(run, env), true);
   assert.equal(hasTrackedRecords(run, env), true);
 });
