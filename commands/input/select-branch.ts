@@ -1,9 +1,7 @@
-import { existsSync, realpathSync } from 'node:fs';
-import { dirname } from 'node:path';
 import { nameOf } from '../../registry/names.ts';
 import { type Matching, selectName } from '../../registry/select.ts';
 import { readSpec } from '../../registry/spec.ts';
-import { ForksError, orNull } from '../../system/errors.ts';
+import { ForksError } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
 import { parentsFirst } from '../../system/order.ts';
 import { unlessDamaged } from '../../system/records.ts';
@@ -32,7 +30,7 @@ export function allBranches(opened: OpenRun): ForkBranch[] {
   return firstSpecs
     .sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at))
     .flatMap(({ job }) => ForkBranch.named(run, nameOf(job), git) ?? [])
-    .filter((fork) => !(isCleaned(fork) && hasMoved(fork)))
+    .filter((fork) => !(isCleaned(fork) && fork.hasMoved()))
     .map(unmoved);
 }
 
@@ -40,14 +38,8 @@ function gitFor({ context }: OpenRun): Git {
   return new Git(context.cwd, context.env, { signal: context.signal, timeoutS: GIT_TIMEOUT_S });
 }
 
-/** Its paths are absolute, so from a copy of the run they lead to the original's work. */
-function hasMoved({ run, worktree }: ForkBranch): boolean {
-  const recordedRun = orNull(() => realpathSync(dirname(dirname(worktree.path))));
-  return recordedRun !== realpathSync(run.dir) || !existsSync(worktree.repo);
-}
-
 function unmoved(fork: ForkBranch): ForkBranch {
-  if (!hasMoved(fork)) return fork;
+  if (!fork.hasMoved()) return fork;
   const { name, worktree } = fork;
   throw new ForksError(
     'run_moved',
