@@ -1,0 +1,30 @@
+import { plainModelName } from '../../registry/prices.ts';
+import type { Profile, Session } from '../../registry/session.ts';
+
+/** Beyond this an agent soon compacts, which throws the files away. */
+const USABLE_SHARE = 0.8;
+/** About what an agent sends before any prompt: its instructions and tools. */
+export const SYSTEM_TOKENS = 10_000;
+
+/** The windows that the agents use, which for some models are smaller than the provider's. */
+const CODEX_WINDOW = 258_400;
+const SMALL_WINDOW = 200_000;
+const LARGE_WINDOW = 1_000_000;
+const SMALL_MODELS = /^claude-(3-|(haiku|sonnet|opus)-4(-[0-6])?$)/;
+
+/**
+ * How many tokens of files a session has room for.
+ * @param parent The session that they are added to. Null for a fresh one.
+ */
+export function roomForFiles(profile: Profile, parent: Session | null): number {
+  const window = parent?.context_window ?? expectedWindow(profile);
+  const used = parent ? parent.tokens + parent.tail_tokens : SYSTEM_TOKENS;
+  return Math.max(0, Math.floor(window * USABLE_SHARE) - used);
+}
+
+/** Only a running agent tells its window. A model that is not known gets the largest. */
+function expectedWindow({ driver, model }: Profile): number {
+  if (driver === 'codex') return CODEX_WINDOW;
+  if (model === null || /\[1m\]$/i.test(model)) return LARGE_WINDOW;
+  return SMALL_MODELS.test(plainModelName(model)) ? SMALL_WINDOW : LARGE_WINDOW;
+}
