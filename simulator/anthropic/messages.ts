@@ -72,7 +72,9 @@ export async function createMessage(world: World, body: unknown, response: Serve
 function contentOf(reply: Reply): ContentBlock[] {
   const shell =
     reply.shell === undefined ? [] : [{ name: 'Bash', input: { command: reply.shell } }];
-  const calls = [...(reply.tools ?? []), ...shell].map(
+  const { mcp } = reply;
+  const served = mcp ? [{ name: `mcp__${mcp.server}__${mcp.name}`, input: mcp.input }] : [];
+  const calls = [...(reply.tools ?? []), ...shell, ...served].map(
     (call): ContentBlock => ({ type: 'tool_use', id: uniqueId('toolu'), ...call }),
   );
   const text = replyText(reply) || (calls.length === 0 ? 'OK' : '');

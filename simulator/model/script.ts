@@ -9,6 +9,8 @@ const ReplySchema = v.strictObject({
   tools: v.optional(v.array(ToolCallSchema)),
   /** A command for the agent's shell tool, whichever agent it is. */
   shell: v.optional(v.string()),
+  /** A call of an MCP server's tool, in the form that the agent expects. */
+  mcp: v.optional(v.object({ server: v.string(), ...ToolCallSchema.entries })),
   error: v.optional(
     v.object({
       status: v.number(),

@@ -27,7 +27,7 @@ const FREE: Terms = { input: 0, read: 0, write: 0, output: 0, ttlMinutes: 30 };
 const NO_TOKENS = { total: 0, read: 0, written: 0 };
 
 /** The longest that Codex waits for a command before it hands the turn back to the model. */
-const COMMAND_WAIT_MS = 30_000;
+const WAIT = { yield_time_ms: 30_000 };
 
 /** `POST /v1/responses` */
 export async function createResponse(world: World, body: unknown, response: ServerResponse) {
@@ -70,6 +70,7 @@ export async function createResponse(world: World, body: unknown, response: Serv
 function itemsOf(reply: Reply, inCodeMode: boolean): object[] {
   const calls: object[] = (reply.tools ?? []).map(functionCall);
   if (reply.shell !== undefined) calls.push(shellCall(reply.shell, inCodeMode));
+  if (reply.mcp) calls.push(mcpCall(reply.mcp, inCodeMode));
   const text = replyText(reply) || (calls.length === 0 ? 'OK' : '');
   const content = [{ type: 'output_text', text }];
   const message = { type: 'message', id: uniqueId('msg'), role: 'assistant', content };
@@ -77,13 +78,18 @@ function itemsOf(reply: Reply, inCodeMode: boolean): object[] {
 }
 
 function shellCall(cmd: string, inCodeMode: boolean): object {
-  const wait = { yield_time_ms: COMMAND_WAIT_MS };
-  const input = { cmd, ...wait };
+  const input = { cmd, ...WAIT };
   if (!inCodeMode) return functionCall({ name: 'exec_command', input });
-  const script = [
-    `// @exec: ${JSON.stringify(wait)}`,
-    `text((await tools.exec_command(${JSON.stringify(input)})).output);`,
-  ].join('\n');
+  return scriptCall(`(await tools.exec_command(${JSON.stringify(input)})).output`);
+}
+
+function mcpCall({ server, name, input }: NonNullable<Reply['mcp']>, inCodeMode: boolean): object {
+  if (!inCodeMode) return { ...functionCall({ name, input }), namespace: `mcp__${server}` };
+  return scriptCall(`await tools.mcp__${server}__${name}(${JSON.stringify(input)})`);
+}
+
+function scriptCall(expression: string): object {
+  const script = `// @exec: ${JSON.stringify(WAIT)}\ntext(${expression});`;
   return { type: 'custom_tool_call', call_id: uniqueId('call'), name: 'exec', input: script };
 }
 
