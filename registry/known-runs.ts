@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 import * as v from 'valibot';
 import { digest } from '../system/digest.ts';
 import { orNull } from '../system/errors.ts';
@@ -33,11 +33,17 @@ export function homeFolder(env: NodeJS.ProcessEnv): string {
   return (process.platform === 'win32' ? env.USERPROFILE : env.HOME) || homedir();
 }
 
+/** Where forks keeps what belongs to the user and to no one checkout. */
+export function stateFolder(env: NodeJS.ProcessEnv): string {
+  const given = env.XDG_STATE_HOME;
+  const state = given && isAbsolute(given) ? given : join(homeFolder(env), '.local', 'state');
+  return join(state, 'agent-forks');
+}
+
 function entryPath(run: Run, env: NodeJS.ProcessEnv): string {
   return join(listPath(env), `${digest(run.dir)}.json`);
 }
 
 function listPath(env: NodeJS.ProcessEnv): string {
-  const state = env.XDG_STATE_HOME || join(homeFolder(env), '.local', 'state');
-  return join(state, 'agent-forks', 'runs');
+  return join(stateFolder(env), 'runs');
 }

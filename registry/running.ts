@@ -29,6 +29,8 @@ const StartSchema = v.object({
   agent_home: v.string(),
   /** How much of a resumed session's transcript belongs to earlier jobs. */
   transcript_offset: v.number(),
+  /** The lowest number, from 1, that no other running job had. Upkeep has none. */
+  slot: v.optional(v.number()),
 });
 export type Start = v.InferOutput<typeof StartSchema>;
 

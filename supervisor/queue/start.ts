@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { driverNamed } from '../../drivers/catalog.ts';
 import { readBase, updateBase } from '../../registry/bases.ts';
 import type { LockedRun } from '../../registry/lock.ts';
-import { moveMarker } from '../../registry/markers.ts';
+import { listMarkers, moveMarker } from '../../registry/markers.ts';
 import type { Run } from '../../registry/run.ts';
-import { writeStart } from '../../registry/running.ts';
-import type { Lineage, Spec } from '../../registry/spec.ts';
+import { readStart, writeStart } from '../../registry/running.ts';
+import { isUpkeep, type Lineage, type Spec } from '../../registry/spec.ts';
 import { changeStamp, statIfPresent } from '../../system/files.ts';
-import { isoTime } from '../../system/records.ts';
+import { isoTime, unlessDamaged } from '../../system/records.ts';
 import type { Entry } from './entries.ts';
 
 /** Takes a job from the queue. */
@@ -32,12 +32,22 @@ export function admit(
     note_stamp: changeStamp(run.notePath(spec.name)),
     agent_home: home,
     transcript_offset: (transcript && statIfPresent(transcript)?.size) || 0,
+    slot: isUpkeep(spec.kind) ? undefined : lowestFreeSlot(run),
   });
   if (isProbe) {
     const probe = { job: spec.job, started_at: startedAt };
     updateBase(run, spec.base, (base) => ({ ...base, warmth: { ...base.warmth, probe } }));
   }
   moveMarker(run, entry, { stage: 'running' });
+}
+
+function lowestFreeSlot(run: LockedRun): number {
+  const taken = new Set(
+    listMarkers(run, 'running').map(({ job }) => unlessDamaged(() => readStart(run, job))?.slot),
+  );
+  let slot = 1;
+  while (taken.has(slot)) slot++;
+  return slot;
 }
 
 function headLineage(run: Run, spec: Spec): Lineage {
