@@ -1,6 +1,12 @@
 import * as fs from 'node:fs';
 import { systemCode } from './errors.ts';
 
+/** What Finder and Explorer leave in the folders that they show. */
+const FILE_MANAGER_FILE = /^(\.DS_Store|\._.*|Thumbs\.db|desktop\.ini)$/;
+const FILE_IN_USE = ['EPERM', 'EACCES', 'EBUSY'];
+const FILE_IN_USE_PATIENCE_MS = 2000;
+const LONGEST_PAUSE_MS = 50;
+
 export function readIfPresent(path: string): string | null {
   return unlessMissing(() => fs.readFileSync(path, 'utf8'));
 }
@@ -9,8 +15,14 @@ export function statIfPresent(path: string): fs.Stats | null {
   return unlessMissing(() => fs.statSync(path, { throwIfNoEntry: false }) ?? null);
 }
 
+/** Without the files that a file manager leaves. */
 export function listFolder(path: string): string[] {
-  return unlessMissing(() => fs.readdirSync(path)) ?? [];
+  const names = unlessMissing(() => fs.readdirSync(path)) ?? [];
+  return names.filter((name) => !isFileManagerFile(name));
+}
+
+export function isFileManagerFile(name: string): boolean {
+  return FILE_MANAGER_FILE.test(name);
 }
 
 /** The last bytes of a file as text, or nothing if it is missing. */
@@ -43,7 +55,26 @@ export function refresh(path: string): void {
 
 /** Creates an empty file, which needs no free block on the disk. */
 export function touch(path: string): void {
-  fs.writeFileSync(path, '');
+  retryWhileInUse(() => fs.writeFileSync(path, ''));
+}
+
+export function rename(from: string, to: string): void {
+  retryWhileInUse(() => fs.renameSync(from, to));
+}
+
+/** Windows refuses a change to a file that another program has open, as a virus scanner often has. */
+export function retryWhileInUse<T>(work: () => T): T {
+  if (process.platform !== 'win32') return work();
+  const deadline = performance.now() + FILE_IN_USE_PATIENCE_MS;
+  for (let pauseMs = 1; ; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+    try {
+      return work();
+    } catch (error) {
+      const isInUse = FILE_IN_USE.includes(systemCode(error) ?? '');
+      if (!isInUse || performance.now() > deadline) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pauseMs);
+    }
+  }
 }
 
 export function removeIfPresent(path: string): void {
@@ -55,7 +86,7 @@ export function removeIfPresent(path: string): void {
  * renames a truncated file over the good one.
  */
 export function replaceDurably(path: string, text: string): void {
-  viaTemporaryFile(path, text, (temporary) => fs.renameSync(temporary, path));
+  viaTemporaryFile(path, text, (temporary) => rename(temporary, path));
 }
 
 /** Creates a file whole or not at all. Returns false if it exists: the first writer decides. */
@@ -81,7 +112,7 @@ function viaTemporaryFile(path: string, text: string, publish: (temporary: strin
 
 function unlessMissing<T>(read: () => T): T | null {
   try {
-    return read();
+    return retryWhileInUse(read);
   } catch (error) {
     const code = systemCode(error);
     if (code === 'ENOENT' || code === 'ENOTDIR') return null;

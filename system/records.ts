@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import * as v from 'valibot';
 import { sync as writeFileAtomic } from 'write-file-atomic';
 import { ForksError, orNull, systemCode } from './errors.ts';
-import { createOnce, readIfPresent, replaceDurably } from './files.ts';
+import { createOnce, readIfPresent, replaceDurably, retryWhileInUse } from './files.ts';
 
 /** Every record carries this. Raise it only together with a migration in `parseRecord`. */
 export const FORMAT_VERSION = 1;
@@ -61,7 +61,8 @@ export function createRecord(path: string, record: object): boolean {
 
 /** For records that can be rebuilt. A failed write costs nothing, so it is no error. */
 export function writeDisposable(path: string, record: object): void {
-  orNull(() => writeFileAtomic(path, serializeRecord(record), { fsync: false }));
+  const write = () => writeFileAtomic(path, serializeRecord(record), { fsync: false });
+  orNull(() => retryWhileInUse(write));
 }
 
 export function readDisposable<T>(path: string, schema: v.GenericSchema<unknown, T>): T | null {
