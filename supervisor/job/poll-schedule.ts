@@ -1,6 +1,7 @@
 import type { Heartbeat } from '../../registry/running.ts';
 import type { JobSettings } from '../../registry/settings.ts';
 import { LONGEST_CREDITED_GAP_S, monotonicSeconds } from '../../system/clock.ts';
+import { awakeSecondsSince } from '../../system/processes/power.ts';
 
 const HEARTBEAT_S = 5;
 /** How old the clocks in a heartbeat may get. After twice this, a job shows as unresponsive. */
@@ -54,7 +55,7 @@ class Period {
   }
 }
 
-/** The time that a job ran without a supervisor counts towards its deadline. */
+/** The time that a job ran without a supervisor counts towards its deadline, unless it slept. */
 export function ageNow(last: Heartbeat | null): number {
-  return last ? last.clocks.age_s + Math.max(0, monotonicSeconds() - last.clocks.monotonic_s) : 0;
+  return last ? last.clocks.age_s + awakeSecondsSince(last.clocks.monotonic_s) : 0;
 }

@@ -26,6 +26,24 @@ export interface Program {
 /** The variable that carries a step's tag. */
 export const TAG_VARIABLE = 'FORKS_JOB_TAG';
 
+/** Windows shows no process's environment, so a Job Object named after the tag stands for it. */
+export interface JobObjects {
+  /** Puts a child of ours in the tag's job, along with all that it will start. */
+  assign(tag: string, pid: number): void;
+  /** Keeps the job findable after its wrapper has gone. If every holder dies, its processes end. */
+  hold(tag: string): void;
+  /** Lets go of the job. What is left in it lives on. */
+  release(tag: string): void;
+}
+
+/** For systems whose monotonic clock runs on while they sleep. */
+export interface Power {
+  /** Null if the machine has not slept, or does not say. */
+  secondsSinceWake(): number | null;
+  /** Prevents idle sleep until the returned function is called, or this process ends. */
+  preventSleep(): () => void;
+}
+
 /** What supervision needs from an operating system. */
 export interface Platform {
   name: string;
@@ -53,6 +71,8 @@ export interface Platform {
   wrap(program: Program, stem: string, tag: string): Program;
   /** Runs a user's command line, with its errors merged into its output. */
   shell(command: string): Program;
+  jobObjects?: JobObjects;
+  power?: Power;
 }
 
 export function isSameProcess(a: Identity, b: Identity | null | undefined): boolean {

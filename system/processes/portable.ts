@@ -1,9 +1,11 @@
 // For macOS and other POSIX systems, which have no /proc.
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { orNull } from '../errors.ts';
 import {
   cannotSeeProcesses,
   isSameProcess,
   type Platform,
+  type Power,
   type ProcessInfo,
   TAG_VARIABLE,
 } from './platform.ts';
@@ -21,6 +23,22 @@ const PS_HINT = 'forks needs a ps that takes `-o lstart`, and a sandbox that let
 
 let scope: string | undefined;
 
+const macPower: Power = {
+  secondsSinceWake() {
+    const reply = orNull(() => outputOf('sysctl', ['-n', 'kern.waketime']));
+    // `{ sec = 1772438401, usec = 52 } Mon Mar  2 08:00:01 2026`, and zero before the first sleep.
+    const wokeAtS = Number(reply?.match(/\bsec = (\d+)/)?.[1]);
+    return wokeAtS > 0 ? Date.now() / 1000 - wokeAtS : null;
+  },
+
+  preventSleep() {
+    const args = ['-i', '-w', String(process.pid)];
+    const caffeinate = spawn('caffeinate', args, { env: toolEnvironment(), stdio: 'ignore' });
+    caffeinate.on('error', () => {}).unref();
+    return () => caffeinate.kill();
+  },
+};
+
 export const portable: Platform = {
   name: 'portable',
   hasSignals: true,
@@ -28,6 +46,7 @@ export const portable: Platform = {
   inspect,
   detach,
   shell,
+  power: process.platform === 'darwin' ? macPower : undefined,
   wrap: (program, stem) => wrapInShell(program, stem),
   list: async () => readTable(['-A']),
 
@@ -105,7 +124,7 @@ function parseCpuTime(time: string): number {
 
 function bootMark(): string {
   if (process.platform !== 'darwin') return String(inspect(1)?.started ?? 'unknown');
-  return outputOf('/usr/sbin/sysctl', ['-n', 'kern.bootsessionuuid']).slice(0, 8);
+  return outputOf('sysctl', ['-n', 'kern.bootsessionuuid']).slice(0, 8);
 }
 
 function select(processes: { pid: number }[]): string[] {
@@ -116,9 +135,12 @@ function ps(args: string[]): string {
   return outputOf('ps', args);
 }
 
+function toolEnvironment(): NodeJS.ProcessEnv {
+  return { PATH: `/bin:/usr/bin:/usr/sbin:${process.env.PATH}`, LC_ALL: 'C', TZ: 'UTC' };
+}
+
 function outputOf(file: string, args: string[]): string {
-  const env = { PATH: `/bin:/usr/bin:${process.env.PATH}`, LC_ALL: 'C', TZ: 'UTC' };
-  const options = { env, encoding: 'utf8', maxBuffer: 1 << 28 } as const;
+  const options = { env: toolEnvironment(), encoding: 'utf8', maxBuffer: 1 << 28 } as const;
   const { stdout, stderr, status, error } = spawnSync(file, args, options);
   if (status === 0) return stdout;
   throw cannotSeeProcesses(`${file} failed: ${error?.message ?? stderr.trim()}`, PS_HINT);

@@ -1,55 +1,54 @@
-import type { Identity } from './platform.ts';
-import { isSameProcess, isSignallable, type ProcessInfo } from './platform.ts';
+import { type Identity, isSameProcess, isSignallable, type ProcessInfo } from './platform.ts';
+import { PROCESS_ACCESS, win32, withHandle } from './win32-api.ts';
+import { pidsInHeldJobs } from './windows-jobs.ts';
+import { creationTime, readTable } from './windows-table.ts';
 
-/** A process as ps-list and taskkill see it: without a creation time. */
-interface Link {
-  pid: number;
-  ppid: number;
+/** What a shell reports after SIGKILL, so that records read alike on every system. */
+const KILLED_EXIT_CODE = 137;
+
+/** Ends those targets that are still who they were. */
+export async function kill(targets: Identity[]): Promise<void> {
+  const inJobs = pidsInHeldJobs();
+  // Outside a Job Object, a child that is born as its parent dies would never be found again.
+  const outside = targets.filter(({ pid }) => !inJobs.has(pid));
+  if (outside.length > 0) await Promise.all(wholeTrees(outside, readTable()).map(killTree));
+  for (const target of targets) terminate(target);
 }
 
-export interface KillPlan {
-  /** Roots to give to tree-kill, which also catches children born at the last moment. */
-  trees: number[];
-  /** Processes to end one by one, because their trees hold somebody who must live. */
-  singles: number[];
-}
-
-/**
- * Names each process once, since Windows may hand out a pid again as soon as it is free.
- *
- * @param table From CIM, which has the creation times but is slow.
- * @param latest From ps-list, read after `table`.
- */
-export function planKills(targets: Identity[], table: ProcessInfo[], latest: Link[]): KillPlan {
-  const listed = new Map(table.map((info) => [info.pid, info]));
+/** The roots of the trees that hold only targets. taskkill follows parent ids, even stale ones. */
+export function wholeTrees(targets: Identity[], table: ProcessInfo[]): number[] {
   const wanted = new Map(targets.map((target) => [target.pid, target]));
-  const isVerified = ({ pid, ppid }: Link) => {
-    const info = listed.get(pid);
-    return isSignallable(pid) && info?.ppid === ppid && isSameProcess(info, wanted.get(pid));
-  };
-  // Born while its parent was known to hold that id, so the id is not a stale one.
-  const isNewborn = ({ pid }: Link) => isSignallable(pid) && !listed.has(pid);
-
-  const verified = latest.filter(isVerified);
-  // taskkill follows parent ids, even stale ones, so it gets only a tree that is wholly ours.
-  const whole = verified.filter(({ pid, ppid }) =>
-    descendantsOf(pid, latest).every(
-      // A circle of stale ids has no root to start from.
-      (child) => child.pid !== ppid && (isVerified(child) || isNewborn(child)),
-    ),
-  );
-  const isInWholeTree = (pid: number) => whole.some((link) => link.pid === pid);
-  return {
-    trees: whole.filter(({ ppid }) => !isInWholeTree(ppid)).map(({ pid }) => pid),
-    singles: verified.map(({ pid }) => pid).filter((pid) => !isInWholeTree(pid)),
-  };
+  const isTarget = (info: ProcessInfo) =>
+    isSignallable(info.pid) && isSameProcess(info, wanted.get(info.pid));
+  const whole = table.filter((info) => isTarget(info) && treeOf(info, table).every(isTarget));
+  const pids = new Set(whole.map(({ pid }) => pid));
+  return whole.filter(({ ppid }) => !pids.has(ppid)).map(({ pid }) => pid);
 }
 
-/** By parent id alone, as taskkill sees it. */
-function descendantsOf(root: number, table: Link[]): Link[] {
-  const pids = new Set([root]);
-  for (const parent of pids) {
-    for (const { pid, ppid } of table) if (ppid === parent) pids.add(pid);
+function treeOf(root: ProcessInfo, table: ProcessInfo[]): ProcessInfo[] {
+  const tree = new Set([root]);
+  for (const { pid } of tree) {
+    for (const info of table) if (info.ppid === pid) tree.add(info);
   }
-  return table.filter(({ pid }) => pid !== root && pids.has(pid));
+  return [...tree];
+}
+
+async function killTree(pid: number): Promise<void> {
+  const { default: treeKill } = await import('tree-kill');
+  const before = process.env.NoDefaultCurrentDirectoryInExePath;
+  // tree-kill has cmd look for taskkill, and cmd would begin in the current folder.
+  process.env.NoDefaultCurrentDirectoryInExePath = '1';
+  const done = new Promise((resolve) => treeKill(pid, 'SIGKILL', resolve));
+  if (before === undefined) delete process.env.NoDefaultCurrentDirectoryInExePath;
+  await done;
+}
+
+/** While we have the process open, its pid cannot pass to another. */
+function terminate({ pid, started }: Identity): void {
+  if (!isSignallable(pid)) return;
+  const api = win32();
+  const access = PROCESS_ACCESS.terminate | PROCESS_ACCESS.query;
+  withHandle(api.OpenProcess(access, 0, pid), (handle) => {
+    if (creationTime(handle) === started) api.TerminateProcess(handle, KILLED_EXIT_CODE);
+  });
 }

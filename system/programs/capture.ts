@@ -5,6 +5,7 @@ import { messageOf } from '../errors.ts';
 import { platform } from '../processes/current.ts';
 import { Family, newTag, noProcess } from '../processes/family.ts';
 import { type Program, TAG_VARIABLE } from '../processes/platform.ts';
+import { notFound, resolveProgram } from './resolve.ts';
 import { type Limits, watchProgram } from './watch.ts';
 
 const MAX_OUTPUT_BYTES = 2 ** 28;
@@ -28,14 +29,19 @@ export interface Captured {
 }
 
 /** Throws the signal's reason if that ends the program. */
-export async function capture({ file, args }: Program, options: Capture): Promise<Captured> {
+export async function capture(program: Program, options: Capture): Promise<Captured> {
   const { cwd, signal, timeoutS, maxBytes = MAX_OUTPUT_BYTES, tag = newTag() } = options;
   signal?.throwIfAborted();
-  debug([file, ...args].join(' '));
+  debug([program.file, ...program.args].join(' '));
   const env = { ...options.env, [TAG_VARIABLE]: tag };
+  const resolved = resolveProgram(program, env);
+  if (!resolved) {
+    return { ok: false, wasCutOff: false, stdout: Buffer.alloc(0), stderr: notFound(program) };
+  }
   // Out of reach of Ctrl-C, so that only the signal decides when it ends.
   const detached = process.platform !== 'win32';
-  const child = spawn(file, args, { cwd, env, detached, windowsHide: true });
+  const child = spawn(resolved.file, resolved.args, { cwd, env, detached, windowsHide: true });
+  if (child.pid !== undefined) platform.jobObjects?.assign(tag, child.pid);
 
   let problem: string | undefined;
   let isClosed = false;
@@ -53,6 +59,8 @@ export async function capture({ file, args }: Program, options: Capture): Promis
 
   const { end } = await watchProgram(
     {
+      // A step's tag is the step's to release.
+      tag: options.tag === undefined ? tag : undefined,
       isRunning: async () => !isClosed && problem === undefined,
       onExit: (listener) => child.on('close', listener),
       release: () => child.stdio.map((stream) => stream?.destroy()),
@@ -81,12 +89,14 @@ export async function capture({ file, args }: Program, options: Capture): Promis
 
 /** For a quick question that starts nothing else. It blocks. Null if the program fails. */
 export function askProgram(
-  { file, args }: Program,
+  program: Program,
   { cwd, env, timeoutS }: Pick<Capture, 'cwd' | 'env'> & { timeoutS: number },
 ): string | null {
-  debug([file, ...args].join(' '));
+  debug([program.file, ...program.args].join(' '));
+  const resolved = resolveProgram(program, env);
+  if (!resolved) return null;
   const limits = { timeout: timeoutS * 1000, maxBuffer: MAX_OUTPUT_BYTES, windowsHide: true };
   const options = { cwd, env, encoding: 'utf8', killSignal: 'SIGKILL', ...limits } as const;
-  const { status, stdout } = spawnSync(file, args, options);
+  const { status, stdout } = spawnSync(resolved.file, resolved.args, options);
   return status === 0 ? stdout : null;
 }

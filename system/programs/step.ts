@@ -13,6 +13,7 @@ import type { Identity } from '../processes/platform.ts';
 import { IdentitySchema, type Program, TAG_VARIABLE } from '../processes/platform.ts';
 import { isoTime, readRecord, TimeSchema, writeRecord } from '../records.ts';
 import { signalOf } from './exit.ts';
+import { runnable } from './resolve.ts';
 import type { Watchable } from './watch.ts';
 
 const QUOTED_BYTES = 2000;
@@ -68,7 +69,7 @@ export class Step implements Watchable {
     resetFiles(stem);
     debug([launch.program.file, ...launch.program.args].join(' '));
     const tag = newTag();
-    const { file, args } = platform.wrap(launch.program, stem, tag);
+    const { file, args } = platform.wrap(runnable(launch.program, launch.env), stem, tag);
     const child = spawn(file, args, {
       cwd: launch.cwd,
       env: { ...launch.env, [TAG_VARIABLE]: tag },
@@ -84,6 +85,7 @@ export class Step implements Watchable {
       const info = child.pid === undefined ? null : platform.inspect(child.pid);
       if (!info) throw new Error('The wrapper exited at once.');
       const wrapper = { pid: info.pid, started: info.started };
+      platform.jobObjects?.assign(tag, wrapper.pid);
       return new Step(stem, recordStep(stem, { wrapper, tag }, launch.warnings), child);
     } catch (error) {
       child.stdin?.end();
@@ -119,6 +121,10 @@ export class Step implements Watchable {
 
   path(kind: 'out' | 'err' | 'exit' | 'pid' | 'sent'): string {
     return `${this.#stem}.${kind}`;
+  }
+
+  get tag(): string {
+    return this.record.tag;
   }
 
   get isOurs(): boolean {

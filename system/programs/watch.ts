@@ -10,6 +10,8 @@ const TICK_MS = 1000;
 export interface Watchable {
   /** Where its files are. A change there brings the next look forward. */
   folder?: string;
+  /** The tag of its processes, if they are this watch's to look after. */
+  tag?: string;
   isRunning(): Promise<boolean>;
   onExit(listener: () => void): void;
   /** Called once the watch is over, before the sweep. */
@@ -36,9 +38,14 @@ export async function watchProgram(
   program: Watchable,
   watch: Watch,
 ): Promise<{ end: WatchEnd; survivors: ProcessInfo[] }> {
+  const { tag } = program;
+  if (tag) platform.jobObjects?.hold(tag);
   const end = await awaitEnd(program, watch).finally(() => program.release());
   const target = watch.toSweep(end);
-  return { end, survivors: target ? await sweep(platform, target) : [] };
+  const survivors = target ? await sweep(platform, target) : [];
+  // After an error the job stays held, so that the next try still finds its processes.
+  if (tag) platform.jobObjects?.release(tag);
+  return { end, survivors };
 }
 
 async function awaitEnd(program: Watchable, watch: Watch): Promise<WatchEnd> {
