@@ -4,11 +4,12 @@ import { randomUUID } from 'node:crypto';
 import { scrub } from '../drivers/environment.ts';
 import { ForksError } from '../system/errors.ts';
 import { capture } from '../system/programs/capture.ts';
+import { NO_HOOKS } from '../workspace/git.ts';
 
 const ANSWER_S = 10;
 const TRANSFER_S = 600;
 const LARGEST_FILE_BYTES = 2 ** 30;
-const NO_HOOKS_OR_UPKEEP = ['core.hooksPath=/dev/null', 'gc.auto=0', 'maintenance.auto=false'];
+const NO_HOOKS_OR_UPKEEP = [NO_HOOKS, 'gc.auto=0', 'maintenance.auto=false'];
 const IDENTITY = ['user.name=forks', 'user.email=forks@localhost'];
 
 /** Files by name. Null stands for one that is left out. */

@@ -64,7 +64,7 @@ export function configuredCheckout(common: string): string | null {
 /** The real path of something that need not exist. Git and the agents' rules go by real paths. */
 export function withoutLinks(path: string): string {
   const parent = dirname(path);
-  if (statIfPresent(path)) return realpathSync(path);
+  if (statIfPresent(path)) return realpathSync.native(path);
   return parent === path ? path : join(withoutLinks(parent), basename(path));
 }
 

@@ -3,6 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { scrub } from '../drivers/environment.ts';
 import { plainHead } from '../registry/checkout.ts';
 import { ForksError, orNull } from '../system/errors.ts';
+import { packagePath } from '../system/package.ts';
 import type { Capture } from '../system/programs/capture.ts';
 import { askProgram, capture } from '../system/programs/capture.ts';
 
@@ -10,9 +11,14 @@ import { askProgram, capture } from '../system/programs/capture.ts';
 export const GIT_TIMEOUT_S = 3600;
 const QUESTION_TIMEOUT_S = 60;
 
+/** No hook can lie below a file. On Windows /dev/null names a folder, which git-lfs would fill. */
+export const NO_HOOKS = `core.hooksPath=${packagePath('package.json')}`;
+
 /** Our own commits and checkouts must not wait for a passphrase, or depend on a hook's opinion. */
 const UNATTENDED = [
-  'core.hooksPath=/dev/null',
+  NO_HOOKS,
+  'core.fsmonitor=',
+  'core.longpaths=true',
   'commit.gpgSign=false',
   'merge.verifySignatures=false',
   'merge.autoStash=false',
@@ -83,7 +89,7 @@ export class Git {
   head(): string | null {
     // Every `list` and `fork` asks, and starting git is slow.
     const mayLookUp = !this.env.GIT_CEILING_DIRECTORIES;
-    const plain = mayLookUp ? orNull(() => plainHead(realpathSync(this.cwd))) : null;
+    const plain = mayLookUp ? orNull(() => plainHead(realpathSync.native(this.cwd))) : null;
     return plain ?? this.ask('rev-parse', '--verify', '--quiet', 'HEAD');
   }
 

@@ -1,10 +1,10 @@
 // What a job does with its fork's worktree, before and after the agent.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { noteSavedWork } from '../registry/landing.ts';
 import type { Spec } from '../registry/spec.ts';
 import { rememberWorktree } from '../registry/worktree-places.ts';
 import { listFolder } from '../system/files.ts';
-import { fileChanges } from './changes.ts';
 import { committedConflicts, mergeCommit, openConflicts } from './conflicts.ts';
 import { addWorktree, discardWorktree, withRepoLock } from './folders.ts';
 import type { ForkBranch } from './fork-branch.ts';
@@ -46,17 +46,14 @@ export async function describeWork(
   if (tip === null) throw new Error(`the branch ${worktree.branch} is gone.`);
   const start = await fork.start(tip);
   const stray = strayBranch(fork, spec.job);
-  const [files, changes, open, committed, outside, strayTip] = await Promise.all([
+  const [files, open, committed, outside, strayTip] = await Promise.all([
     fork.repo.changedFiles(start, tip),
-    fileChanges(fork.repo, { from: start, to: tip, paths: [] }),
     fork.work()?.state === 'unsaved' ? openConflicts(fork.git) : [],
     committedConflicts(fork.repo, start, tip),
     mainCheckoutChanges(run, spec.job, fork.repo),
     fork.repo.tipOf(stray),
   ]);
-  const sumOf = (kind: 'insertions' | 'deletions') =>
-    changes.reduce((sum, change) => sum + (change[kind] ?? 0), 0);
-  fork.record({ lines: { insertions: sumOf('insertions'), deletions: sumOf('deletions') } });
+  noteSavedWork(run, fork.name, tip, files.length > 0);
   const nested = await changedSubmodules(fork, files);
   const isBehind = spec.kind === 'fork' && start !== fork.work()?.starts.at(-1);
 

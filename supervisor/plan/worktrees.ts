@@ -1,9 +1,11 @@
-import { basename, relative, sep } from 'node:path';
+import { basename, join, relative, sep } from 'node:path';
 import type { Base } from '../../registry/bases.ts';
 import { checkoutTop, mainCheckoutTop } from '../../registry/checkout.ts';
 import { jobId } from '../../registry/names.ts';
 import type { Run } from '../../registry/run.ts';
+import type { JobSettings } from '../../registry/settings.ts';
 import { readSpec, type Worktree } from '../../registry/spec.ts';
+import { worktreesFolder } from '../../registry/worktree-places.ts';
 import { digest } from '../../system/digest.ts';
 import { ForksError } from '../../system/errors.ts';
 import { plural } from '../../system/text.ts';
@@ -21,7 +23,11 @@ export interface WorktreePlan {
 }
 
 /** Decides where the forks of one launch work. The supervisor makes each worktree when it is due. */
-export async function planWorktrees(caller: Caller, base: Base): Promise<WorktreePlan> {
+export async function planWorktrees(
+  caller: Caller,
+  base: Base,
+  _jobs: JobSettings[] = [],
+): Promise<WorktreePlan> {
   const { cwd } = base.profile;
   const trainedIn = checkoutTop(cwd);
   const repo = mainCheckoutTop(cwd);
@@ -39,11 +45,12 @@ export async function planWorktrees(caller: Caller, base: Base): Promise<Worktre
   const from = startingCommit(git, subfolder);
   assertBranchFolderFree(git);
 
-  const prefix = `${BRANCH_FOLDER}/${runLabel(caller.run, base)}`;
+  const label = runLabel(caller.run, base.name);
+  const folder = worktreesFolder(caller.run, repo, label, caller.env);
   return {
     worktreeOf: (name) => ({
-      path: caller.run.path('worktrees', name),
-      branch: `${prefix}/${name}`,
+      path: join(folder, name),
+      branch: `${BRANCH_FOLDER}/${label}/${name}`,
       repo,
       from,
       subfolder,
@@ -78,9 +85,9 @@ function assertBranchFolderFree(git: Git): void {
   );
 }
 
-/** Branches outlive a deleted run. The time of training tells its successor's branches apart. */
-function runLabel(run: Run, base: Base): string {
-  const trainedAt = readSpec(run, jobId(base.name, 1))?.created_at;
+/** Branches and worktrees outlive a deleted run. The time of training tells its successor's apart. */
+export function runLabel(run: Run, base: string): string {
+  const trainedAt = readSpec(run, jobId(base, 1))?.created_at;
   const words = basename(run.dir).match(/\w+/g) ?? [];
   return [...words, digest(`${run.dir}\n${trainedAt}`, 6)].join('-');
 }

@@ -1,5 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Run } from '../../registry/run.ts';
+import { worktreesFolder } from '../../registry/worktree-places.ts';
+import { runLabel } from '../../supervisor/plan/worktrees.ts';
 import { act } from './project.ts';
 import { until } from './until.ts';
 
@@ -26,7 +29,14 @@ export function branchOf(project, name) {
 }
 
 export function inWorktree(project, name, file = '') {
-  return join(project.runDir, 'worktrees', name, file);
+  const path = project.record(`${name}.1`, 'spec')?.worktree.path;
+  return join(path ?? plannedWorktree(project, name), file);
+}
+
+/** Where a fork that is not launched yet will work, for a prompt that names its own files. */
+export function plannedWorktree(project, name, base = 'api') {
+  const run = new Run(project.runDir);
+  return join(worktreesFolder(run, project.repo, runLabel(run, base), project.env), name);
 }
 
 export function filesOn(project, branch) {
