@@ -3,13 +3,13 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import { copyPackage } from './package-copy.js';
 
 const filters = process.argv.slice(2).filter((arg) => !arg.startsWith('-'));
 const flags = process.argv.slice(2).filter((arg) => arg.startsWith('-'));
 const files = readdirSync('test', { recursive: true, encoding: 'utf8' })
-  .map((file) => join('test', file))
+  .map((file) => join('test', file).replaceAll(sep, '/'))
   .filter((file) => file.endsWith('.test.ts'))
   .filter(isChosen);
 if (files.length === 0) throw new Error(`No test file matches ${filters.join(', ')}.`);

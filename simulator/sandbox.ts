@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { runnable } from '../system/programs/resolve.ts';
 import { connectClaude } from './anthropic/connect.ts';
 import { connectCodex } from './openai/connect.ts';
 import { type Simulator, startSimulator } from './server.ts';
@@ -30,7 +31,7 @@ export interface Sandbox {
 
 export async function createSandbox(callerEnv: NodeJS.ProcessEnv): Promise<Sandbox> {
   const simulator = await startSimulator();
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'forks-')));
+  const root = realpathSync.native(mkdtempSync(join(tmpdir(), 'forks-')));
   const home = join(root, 'home');
   const repo = join(root, 'repo');
   const temporary = join(root, 'tmp');
@@ -44,12 +45,15 @@ export async function createSandbox(callerEnv: NodeJS.ProcessEnv): Promise<Sandb
     HOME: home,
     USERPROFILE: home,
     TMPDIR: temporary,
+    ...(process.platform === 'win32' ? windowsFolders(home, temporary) : {}),
     GIT_CONFIG_NOSYSTEM: '1',
   };
   for (const connect of CONNECTORS) Object.assign(env, connect(simulator.url, home));
 
-  const git = (...args: string[]) =>
-    execFileSync('git', args, { cwd: repo, env, encoding: 'utf8', stdio: 'pipe' }).trimEnd();
+  function git(...words: string[]): string {
+    const { file, args } = runnable({ file: 'git', args: words }, env);
+    return execFileSync(file, args, { cwd: repo, env, encoding: 'utf8', stdio: 'pipe' }).trimEnd();
+  }
   return {
     root,
     home,
@@ -70,5 +74,14 @@ export async function createSandbox(callerEnv: NodeJS.ProcessEnv): Promise<Sandb
       await simulator.close();
       rmSync(root, { recursive: true, force: true, maxRetries: 5 });
     },
+  };
+}
+
+function windowsFolders(home: string, temporary: string): Record<string, string> {
+  return {
+    APPDATA: join(home, 'AppData', 'Roaming'),
+    LOCALAPPDATA: join(home, 'AppData', 'Local'),
+    TEMP: temporary,
+    TMP: temporary,
   };
 }

@@ -1,4 +1,12 @@
-import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from 'node:fs';
+import {
+  closeSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  readSync,
+  statSync,
+} from 'node:fs';
 import { messageOf, orNull, systemCode } from '../errors.ts';
 import {
   cannotSeeProcesses,
@@ -7,7 +15,7 @@ import {
   type ProcessInfo,
   TAG_VARIABLE,
 } from './platform.ts';
-import { detach, sendSignal, shell, wrapInShell } from './posix.ts';
+import { afterInputEnds, detach, sendSignal, shell, wrapInShell } from './posix.ts';
 
 const TICKS_PER_SECOND = 100;
 /** The part of /proc/PID/stat that we read, numbered as in proc(5). */
@@ -19,6 +27,11 @@ const TAG_IN_LIMITS = /^Max file locks +(\d+) /m;
 const TAG_IN_ENVIRONMENT = new RegExp(`(?:^|\0)${TAG_VARIABLE}=(\\d+)\0`);
 /** It has exited, or it is another user's and /proc is mounted with `hidepid`. */
 const NOT_VISIBLE = ['ENOENT', 'ESRCH', 'EPERM', 'EACCES'];
+const INHERITED_STATUS =
+  /^(Umask|[UG]id|Groups|Cap\w+|NoNewPrivs|Seccomp\w*|Cpus_allowed_list):.*/gm;
+const NAMESPACES = ['cgroup', 'ipc', 'mnt', 'net', 'pid', 'user', 'uts'];
+/** Takes the tag off a program that a step starts for others, such as a supervisor. */
+const DROP_TAG = 'ulimit -S -x unlimited || ulimit -S -w unlimited';
 
 let scope: string | undefined;
 const statBuffer = Buffer.allocUnsafe(1024);
@@ -29,8 +42,10 @@ export const linux: Platform = {
   trustAliveMs: 0,
   inspect,
   list,
-  detach,
   shell,
+  afterInputEnds,
+  inheritance,
+  detach: (program, cwd, env) => detach(program, cwd, env, DROP_TAG),
 
   scope() {
     scope ??= readScope();
@@ -85,6 +100,7 @@ function inspect(pid: number): ProcessInfo | null {
     name: stat.slice(stat.indexOf('(') + 1, stat.lastIndexOf(')')),
     cpuSeconds: (field(14) + field(15) + field(16) + field(17)) / TICKS_PER_SECOND,
     isFrozen: 'TtDZ'.includes(state),
+    isStopped: state === 'T',
   };
 }
 
@@ -132,6 +148,20 @@ function readStat(pid: number): string | null {
 
 function readProc(pid: number, file: string): string {
   return orNull(() => readFileSync(`/proc/${pid}/${file}`, 'utf8')) ?? '';
+}
+
+function inheritance(): string {
+  const { pid } = process;
+  const root = statSync('/');
+  const niceness = statFields(readStat(pid) ?? '')[19 - FIRST_FIELD];
+  return [
+    ...(readProc(pid, 'status').match(INHERITED_STATUS) ?? []),
+    ...NAMESPACES.map((kind) => orNull(() => readlinkSync(`/proc/self/ns/${kind}`))),
+    readProc(pid, 'cgroup'),
+    readProc(pid, 'limits').replace(/^Max file locks.*/m, ''),
+    niceness,
+    `${root.dev}:${root.ino}`,
+  ].join('\n');
 }
 
 function readScope(): string {

@@ -14,6 +14,8 @@ export interface ProcessInfo extends Identity {
   cpuSeconds: number;
   /** It cannot fork now: it is stopped, or waits in the kernel as a vfork parent does. */
   isFrozen: boolean;
+  /** A signal has stopped it. */
+  isStopped: boolean;
 }
 
 export type Signal = 'SIGTERM' | 'SIGSTOP' | 'SIGCONT' | 'SIGKILL';
@@ -71,6 +73,10 @@ export interface Platform {
   wrap(program: Program, stem: string, tag: string): Program;
   /** Runs a user's command line, with its errors merged into its output. */
   shell(command: string): Program;
+  /** Makes a program that waits for the end of its input cost less until then. It keeps its pid. */
+  afterInputEnds(program: Program): Program;
+  /** What a child of this process inherits besides its variables, as text to compare. */
+  inheritance(): string;
   jobObjects?: JobObjects;
   power?: Power;
 }

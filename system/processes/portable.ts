@@ -9,8 +9,8 @@ import {
   type ProcessInfo,
   TAG_VARIABLE,
 } from './platform.ts';
-import { detach, sendSignal, shell, wrapInShell } from './posix.ts';
-import { psList } from './ps-list.ts';
+import { afterInputEnds, detach, sendSignal, shell, wrapInShell } from './posix.ts';
+import { loadPsList } from './ps-list.ts';
 
 /** Identity and parent come from one snapshot, so that a reused pid cannot mix two processes. */
 const COLUMNS = ['pid', 'ppid', 'pgid', 'stat', 'time', 'lstart', 'ucomm'].flatMap((column) => [
@@ -46,9 +46,18 @@ export const portable: Platform = {
   inspect,
   detach,
   shell,
+  afterInputEnds,
   power: process.platform === 'darwin' ? macPower : undefined,
   wrap: (program, stem) => wrapInShell(program, stem),
-  list: async () => readTable(['-A']),
+
+  inheritance: () =>
+    [process.getuid?.(), process.getgid?.(), process.getgroups?.(), process.umask()].join(' '),
+
+  async list() {
+    // A supervisor may outlive its installation, so it must not wait for a sweep to load this.
+    loadPsList();
+    return readTable(['-A']);
+  },
 
   scope() {
     scope ??= `${bootMark()}-host`;
@@ -69,6 +78,7 @@ export const portable: Platform = {
   },
 
   async commandLines() {
+    const psList = loadPsList();
     return new Map((await psList()).map(({ pid, cmd = '' }) => [pid, cmd]));
   },
 
@@ -112,6 +122,7 @@ export function parsePsTable(table: string): ProcessInfo[] {
       name: name.trim(),
       cpuSeconds: parseCpuTime(cpuTime),
       isFrozen: /^[TtDU]/.test(state),
+      isStopped: state.startsWith('T'),
     };
   });
 }

@@ -21,9 +21,22 @@ export function shell(command: string): Program {
   return { file: SH, args: ['-c', `exec 2>&1\n${command}`] };
 }
 
-/** A merely detached child still dies in a tree kill of its parent. A grandchild of init does not. */
-export function detach({ file, args }: Program, cwd: string, env: NodeJS.ProcessEnv): number {
-  const script = '"$0" "$@" < /dev/null > /dev/null 2>&1 & echo $!';
+export function afterInputEnds({ file, args }: Program): Program {
+  return { file: SH, args: ['-c', 'read -r _; exec "$0" "$@" < /dev/null', file, ...args] };
+}
+
+/**
+ * A merely detached child still dies in a tree kill of its parent. A grandchild of init does not.
+ *
+ * @param preparation Shell code that runs first.
+ */
+export function detach(
+  { file, args }: Program,
+  cwd: string,
+  env: NodeJS.ProcessEnv,
+  preparation = '',
+): number {
+  const script = `${preparation}\n"$0" "$@" < /dev/null > /dev/null 2>&1 & echo $!`;
   // Node documents `detached` only for spawn, but spawnSync passes it on too.
   const options = { cwd, env, detached: true, encoding: 'utf8' } as const;
   const { stdout, stderr, error } = spawnSync(SH, ['-c', script, file, ...args], options);

@@ -1,9 +1,12 @@
 import { createRequire } from 'node:module';
-import type { ProcessDescriptor } from 'ps-list';
 import { packagePath } from '../package.ts';
 
+let library: typeof import('ps-list') | undefined;
+
 /** In the bundle, `import()` of an ES module would give the whole module as its default export. */
-export function psList(): Promise<ProcessDescriptor[]> {
-  const library: typeof import('ps-list') = createRequire(packagePath('package.json'))('ps-list');
-  return library.default();
+export function loadPsList(): typeof import('ps-list').default {
+  const loaded: typeof import('ps-list') =
+    library ?? createRequire(packagePath('package.json'))('ps-list');
+  library = loaded;
+  return loaded.default;
 }

@@ -45,6 +45,8 @@ interface Win32 {
   GetLastError(): number;
   GetProcessTimes(process: Handle, created: Buffer, ...others: [Buffer, Buffer, Buffer]): Bool;
   GetTickCount64(): number;
+  NtOpenProcessToken(process: Handle, access: number, token: Buffer): Status;
+  NtQueryInformationToken(of: Handle, kind: number, out: Buffer, size: number, n: Buffer): Status;
   NtQueryInformationProcess(of: Handle, kind: number, out: Buffer, size: number, n: null): Status;
   NtQuerySystemInformation(kind: number, out: Buffer, size: number, used: null): Status;
   OpenJobObjectW(access: number, isInherited: Bool, name: string): Handle;
@@ -101,6 +103,8 @@ function load(): Win32 {
     GetLastError: kernel('uint GetLastError()'),
     GetProcessTimes: kernel('int GetProcessTimes(HANDLE, void *, void *, void *, void *)'),
     GetTickCount64: kernel('uint64 GetTickCount64()'),
+    NtOpenProcessToken: nt('uint NtOpenProcessToken(HANDLE, uint, void *)'),
+    NtQueryInformationToken: nt('uint NtQueryInformationToken(HANDLE, int, void *, uint, void *)'),
     NtQueryInformationProcess: nt(
       'uint NtQueryInformationProcess(HANDLE, int, void *, uint, void *)',
     ),

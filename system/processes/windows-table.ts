@@ -89,6 +89,7 @@ function readEntry(buffer: Buffer, at: number): ProcessInfo {
     name: bareName(readText(buffer, at + FIELD.name)),
     cpuSeconds: (number(FIELD.userTime) + number(FIELD.kernelTime)) / TICKS_PER_SECOND,
     isFrozen: false,
+    isStopped: false,
   };
 }
 

@@ -1,6 +1,7 @@
+import { userInfo } from 'node:os';
 import { packagePath } from '../package.ts';
 import { isPidInUse, type Platform, type Power, type ProcessInfo } from './platform.ts';
-import { win32 } from './win32-api.ts';
+import { win32, withHandle } from './win32-api.ts';
 import { detach } from './windows-detach.ts';
 import { jobObjects, pidsInJob } from './windows-jobs.ts';
 import { kill } from './windows-kills.ts';
@@ -11,6 +12,9 @@ const SYSTEM_PID = 4;
 const LAST_WAKE_TIME = 14;
 const ES_CONTINUOUS = 0x80000000;
 const ES_SYSTEM_REQUIRED = 0x1;
+const TOKEN_QUERY = 0x8;
+/** TokenSessionId, TokenElevation and TokenIsAppContainer, each a DWORD. */
+const TOKEN_FACTS = [12, 20, 29];
 
 let scope: string | undefined;
 
@@ -37,6 +41,8 @@ export const windows: Platform = {
   jobObjects,
   power,
   signal: kill,
+  inheritance,
+  afterInputEnds: (program) => program,
   list: async () => readTable(),
   // Most pids that we ask about are gone, and that takes no table.
   inspect: (pid) => (isPidInUse(pid) ? findInTable(pid) : null),
@@ -65,6 +71,19 @@ export const windows: Platform = {
     args: [packagePath('bin/shell.cjs'), command],
   }),
 };
+
+function inheritance(): string {
+  const api = win32();
+  const [opened, value, size] = [Buffer.alloc(8), Buffer.alloc(4), Buffer.alloc(4)];
+  api.NtOpenProcessToken(api.GetCurrentProcess(), TOKEN_QUERY, opened);
+  const facts = withHandle(opened.readUInt32LE(), (token) =>
+    TOKEN_FACTS.map((kind) => {
+      const status = api.NtQueryInformationToken(token, kind, value, value.length, size);
+      return status === 0 ? value.readUInt32LE() : null;
+    }),
+  );
+  return `${userInfo().username} ${facts}`;
+}
 
 function findInTable(pid: number): ProcessInfo | null {
   return readTable().find((info) => info.pid === pid) ?? null;

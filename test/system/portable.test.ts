@@ -25,6 +25,7 @@ test("macOS's table is read, without its zombies", () => {
     name: 'Google Chrome He',
     cpuSeconds: 754 * 60 + 10.07,
     isFrozen: false,
+    isStopped: false,
   });
   assert.deepEqual(
     table.map(({ pid, isFrozen }) => [pid, isFrozen]),
