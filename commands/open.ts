@@ -49,12 +49,14 @@ export const open = defineCommand({
     });
 
     const { profile, sessionId, cwd, isBase } = target;
-    const args = driverNamed(profile.driver).interactiveArgs?.(profile, sessionId, isBase) ?? [];
+    const driver = driverNamed(profile.driver);
+    const args = driver.interactiveArgs?.(profile, sessionId, isBase) ?? [];
+    const env = { ...scrub(context.env), ...driver.interactiveEnv?.(profile) };
     // Ctrl-C is for the agent. If it ended us, the fork would count as closed while it is open.
     const ignore = () => {};
     process.on('SIGINT', ignore);
     try {
-      const agent = spawn(profile.binary, args, { cwd, env: scrub(context.env), stdio: 'inherit' });
+      const agent = spawn(profile.binary, args, { cwd, env, stdio: 'inherit' });
       const [code]: unknown[] = await once(agent, 'exit');
       return { data: {}, exitCode: code === 0 ? EXIT.done : EXIT.failed };
     } finally {

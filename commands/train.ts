@@ -2,36 +2,28 @@ import * as v from 'valibot';
 import { driverNamed } from '../drivers/catalog.ts';
 import { scrub } from '../drivers/environment.ts';
 import { type Base, readBase } from '../registry/bases.ts';
-import { checkoutTop } from '../registry/checkout.ts';
-import { flag, flagName, positive } from '../registry/fields.ts';
+import { flag, positive } from '../registry/fields.ts';
 import { NameSchema } from '../registry/names.ts';
 import { existingName, nameTaken, selectBase } from '../registry/select.ts';
-import { BASE_FLAGS, JOB_FLAGS, mergeSettings, readSettings } from '../registry/settings.ts';
-import {
-  freshTraining,
-  layeredTraining,
-  planTraining,
-  rebaseTraining,
-  savedBrief,
-  sourceOf,
-  type Training,
-} from '../supervisor/plan/training.ts';
+import { BASE_FLAGS, JOB_FLAGS } from '../registry/settings.ts';
+import { planTraining } from '../supervisor/plan/training.ts';
 import { ForksError, usageError } from '../system/errors.ts';
 import { defineCommand } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
-import { baseFlagsOf, profileOf } from './input/base-settings.ts';
-import { BRIEF_FLAGS, briefWarnings, readBrief, readBriefIfGiven } from './input/brief.ts';
+import { briefWarnings } from './input/brief.ts';
 import { IMAGE_FLAG, imagePaths } from './input/images.ts';
+import { chooseRebase, chooseTraining, RECIPE_FLAGS } from './launching/choose-training.ts';
 import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
+import { TrainingPreviewSchema, trainingPreview } from './launching/train-preview.ts';
 import { baseStatus } from './views/base.ts';
 
 const INPUT = {
   base: v.pipe(NameSchema, v.description('A name for the base')),
-  ...BRIEF_FLAGS,
-  from: v.optional(v.pipe(NameSchema, v.description('Layer it on this base or finished fork'))),
+  ...RECIPE_FLAGS,
   rebase: v.optional(flag('Teach an existing base what has changed in git since')),
   retrain: v.optional(flag('Start an existing base afresh, by default from its saved brief')),
   keep_warm_minutes: v.optional(positive('Keep the base warm for this long after training')),
+  dry_run: v.optional(flag('Check everything and estimate the cost, but start nothing')),
   force: v.optional(flag('Go ahead although the base that it builds on has drifted')),
   ...IMAGE_FLAG,
   ...LAUNCH_FLAGS,
@@ -47,8 +39,10 @@ export const train = defineCommand({
   effect: 'write',
   positionals: ['base'],
   input: INPUT,
-  output: LaunchReplySchema,
+  output: v.union([LaunchReplySchema, TrainingPreviewSchema]),
   examples: [
+    'train api --from-session current',
+    `train api --files 'src/**' --files '!**/*.test.ts' --dry-run`,
     `train api --prompt 'Read src/ and the tests' --wait`,
     'train api --rebase',
     'train api-db --from api --brief database.md',
@@ -57,8 +51,12 @@ export const train = defineCommand({
   async run(input, context) {
     const opened = await openRun(input, context);
     const earlier = claimableBase(opened, input);
-    const training = await chooseTraining(opened, input, earlier);
-    if (!training) return launchReply(opened, [], input, ['Nothing has changed since training.']);
+    const training = await trainingFor(opened, input, earlier);
+    if (!training) {
+      const warnings = ['Nothing has changed since training.'];
+      if (input.dry_run) return { data: trainingPreview(opened, null, warnings) };
+      return launchReply(opened, [], input, warnings);
+    }
 
     const { profile, brief } = training;
     const name = earlier?.name ?? input.base;
@@ -75,6 +73,13 @@ export const train = defineCommand({
       images: imagePaths(input.image, context),
       keepWarmMinutes: input.keep_warm_minutes ?? 0,
     });
+    const warnings = [
+      ...plan.warnings,
+      ...(driver.warnings?.({ env: scrub(context.env), cwd: profile.cwd }, profile.model) ?? []),
+      ...briefWarnings(brief),
+    ];
+    if (input.dry_run) return { data: trainingPreview(opened, training, warnings) };
+
     const specs = await launch(opened, {
       submissions() {
         claimableBase(opened, input);
@@ -82,13 +87,7 @@ export const train = defineCommand({
       },
       beforeStart: plan.beforeStart,
     });
-    const warnings =
-      driver.warnings?.({ env: scrub(context.env), cwd: profile.cwd }, profile.model) ?? [];
-    return launchReply(opened, specs, input, [
-      ...plan.warnings,
-      ...warnings,
-      ...briefWarnings(brief),
-    ]);
+    return launchReply(opened, specs, input, warnings);
   },
 });
 
@@ -112,37 +111,10 @@ function claimableBase({ run, entries }: OpenRun, input: Input): Base | null {
   throw nameTaken(taken ?? input.base, `Choose another${advice}.`);
 }
 
-async function chooseTraining(
-  opened: OpenRun,
-  input: Input,
-  earlier: Base | null,
-): Promise<Training | null> {
-  const { run, context } = opened;
-  const repeated = input.retrain ? earlier : null;
-  const from = input.from ?? (repeated ? sourceOf(run, repeated) : undefined);
-  const given = baseFlagsOf(input, context);
-  const [fixedFlag] = Object.keys(given);
-  if (input.rebase && (input.retrain || input.from)) {
-    throw usageError('train', '--rebase goes with neither --retrain nor --from.');
+function trainingFor(opened: OpenRun, input: Input, earlier: Base | null) {
+  if (input.rebase && input.retrain) {
+    throw usageError('train', '--rebase does not go with --retrain.');
   }
-  if (fixedFlag && (input.rebase || from)) {
-    throw usageError(
-      'train',
-      `${flagName(fixedFlag)} is fixed by the session that this training builds on.`,
-    );
-  }
-
-  if (earlier && input.rebase) {
-    return rebaseTraining(opened, earlier, await readBriefIfGiven(input, context));
-  }
-  const brief = repeated
-    ? ((await readBriefIfGiven(input, context)) ?? savedBrief(run, repeated))
-    : await readBrief(input, context);
-  if (from) return layeredTraining(opened, from, brief);
-
-  const driver = repeated?.head ? repeated.profile.driver : undefined;
-  const flags = mergeSettings({ driver }, repeated?.provenance.flags ?? {}, given);
-  const cwd = repeated?.profile.cwd ?? checkoutTop(context.cwd) ?? context.cwd;
-  const profile = profileOf(readSettings(run, input, flags), cwd, context);
-  return freshTraining(opened, profile, { flags }, brief);
+  if (earlier && input.rebase) return chooseRebase(opened, input, earlier);
+  return chooseTraining(opened, input, input.retrain ? earlier : null);
 }

@@ -1,17 +1,15 @@
-import { join } from 'node:path';
-import { listFolder, readRange, statIfPresent } from '../../system/files.ts';
 import type { Driver, Offer } from '../core/driver.ts';
 import { billing, billingWarnings } from './billing.ts';
+import { interactiveEnv, pinObstacle } from './caching.ts';
 import { steering } from './input.ts';
 import { interactiveArgs, invocation, NEEDED_FLAGS } from './invocation.ts';
+import { likelyModel } from './likely-model.ts';
 import { MODEL_ALIASES, modelWarnings } from './models.ts';
 import { removedTools } from './permissions.ts';
 import { reader } from './reader.ts';
-import { configFolder, prefixInputs } from './settings.ts';
+import { findTranscript, sessions } from './sessions.ts';
+import { configFolder, policyWarning, prefixInputs } from './settings.ts';
 import { isSessionVariable } from './variables.ts';
-
-/** The bookkeeping includes a copy of the prompt. */
-const LARGEST_BOOKKEEPING_BYTES = 12e6;
 
 export const claude: Driver = {
   name: 'claude',
@@ -35,11 +33,16 @@ export const claude: Driver = {
   warnings: (at, model) => [...billingWarnings(at), ...modelWarnings(at, model)],
   prefixInputs,
   removedTools,
+  policyWarning,
+  pinObstacle,
+  likelyModel,
 
   invocation,
   interactiveArgs,
+  interactiveEnv,
   reader,
   findTranscript,
+  sessions,
 };
 
 function parseOffer(help: string): Offer {
@@ -48,18 +51,4 @@ function parseOffer(help: string): Offer {
     return listed?.match(/\w+/g) ?? null;
   };
   return { permissionModes: choicesOf('--permission-mode'), efforts: choicesOf('--effort') };
-}
-
-/** A transcript lies in the project folder of whichever cwd its session began in. */
-function findTranscript(home: string, sessionId: string): string | null {
-  const projects = join(home, 'projects');
-  const candidates = listFolder(projects).map((name) => join(projects, name, `${sessionId}.jsonl`));
-  return candidates.find(holdsConversation) ?? null;
-}
-
-/** An agent that was killed at once leaves a file with bookkeeping alone, which it cannot resume. */
-function holdsConversation(path: string): boolean {
-  const size = statIfPresent(path)?.size ?? 0;
-  if (size === 0) return false;
-  return size > LARGEST_BOOKKEEPING_BYTES || readRange(path, 0, size).includes('"parentUuid"');
 }

@@ -2,10 +2,15 @@
 import { readFileSync } from 'node:fs';
 import type { Call, SteeringProtocol } from '../core/driver.ts';
 import { imageType } from '../core/images.ts';
+import { pinBlocks } from './caching.ts';
 
-export function openingInput({ kind, prompt, images, attachments = [] }: Call): string {
+export function openingInput({ kind, profile, prompt, images, attachments = [] }: Call): string {
   // Claude Code looks for `@path` mentions only in the last block of text.
-  const earlier = [...attachments.filter(hasText).map(textBlock), ...images.map(imageBlock)];
+  const earlier = [
+    ...pinBlocks(kind, profile),
+    ...attachments.filter(hasText).map(textBlock),
+    ...images.map(imageBlock),
+  ];
   const content = earlier.length === 0 ? prompt : [...earlier, textBlock(prompt)];
   // The reply names the effort that the agent chose, which no other event does.
   const query = kind === 'train' ? controlRequest('forks-settings', 'get_settings') : '';

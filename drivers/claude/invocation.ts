@@ -1,8 +1,8 @@
-import { SHORT_TTL_S } from '../../registry/prices.ts';
 import type { Profile } from '../../registry/session.ts';
 import { isUpkeep } from '../../registry/spec.ts';
 import type { Call, Invocation } from '../core/driver.ts';
 import { accessArgs } from './access.ts';
+import { cacheEnv } from './caching.ts';
 import { openingInput } from './input.ts';
 import { DEFAULT_TOOLS } from './permissions.ts';
 
@@ -43,7 +43,7 @@ export function invocation(call: Call): Invocation {
   return {
     args,
     env: {
-      CLAUDE_CODE_PROMPT_CACHE_TTL: profile.ttl_s <= SHORT_TTL_S ? '5m' : '1h',
+      ...cacheEnv(call.kind, profile),
       // A command that timed out would otherwise move to the background and keep the agent alive.
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
       // The user's value of this variable would beat --effort.
@@ -63,7 +63,7 @@ function profileArgs(profile: Profile): string[] {
     ...option('--effort', profile.effort),
     ...option('--agent', profile.agent),
     ...option('--tools', (profile.tools ?? DEFAULT_TOOLS).join(',')),
-    '--strict-mcp-config',
+    ...(profile.keeps_user_mcp ? [] : ['--strict-mcp-config']),
     ...option('--mcp-config', profile.mcp_config),
   ];
 }

@@ -5,6 +5,7 @@ import { interactiveArgs, invocation, NEEDED_FLAGS, preparation } from './invoca
 import { DEFAULT_MODE } from './permissions.ts';
 import { reader } from './reader.ts';
 import { findRollout } from './rollout.ts';
+import { sessions } from './sessions.ts';
 
 /** What a running Codex sets for its commands. The user's own, such as CODEX_HOME, pass. */
 const SESSION_MARKS = [
@@ -14,6 +15,8 @@ const SESSION_MARKS = [
 
 /** The program's path may hold spaces. With an option in it, it is a shell that names the server. */
 const APP_SERVER = /^(?:(?:(?! -).)*[\\/])?codex(?:\.js|\.exe)?"? app-server(?: |$)/;
+
+const DEFAULT_MODEL = 'gpt-6.3-astra';
 
 const NO_TOOL_RULES = 'it has a sandbox in place of rules for tools. See --permission-mode.';
 
@@ -32,6 +35,7 @@ export const codex: Driver = {
     allowed_tools: NO_TOOL_RULES,
     disallowed_tools: NO_TOOL_RULES,
     ask: '`codex exec` cannot wait for an approval.',
+    pin: "OpenAI's cache takes no breakpoints from it, and has one price for a write.",
     remote: 'moving its sessions between machines is not supported.',
   },
 
@@ -44,12 +48,16 @@ export const codex: Driver = {
   billing,
   warnings: billingWarnings,
   prefixInputs,
+  likelyModel: ({ env }, requested) =>
+    requested ?? Config.read(configFolder(env)).get('model') ?? DEFAULT_MODEL,
+  cacheTtlS: 1800,
 
   preparation,
   invocation,
   interactiveArgs,
   reader,
   findTranscript: findRollout,
+  sessions,
 };
 
 /** Instructions and tools are saved with the session. This setting is sent anew with each request. */

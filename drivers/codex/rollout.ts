@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import * as v from 'valibot';
 import { listFolder, readRange } from '../../system/files.ts';
 import { parseJson } from '../../system/records.ts';
+import type { Transcript } from '../core/sessions.ts';
 
 /** The first line holds the model's instructions, about 20 KB. */
 const MAX_HEADER_BYTES = 1024 * 1024;
@@ -22,7 +23,17 @@ const HeaderSchema = v.object({
 });
 
 export function findRollout(home: string, threadId: string): string | null {
-  return findNewestFirst(join(home, 'sessions'), FOLDER_LEVELS, `-${threadId}.jsonl`);
+  for (const path of filesIn(join(home, 'sessions'), FOLDER_LEVELS)) {
+    if (path.endsWith(`-${threadId}.jsonl`)) return path;
+  }
+  return null;
+}
+
+export function allRollouts(home: string): Transcript[] {
+  return [...filesIn(join(home, 'sessions'), FOLDER_LEVELS)].flatMap((path) => {
+    const id = path.match(/-([\da-f-]{36})\.jsonl$/)?.[1];
+    return id ? [{ id, path }] : [];
+  });
 }
 
 /**
@@ -63,12 +74,10 @@ function readHeader(home: string, threadId: string) {
   return { ...parsed.output.payload, path, bytes };
 }
 
-function findNewestFirst(folder: string, levels: number, suffix: string): string | null {
+/** The newest first. */
+function* filesIn(folder: string, levels: number): Generator<string> {
   for (const name of listFolder(folder).sort().reverse()) {
-    const path = join(folder, name);
-    if (levels === 0 && name.endsWith(suffix)) return path;
-    const found = levels > 0 && findNewestFirst(path, levels - 1, suffix);
-    if (found) return found;
+    if (levels === 0) yield join(folder, name);
+    else yield* filesIn(join(folder, name), levels - 1);
   }
-  return null;
 }

@@ -4,6 +4,7 @@ import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
 import type { Kind, Lineage } from '../../registry/spec.ts';
 import type { Access } from './access.ts';
 import type { AgentEvent } from './events.ts';
+import type { SessionStore } from './sessions.ts';
 
 export type Env = NodeJS.ProcessEnv;
 
@@ -46,7 +47,7 @@ export interface SteeringProtocol {
   answer(approval: Approval, isAllowed: boolean): string;
 }
 
-export type Feature = keyof GivenSettings | 'image';
+export type Feature = keyof GivenSettings | 'image' | 'pin';
 
 /** The files in which an agent tells what it does. */
 export type EventSource = 'output' | 'transcript' | 'stderr';
@@ -114,4 +115,13 @@ interface Capabilities {
   preparation(call: Call): Invocation | null;
   /** The arguments that open a session, or a branch of it, in the agent's own interface. */
   interactiveArgs(profile: Profile, sessionId: string, branches: boolean): string[];
+  /** What that interface needs in its environment. */
+  interactiveEnv(profile: Profile): Record<string, string>;
+  sessions: SessionStore;
+  /** Why no pin can be set here, if none can. */
+  pinObstacle(surroundings: Surroundings): string | null;
+  /** The model that would probably run, for an estimate. Only a running agent can say for sure. */
+  likelyModel(surroundings: Surroundings, requested: string | null): string;
+  /** The lifetime of a cache entry, where it cannot be chosen. */
+  cacheTtlS: number;
 }

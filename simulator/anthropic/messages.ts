@@ -5,6 +5,7 @@ import * as v from 'valibot';
 import { sendEvent, sendJson } from '../model/http.ts';
 import { countTokens, type Reply, replyText } from '../model/script.ts';
 import type { World } from '../model/world.ts';
+import { placeBreakpoints } from './breakpoints.ts';
 import { type CacheUse, useCache } from './cache.ts';
 import { prefixesOf, RequestSchema, turnOf } from './request.ts';
 
@@ -31,18 +32,21 @@ export async function createMessage(world: World, body: unknown, response: Serve
   const request = v.parse(RequestSchema, body);
   const { model } = request;
   const turn = turnOf(request);
-  const reply = world.replyTo(turn);
-
-  if (reply.error) {
-    const { status, type, message, headers } = reply.error;
+  const refuse = ({ status, type, message, headers }: NonNullable<Reply['error']>) => {
     world.charges.push({ model, ...turn, status, ...NO_CHARGE });
     sendJson(response, status, { type: 'error', error: { type, message } }, headers);
-    return;
+  };
+
+  const prefixes = placeBreakpoints(world, request, prefixesOf(request));
+  if (typeof prefixes === 'string') {
+    return refuse({ status: 400, type: 'invalid_request_error', message: prefixes });
   }
+  const reply = world.replyTo(turn);
+  if (reply.error) return refuse(reply.error);
 
   const content = contentOf(reply);
   const outputTokens = countTokens(JSON.stringify(content));
-  const cache = useCache(world, prefixesOf(request));
+  const cache = useCache(world, prefixes);
   world.charges.push({ model, ...turn, status: 200, ...bill(model, cache, outputTokens) });
   await sleep(world.latencyMs);
   cache.publish();

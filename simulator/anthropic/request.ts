@@ -2,11 +2,13 @@ import { createHash } from 'node:crypto';
 import * as v from 'valibot';
 import { countTokens, type Turn } from '../model/script.ts';
 
+const BreakpointSchema = v.nullish(v.object({ ttl: v.optional(v.picklist(['5m', '1h']), '5m') }));
+
 const BlockSchema = v.looseObject({
   type: v.optional(v.string()),
   text: v.optional(v.string()),
   content: v.optional(v.unknown()),
-  cache_control: v.nullish(v.object({ ttl: v.optional(v.picklist(['5m', '1h']), '5m') })),
+  cache_control: BreakpointSchema,
 });
 type Block = v.InferOutput<typeof BlockSchema>;
 
@@ -23,6 +25,7 @@ export const RequestSchema = v.object({
   tools: v.optional(v.array(BlockSchema), []),
   system: v.optional(ContentSchema, []),
   messages: v.array(v.object({ role: v.string(), content: ContentSchema })),
+  cache_control: BreakpointSchema,
   thinking: v.optional(v.unknown()),
   tool_choice: v.optional(v.unknown()),
   output_config: v.optional(v.object({ effort: v.optional(v.unknown()) })),

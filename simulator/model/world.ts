@@ -23,6 +23,8 @@ export class World {
   readonly cache = new Map<string, { expiresAt: number; ttlMs: number }>();
   /** When false nothing is cached, as with a provider or proxy that has no prompt cache. */
   caching = true;
+  /** Older Bedrock models refuse a request's top-level `cache_control`, and a proxy may drop it. */
+  topLevelBreakpoint: 'honoured' | 'refused' | 'ignored' = 'honoured';
   /** The time before a response begins. Requests within it cannot read what the first one writes. */
   latencyMs = 0;
   #clockOffsetMs = 0;

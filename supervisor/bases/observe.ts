@@ -1,5 +1,6 @@
 // How jobs change their base. Each change can be made twice, since a crash may repeat a booking.
 
+import { addsPin } from '../../drivers/core/pins.ts';
 import { type Base, readBase, UNTOUCHED, type Warmth, writeBase } from '../../registry/bases.ts';
 import { addHold } from '../../registry/holds.ts';
 import type { LockedRun } from '../../registry/lock.ts';
@@ -9,6 +10,7 @@ import type { AgentFacts } from '../../registry/session.ts';
 import type { Lineage, Spec } from '../../registry/spec.ts';
 import { isoTime } from '../../system/records.ts';
 import { explainMiss } from './explain-miss.ts';
+import { pinFault, withoutPin, withPin } from './pin.ts';
 import { areMissesAccepted, warmthOf } from './warmth.ts';
 
 /** Hits this close together are not each worth a write to the disk. */
@@ -86,11 +88,19 @@ function reasonToHold(
 
 /** The base after one of its jobs has ended. */
 export function baseAfter(base: Base, spec: Spec, lineage: Lineage | null, result: Result): Base {
-  const { session } = result.findings;
-  if (result.status === 'ok' && session && lineage) {
+  const isOnHead = lineage !== null && lineage.parent?.id === base.head?.id;
+  const fault = isOnHead && spec.kind !== 'train' ? pinFault(spec, lineage, result) : null;
+  if (fault) return withoutPin(base, spec.job, fault);
+
+  if (result.status === 'ok' && result.findings.session && lineage) {
     if (spec.kind === 'train') return trained(base, spec, lineage, result);
-    const movesHead = spec.kind === 'seal' || spec.kind === 'revive';
-    if (movesHead && lineage.parent?.id === base.head?.id) return withNewHead(base, spec, result);
+    if (isOnHead && (spec.kind === 'seal' || spec.kind === 'revive')) {
+      const moved = withNewHead(base, spec, result);
+      return addsPin(spec.kind, lineage.profile) ? withPin(moved, base) : moved;
+    }
+  }
+  if (isOnHead && addsPin(spec.kind, lineage.profile)) {
+    return withoutPin(base, spec.job, `the seal ended as ${result.reason ?? result.status}`);
   }
   if (spec.kind === 'train') return { ...base, pending: null };
   if (spec.kind === 'revive' && result.status !== 'ok' && !causesHold(result)) {
@@ -109,8 +119,8 @@ export function baseAfter(base: Base, spec: Spec, lineage: Lineage | null, resul
     : base;
 }
 
-function causesHold({ reason }: Result): boolean {
-  return reason === 'auth' || reason === 'usage_limit';
+function causesHold({ reason, shared_fault }: Result): boolean {
+  return reason === 'auth' || reason === 'usage_limit' || shared_fault !== undefined;
 }
 
 function trained(base: Base, spec: Spec, { profile }: Lineage, result: Result): Base {
@@ -122,6 +132,8 @@ function trained(base: Base, spec: Spec, { profile }: Lineage, result: Result): 
     provenance: spec.training?.provenance ?? base.provenance,
     pending: null,
     head: session,
+    unpinned_head: undefined,
+    pin_failure: profile.wants_pin === false ? base.pin_failure : undefined,
     commit: spec.training?.commit ?? null,
     facts,
     warmth: { ...UNTOUCHED, touched_at: session?.requested_at ?? null },

@@ -1,15 +1,18 @@
+import { addsPin, holdsPin } from '../../drivers/core/pins.ts';
 import type { Base } from '../../registry/bases.ts';
 import { readBase } from '../../registry/bases.ts';
 import { jobId } from '../../registry/names.ts';
 import { priceOf, readPricesLeniently } from '../../registry/prices.ts';
 import type { Result } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
+import { readStart } from '../../registry/running.ts';
 import type { Billing } from '../../registry/session.ts';
 import { jobSettingsOf } from '../../registry/settings.ts';
 import type { UpkeepKind } from '../../registry/spec.ts';
 import { countJobs, type Spec } from '../../registry/spec.ts';
 import { isoTime } from '../../system/records.ts';
 import { isSealWorthwhile } from '../bases/economics.ts';
+import { isPinRefusal } from '../bases/pin.ts';
 import { continuationOf } from './continuation.ts';
 import { renderTemplate } from './prompts.ts';
 import type { Submission } from './submit.ts';
@@ -33,6 +36,7 @@ export function followUp(run: Run, spec: Spec, result: Result): Submission | nul
   // A booking that is repeated after a crash may have queued it already.
   if (spec.job !== jobId(spec.name, countJobs(run, spec.name))) return null;
   if (spec.kind === 'train') return result.status === 'ok' ? seal(run, spec) : null;
+  if (spec.kind === 'seal') return sealWithoutPin(run, spec, result);
   return spec.kind === 'fork' || spec.kind === 'continue' ? retry(run, spec, result) : null;
 }
 
@@ -40,13 +44,32 @@ function seal(run: Run, spec: Spec): Submission | null {
   const base = readBase(run, spec.base);
   if (!base?.head || base.expired) return null;
   const price = priceOf(readPricesLeniently(run), base.profile.model);
-  return isSealWorthwhile(base.head, price) ? upkeepJob(base, 'seal', spec.billing) : null;
+  const isWanted = addsPin('seal', base.profile) || isSealWorthwhile(base.head, price);
+  return isWanted ? upkeepJob(base, 'seal', spec.billing) : null;
+}
+
+/** A seal whose pin was refused is made up for, so that the base is not left with a failure. */
+function sealWithoutPin(run: Run, spec: Spec, result: Result): Submission | null {
+  const profile = readStart(run, spec.job)?.lineage.profile;
+  if (result.api_error_status !== 400 || !profile || !addsPin('seal', profile)) return null;
+  const base = readBase(run, spec.base);
+  return base && !base.expired ? upkeepJob(base, 'seal', spec.billing) : null;
+}
+
+/** The base has since gone back to ordinary forks, so this one can start again as one of them. */
+function wasTurnedAwayForPin(run: Run, spec: Spec, result: Result): boolean {
+  if (!isPinRefusal(result) || spec.lineage || result.findings.session) return false;
+  const then = readStart(run, spec.job)?.lineage.profile;
+  const now = readBase(run, spec.base)?.profile;
+  return then !== undefined && now !== undefined && holdsPin(then) && !holdsPin(now);
 }
 
 function retry(run: Run, spec: Spec, result: Result): Submission | null {
   const attempt = (spec.retry?.attempt ?? 0) + 1;
   const failedCheck = result.reason === 'check_failed' ? result.check : null;
-  if (attempt > spec.settings.retries || !(failedCheck || isTransient(result))) return null;
+  const isPinFault = wasTurnedAwayForPin(run, spec, result);
+  const isDue = attempt <= spec.settings.retries && (failedCheck || isTransient(result));
+  if (!isDue && !isPinFault) return null;
 
   const brief = failedCheck
     ? renderTemplate(run, 'retry-check', {
@@ -54,9 +77,10 @@ function retry(run: Run, spec: Spec, result: Result): Submission | null {
         output: failedCheck.output,
       })
     : renderTemplate(run, 'retry-interrupted');
-  const backOffMs = failedCheck
-    ? 0
-    : Math.min(FIRST_BACK_OFF_MS * 2 ** (attempt - 1), LONGEST_BACK_OFF_MS);
+  const backOffMs =
+    failedCheck || isPinFault
+      ? 0
+      : Math.min(FIRST_BACK_OFF_MS * 2 ** (attempt - 1), LONGEST_BACK_OFF_MS);
   const { job, created_at, training, ...inherited } = spec;
   const retry = { of: job, attempt, not_before: isoTime(Date.now() + backOffMs) };
   return { spec: { ...inherited, ...continuationOf(run, spec).spec, retry }, brief };

@@ -1,6 +1,9 @@
-// The three ways to train: afresh, on top of another session, or on what has changed.
+// Ways to train: afresh, on top of another session, or on what has changed.
 
 import { readFileSync } from 'node:fs';
+import { driverNamed } from '../../drivers/catalog.ts';
+import { holdsPin } from '../../drivers/core/pins.ts';
+import { scrub } from '../../drivers/environment.ts';
 import type { Base, Provenance } from '../../registry/bases.ts';
 import { NOT_TRAINED, readBase, writeBase } from '../../registry/bases.ts';
 import type { LockedRun } from '../../registry/lock.ts';
@@ -12,13 +15,15 @@ import { selectJob } from '../../registry/select.ts';
 import type { Profile } from '../../registry/session.ts';
 import type { Lineage, Spec } from '../../registry/spec.ts';
 import { readSpec } from '../../registry/spec.ts';
-import { ForksError } from '../../system/errors.ts';
+import { ForksError, usageError } from '../../system/errors.ts';
 import { changeStamp, listFolder } from '../../system/files.ts';
 import { unlessDamaged } from '../../system/records.ts';
 import { clip } from '../../system/text.ts';
 import { Git } from '../../workspace/git.ts';
 import { agentVersion } from '../bases/agent-program.ts';
 import { fingerprint } from '../bases/drift.ts';
+import { isSessionCold, warmthOf } from '../bases/warmth.ts';
+import { type PackedFile, packFiles } from '../packing/pack.ts';
 import type { Caller, LaunchFlags } from './planner.ts';
 import { Planner } from './planner.ts';
 import type { Submission } from './submit.ts';
@@ -45,7 +50,15 @@ export interface Training {
   /** The base whose cached prefix it reads. */
   source: Base | null;
   brief: string;
+  /** The template of its prompt, where that is not the usual one. */
+  template?: string;
+  /** Further files of the job's folder, by name. */
   files?: Record<string, string>;
+  /** The paths of the project's files among them. */
+  packed?: string[];
+  /** Whether the session that it builds on is expected to be in the cache. */
+  readsParent?: boolean;
+  warnings?: string[];
   /** The commit that all of the base will have been read at. Absent, it is HEAD. */
   commit?: string | null;
   provenance(job: string): Provenance;
@@ -59,7 +72,7 @@ export interface TrainingRequest {
 }
 
 export function planTraining(caller: Caller, training: Training, request: TrainingRequest) {
-  const { profile, lineage, source, brief, files } = training;
+  const { profile, lineage, source, brief, files, template, warnings = [] } = training;
   const { name, flags, images } = request;
   // A mode that `init` saved is for forks too.
   const fixed = { ...FOR_FORKS_ONLY, permission_mode: flags.permission_mode };
@@ -72,12 +85,14 @@ export function planTraining(caller: Caller, training: Training, request: Traini
     training: (job) => ({
       provenance: training.provenance(job),
       commit,
+      template,
       keep_warm_minutes: request.keepWarmMinutes,
     }),
     brief,
     files,
   };
-  const beforeStart = (run: LockedRun, [spec]: Spec[]) => {
+  const beforeStart = (run: LockedRun, specs: Spec[]) => {
+    const spec = specs.find((candidate) => candidate.name === name);
     if (!spec?.training) return;
     const pending = { profile, billing, provenance: spec.training.provenance };
     const current = readBase(run, name);
@@ -85,13 +100,55 @@ export function planTraining(caller: Caller, training: Training, request: Traini
     if (current?.head) writeBase(run, { ...current, pending, expired: false });
     else writeBase(run, { name, ...pending, ...NOT_TRAINED });
   };
-  return { submission, beforeStart, warnings: planner.warnings };
+  return { submission, beforeStart, warnings: [...warnings, ...planner.warnings] };
+}
+
+export interface LayerRequest {
+  name: string;
+  files: PackedFile[];
+  /** The flags of the command that wants the layer. */
+  flags: LaunchFlags;
+}
+
+/** A layer of files that forks builds by itself, and that belongs to its base. */
+export function planLayer(caller: Caller, base: Base, { name, files, flags }: LayerRequest) {
+  const layer = layeredTraining(caller, base.name, '');
+  const recipe = { layer_of: base.name, files: files.map(({ path }) => path) };
+  const training = {
+    ...withRecipe(layer, recipe),
+    template: 'train-files',
+    files: packFiles(files),
+  };
+  // The other flags are about the tasks: `--on-done` must not hear of a layer, for example.
+  const { disallowed_tools, force, orphan_after_s } = flags;
+  const unattended = flags.unattended || flags.on_done !== undefined || undefined;
+  const own = { disallowed_tools, force, orphan_after_s, unattended };
+  return planTraining(caller, training, { name, flags: own, images: [], keepWarmMinutes: 0 });
+}
+
+export function withRecipe(training: Training, recipe: Partial<Provenance>): Training {
+  return { ...training, provenance: (job) => ({ ...training.provenance(job), ...recipe }) };
+}
+
+/** The training with a pin at its end, or with none. */
+export function pinnedTraining({ env }: Caller, training: Training, pin: boolean): Training {
+  const profile = { ...training.profile, wants_pin: pin || undefined };
+  const { title, lacks, pinObstacle } = driverNamed(profile.driver);
+  const obstacle = lacks?.pin ?? pinObstacle?.({ env: scrub(env), cwd: profile.cwd });
+  if (pin && obstacle) {
+    throw new ForksError('unsupported', `${title} cannot do --pin: ${obstacle}`, 'Leave it out.');
+  }
+  if (!pin && holdsPin(profile)) {
+    throw usageError('train', 'The session that this training builds on holds a pin, which stays.');
+  }
+  const lineage = training.lineage && { ...training.lineage, profile };
+  return { ...withRecipe(training, { pin }), profile, lineage };
 }
 
 export function freshTraining(
   { env }: Caller,
   profile: Profile,
-  recipe: Pick<Provenance, 'flags' | 'source'>,
+  recipe: Pick<Provenance, 'flags' | 'source' | 'session'>,
   brief: string,
 ): Training {
   const circumstances = {
@@ -113,13 +170,18 @@ export function layeredTraining(caller: Caller, from: string, brief: string): Tr
   const { lineage, source } = lineageFrom(caller.run, from);
   const recipe = { source: from, flags: source.provenance.flags };
   const fresh = freshTraining(caller, lineage.profile, recipe, brief);
-  return { ...fresh, lineage, source, commit: source.commit };
+  const { profile, parent } = lineage;
+  const isCold =
+    parent.id === source.head?.id
+      ? warmthOf(source, Date.now()) === 'cold'
+      : isSessionCold(profile, parent, Date.now());
+  return { ...fresh, lineage, source, commit: source.commit, readsParent: !isCold };
 }
 
 /** The base or fork that a base is a layer on. Release 0.1 kept only that session's id. */
 export function sourceOf(run: Run, { name, provenance }: Base): string | undefined {
   const parent = readSpec(run, provenance.brief_job)?.lineage?.parent;
-  if (provenance.source !== undefined || !parent) return provenance.source;
+  if (provenance.source !== undefined || !parent || parent.is_users) return provenance.source;
   const results = listFolder(run.path('jobs')).map((job) =>
     unlessDamaged(() => readResult(run, job)),
   );
@@ -160,6 +222,7 @@ export async function rebaseTraining(
     source: base,
     brief: brief ?? '',
     files: { 'changes.md': changes },
+    readsParent: warmthOf(base, Date.now()) !== 'cold',
     provenance: () => base.provenance,
   };
 }
@@ -168,7 +231,7 @@ export function savedBrief(run: Run, base: Base): string {
   return readFileSync(run.jobPath(base.provenance.brief_job, 'brief.md'), 'utf8');
 }
 
-function lineageFrom(run: Run, source: string): { lineage: Lineage; source: Base } {
+function lineageFrom(run: Run, source: string) {
   const job = selectJob(run, source, 'whole');
   const result = findUnfinished(run, job) ? null : readResult(run, job);
   const base = readBase(run, result?.base ?? source);
