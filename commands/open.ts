@@ -15,6 +15,7 @@ import type { Profile } from '../registry/session.ts';
 import { assertRunnable, existingFolder } from '../supervisor/plan/checks.ts';
 import { continuationOf, finishedFork } from '../supervisor/plan/continuation.ts';
 import { ForksError } from '../system/errors.ts';
+import { runnable } from '../system/programs/resolve.ts';
 import { defineCommand, EXIT } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
 
@@ -56,7 +57,8 @@ export const open = defineCommand({
     const ignore = () => {};
     process.on('SIGINT', ignore);
     try {
-      const agent = spawn(profile.binary, args, { cwd, env, stdio: 'inherit' });
+      const program = runnable({ file: profile.binary, args }, context.env);
+      const agent = spawn(program.file, program.args, { cwd, env, stdio: 'inherit' });
       const [code]: unknown[] = await once(agent, 'exit');
       return { data: {}, exitCode: code === 0 ? EXIT.done : EXIT.failed };
     } finally {

@@ -7,7 +7,7 @@ import { countTokens, type Reply, replyText } from '../model/script.ts';
 import type { World } from '../model/world.ts';
 import { placeBreakpoints } from './breakpoints.ts';
 import { type CacheUse, useCache } from './cache.ts';
-import { prefixesOf, RequestSchema, turnOf } from './request.ts';
+import { prefixesOf, RequestSchema, shellToolOf, turnOf } from './request.ts';
 
 /** USD per million tokens. Apart from the product's table, so that tests compare two sources. */
 const LIST_PRICES: Record<string, { input: number; read: number; output: number }> = {
@@ -44,7 +44,7 @@ export async function createMessage(world: World, body: unknown, response: Serve
   const reply = world.replyTo(turn);
   if (reply.error) return refuse(reply.error);
 
-  const content = contentOf(reply);
+  const content = contentOf(reply, shellToolOf(request));
   const outputTokens = countTokens(JSON.stringify(content));
   const cache = useCache(world, prefixes);
   world.charges.push({ model, ...turn, status: 200, ...bill(model, cache, outputTokens) });
@@ -73,9 +73,9 @@ export async function createMessage(world: World, body: unknown, response: Serve
   response.end();
 }
 
-function contentOf(reply: Reply): ContentBlock[] {
+function contentOf(reply: Reply, shellTool: string): ContentBlock[] {
   const shell =
-    reply.shell === undefined ? [] : [{ name: 'Bash', input: { command: reply.shell } }];
+    reply.shell === undefined ? [] : [{ name: shellTool, input: { command: reply.shell } }];
   const { mcp } = reply;
   const served = mcp ? [{ name: `mcp__${mcp.server}__${mcp.name}`, input: mcp.input }] : [];
   const calls = [...(reply.tools ?? []), ...shell, ...served].map(

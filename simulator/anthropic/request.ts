@@ -86,6 +86,12 @@ export function turnOf({ messages }: MessagesRequest): Turn {
   };
 }
 
+/** On Windows without Git Bash, Claude Code has only PowerShell. */
+export function shellToolOf({ tools }: MessagesRequest): string {
+  const offers = (name: string) => tools.some((tool) => tool.name === name);
+  return !offers('Bash') && offers('PowerShell') ? 'PowerShell' : 'Bash';
+}
+
 /** Claude Code adds blocks of its own: reminders, and a note on where an image came from. */
 function isTypedByUser({ type, text }: Block): boolean {
   return type === 'text' && !/^(<system-reminder>|\[Image: source:)/.test(text ?? '');

@@ -23,7 +23,6 @@ import { Git } from '../../workspace/git.ts';
 import { agentVersion } from '../bases/agent-program.ts';
 import { fingerprint } from '../bases/drift.ts';
 import { isSessionCold, warmthOf } from '../bases/warmth.ts';
-import { type PackedFile, packFiles } from '../packing/pack.ts';
 import type { Caller, LaunchFlags } from './planner.ts';
 import { Planner } from './planner.ts';
 import type { Submission } from './submit.ts';
@@ -91,8 +90,7 @@ export function planTraining(caller: Caller, training: Training, request: Traini
     brief,
     files,
   };
-  const beforeStart = (run: LockedRun, specs: Spec[]) => {
-    const spec = specs.find((candidate) => candidate.name === name);
+  const beforeStart = (run: LockedRun, [spec]: Spec[]) => {
     if (!spec?.training) return;
     const pending = { profile, billing, provenance: spec.training.provenance };
     const current = readBase(run, name);
@@ -101,29 +99,6 @@ export function planTraining(caller: Caller, training: Training, request: Traini
     else writeBase(run, { name, ...pending, ...NOT_TRAINED });
   };
   return { submission, beforeStart, warnings: [...warnings, ...planner.warnings] };
-}
-
-export interface LayerRequest {
-  name: string;
-  files: PackedFile[];
-  /** The flags of the command that wants the layer. */
-  flags: LaunchFlags;
-}
-
-/** A layer of files that forks builds by itself, and that belongs to its base. */
-export function planLayer(caller: Caller, base: Base, { name, files, flags }: LayerRequest) {
-  const layer = layeredTraining(caller, base.name, '');
-  const recipe = { layer_of: base.name, files: files.map(({ path }) => path) };
-  const training = {
-    ...withRecipe(layer, recipe),
-    template: 'train-files',
-    files: packFiles(files),
-  };
-  // The other flags are about the tasks: `--on-done` must not hear of a layer, for example.
-  const { disallowed_tools, force, orphan_after_s } = flags;
-  const unattended = flags.unattended || flags.on_done !== undefined || undefined;
-  const own = { disallowed_tools, force, orphan_after_s, unattended };
-  return planTraining(caller, training, { name, flags: own, images: [], keepWarmMinutes: 0 });
 }
 
 export function withRecipe(training: Training, recipe: Partial<Provenance>): Training {

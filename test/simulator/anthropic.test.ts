@@ -74,3 +74,46 @@ test('the simulated prompt cache follows the documented rules', async (t) => {
     assert.equal(costUsd, (writtenTokens * 4 + outputTokens * 10) / 1e6);
   });
 });
+
+test('the simulator enforces the documented limits on breakpoints', async (t) => {
+  const { url, world, close } = await startSimulator();
+  t.after(close);
+  const send = async (ttls, topLevel) => {
+    const content = ttls.map((ttl, index) => block(`${index} ${filler(2000)}`, ttl));
+    const body = {
+      model: 'claude-sonnet-5-6',
+      messages: [{ role: 'user', content }],
+      ...(topLevel && { cache_control: { type: 'ephemeral', ttl: topLevel } }),
+    };
+    const response = await fetch(`${url}/v1/messages`, {
+      method: 'POST',
+      body: JSON.stringify(body),
+    });
+    return { status: response.status, ...(await response.json()) };
+  };
+
+  const cases = [
+    [['1h', '1h', '5m', '5m'], null, 200],
+    [['1h', '1h', '5m', '5m', '5m'], null, 400],
+    [['1h', '1h', '1h', null], '5m', 200],
+    [['1h', '1h', '1h', '1h', null], '5m', 400],
+    [['5m', '1h'], null, 400],
+    [['5m', null], '1h', 400],
+    [['1h'], '1h', 200],
+    [['1h'], '5m', 400],
+  ];
+  for (const [ttls, topLevel, status] of cases) {
+    assert.equal((await send(ttls, topLevel)).status, status, `${ttls} and ${topLevel}`);
+  }
+
+  world.evictCache();
+  const { cache_creation: written } = (await send(['1h', null], '5m')).usage;
+  assert.ok(written.ephemeral_1h_input_tokens > 2000);
+  assert.equal(written.ephemeral_5m_input_tokens, written.ephemeral_1h_input_tokens);
+
+  world.evictCache();
+  world.topLevelBreakpoint = 'ignored';
+  assert.ok((await send(['1h', null], '5m')).usage.input_tokens > 2000);
+  world.topLevelBreakpoint = 'refused';
+  assert.equal((await send(['1h', null], '5m')).status, 400);
+});
