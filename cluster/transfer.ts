@@ -2,6 +2,7 @@
 
 import { closeSync, existsSync, openSync, readFileSync, writeFileSync, writeSync } from 'node:fs';
 import { type Result, ResultSchema } from '../registry/result.ts';
+import { taskTitle } from '../registry/task-title.ts';
 import type { Job } from '../supervisor/job/job.ts';
 import { promptOf } from '../supervisor/plan/prompts.ts';
 import { parseRecord, serializeRecord } from '../system/records.ts';
@@ -28,6 +29,7 @@ export function packTask({ run, spec, start, driver }: Job, budgetUsd?: number):
   return {
     'task.json': serializeRecord(task),
     'prompt.md': promptOf(run, spec),
+    'title.md': taskTitle(run, spec.name),
     'prices.json': bytesIfPresent(run.path('prices.json')),
     'note.md': bytesIfPresent(task.note_path),
     transcript: transcript.content,
@@ -80,6 +82,7 @@ async function advanceBranch(fork: ForkBranch, job: string, commit: string): Pro
   const git = await fork.git.withIdentity();
   const isOnBranch = (await git.currentBranch()) === fork.worktree.branch;
   if (isOnBranch) {
+    await fork.generated.makeWayFor(commit);
     if ((await git.try('merge', '--ff', '--no-edit', commit)).ok) return [];
     await git.try('merge', '--abort');
   }

@@ -74,7 +74,12 @@ export class WorkerAttempt {
 
     const driver = driverNamed(task.spec.driver);
     const { binary } = locateAgent(driver, named, { env, cwd: repo });
-    const profile = { ...lineage.profile, binary, cwd: join(repo, worktree.subfolder) };
+    const profile = {
+      ...lineage.profile,
+      binary,
+      installation: undefined,
+      cwd: join(repo, worktree.subfolder),
+    };
     const billing = billingFor(profile, env);
     const transcript = { path: task.transcript_path, content: fileOf(payload, 'transcript') };
     placeTranscript(driver, driver.home(env), session.id, transcript);
@@ -92,6 +97,7 @@ export class WorkerAttempt {
       name: this.#name,
       base,
       kind,
+      task: task.spec.task,
       driver: driver.name,
       billing,
       lineage: { ...lineage, profile },
@@ -108,10 +114,11 @@ export class WorkerAttempt {
       },
     };
     const prompt = fileOf(payload, 'prompt.md').toString().split(task.note_path).join(note);
+    const title = payload.files.get('title.md')?.toString() ?? '';
     await withLock(run, (locked) => {
       if (this.isQueued()) return;
       writeBase(locked, standInBase(base, profile, billing));
-      enqueue(locked, [{ spec, brief: '', files: { 'prompt.md': prompt } }], () =>
+      enqueue(locked, [{ spec, brief: title, files: { 'prompt.md': prompt } }], () =>
         launchSupervisor(locked, env),
       );
     });

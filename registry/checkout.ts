@@ -47,7 +47,7 @@ export function commonGitFolder(top: string): string {
   return resolve(own, readIfPresent(join(own, 'commondir'))?.trim() ?? '');
 }
 
-function gitFolder(top: string): string {
+export function gitFolder(top: string): string {
   const dotGit = join(top, '.git');
   const text = statIfPresent(dotGit)?.isFile() ? readIfPresent(dotGit) : null;
   return resolve(top, text?.match(/^gitdir: (.+?)\r?$/m)?.[1] ?? '.git');

@@ -16,6 +16,8 @@ const WorkSchema = v.object({
   last_tip: v.nullable(v.string()),
   /** Other branches that its agent worked on, as it left them. Work there is not merged work. */
   borrowed: v.optional(v.array(v.object({ branch: v.string(), commit: v.string() })), []),
+  /** The size of its own work, for replies that cannot ask git about every fork. */
+  lines: v.optional(v.object({ insertions: v.number(), deletions: v.number() })),
   /** The folder of the run that made the worktree. Release 0.1 kept worktrees inside that. */
   run: v.optional(v.string()),
   /** Where release 0.1 kept what is now a spec's `catch_up`. */
@@ -50,6 +52,8 @@ const CheckoutStateSchema = v.object({
   head: v.nullable(v.string()),
   /** Each uncommitted file, with its change stamp. */
   files: v.array(v.tuple([v.string(), v.nullable(v.string())])),
+  /** The commits of the stash's entries. */
+  stash: v.optional(v.array(v.string()), []),
 });
 export type CheckoutState = v.InferOutput<typeof CheckoutStateSchema>;
 

@@ -1,13 +1,13 @@
 // Where worktrees lie, and the user's list of them, which outlives any run or repository.
 import { existsSync, mkdirSync } from 'node:fs';
-import { basename, isAbsolute, join } from 'node:path';
+import { basename, join } from 'node:path';
 import * as v from 'valibot';
 import { digest } from '../system/digest.ts';
 import { orNull } from '../system/errors.ts';
 import { listFolder, removeIfPresent } from '../system/files.ts';
 import { readDisposable, writeDisposable } from '../system/records.ts';
 import { withoutLinks } from './checkout.ts';
-import { homeFolder } from './known-runs.ts';
+import { stateFolder } from './known-runs.ts';
 import { Run } from './run.ts';
 import { readSavedSettings } from './settings.ts';
 import { latestSpec } from './spec.ts';
@@ -77,9 +77,4 @@ function entryPath(path: string, env: NodeJS.ProcessEnv): string {
 
 function listPath(env: NodeJS.ProcessEnv): string {
   return join(stateFolder(env), 'known-worktrees');
-}
-
-function stateFolder(env: NodeJS.ProcessEnv): string {
-  const given = env.XDG_STATE_HOME ?? '';
-  return join(isAbsolute(given) ? given : join(homeFolder(env), '.local', 'state'), 'agent-forks');
 }

@@ -1,10 +1,11 @@
 // Adding, listing and removing the worktrees of a repository.
-import { mkdirSync, promises } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { linkSync, mkdirSync, promises } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { configuredCheckout } from '../registry/checkout.ts';
+import { commonGitFolder, configuredCheckout, gitFolder } from '../registry/checkout.ts';
 import { forgetWorktree } from '../registry/worktree-places.ts';
 import { ForksError, systemCode } from '../system/errors.ts';
+import { listFolder } from '../system/files.ts';
 import type { Git } from './git.ts';
 
 /** Where forks' own branches are. What is only there counts as unmerged. */
@@ -68,8 +69,19 @@ export async function addWorktree(repo: Git, path: string, commit: string): Prom
   }
   // The slow part needs no lock.
   const git = repo.inWorktree(path);
+  shareGitCryptKeys(path);
   await git.run('reset', '--hard', '--quiet');
   return git;
+}
+
+/** git-crypt looks for its keys in the worktree's own git folder, and its filter fails without them. */
+function shareGitCryptKeys(worktree: string): void {
+  const keys = join('git-crypt', 'keys');
+  const [from, to] = [join(commonGitFolder(worktree), keys), join(gitFolder(worktree), keys)];
+  for (const key of listFolder(from)) {
+    mkdirSync(to, { recursive: true, mode: 0o700 });
+    linkSync(join(from, key), join(to, key));
+  }
 }
 
 /** Removes a worktree in any state. `git worktree prune` would also touch the user's own. */
@@ -81,7 +93,7 @@ export async function discardWorktree(repo: Git, path: string): Promise<void> {
 }
 
 async function removeFolder(repo: Git, path: string): Promise<void> {
-  await promises.rm(path, { recursive: true, force: true, maxRetries: 3 });
+  await promises.rm(path, { recursive: true, force: true, maxRetries: 5 });
   await repo.try('worktree', 'remove', '--force', '--force', path);
 }
 

@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { withoutLinks } from '../registry/checkout.ts';
+import { commonGitFolder, gitFolder, withoutLinks } from '../registry/checkout.ts';
 import { jobId, nameKey } from '../registry/names.ts';
 import type { Run } from '../registry/run.ts';
 import type { Spec } from '../registry/spec.ts';
 import { jobsOf, latestSpec, readSpec, type Worktree } from '../registry/spec.ts';
 import { readWork, updateWork, type Work } from '../registry/work.ts';
-import { listFolder } from '../system/files.ts';
+import { GeneratedPaths } from './generated.ts';
 import type { Git } from './git.ts';
+import { submodulesWithOwnWork } from './submodules.ts';
 
 /** The branch and worktree of one fork, whether or not they exist just now. */
 export class ForkBranch {
@@ -18,6 +19,7 @@ export class ForkBranch {
   readonly repo: Git;
   /** Git in the fork's worktree. */
   readonly git: Git;
+  readonly generated: GeneratedPaths;
 
   /** @param git Lends its environment and limits. */
   constructor(run: Run, name: string, worktree: Worktree, git: Git) {
@@ -26,6 +28,7 @@ export class ForkBranch {
     this.worktree = worktree;
     this.repo = git.at(worktree.repo);
     this.git = this.repo.inWorktree(worktree.path);
+    this.generated = new GeneratedPaths(run, name, this.git);
   }
 
   /** Null for a base, and for a fork without a worktree. */
@@ -69,9 +72,19 @@ export class ForkBranch {
     return state !== 'making' && existsSync(this.worktree.path);
   }
 
-  /** False for a folder that has lost its link to the repository. */
+  /** False for a folder that has lost its link to the repository, or links to another one. */
   isCheckedOut(): boolean {
-    return this.hasFolder() && existsSync(join(this.worktree.path, '.git'));
+    const { path, repo } = this.worktree;
+    if (!this.hasFolder()) return false;
+    const shared = existsSync(join(repo, '.git')) ? commonGitFolder(repo) : repo;
+    // The config of a git folder that the agent made could name programs for us to run.
+    return withoutLinks(dirname(gitFolder(path))) === withoutLinks(join(shared, 'worktrees'));
+  }
+
+  assertCheckedOut(): void {
+    if (this.isCheckedOut()) return;
+    const { path, repo } = this.worktree;
+    throw new Error(`${path} has lost its .git file. Run \`git worktree repair\` in ${repo}.`);
   }
 
   /** Its latest commit, also after `clean` has removed its merged branch. */
@@ -91,21 +104,14 @@ export class ForkBranch {
     return starts[0] ?? this.worktree.from;
   }
 
+  /** The work that is only in its worktree. Generated paths are no work. */
   async uncommittedFiles(): Promise<string[]> {
     if (!this.isCheckedOut()) return [];
-    const [files, submodules] = await Promise.all([this.git.uncommittedFiles(), this.submodules()]);
-    // Git does not look into the folder of a submodule that is not checked out.
-    const unseen = submodules.filter((folder) => {
-      const entries = listFolder(join(this.worktree.path, folder));
-      return entries.length > 0 && !entries.includes('.git');
-    });
-    return [...new Set([...files, ...unseen])];
-  }
-
-  /** The folders for which git keeps only a pointer to another repository's commit. */
-  async submodules(): Promise<string[]> {
-    const entries = this.isCheckedOut() ? await this.git.list('ls-files', '--stage', '-z') : [];
-    return entries.flatMap((entry) => entry.match(/^160000 [^\t]*\t(.*)/s)?.[1] ?? []);
+    const [files, submodules] = await Promise.all([
+      this.git.uncommittedFiles(),
+      submodulesWithOwnWork(this.git, this.repo),
+    ]);
+    return this.generated.without([...new Set([...files, ...submodules])]);
   }
 
   /** The nearest worktree forks whose branches it starts from. */

@@ -93,12 +93,15 @@ export class Git {
     return plain ?? this.ask('rev-parse', '--verify', '--quiet', 'HEAD');
   }
 
-  /** A git that was cut off has given no answer, so that throws. */
-  async try(...args: string[]): Promise<GitOutput> {
-    const program = { file: 'git', args: [...UNATTENDED, ...args] };
-    const ran = await capture(program, { cwd: this.cwd, env: this.env, ...this.limits });
-    if (ran.wasCutOff) throw this.#failure(args, ran.stderr || 'it was ended.');
-    return { ...ran, stdout: ran.stdout.toString() };
+  try(...args: string[]): Promise<GitOutput> {
+    return this.#capture(args);
+  }
+
+  /** Runs a command that reads fields from its input, having been given `-z`. */
+  async feed(fields: string[], ...args: string[]): Promise<void> {
+    if (fields.length === 0) return;
+    const { ok, stderr } = await this.#capture(args, `${fields.join('\0')}\0`);
+    if (!ok) throw this.#failure(args, stderr);
   }
 
   async run(...args: string[]): Promise<string> {
@@ -145,6 +148,14 @@ export class Git {
     const flags = ['--no-renames', '--ignore-submodules=none', `--untracked-files=${untracked}`];
     const entries = await this.list('status', '--porcelain', '-z', ...flags);
     return entries.map((entry) => entry.slice('XY '.length));
+  }
+
+  /** A git that was cut off has given no answer, so that throws. */
+  async #capture(args: string[], input = ''): Promise<GitOutput> {
+    const program = { file: 'git', args: [...UNATTENDED, ...args] };
+    const ran = await capture(program, { cwd: this.cwd, env: this.env, input, ...this.limits });
+    if (ran.wasCutOff) throw this.#failure(args, ran.stderr || 'it was ended.');
+    return { ...ran, stdout: ran.stdout.toString() };
   }
 
   #failure(args: string[], said: string): ForksError {

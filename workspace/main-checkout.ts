@@ -7,6 +7,7 @@ import { type CheckoutState, readCheckoutState, writeCheckoutState } from '../re
 import { orNull } from '../system/errors.ts';
 import { changeStamp } from '../system/files.ts';
 import type { Git } from './git.ts';
+import { stashEntries } from './stash.ts';
 
 export async function noteMainCheckout(run: Run, job: string, repo: Git): Promise<void> {
   const state = hasShell(run, job) ? await stateOf(repo) : null;
@@ -29,6 +30,13 @@ export async function mainCheckoutChanges(run: Run, job: string, repo: Git): Pro
   return [...new Set([...edited, ...committed])];
 }
 
+/** The stash entries that have gone since the job began. The guard on PATH does not see every git. */
+export async function droppedStashEntries(run: Run, job: string, repo: Git): Promise<string[]> {
+  const before = readCheckoutState(run, job)?.stash ?? [];
+  const now = before.length > 0 ? await stashEntries(repo) : [];
+  return before.filter((commit) => !now.includes(commit));
+}
+
 function hasShell(run: Run, job: string): boolean {
   const tools = readStart(run, job)?.lineage.profile.tools;
   return tools?.some((tool) => tool === 'Bash' || tool === 'default') ?? true;
@@ -42,6 +50,7 @@ async function stateOf(repo: Git): Promise<CheckoutState | null> {
     files && {
       head: await repo.commitOf('HEAD'),
       files: files.map((file) => [file, stampOf(file)]),
+      stash: await stashEntries(repo),
     }
   );
 }

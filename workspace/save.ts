@@ -1,30 +1,87 @@
+import { taskTitle } from '../registry/task-title.ts';
 import { removeIfPresent } from '../system/files.ts';
 import { mergeCommit, openConflicts } from './conflicts.ts';
 import type { ForkBranch } from './fork-branch.ts';
+import type { Git } from './git.ts';
+import { signHead, wantsSignatures } from './signing.ts';
+
+/** Saves what an agent has left, and records whether that worked. */
+export async function commitLeftovers(fork: ForkBranch, job: string): Promise<void> {
+  fork.record({ state: 'unsaved' });
+  if (await saveWork(fork, job)) fork.record({ state: 'saved' });
+}
+
+/** Commits what a check, such as a formatter, did to the files that the fork changed. */
+export async function commitCheckEdits(fork: ForkBranch, job: string): Promise<boolean> {
+  const tip = (await fork.generated.list()).length > 0 ? await fork.tip() : null;
+  if (tip === null) return false;
+  const files = await fork.repo.changedFiles(await fork.start(tip), tip);
+  const body = `What the check of ${job} changed in the fork's own files.`;
+  return (await fork.generated.adopt(files)) && saveWork(fork, job, body);
+}
 
 /**
- * Commits what is in a fork's worktree, and brings it onto the fork's branch. Returns false, and
+ * Commits the work in a fork's worktree, and brings it onto the fork's branch. Returns false, and
  * changes nothing, while conflicts are open there. It can be repeated.
  */
-export async function saveWork(fork: ForkBranch, job: string): Promise<boolean> {
+export async function saveWork(
+  fork: ForkBranch,
+  job: string,
+  body = `Work of ${job}.`,
+): Promise<boolean> {
   const { git, worktree } = fork;
+  fork.assertCheckedOut();
   await removeStaleLocks(fork);
-  if ((await openConflicts(git)).length > 0) return false;
+  if ((await fork.generated.without(await openConflicts(git))).length > 0) return false;
 
   const current = await git.currentBranch();
   const hasStrayed = current !== worktree.branch;
   if (hasStrayed && current !== null) await detachFrom(fork, current);
-  // Older versions of git lack the flag, so only a sparse checkout gets it.
-  const sparse = await git.try('config', '--type=bool', 'core.sparseCheckout');
-  await git.run('add', '--all', ...(sparse.stdout.trim() === 'true' ? ['--sparse'] : []));
+  await stageWork(fork);
   const hasChanges = !(await git.try('diff-index', '--cached', '--quiet', 'HEAD', '--')).ok;
   // A merge that was mended in favour of our side changes no file, but must be concluded too.
   if (hasChanges || (await git.commitOf('MERGE_HEAD'))) {
     const author = await git.withIdentity();
-    await author.run('commit', '--quiet', '--allow-empty', '--message', `Work of ${job}`);
+    const message = `--message=${taskTitle(fork.run, fork.name)}\n\n${body}`;
+    await author.run('commit', '--quiet', '--allow-empty', '--cleanup=whitespace', message);
+    if (wantsSignatures(git)) await signHead(git);
   }
   if (hasStrayed) await returnToBranch(fork, job);
   return true;
+}
+
+/** Merges a commit into the HEAD of one of a fork's worktrees. Returns the files in conflict. */
+export async function mergeAndSign(git: Git, commit: string, message: string): Promise<string[]> {
+  const before = await git.commitOf('HEAD');
+  const conflicts = await mergeCommit(git, commit, message);
+  const after = await git.commitOf('HEAD');
+  if (after !== before && after !== commit && wantsSignatures(git)) await signHead(git);
+  return conflicts;
+}
+
+/** The same in the worktree that the agent uses, where generated paths may be in the way. */
+export async function mergeIntoFork(
+  fork: ForkBranch,
+  commit: string,
+  message: string,
+): Promise<string[]> {
+  await fork.generated.makeWayFor(commit);
+  return mergeAndSign(fork.git, commit, message);
+}
+
+async function stageWork(fork: ForkBranch): Promise<void> {
+  const { git, generated } = fork;
+  let leftOut = await generated.list();
+  if (leftOut.length > 0 && fork.work()?.state !== 'unsaved') {
+    // No agent has been here since the last save, so it was the user who committed any of them.
+    const uncommitted = new Set(await git.uncommittedFiles());
+    leftOut = leftOut.filter(({ path }) => uncommitted.has(path));
+  }
+  generated.keepOnly(leftOut);
+  // Older versions of git lack the flag, so only a sparse checkout gets it.
+  const sparse = await git.try('config', '--type=bool', 'core.sparseCheckout');
+  await git.run('add', '--all', ...(sparse.stdout.trim() === 'true' ? ['--sparse'] : []));
+  await generated.unstage(leftOut);
 }
 
 /** Holds what a job did away from its branch, if that conflicts with what it did on it. */
@@ -50,7 +107,7 @@ async function detachFrom(fork: ForkBranch, branch: string): Promise<void> {
 async function returnToBranch(fork: ForkBranch, job: string): Promise<void> {
   const { git, worktree } = fork;
   const tip = await git.tipOf(worktree.branch);
-  const conflicts = tip === null ? [] : await mergeCommit(git, tip, `Join the work of ${job}`);
+  const conflicts = tip === null ? [] : await mergeIntoFork(fork, tip, `Join the work of ${job}`);
   if (conflicts.length === 0) {
     await git.run('update-ref', `refs/heads/${worktree.branch}`, 'HEAD', tip ?? '');
   } else {

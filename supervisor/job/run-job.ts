@@ -1,13 +1,15 @@
 import { NOBODY, self } from '../../registry/owners.ts';
 import { type Ending, failed, OK } from '../../registry/result.ts';
 import { isRemote } from '../../registry/spec.ts';
-import { messageOf } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { compareScope } from '../../system/processes/current.ts';
 import { describeExit } from '../../system/programs/exit.ts';
-import { commitLeftovers, describeWork, prepareWorktree } from '../../workspace/worktree.ts';
+import { describeWork } from '../../workspace/describe.ts';
+import { withStashGuard } from '../../workspace/stash.ts';
 import { finishJob, type Outcome, unstartedOutcome } from '../queue/finish.ts';
+import { inCheckTurn } from './check-turn.ts';
 import type { Job, Watcher } from './job.ts';
+import { JobWorktree } from './job-worktree.ts';
 import { callOf, planCommand, planInvocation } from './launch.ts';
 import { agentEnding } from './outcome.ts';
 import { concludeRemote, planRelay } from './remote.ts';
@@ -39,39 +41,41 @@ class JobRunner {
   readonly #watcher: Watcher;
   readonly #steps: Steps;
   #report: Partial<Outcome> = {};
-  readonly #warnings: string[] = [];
+  readonly #worktree: JobWorktree;
 
   constructor(job: Job, watcher: Watcher) {
     this.#job = job;
     this.#watcher = watcher;
     this.#steps = new Steps(job, watcher);
+    this.#worktree = new JobWorktree(job, this.#steps);
   }
 
   async run(): Promise<Ending> {
     if (isRemote(this.#job.spec)) return this.#runRemotely();
     const prepared = this.#steps.hasBegun('agent') ? null : await this.#prepare();
     const ending = await this.#runAgent(prepared);
-    await this.#saveWork();
-    const { check } = this.#job.spec.settings;
-    return ending.status === 'ok' && check !== undefined ? this.#check(check) : ending;
+    const check = ending.status === 'ok' ? this.#job.spec.settings.check : undefined;
+    await this.#worktree.save(check !== undefined);
+    return check === undefined ? ending : this.#check(check);
   }
 
   outcome(ending: Ending): Outcome {
     return {
       ...unstartedOutcome(ending),
+      files_changed: this.#worktree.files,
       ...this.#report,
       started_at: this.#job.start.started_at,
       survivors: [...(this.#report.survivors ?? []), ...this.#steps.survivors].map(
         ({ pid, name }) => ({ pid, name }),
       ),
-      warnings: [...(this.#report.warnings ?? []), ...this.#warnings],
+      warnings: [...(this.#report.warnings ?? []), ...this.#worktree.warnings],
     };
   }
 
   /** The worker runs every step. The worktree here is where the job starts from and returns to. */
   async #runRemotely(): Promise<Ending> {
     const job = this.#job;
-    if (!this.#steps.hasBegun('agent')) await this.#makeWorktree();
+    if (!this.#steps.hasBegun('agent')) await this.#worktree.make();
     const ran = await this.#steps.run('agent', () => planRelay(job, this.#watcher));
     const { ending, report } = await concludeRemote(job, this.#watcher, ran);
     // A worker knows only what this job changed, and not what the fork did before.
@@ -86,11 +90,13 @@ class JobRunner {
   async #prepare(): Promise<string | null> {
     const job = this.#job;
     const { setup } = job.spec.settings;
-    const isNewFolder = await this.#makeWorktree();
+    const isNewFolder = await this.#worktree.make();
     const isAsked = job.spec.runs_setup || !job.start.lineage.resumes;
     const needsSetup = isNewFolder || isAsked || this.#steps.hasBegun('setup');
     if (setup !== undefined && needsSetup) {
+      await this.#worktree.beforeSetup();
       const ran = await this.#steps.run('setup', () => planCommand(job, this.#watcher, setup));
+      await this.#worktree.afterSetup();
       const ending = commandEnding(ran, 'setup_failed', setup);
       if (ending !== OK) throw new Halt(ending);
     }
@@ -103,24 +109,18 @@ class JobRunner {
     return readIfPresent(step.path('out'));
   }
 
-  async #makeWorktree(): Promise<boolean> {
-    const { spec } = this.#job;
-    if (!spec.worktree || this.#steps.hasBegun('setup')) return false;
-    const making = this.#steps.runGit('checkout', (fork) => prepareWorktree(fork, spec));
-    return making.catch((error: unknown) => {
-      if (error instanceof Halt) throw error;
-      throw new Halt(failed('setup_failed', `Could not make the worktree: ${messageOf(error)}`));
-    });
-  }
-
   async #runAgent(prepared: string | null): Promise<Ending> {
     const job = this.#job;
-    const plan = () =>
-      planInvocation(
-        job,
-        this.#watcher,
-        job.driver.invocation(callOf(job, this.#watcher), prepared),
-      );
+    const plan = () => {
+      const invocation = job.driver.invocation(callOf(job, this.#watcher), prepared);
+      const planned = planInvocation(job, this.#watcher, invocation);
+      const { worktree } = job.spec;
+      if (!worktree) return planned;
+      return {
+        ...planned,
+        env: withStashGuard(planned.env, worktree.path, job.run.jobPath(job.id, 'bin')),
+      };
+    };
     const { step, stop, wasUnwatched } = await this.#steps.run('agent', plan);
     this.#report = agentReport(job, step, this.#steps.stream);
 
@@ -138,27 +138,9 @@ class JobRunner {
     });
   }
 
-  /** However the agent ended. It comes before the check, whose litter is not the fork's work. */
-  async #saveWork(): Promise<void> {
-    const { spec } = this.#job;
-    if (!spec.worktree) return;
-    try {
-      const { files, warnings } = await this.#steps.runGit('save', async (fork) => {
-        if (!this.#steps.hasBegun('check')) await commitLeftovers(fork, spec);
-        return describeWork(fork, spec);
-      });
-      this.#report.files_changed = files;
-      this.#warnings.push(...warnings);
-    } catch (error) {
-      const cause = error instanceof Halt ? 'git was still at work.' : messageOf(error);
-      this.#warnings.push(`Its work is still in the worktree, but not committed: ${cause}`);
-      if (error instanceof Halt) throw error;
-    }
-  }
-
   async #check(command: string): Promise<Ending> {
-    const ran = await this.#steps.run('check', () =>
-      planCommand(this.#job, this.#watcher, command),
+    const ran = await inCheckTurn(this.#job, this.#watcher, () =>
+      this.#steps.run('check', () => planCommand(this.#job, this.#watcher, command)),
     );
     const ending = commandEnding(ran, 'check_failed', command);
     const { step } = ran;
@@ -168,6 +150,7 @@ class JobRunner {
       exit_code: step.exitCode(),
       output: step.tail('out'),
     };
+    await this.#worktree.afterCheck(ending === OK);
     return ending;
   }
 }

@@ -1,6 +1,6 @@
 import { basename, join, relative, sep } from 'node:path';
 import type { Base } from '../../registry/bases.ts';
-import { checkoutTop, mainCheckoutTop } from '../../registry/checkout.ts';
+import { checkoutTop, isWithin, mainCheckoutTop } from '../../registry/checkout.ts';
 import { jobId } from '../../registry/names.ts';
 import type { Run } from '../../registry/run.ts';
 import type { JobSettings } from '../../registry/settings.ts';
@@ -10,6 +10,8 @@ import { digest } from '../../system/digest.ts';
 import { ForksError } from '../../system/errors.ts';
 import { plural } from '../../system/text.ts';
 import { Git } from '../../workspace/git.ts';
+import { matchesIgnoredFile } from '../../workspace/prepare/copy.ts';
+import { missingPackagesWarnings } from '../../workspace/prepare/lock-files.ts';
 import { someFiles } from '../../workspace/wording.ts';
 import type { Caller } from './planner.ts';
 
@@ -26,7 +28,7 @@ export interface WorktreePlan {
 export async function planWorktrees(
   caller: Caller,
   base: Base,
-  _jobs: JobSettings[] = [],
+  jobs: JobSettings[] = [],
 ): Promise<WorktreePlan> {
   const { cwd } = base.profile;
   const trainedIn = checkoutTop(cwd);
@@ -45,6 +47,7 @@ export async function planWorktrees(
   const from = startingCommit(git, subfolder);
   assertBranchFolderFree(git);
 
+  const source = git.at(trainedIn);
   const label = runLabel(caller.run, base.name);
   const folder = worktreesFolder(caller.run, repo, label, caller.env);
   return {
@@ -55,7 +58,12 @@ export async function planWorktrees(
       from,
       subfolder,
     }),
-    warnings: await uncommittedWarnings(git),
+    warnings: [
+      ...(await uncommittedWarnings(git)),
+      ...(jobs.some(getsNoPackages) ? await missingPackagesWarnings(source, from, subfolder) : []),
+      ...(await unmatchedGlobWarnings(source, jobs)),
+      ...(isWithin(trainedIn, folder) ? [insideWarning(folder)] : []),
+    ],
   };
 }
 
@@ -99,4 +107,26 @@ async function uncommittedWarnings(git: Git): Promise<string[]> {
   if (files.length === 0) return [];
   const changes = plural(files.length, 'uncommitted change');
   return [`Worktrees start from HEAD, so forks will not see ${changes}: ${someFiles(files)}.`];
+}
+
+function getsNoPackages({ worktree, setup, copy = [] }: JobSettings): boolean {
+  return worktree === true && setup === undefined && copy.length === 0;
+}
+
+/** A worker copies from its own clone, which cannot be seen from here. */
+async function unmatchedGlobWarnings(source: Git, jobs: JobSettings[]): Promise<string[]> {
+  const globs = jobs.flatMap(({ remote, copy = [] }) => (remote ? [] : copy));
+  const unmatched: string[] = [];
+  for (const glob of new Set(globs)) {
+    if (!glob.startsWith('!') && !(await matchesIgnoredFile(source, glob))) unmatched.push(glob);
+  }
+  if (unmatched.length === 0) return [];
+  return [
+    `--copy takes files that git ignores, and ${source.cwd} has none for ${someFiles(unmatched)}.`,
+  ];
+}
+
+/** As when the home folder is the repository. */
+function insideWarning(folder: string): string {
+  return `${folder} lies inside the checkout. Choose a place for worktrees with \`forks init --worktree-dir DIR\`.`;
 }

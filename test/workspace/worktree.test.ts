@@ -10,9 +10,11 @@ import { updateWork } from '../../registry/work.ts';
 import { createSandbox } from '../../simulator/sandbox.ts';
 import { billingFor } from '../../supervisor/bases/billing.ts';
 import { enqueue } from '../../supervisor/plan/submit.ts';
+import { describeWork } from '../../workspace/describe.ts';
 import { ForkBranch } from '../../workspace/fork-branch.ts';
 import { Git } from '../../workspace/git.ts';
-import { commitLeftovers, describeWork, prepareWorktree } from '../../workspace/worktree.ts';
+import { prepareWorktree } from '../../workspace/prepare/fork-worktree.ts';
+import { commitLeftovers } from '../../workspace/save.ts';
 
 /** A repository and a run, in which the test plays both the supervisor and the agent. */
 async function createRepository(t) {
@@ -36,11 +38,11 @@ async function createRepository(t) {
     const fork = (env = sandbox.env) => new ForkBranch(run, name, worktree, new Git(path, env));
     const self = {
       ...worktree,
-      prepare: (env) => prepareWorktree(fork(env), spec),
+      prepare: async (env) => (await prepareWorktree(fork(env), spec)).needsSetup,
       shell: (command) =>
         execSync(command, { cwd: path, env: sandbox.env, encoding: 'utf8', stdio: 'pipe' }),
       async finish() {
-        await commitLeftovers(fork(), spec);
+        await commitLeftovers(fork(), spec.job);
         return describeWork(fork(), spec);
       },
       async does(command) {
@@ -128,7 +130,7 @@ test('making a worktree', async (t) => {
 
   await t.test("one that lost its .git never leads git to the user's checkout", async () => {
     writeFileSync(join(repo, 'mine.txt'), '');
-    await assert.rejects(job('unlinked').does('rm .git'), /not a git repository/);
+    await assert.rejects(job('unlinked').does('rm .git'), /has lost its \.git file/);
     assert.equal(git('status', '--short', '--branch'), '## main\n?? mine.txt');
   });
 });

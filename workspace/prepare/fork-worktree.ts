@@ -1,91 +1,46 @@
-// What a job does with its fork's worktree, before and after the agent.
+// What a job does with its fork's worktree before the agent starts.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { noteSavedWork } from '../registry/landing.ts';
-import type { Spec } from '../registry/spec.ts';
-import { rememberWorktree } from '../registry/worktree-places.ts';
-import { listFolder } from '../system/files.ts';
-import { committedConflicts, mergeCommit, openConflicts } from './conflicts.ts';
-import { addWorktree, discardWorktree, withRepoLock } from './folders.ts';
-import type { ForkBranch } from './fork-branch.ts';
-import type { Git } from './git.ts';
-import { mainCheckoutChanges, noteMainCheckout } from './main-checkout.ts';
-import { saveWork, strayBranch } from './save.ts';
-import { someFiles } from './wording.ts';
+import { checkoutTop } from '../../registry/checkout.ts';
+import { NOTHING_GENERATED, updateGenerated } from '../../registry/generated.ts';
+import { readStart } from '../../registry/running.ts';
+import { isRemote, type Spec } from '../../registry/spec.ts';
+import { rememberWorktree } from '../../registry/worktree-places.ts';
+import { listFolder } from '../../system/files.ts';
+import { addWorktree, discardWorktree, withRepoLock } from '../folders.ts';
+import type { ForkBranch } from '../fork-branch.ts';
+import type { Git } from '../git.ts';
+import { noteMainCheckout } from '../main-checkout.ts';
+import { mergeAndSign, mergeIntoFork, saveWork } from '../save.ts';
+import { someFiles } from '../wording.ts';
+import { fillWorktree } from './fill.ts';
+import { fillSubmodules } from './submodules.ts';
 
-/** Makes the fork's worktree unless it is there, and returns whether it needs its setup command. */
-export async function prepareWorktree(fork: ForkBranch, spec: Spec): Promise<boolean> {
+/** Makes the fork's worktree unless it is there, and brings it up to date for this job. */
+export async function prepareWorktree(
+  fork: ForkBranch,
+  spec: Spec,
+): Promise<{ needsSetup: boolean; warnings: string[] }> {
   const { run, worktree } = fork;
   const isRedo = spec.kind === 'fork' && (await fork.tip()) !== null;
   // A `clean` that came just before this job may still be removing the folder.
   const isThere = fork.hasFolder() && (await withRepoLock(fork.repo, async () => fork.hasFolder()));
-  if (!isThere) await makeWorktree(fork);
-  if (!fork.isCheckedOut()) {
-    throw new Error(`${worktree.path} has lost its .git file. Run \`git worktree repair\`.`);
-  }
+  const warnings = isThere ? [] : await makeWorktree(fork, spec);
+  fork.assertCheckedOut();
+  if (spec.settings.keep_generated) fork.generated.keepOnly([]);
   if (isRedo) await moveStart(fork, spec.job);
+  const hasCaughtUp = await catchUp(fork, spec);
+  if (isThere || isRedo || fork.catchUpOf(spec)) warnings.push(...(await refill(fork, spec)));
   // Git keeps no empty folder, and the base's may hold nothing that is committed.
   mkdirSync(join(worktree.path, worktree.subfolder), { recursive: true });
 
-  const hasCaughtUp = await catchUp(fork, spec);
   await noteMainCheckout(run, spec.job, fork.repo);
-  return hasCaughtUp || fork.work()?.state === 'fresh';
-}
-
-export async function commitLeftovers(fork: ForkBranch, spec: Spec): Promise<void> {
-  fork.record({ state: 'unsaved' });
-  if (await saveWork(fork, spec.job)) fork.record({ state: 'saved' });
-}
-
-export async function describeWork(
-  fork: ForkBranch,
-  spec: Spec,
-): Promise<{ files: string[]; warnings: string[] }> {
-  const { run, worktree } = fork;
-  const tip = await fork.tip();
-  if (tip === null) throw new Error(`the branch ${worktree.branch} is gone.`);
-  const start = await fork.start(tip);
-  const stray = strayBranch(fork, spec.job);
-  const [files, open, committed, outside, strayTip] = await Promise.all([
-    fork.repo.changedFiles(start, tip),
-    fork.work()?.state === 'unsaved' ? openConflicts(fork.git) : [],
-    committedConflicts(fork.repo, start, tip),
-    mainCheckoutChanges(run, spec.job, fork.repo),
-    fork.repo.tipOf(stray),
-  ]);
-  noteSavedWork(run, fork.name, tip, files.length > 0);
-  const nested = await changedSubmodules(fork, files);
-  const isBehind = spec.kind === 'fork' && start !== fork.work()?.starts.at(-1);
-
-  const warnings = [
-    outside.length > 0 &&
-      `The main checkout changed while this fork had a shell: ${someFiles(outside)}. ` +
-        'Unless that was you, look at `git status` there.',
-    open.length > 0 &&
-      `Its work is not committed, because conflicts are left in ${someFiles(open)}.`,
-    committed.length > 0 && `It committed conflict markers in ${someFiles(committed)}.`,
-    strayTip !== null &&
-      `It left its branch, and what it did then conflicts with it. That work is on ${stray}.`,
-    nested.length > 0 &&
-      'A commit holds no file of a submodule or a nested repository, so anything that it wrote in ' +
-        `${someFiles(nested)} is only in its worktree.`,
-    isBehind &&
-      "It went on from its earlier attempt without what is new in HEAD or in its parents' work, " +
-        'because the two conflict. `forks merge --resolve` can mend that.',
-    files.length === 0 && open.length === 0 && 'It changed no file.',
-  ];
-  return { files, warnings: warnings.filter((warning) => warning !== false) };
-}
-
-async function changedSubmodules(fork: ForkBranch, committed: string[]): Promise<string[]> {
-  const submodules = await fork.submodules();
-  if (submodules.length === 0) return [];
-  const changed = new Set([...committed, ...(await fork.uncommittedFiles())]);
-  return submodules.filter((folder) => changed.has(folder));
+  const needsSetup = hasCaughtUp || fork.work()?.state === 'fresh';
+  return { needsSetup, warnings: [...new Set(warnings)] };
 }
 
 /** Until the last line the state is `making`, so after a crash all of this is done again. */
-async function makeWorktree(fork: ForkBranch): Promise<void> {
+async function makeWorktree(fork: ForkBranch, spec: Spec): Promise<string[]> {
   const { repo, worktree } = fork;
   if (!fork.work()) await assertUnclaimed(fork);
   fork.record({ state: 'making' });
@@ -97,7 +52,37 @@ async function makeWorktree(fork: ForkBranch): Promise<void> {
   const ref = `refs/heads/${worktree.branch}`;
   if ((await repo.tipOf(worktree.branch)) === null) await git.run('update-ref', ref, 'HEAD', '');
   await withRepoLock(repo, () => git.run('checkout', '--quiet', worktree.branch, '--'));
+  const warnings = await fill(fork, spec);
+  updateGenerated(fork.run, fork.name, NOTHING_GENERATED);
+  if (!spec.settings.keep_generated) await fork.generated.recordAllBut([]);
   fork.record({ state: 'fresh', last_tip: null });
+  return warnings;
+}
+
+/** A remote job's worker copies into a worktree of its own. */
+async function fill(fork: ForkBranch, spec: Spec): Promise<string[]> {
+  return isRemote(spec)
+    ? []
+    : fillWorktree(sourceOf(fork, spec), fork.git, spec.settings.copy ?? []);
+}
+
+/** A merge may have moved a submodule's pointer, and this job may have more to copy. */
+async function refill(fork: ForkBranch, spec: Spec): Promise<string[]> {
+  if (isRemote(spec)) return [];
+  // First, or the submodule's old commit would look like the fork's work.
+  const stale = await fillSubmodules(sourceOf(fork, spec), fork.git);
+  const notWork = fork.work()?.state === 'unsaved' ? [] : stale;
+  const step = `${spec.job} checkout`;
+  if (!spec.settings.keep_generated) await fork.generated.beforeStep(step, notWork);
+  const warnings = await fill(fork, spec);
+  await fork.generated.afterStep(step);
+  return warnings;
+}
+
+/** The checkout that the base was trained in. The repository itself may be bare. */
+function sourceOf({ run, repo }: ForkBranch, { job }: Spec): Git {
+  const trainedIn = readStart(run, job)?.lineage.profile.cwd;
+  return repo.at((trainedIn && checkoutTop(trainedIn)) || repo.cwd);
 }
 
 /** A run folder that was deleted leaves its branches, and they may hold work. */
@@ -122,7 +107,7 @@ async function bringInParents(fork: ForkBranch, git: Git): Promise<string> {
         `the work of ${parent.name} is not committed. Commit it in ${parent.worktree.path}.`,
       );
     }
-    const conflicts = await mergeCommit(git, tip, `Start ${fork.name} from ${parent.name}`);
+    const conflicts = await mergeAndSign(git, tip, `Start ${fork.name} from ${parent.name}`);
     if (conflicts.length === 0) continue;
     throw new Error(
       `the work of ${parent.name} conflicts with the rest of what it starts from, in ` +
@@ -144,8 +129,9 @@ async function moveStart(fork: ForkBranch, job: string): Promise<void> {
   const hasWork = tip !== (await fork.start(tip));
   fork.record({ starts: [...(fork.work()?.starts ?? []), start] });
   if (!hasWork) {
+    await fork.generated.makeWayFor(start);
     await withRepoLock(repo, () => git.run('checkout', '--quiet', '-B', worktree.branch, start));
-  } else if ((await mergeCommit(git, start, `Bring ${fork.name} up to date`)).length > 0) {
+  } else if ((await mergeIntoFork(fork, start, `Bring ${fork.name} up to date`)).length > 0) {
     await git.run('merge', '--abort');
   }
 }
@@ -169,6 +155,6 @@ async function catchUp(fork: ForkBranch, spec: Spec): Promise<boolean> {
   if (commit === undefined || !(await saveWork(fork, spec.job))) return false;
 
   fork.record({ starts: [...new Set([...(fork.work()?.starts ?? []), commit])] });
-  const conflicts = await mergeCommit(fork.git, commit, `Bring ${fork.name} up to date`);
+  const conflicts = await mergeIntoFork(fork, commit, `Bring ${fork.name} up to date`);
   return conflicts.length === 0;
 }

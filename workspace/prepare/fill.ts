@@ -1,0 +1,23 @@
+import type { Git } from '../git.ts';
+import { someFiles } from '../wording.ts';
+import { copyIgnoredFiles } from './copy.ts';
+import { fillSubmodules } from './submodules.ts';
+
+/**
+ * Gives a worktree what git leaves out of one, from the user's checkout. Returns warnings. Call it
+ * again whenever the worktree has moved to another commit.
+ */
+export async function fillWorktree(
+  checkout: Git,
+  worktree: Git,
+  copy: string[],
+): Promise<string[]> {
+  const missing = await fillSubmodules(checkout, worktree);
+  const warnings = await copyIgnoredFiles(checkout, worktree, copy);
+  if (missing.length === 0) return warnings;
+  return [
+    `The checkout lacks the commit of the submodule ${someFiles(missing)}, so the worktree does too. ` +
+      `Run \`git submodule update --init --recursive\` in ${checkout.cwd}.`,
+    ...warnings,
+  ];
+}
