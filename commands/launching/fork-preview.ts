@@ -1,14 +1,17 @@
 import * as v from 'valibot';
 import type { Base } from '../../registry/bases.ts';
-import { priceOf, readPrices, roundUsd, writeRate } from '../../registry/prices.ts';
-import type { Run } from '../../registry/run.ts';
-import { coldWriteUsd } from '../../supervisor/bases/economics.ts';
+import { type Price, priceOf, readPrices, roundUsd } from '../../registry/prices.ts';
+import { cacheRates, coldWriteUsd, roughTokens } from '../../supervisor/bases/economics.ts';
 import { warmthOf } from '../../supervisor/bases/warmth.ts';
+import { tokensOf } from '../../supervisor/packing/pack.ts';
+import { type ContextPlan, contextTokens, NO_CONTEXT } from '../../supervisor/plan/layers.ts';
+import { plural } from '../../system/text.ts';
 import type { OpenRun } from '../core/open-run.ts';
 import { clipBytes, EXCERPT_BYTES } from '../core/size.ts';
-import { roughTokens } from '../input/brief.ts';
-import type { Selection } from './fork-selection.ts';
+import type { DueTask, Selection } from './fork-selection.ts';
 import { fitLaunch, SKIPPED_FIELDS, skipWarnings } from './launch.ts';
+
+const MAX_LAYERS_SHOWN = 10;
 
 export const PreviewSchema = v.object({
   /** The tasks that would start, in the order of the queue. */
@@ -17,10 +20,27 @@ export const PreviewSchema = v.object({
       name: v.string(),
       prompt: v.string(),
       after: v.optional(v.array(v.string())),
+      /** Under `--context`: the layer that it shares, and how many files go in with its brief. */
+      layer: v.optional(v.string()),
+      own_files: v.optional(v.number()),
       truncated: v.optional(v.boolean()),
     }),
   ),
   ...SKIPPED_FIELDS,
+  /** The layers that `--context` would use, largest first. */
+  layers: v.optional(
+    v.array(
+      v.object({
+        name: v.string(),
+        tasks: v.number(),
+        files: v.number(),
+        tokens: v.number(),
+        exists: v.boolean(),
+      }),
+    ),
+  ),
+  /** What one fork pays on every turn to read the base again. */
+  base_usd_per_turn: v.nullable(v.number()),
   estimate_usd: v.nullable(v.number()),
   /** What the estimate covers, or why there is none. */
   estimate_note: v.string(),
@@ -28,28 +48,38 @@ export const PreviewSchema = v.object({
 });
 export type Preview = v.InferOutput<typeof PreviewSchema>;
 
+interface Findings {
+  mayMissCache: boolean;
+  warnings: string[];
+  context?: ContextPlan;
+}
+
 /** The reply of `--dry-run`. */
 export function preview(
   opened: OpenRun,
   base: Base,
   { due, skipped }: Selection,
-  { mayMissCache, warnings }: { mayMissCache: boolean; warnings: string[] },
+  { mayMissCache, warnings, context = NO_CONTEXT }: Findings,
 ): Preview {
   const whole = due.map(({ name, prompt, after }) => ({
     name,
     prompt,
     after: after.length > 0 ? after : undefined,
+    layer: context.tasks.get(name)?.layer?.name,
+    own_files: context.tasks.get(name)?.own.length,
   }));
   const fits = opened.budget().admits([whole, skipped, warnings]);
   const cut = fits ? [] : ['The list is cut short here. Add --full to see all of it.'];
   const notices = [...cut, ...skipWarnings(skipped), ...warnings];
   const shown = fits ? whole : whole.map(shortened);
   const { entries: tasks, ...rest } = fitLaunch(opened, shown, skipped, notices);
-  const prompts = due.map(({ prompt }) => prompt);
+  const price = priceOf(readPrices(opened.run), base.profile.model);
   return {
     tasks,
     ...rest,
-    ...estimate(opened.run, base, prompts, mayMissCache),
+    layers: context.layers.length > 0 ? largestLayers(context) : undefined,
+    base_usd_per_turn: base.head && price && roundUsd((base.head.tokens * price.cache_read) / 1e6),
+    ...estimate(base, price, due, { mayMissCache, context }),
   };
 }
 
@@ -58,25 +88,46 @@ function shortened<Entry extends { prompt: string }>(entry: Entry) {
   return { ...entry, prompt, truncated: prompt !== entry.prompt || undefined };
 }
 
+function largestLayers({ layers }: ContextPlan): Preview['layers'] {
+  return layers
+    .map(({ name, tasks, files, exists }) => ({
+      name,
+      tasks: tasks.length,
+      files: files.length,
+      tokens: tokensOf(files),
+      exists,
+    }))
+    .sort((a, b) => b.tokens - a.tokens)
+    .slice(0, MAX_LAYERS_SHOWN);
+}
+
 /** Nobody knows how long a task will take, so this prices only what is certain to be sent. */
-function estimate(run: Run, base: Base, prompts: string[], mayMissCache: boolean) {
-  const { head, profile } = base;
-  const price = priceOf(readPrices(run), profile.model);
-  if (prompts.length === 0) return { estimate_usd: 0, estimate_note: 'Nothing would start.' };
+function estimate(
+  base: Base,
+  price: Price | null,
+  due: DueTask[],
+  { mayMissCache, context }: Required<Omit<Findings, 'warnings'>>,
+) {
+  const { head } = base;
+  if (due.length === 0) return { estimate_usd: 0, estimate_note: 'Nothing would start.' };
   if (!head) return { estimate_usd: null, estimate_note: `${base.name} is still being trained.` };
   if (!price) return { estimate_usd: null, estimate_note: 'The model has no known price.' };
 
-  const readTokens = prompts.length * head.tokens;
-  const writtenTokens = prompts.reduce(
-    (sum, text) => sum + head.tail_tokens + roughTokens(text),
-    0,
-  );
-  const forksUsd =
-    (readTokens * price.cache_read + writtenTokens * writeRate(price, head.granted_ttl_s)) / 1e6;
+  const { read, baseWrite, taskWrite } = cacheRates(base, price);
+  const forks = due.map(({ name, prompt }) => {
+    const { shared, own } = contextTokens(context, name);
+    const written = head.tail_tokens + own + roughTokens(prompt);
+    return (head.tokens + shared) * read + written * taskWrite;
+  });
+  const layers = context.layers
+    .filter(({ exists }) => !exists)
+    .map(({ files }) => head.tokens * read + tokensOf(files) * baseWrite);
+  const inputUsd = [...forks, ...layers].reduce((sum, cost) => sum + cost, 0) / 1e6;
   const isCold = mayMissCache || warmthOf(base, Date.now()) === 'cold';
+  const building = layers.length > 0 ? `, building ${plural(layers.length, 'layer')}` : '';
   const revival = isCold ? ', and writing the base to the cache again' : '';
   return {
-    estimate_usd: roundUsd(forksUsd + (isCold ? coldWriteUsd(head, price) : 0)),
-    estimate_note: `A floor: the input of each fork's first request${revival}. Output, later turns and retries come on top, and are usually most of the cost.`,
+    estimate_usd: roundUsd(inputUsd + (isCold ? coldWriteUsd(head, price) : 0)),
+    estimate_note: `A floor: the input of each fork's first request${building}${revival}. Output, later turns and retries come on top, and are usually most of the cost.`,
   };
 }

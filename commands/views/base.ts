@@ -7,6 +7,8 @@ import type { Entry } from '../../supervisor/queue/entries.ts';
 
 export const BaseViewSchema = v.object({
   base: v.string(),
+  /** Set on a layer that `fork --context` built on that base. */
+  layer_of: v.optional(v.string()),
   status: v.picklist(['training', 'ready', 'failed', 'expired']),
   state: v.picklist(['warm', 'expiring', 'cold']),
   driver: v.string(),
@@ -26,10 +28,13 @@ export function baseView(
   env: NodeJS.ProcessEnv,
 ): BaseView {
   const status = baseStatus(base, entries);
-  const retrain = status === 'ready' ? retrainReasons(base, env) : [];
-  const rebase = status === 'ready' ? rebaseReasons(base, settings, env) : [];
+  // A layer is never refreshed: other files, or another training of its base, make another layer.
+  const isRefreshable = status === 'ready' && base.provenance.layer_of === undefined;
+  const retrain = isRefreshable ? retrainReasons(base, env) : [];
+  const rebase = isRefreshable ? rebaseReasons(base, settings, env) : [];
   return {
     base: base.name,
+    layer_of: base.provenance.layer_of,
     status,
     state: warmthOf(base, Date.now()),
     driver: base.profile.driver,
@@ -38,7 +43,7 @@ export function baseView(
     warm_until: warmUntil(base),
     rebase_due: rebase.length > 0,
     retrain_due: retrain.length > 0,
-    reasons: [...retrain, ...rebase],
+    reasons: [...retrain, ...rebase, ...(base.pin_failure ? [base.pin_failure] : [])],
   };
 }
 

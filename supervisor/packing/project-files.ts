@@ -63,30 +63,40 @@ export class ProjectFiles {
    * @param globs From `rootedGlobs`.
    */
   select(globs: string[], roomTokens: number): FileSelection {
-    const candidates = this.#matching(globs);
+    for (const glob of globs.filter((given) => !isExclusion(given))) {
+      const matches = globTest(glob);
+      if (this.#paths.some((path) => matches(path) && this.#candidate(path))) continue;
+      throw noMatch(`${glob} matches no file in ${this.#root} that git does not ignore.`);
+    }
+    const selection = this.read(this.matching(globs), roomTokens);
+    if (selection.files.length > 0) return selection;
+    const why = omissionWarnings(selection.leftOut).map((warning) => ` ${warning}`);
+    throw noMatch(`No file is left to send of ${globs.join(' ')}.${why.join('')}`);
+  }
+
+  matching(globs: string[]): string[] {
+    return this.#paths.filter(selectionTest(globs));
+  }
+
+  forbids(path: string): boolean {
+    return this.#isForbidden(join(this.#root, path));
+  }
+
+  /** Refuses more tokens than there is room for. */
+  read(paths: string[], roomTokens: number): FileSelection {
+    const candidates = paths.flatMap((path) => this.#candidate(path) ?? []);
     const sized = candidates.filter((candidate) => 'tokens' in candidate);
     if (tokensOf(sized) > roomTokens) throw tooLarge(sized, roomTokens);
 
     const files: PackedFile[] = [];
     const leftOut = candidates.filter((candidate) => 'reason' in candidate);
     for (const { path } of sized) {
-      const content = this.#contents.get(path) ?? this.#read(path);
+      const content = this.#contents.get(path) ?? this.#decode(path);
       this.#contents.set(path, content);
       if (typeof content === 'string') leftOut.push({ path, reason: content });
       else files.push(content);
     }
-    if (files.length > 0) return { files, tokens: tokensOf(files), leftOut };
-    const why = omissionWarnings(leftOut).map((warning) => ` ${warning}`);
-    throw noMatch(`No file is left to send of ${globs.join(' ')}.${why.join('')}`);
-  }
-
-  #matching(globs: string[]): Candidate[] {
-    for (const glob of globs.filter((given) => !isExclusion(given))) {
-      const matches = globTest(glob);
-      if (this.#paths.some((path) => matches(path) && this.#candidate(path))) continue;
-      throw noMatch(`${glob} matches no file in ${this.#root} that git does not ignore.`);
-    }
-    return this.#paths.filter(selectionTest(globs)).flatMap((path) => this.#candidate(path) ?? []);
+    return { files, tokens: tokensOf(files), leftOut };
   }
 
   #candidate(path: string): Candidate | null {
@@ -99,7 +109,7 @@ export class ProjectFiles {
     const absolute = join(this.#root, path);
     const stats = orNull(() => lstatSync(absolute));
     if (!stats || stats.isDirectory()) return null;
-    if (this.#isForbidden(absolute)) return { path, reason: 'forbidden' };
+    if (this.forbids(path)) return { path, reason: 'forbidden' };
     // A link may lead to a file that is ignored, forbidden, or outside the project.
     if (orNull(() => realpathSync(absolute)) !== absolute) return { path, reason: 'link' };
     const sample = stats.isFile() ? orNull(() => readRange(absolute, 0, SAMPLE_BYTES)) : null;
@@ -111,7 +121,7 @@ export class ProjectFiles {
     };
   }
 
-  #read(path: string): PackedFile | Omission {
+  #decode(path: string): PackedFile | Omission {
     const bytes = orNull(() => readFileSync(join(this.#root, path)));
     if (bytes === null) return 'unreadable';
     const text = decodeText(bytes);

@@ -36,18 +36,34 @@ export const launchView = defineView(LaunchReplySchema, (page, reply) => {
 const previewView = defineView(PreviewSchema, (page, reply) => {
   const { tasks, estimate_usd: estimate } = reply;
   page.say([toned('bold', 'Dry run.'), ` ${plural(tasks.length, 'task')} would start.`]);
-  for (const { name, prompt, after } of tasks) {
+  for (const { name, prompt, after, layer, own_files: files } of tasks) {
     page
       .gap()
       .say(
-        [toned('bold', name), after && toned('dim', ` after ${after.join(', ')}`)],
+        [
+          toned('bold', name),
+          after && toned('dim', ` after ${after.join(', ')}`),
+          layer && toned('dim', ` on ${layer}`),
+          Boolean(files) && toned('dim', ` with ${plural(files ?? 0, 'file')}`),
+        ],
         toned('dim', '○ '),
       );
     page.say(prompt.trimEnd(), '  ');
   }
   addOmittedCount(page, reply.omitted);
+  page.gap();
+  for (const { name, tasks: users, files, tokens, exists } of reply.layers ?? []) {
+    const size = `${plural(files, 'file')}, about ${tokens.toLocaleString('en-US')} tokens`;
+    const state = exists ? 'built already' : 'to be built';
+    page.say([toned('bold', name), `: ${size}, for ${plural(users, 'task')}, ${state}`]);
+  }
   page.gap().say(['Estimate: ', toned('bold', estimate === null ? UNKNOWN : dollars(estimate))]);
   page.say(toned('dim', reply.estimate_note));
+  if (reply.base_usd_per_turn !== null) {
+    page.say(
+      `Each turn of each fork reads the base again, for ${dollars(reply.base_usd_per_turn)}.`,
+    );
+  }
   addWarnings(page.gap(), reply.warnings);
 });
 

@@ -1,0 +1,52 @@
+// What a base was told of the repository, as its trainings recorded it.
+
+import { jobId } from '../../registry/names.ts';
+import { readResult } from '../../registry/result.ts';
+import type { Run } from '../../registry/run.ts';
+import { countJobs, isUpkeep, readSpec, type Spec } from '../../registry/spec.ts';
+import { type Manifest, readManifest } from './pack.ts';
+
+export interface Known {
+  /** The digest of each file that was given whole. */
+  packed: Map<string, string>;
+  /** A file that was last written before this time has been read as it is, if at all. */
+  asOf: string | null;
+  /** The jobs that made the session, latest first. */
+  jobs: (Spec & { reads_base?: string })[];
+}
+
+/** @param before Leaves out later jobs, which a layer on this session has not seen. */
+export function knownTo(run: Run, name: string, before?: string): Known {
+  const jobs = historyOf(run, name, before);
+  const packed = new Map<string, string>();
+  for (const { job } of jobs.toReversed()) applyManifest(packed, readManifest(run, job));
+  const lastUpdate = jobs.find(isRebase) ?? jobs.at(-1);
+  return { packed, asOf: lastUpdate?.created_at ?? null, jobs };
+}
+
+export function applyManifest(packed: Map<string, string>, manifest: Manifest): void {
+  for (const { path, digest } of manifest) {
+    if (digest === null) packed.delete(path);
+    else packed.set(path, digest);
+  }
+}
+
+function historyOf(run: Run, name: string, before?: string): (Spec & { reads_base?: string })[] {
+  const jobs: (Spec & { reads_base?: string })[] = [];
+  for (let number = countJobs(run, name); number > 0; number--) {
+    const spec: (Spec & { reads_base?: string }) | null = readSpec(run, jobId(name, number));
+    const result = spec && !isUpkeep(spec.kind) ? readResult(run, spec.job) : null;
+    if (!spec || result?.status !== 'ok' || (before && result.ended_at > before)) continue;
+    jobs.push(spec);
+    if (isRebase(spec) || spec.kind === 'continue') continue;
+    const source = spec.training ? spec.training.provenance.source : (spec.reads_base ?? spec.base);
+    return source
+      ? [...jobs, ...historyOf(run, source, result.started_at ?? result.ended_at)]
+      : jobs;
+  }
+  return jobs;
+}
+
+function isRebase({ kind, lineage, reads_base }: Spec & { reads_base?: string }): boolean {
+  return kind === 'train' && lineage === null && reads_base === undefined;
+}
