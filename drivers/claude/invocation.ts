@@ -44,8 +44,7 @@ export function invocation(call: Call): Invocation {
     args,
     env: {
       ...cacheEnv(call.kind, profile),
-      // A command that timed out would otherwise move to the background and keep the agent alive.
-      CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+      ...backgroundEnv(call),
       // The user's value of this variable would beat --effort.
       ...(profile.effort === null ? {} : { CLAUDE_CODE_EFFORT_LEVEL: profile.effort }),
     },
@@ -55,6 +54,14 @@ export function invocation(call: Call): Invocation {
 
 export function interactiveArgs(profile: Profile, sessionId: string, branches: boolean): string[] {
   return [...profileArgs(profile), '--resume', sessionId, ...(branches ? ['--fork-session'] : [])];
+}
+
+/**
+ * A command that timed out would move to the background and keep the agent alive. But this rewords
+ * the tools, and a user's session that has not yet saved its own would then miss the cache.
+ */
+function backgroundEnv({ kind, parent }: Call): Record<string, string> {
+  return kind === 'train' && parent?.is_users ? {} : { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1' };
 }
 
 function profileArgs(profile: Profile): string[] {

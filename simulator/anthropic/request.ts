@@ -92,9 +92,9 @@ export function shellToolOf({ tools }: MessagesRequest): string {
   return !offers('Bash') && offers('PowerShell') ? 'PowerShell' : 'Bash';
 }
 
-/** Claude Code adds blocks of its own: reminders, and a note on where an image came from. */
+/** Claude Code adds blocks of its own: reminders, an image's source, and that a tool has loaded. */
 function isTypedByUser({ type, text }: Block): boolean {
-  return type === 'text' && !/^(<system-reminder>|\[Image: source:)/.test(text ?? '');
+  return type === 'text' && !/^(<system-reminder>|\[Image: source:|Tool loaded\.$)/.test(text ?? '');
 }
 
 /** The provider caches tokens, so the order of a JSON object's keys does not count. */
