@@ -1,11 +1,12 @@
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
-import { NameSchema } from '../registry/names.ts';
+import { NameSchema, PatternSchema } from '../registry/names.ts';
 import { selectName } from '../registry/select.ts';
 import { ISOLATION_FLAGS, JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
 import { finishedFork, planContinue } from '../supervisor/plan/continuation.ts';
 import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
+import { ANSWER_SCHEMA_FLAG, readAnswerSchema } from './input/answer-schema.ts';
 import { BRIEF_FLAGS, briefWarnings, readBrief } from './input/brief.ts';
 import { IMAGE_FLAG, imagePaths } from './input/images.ts';
 import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
@@ -27,8 +28,11 @@ export const continueFork = defineCommand({
     retries: WORK_FLAGS.retries,
     remote: WORK_FLAGS.remote,
     ...ISOLATION_FLAGS,
+    ...ANSWER_SCHEMA_FLAG,
     ...IMAGE_FLAG,
-    after: v.optional(v.pipe(v.array(NameSchema), v.description('Forks that must end ok first'))),
+    after: v.optional(
+      v.pipe(v.array(PatternSchema), v.description('Forks that must end ok first')),
+    ),
     force: v.optional(
       flag('Fork again one that never had a session, although the base has drifted'),
     ),
@@ -46,7 +50,13 @@ export const continueFork = defineCommand({
       throw notRemotely(`${name} has no worktree, so a worker's changes could not come back.`);
     }
     const images = imagePaths(input.image, context);
-    const request = { brief, flags: { ...input, remote }, images, after: input.after };
+    const request = {
+      brief,
+      flags: { ...input, remote },
+      images,
+      after: input.after,
+      answerSchema: await readAnswerSchema(input.answer_schema, context),
+    };
     const plan = planContinue(opened, previous, request);
     await assertSendable(opened, plan.profile, [plan.settings]);
     const warnings = [...plan.warnings, ...briefWarnings(brief)];

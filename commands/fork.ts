@@ -1,19 +1,17 @@
 import * as v from 'valibot';
-import { type Base, updateBase } from '../registry/bases.ts';
-import { flag } from '../registry/fields.ts';
-import type { LockedRun } from '../registry/lock.ts';
-import { NameSchema } from '../registry/names.ts';
-import { selectBase } from '../registry/select.ts';
+import { flag, whole } from '../registry/fields.ts';
+import { NameSchema, PatternSchema } from '../registry/names.ts';
 import { ISOLATION_FLAGS, JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
 import { forkSubmission } from '../supervisor/plan/forks.ts';
-import { Planner } from '../supervisor/plan/planner.ts';
+import { assertNoBaseSchema, Planner } from '../supervisor/plan/planner.ts';
 import { planWorktrees } from '../supervisor/plan/worktrees.ts';
-import { ForksError } from '../system/errors.ts';
 import { defineCommand } from './core/command.ts';
-import { type OpenRun, openRun } from './core/open-run.ts';
+import { openRun } from './core/open-run.ts';
+import { ANSWER_SCHEMA_FLAG, readAnswerSchema } from './input/answer-schema.ts';
 import { BRIEF_FLAGS, briefWarnings } from './input/brief.ts';
 import { PreviewSchema, preview } from './launching/fork-preview.ts';
 import { selectTasks } from './launching/fork-selection.ts';
+import { forgetProof, forkableBase } from './launching/forkable.ts';
 import {
   LAUNCH_FLAGS,
   type Launched,
@@ -24,7 +22,8 @@ import {
 import { assertSendable } from './launching/remote.ts';
 import { readTasks, TASK_FLAGS } from './tasks/input.ts';
 import { atRow } from './tasks/task.ts';
-import { baseStatus } from './views/base.ts';
+
+const SHARED_FOLDER = 'Without --worktree or --read-only, the attempts all edit the same files.';
 
 export const fork = defineCommand({
   name: 'fork',
@@ -42,6 +41,14 @@ export const fork = defineCommand({
     ),
     ...BRIEF_FLAGS,
     ...TASK_FLAGS,
+    attempts: v.optional(whole(1, 'Start each task this many times, as NAME-1, NAME-2, …')),
+    with_results: v.optional(
+      v.pipe(
+        v.array(PatternSchema),
+        v.description('Forks to wait for, however they end, and whose results it is given'),
+      ),
+    ),
+    ...ANSWER_SCHEMA_FLAG,
     dry_run: v.optional(flag('Check everything and show what would start, but start nothing')),
     redo: v.optional(flag('Start again the tasks that did not end ok')),
     force: v.optional(flag('Go ahead although the base has drifted')),
@@ -68,17 +75,22 @@ export const fork = defineCommand({
     planner.settingsWith({});
     for (const task of tasks)
       atRow(task.where, () => planner.settingsWith(task.settings, task.images));
+    const answerSchema = await readAnswerSchema(input.answer_schema, context);
+    if (answerSchema !== undefined) assertNoBaseSchema(base.profile);
     const needsWorktrees = planner.allSettings.some(({ worktree }) => worktree);
-    const worktrees = needsWorktrees ? await planWorktrees(opened, base) : null;
+    const worktrees = needsWorktrees
+      ? await planWorktrees(opened, base, planner.allSettings)
+      : null;
     await assertSendable(opened, base.profile, planner.allSettings);
     const longest = tasks.reduce((a, b) => (b.prompt.length > a.prompt.length ? b : a));
     const warnings = [
       ...planner.warnings,
       ...(worktrees?.warnings ?? []),
+      ...(sharesFolder(planner, input.attempts) ? [SHARED_FOLDER] : []),
       ...listWarnings,
       ...briefWarnings(longest.prompt),
     ];
-    const select = () => selectTasks(run, base.name, tasks, input.redo ?? false);
+    const select = () => selectTasks(run, base.name, tasks, input);
     if (input.dry_run) {
       const { mayMissCache } = planner;
       return { data: preview(opened, base, select(), { mayMissCache, warnings }) };
@@ -89,7 +101,9 @@ export const fork = defineCommand({
       submissions() {
         const selection = select();
         skipped = selection.skipped;
-        return selection.due.map((task) => forkSubmission(planner, worktrees, task));
+        return selection.due.map((task) =>
+          forkSubmission(planner, worktrees, { ...task, answerSchema }),
+        );
       },
       beforeStart(locked) {
         if (planner.mayMissCache) forgetProof(locked, base.name);
@@ -99,19 +113,6 @@ export const fork = defineCommand({
   },
 });
 
-function forkableBase({ run, entries }: OpenRun, name: string): Base {
-  const base = selectBase(run, name);
-  const status = base.head && !base.expired ? 'ready' : baseStatus(base, entries.read().entries);
-  const hint = `Use \`forks train ${base.name} --retrain\`.`;
-  if (status === 'expired')
-    throw new ForksError('base_expired', `${base.name} has been expired.`, hint);
-  if (status === 'failed') {
-    throw new ForksError('base_failed', `The training of ${base.name} did not succeed.`, hint);
-  }
-  return base;
-}
-
-/** A hit under other circumstances says nothing about these forks, so one must go first. */
-function forgetProof(run: LockedRun, name: string): void {
-  updateBase(run, name, (base) => ({ ...base, warmth: { ...base.warmth, hit_at: null } }));
+function sharesFolder({ allSettings }: Planner, attempts = 1): boolean {
+  return attempts > 1 && allSettings.some(({ worktree, read_only }) => !worktree && !read_only);
 }

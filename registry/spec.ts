@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
+import { rename } from '../system/files.ts';
 import { readRecord, serializeRecord, TimeSchema } from '../system/records.ts';
 import { ProvenanceSchema } from './bases.ts';
 import type { LockedRun } from './lock.ts';
@@ -51,11 +52,15 @@ export const SpecSchema = v.object({
   billing: BillingSchema,
   /** Null means the base's head, whatever that is when the job starts. */
   lineage: v.nullable(LineageSchema),
+  /** The base whose head it starts from in place of `base`: a task's layer, or that layer's base. */
+  reads_base: v.optional(v.string()),
   training: v.nullable(
     v.object({
       provenance: ProvenanceSchema,
       commit: v.nullable(v.string()),
       keep_warm_minutes: v.number(),
+      /** The name of its prompt's template, where that is not the usual one. */
+      template: v.optional(v.string()),
     }),
   ),
   retry: v.nullable(v.object({ of: v.string(), attempt: v.number(), not_before: TimeSchema })),
@@ -73,6 +78,8 @@ export const SpecSchema = v.object({
   with_results: v.optional(v.array(v.string())),
   /** The JSON Schema that its answer must match, as text. */
   answer_schema: v.optional(v.string()),
+  /** It has been handed back an answer that did not match. */
+  answer_retried: v.optional(v.boolean()),
   /** The launching shell's own bookkeeping variables, which a shared supervisor lacks. */
   shell_variables: v.optional(v.record(v.string(), v.string())),
   /** Its setup runs even in a worktree that has had one. */
@@ -130,5 +137,5 @@ export function stageJob(run: LockedRun, spec: Spec, files: Record<string, strin
     discard();
     throw error;
   }
-  return { discard, publish: () => renameSync(staged, run.jobPath(spec.job)) };
+  return { discard, publish: () => rename(staged, run.jobPath(spec.job)) };
 }

@@ -20,6 +20,8 @@ export interface Context {
   signal?: AbortSignal;
   /** The caller only looks: it is no orchestrator, and nothing is adopted on its behalf. */
   isOnlooker?: boolean;
+  /** The caller writes a reply's `rows` out itself, so `data` need not hold them. */
+  isExport?: boolean;
   /** How long a wait blocks unless it says otherwise, where the caller's patience is known. */
   timeoutS?: number;
   progress?(progress: Progress): void;
@@ -30,6 +32,8 @@ export interface Context {
 export interface Reply<Data> {
   data: Data;
   exitCode?: ExitCode;
+  /** For an export: every row, read afresh at each call and never all held at once. */
+  rows?(): Iterable<Record<string, unknown>>;
   /** The front end calls this once it knows whether the reply reached the caller. */
   afterDelivery?(wasDelivered: boolean): Promise<void>;
 }

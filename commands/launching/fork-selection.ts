@@ -1,22 +1,25 @@
 // Compares a task list with what the run already has, so that a command can simply be run again.
 
 import { unfinishedMarkers } from '../../registry/markers.ts';
-import { jobId, MAX_NAME_LENGTH, nameKey } from '../../registry/names.ts';
+import { isPattern, jobId, MAX_NAME_LENGTH, nameKey } from '../../registry/names.ts';
 import { assertNotOpen } from '../../registry/open-sessions.ts';
 import { readResult, type Status } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
-import { existingName } from '../../registry/select.ts';
+import { existingName, selectNames } from '../../registry/select.ts';
 import { countJobs, latestSpec, readSpec, type Spec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { parentsFirst } from '../../system/order.ts';
 import { atRow, type Task } from '../tasks/task.ts';
+import { withAttempts } from './attempts.ts';
 import type { Launched } from './launch.ts';
 
 export interface DueTask extends Task {
   name: string;
   /** The failed job that this one takes over from. */
   previous: Spec | null;
+  attemptOf?: string;
+  withResults?: string[];
 }
 
 export interface Selection {
@@ -25,10 +28,34 @@ export interface Selection {
   skipped: Launched[];
 }
 
+export interface SelectionFlags {
+  redo?: boolean;
+  attempts?: number;
+  with_results?: string[];
+}
+
 /** Its answer holds only while the run's lock is held. */
-export function selectTasks(run: Run, base: string, tasks: Task[], isRedo: boolean): Selection {
-  const named = tasks.map((task) => ({ ...task, name: task.name ?? freeName(run, base) }));
+export function selectTasks(
+  run: Run,
+  base: string,
+  tasks: Task[],
+  flags: SelectionFlags,
+): Selection {
+  const named = withAttempts(
+    tasks.map((task) => ({ ...task, name: task.name ?? freeName(run, base) })),
+    flags.attempts,
+  );
   const listed = new Map(named.map(({ name }) => [nameKey(name), name]));
+  // A pattern must not take in this launch's own forks when the command is run again.
+  const matching = (given: string[]) =>
+    selectNames(run, given, 'whole').filter((name) => !listed.has(nameKey(name)));
+  const withResults = flags.with_results && matching(flags.with_results);
+  const patterns = new Map<string, string[]>();
+  const parentsNamed = (parent: string): string[] => {
+    if (!isPattern(parent)) return [listed.get(nameKey(parent)) ?? started(run, parent)];
+    if (!patterns.has(parent)) patterns.set(parent, matching([parent]));
+    return patterns.get(parent) ?? [];
+  };
   const stages = new Map(unfinishedMarkers(run).map(({ job, stage }) => [job, stage]));
   const statusOf = ({ job }: Spec): Status =>
     readResult(run, job)?.status ?? (stages.get(job) === 'queued' ? 'queued' : 'running');
@@ -38,18 +65,18 @@ export function selectTasks(run: Run, base: string, tasks: Task[], isRedo: boole
   for (const task of named) {
     atRow(task.where, () => {
       const { name } = task;
-      const after = task.after.map((parent) => listed.get(nameKey(parent)) ?? started(run, parent));
+      const after = task.after.flatMap(parentsNamed);
       const previous = earlierJob(run, base, name, task.prompt);
       if (previous) {
         const status = statusOf(previous);
         // A job that has a result and a marker is still being booked, and may yet be retried.
-        if (!isRedo || status === 'ok' || stages.has(previous.job)) {
+        if (!flags.redo || status === 'ok' || stages.has(previous.job)) {
           skipped.push({ job: previous.job, name, status });
           return;
         }
         assertNotOpen(run, name);
       }
-      due.set(name, { ...task, after: [...new Set(after)], previous });
+      due.set(name, { ...task, after: [...new Set(after)], previous, withResults });
     });
   }
 
@@ -58,7 +85,10 @@ export function selectTasks(run: Run, base: string, tasks: Task[], isRedo: boole
     const spec = latestSpec(run, name);
     return spec && stages.has(spec.job) ? spec.after : [];
   };
-  const parentsOf = (name: string) => due.get(name)?.after ?? stillAwaits(name);
+  const parentsOf = (name: string) => {
+    const task = due.get(name);
+    return task ? [...task.after, ...(withResults ?? [])] : stillAwaits(name);
+  };
   const order = parentsFirst([...due.keys()], parentsOf);
   return { due: order.flatMap((name) => due.get(name) ?? []), skipped };
 }
@@ -99,7 +129,8 @@ function started(run: Run, parent: string): string {
 /** The number after a taken one. It is found by halving, as a run may hold thousands of them. */
 function freeName(run: Run, base: string): string {
   const nameAt = (number: number) => `${base.slice(0, MAX_NAME_LENGTH - 8)}-${number}`;
-  const isTaken = (number: number) => countJobs(run, nameAt(number)) > 0;
+  const isTaken = (number: number) =>
+    [nameAt(number), `${nameAt(number)}-1`].some((name) => countJobs(run, name) > 0);
   let taken = 0;
   let free = 1;
   while (isTaken(free)) [taken, free] = [free, free * 2];

@@ -1,7 +1,8 @@
 import * as v from 'valibot';
 import { flagName, text } from '../../registry/fields.ts';
-import { NameSchema } from '../../registry/names.ts';
+import { PatternSchema } from '../../registry/names.ts';
 import { usageError } from '../../system/errors.ts';
+import { taskVariableName } from '../../workspace/variables.ts';
 import type { Context } from '../core/command.ts';
 import { readBrief, readBriefIfGiven } from '../input/brief.ts';
 import { IMAGE_FLAG, imagePaths } from '../input/images.ts';
@@ -22,7 +23,7 @@ export const TASK_FLAGS = {
       v.description('The format of --tasks (default: from its extension, or else its content)'),
     ),
   ),
-  after: v.optional(v.pipe(v.array(NameSchema), v.description('Forks that must end ok first'))),
+  after: v.optional(v.pipe(v.array(PatternSchema), v.description('Forks that must end ok first'))),
   ...IMAGE_FLAG,
 };
 
@@ -70,7 +71,13 @@ async function readMany(source: string, input: Input, context: Context): Promise
   const template = await readBriefIfGiven(input, context);
   assertNoFieldInCommands(input, template);
   return readTaskList(
-    { source, format: input.tasks_format, template, prefix: input.name },
+    {
+      source,
+      format: input.tasks_format,
+      template,
+      prefix: input.name,
+      commands: [input.setup, input.check].join(),
+    },
     context,
   );
 }
@@ -85,7 +92,7 @@ function assertNoFieldInCommands(input: Input, template: string | null): void {
     if (word === undefined) continue;
     throw usageError(
       'fork',
-      `${flagName(flag)} has {${word}}, but fields fill only the brief. For a command that differs between tasks, give each a "${flag}" field.`,
+      `${flagName(flag)} has {${word}}, but fields fill only the brief. Use "$${taskVariableName(word)}", or give each task a "${flag}" field.`,
     );
   }
 }

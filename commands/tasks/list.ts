@@ -1,17 +1,15 @@
 // Turns the rows of a list into tasks, all of them checked.
-import { parse } from 'node:path';
+import * as v from 'valibot';
 import { MAX_NAME_LENGTH, nameKey } from '../../registry/names.ts';
-import { statIfPresent } from '../../system/files.ts';
 import { plural } from '../../system/text.ts';
+import { taskVariableName, taskVariables } from '../../workspace/variables.ts';
 import type { Context } from '../core/command.ts';
-import { resolvePath } from '../core/paths.ts';
-import { BRIEF, checkedBrief } from '../input/brief.ts';
-import { imagePaths } from '../input/images.ts';
-import { readTextFile } from '../input/text-source.ts';
-import { deriveName } from './formats/names.ts';
+import { ErrorBodySchema } from '../core/envelope.ts';
 import { type Format, readRows } from './formats/read-list.ts';
-import { assertTotalSize, badTasks, isBlank, LINE, listOf, type Row } from './formats/row.ts';
-import { assertNoStraySetting, isOwnField, type OwnFields, ownFieldsOf } from './own-fields.ts';
+import { badTasks, LINE, listOf, type Row } from './formats/row.ts';
+import { assertNoStraySetting, isOwnField } from './own-fields.ts';
+import type { Draft } from './row-reader.ts';
+import { dataFields, RowReader } from './row-reader.ts';
 import { atRow, type Task } from './task.ts';
 import { placeholderKeys, Template } from './template.ts';
 
@@ -22,19 +20,13 @@ export interface ListRequest {
   template: string | null;
   /** Goes before every name, so that one list can serve a second purpose in the same run. */
   prefix?: string;
+  /** The commands of the launch, which may use fields through their variables. */
+  commands?: string;
 }
 
 export interface TaskList {
   tasks: Task[];
   warnings: string[];
-}
-
-interface Draft extends Task {
-  name: string;
-  where: string;
-  isNameDerived: boolean;
-  usesTemplate: boolean;
-  hasGap: boolean;
 }
 
 export async function readTaskList(request: ListRequest, context: Context): Promise<TaskList> {
@@ -48,14 +40,16 @@ export async function readTaskList(request: ListRequest, context: Context): Prom
     );
   }
 
+  assertNoErrorReply(rows);
   const labels = labelsOf(rows);
   const template = text === null ? null : new Template(text, labels);
-  const unused = unusedFields(rows, template);
+  const unused = unusedFields(rows, template, request.commands ?? '');
   const reader = new RowReader(template, folder, context);
   const drafts = rows.map((row) => atRow(row.where, () => reader.read(row)));
   if (template) assertTemplateMatters(template, drafts, labels);
 
   const repeats = settleNames(drafts);
+  const oversized = drafts.filter(({ fields = {} }) => taskVariables(fields).leftOut.length > 0);
   const gaps = drafts.filter(({ hasGap }) => hasGap);
   return {
     tasks: prefix === undefined ? drafts : withPrefix(drafts, prefix),
@@ -64,86 +58,21 @@ export async function readTaskList(request: ListRequest, context: Context): Prom
       ...(template?.warnings ?? []),
       ...(unused.length > 0 ? [`Nothing uses these fields: ${listOf(unused)}.`] : []),
       ...countWarning('Repeats an earlier task, and is started too', repeats),
+      ...countWarning(
+        'Has a field that cannot be a FORKS_TASK_ variable, as a large one',
+        oversized,
+      ),
       ...countWarning('Leaves a {field} of the prompt empty', gaps),
     ],
   };
 }
 
-class RowReader {
-  readonly #template: Template | null;
-  readonly #folder: string;
-  readonly #context: Context;
-  #totalLength = 0;
-
-  constructor(template: Template | null, folder: string, context: Context) {
-    this.#template = template;
-    this.#folder = folder;
-    this.#context = context;
-  }
-
-  read(row: Row): Draft {
-    const own = ownFieldsOf(row);
-    const { name, prompt: _prompt, brief: _brief, after = [], image = [], ...settings } = own;
-    const { prompt, subject, values } = this.#compose(row, own);
-    this.#totalLength += prompt.length;
-    assertTotalSize(this.#totalLength);
-    return {
-      name: name ?? deriveName(subject),
-      prompt: checkedBrief(prompt, 'of this task'),
-      after,
-      images: imagePaths(
-        image.map((file) => this.#locate(file)),
-        this.#context,
-      ),
-      settings,
-      where: row.where,
-      isNameDerived: name === undefined,
-      usesTemplate: values !== null,
-      hasGap: values?.some(isBlank) ?? false,
-    };
-  }
-
-  /** The task's whole brief, and the part of it that tells the task from the others. */
-  #compose(row: Row, own: OwnFields) {
-    const template = this.#template;
-    const prompt = this.#ownPrompt(own);
-    const file = own.brief === undefined ? undefined : withoutExtension(own.brief);
-    if (template && (prompt === undefined || template.used.includes('prompt'))) {
-      const fields = new Map(row.fields).set('prompt', { label: 'prompt', value: prompt });
-      const values = template.valuesOf({ ...row, fields });
-      const texts = [...values.values()];
-      return { prompt: template.fill(values), subject: file ?? texts.join(' '), values: texts };
-    }
-    const text = prompt ?? onlyLine(row);
-    return { prompt: text, subject: file ?? text, values: null };
-  }
-
-  #ownPrompt({ prompt, brief }: OwnFields): string | undefined {
-    if (brief === undefined) return prompt;
-    if (prompt === undefined) return readTextFile(this.#locate(brief), BRIEF);
-    throw badTasks('This task has two briefs.', 'Give it "prompt" or "brief", not both.');
-  }
-
-  /** Beside the list if it is there, or else from the caller's folder. */
-  #locate(file: string): string {
-    const paths = [resolvePath(file, this.#folder), resolvePath(file, this.#context.cwd)] as const;
-    return paths.find((path) => statIfPresent(path)) ?? paths[0];
-  }
-}
-
-function onlyLine({ fields }: Row): string {
-  const line = fields.get(LINE)?.value;
-  if (fields.size === 1 && typeof line === 'string') return line;
-  const filled = [...fields.values()].filter(({ value }) => !isBlank(value));
-  const only = filled.length > 0 ? `, only ${listOf(filled.map(({ label }) => label))}` : '';
-  throw badTasks(
-    `This task has no prompt${only}.`,
-    'Give it "prompt" or "brief", or give --prompt a template with {field} in it.',
-  );
-}
-
-function withoutExtension(path: string): string {
-  return path.slice(0, path.length - parse(path).ext.length);
+/** As when the first command of `forks results … | forks fork --tasks -` has failed. */
+function assertNoErrorReply([first, ...others]: Row[]): void {
+  const reply = v.safeParse(ErrorBodySchema, first && dataFields(first));
+  if (!reply.success || others.length > 0) return;
+  const { message, hint } = reply.output.error;
+  throw badTasks(`The list is the error of another forks command: ${message}`, hint);
 }
 
 function labelsOf(rows: Row[]): Map<string, string> {
@@ -154,12 +83,14 @@ function labelsOf(rows: Row[]): Map<string, string> {
   return labels;
 }
 
-function unusedFields(rows: Row[], template: Template | null): string[] {
+function unusedFields(rows: Row[], template: Template | null, commands: string): string[] {
   const used = new Set(template?.used ?? [LINE]);
   const unused = new Map<string, string>();
   for (const { where, fields } of rows) {
     for (const [key, { label }] of fields) {
       if (isOwnField(key) || used.has(key) || unused.has(key)) continue;
+      const ownCommands = ['setup', 'check'].map((name) => fields.get(name)?.value);
+      if ([commands, ...ownCommands].join().includes(taskVariableName(label))) continue;
       atRow(where, () => assertNoStraySetting(key, label));
       unused.set(key, label);
     }

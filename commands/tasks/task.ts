@@ -11,6 +11,8 @@ export interface Task {
   images: string[];
   /** What its own row sets. These override the command's flags. */
   settings: GivenSettings;
+  /** Its data fields, by the names that they have in the list. */
+  fields?: Record<string, unknown>;
   /** Such as "tasks.csv, line 3". Null for a single fork. */
   where: string | null;
 }

@@ -1,11 +1,17 @@
 import type { Denial } from '../../registry/progress.ts';
 import type { Reason, Result } from '../../registry/result.ts';
+import type { Spec } from '../../registry/spec.ts';
 import { isUpkeep } from '../../registry/spec.ts';
 import { clip } from '../../system/text.ts';
 import { quoteForShell } from '../core/open-run.ts';
 
 const MAX_RULES = 3;
 const MAX_RULES_TEXT = 400;
+
+const PORT_TAKEN = /EADDRINUSE|address already in use|port \S+ is already (in use|allocated)/i;
+const PORT_HINT =
+  'The check found its port taken, which is no fault of the work. Have it listen on $FORKS_PORT, ' +
+  'or use `forks init --max-parallel-checks 1`. Then {again}, to check again.';
 
 /** `{again}` becomes the command that goes on with the job. */
 const HINTS: Record<Reason | 'timeout', string> = {
@@ -35,9 +41,12 @@ const HINTS: Record<Reason | 'timeout', string> = {
 };
 
 /** What to do about a job that did not end `ok`, or that was denied a tool. */
-export function hintFor(result: Result): string | null {
+export function hintFor(result: Result, spec: Spec | null = null): string | null {
   const { status, reason, name, kind, base, denials } = result;
-  if (status === 'ok') return denialHint(denials);
+  if (status === 'ok') return denialHint(denials, spec);
+  if (reason === 'check_failed' && PORT_TAKEN.test(result.check?.output ?? '')) {
+    return PORT_HINT.replace('{again}', goOn(kind, name));
+  }
   return HINTS[reason ?? 'timeout']
     .replace('{again}', goOn(kind, name))
     .replace('{name}', name)
@@ -50,9 +59,29 @@ function goOn(kind: Result['kind'], name: string): string {
   return `use \`forks continue ${name} --prompt TEXT\``;
 }
 
-function denialHint(denials: Denial[]): string | null {
-  const rules = [...new Set(denials.flatMap(({ rule }) => rule ?? []))];
-  if (rules.length === 0) return null;
-  const list = clip(rules.slice(0, MAX_RULES).join(), MAX_RULES_TEXT);
-  return `Tool calls were denied. To allow them, add --allowed-tools ${quoteForShell(list)}.`;
+/** It never offers a rule that would take a job out of its worktree, its sandbox or read-only. */
+function denialHint(denials: Denial[], spec: Spec | null): string | null {
+  const { sandbox, read_only: isReadOnly } = spec?.settings ?? {};
+  const checkout = spec?.worktree?.repo;
+  const isCommand = ({ tool }: Denial) => tool === 'Bash' || tool === 'PowerShell';
+  const isEdit = ({ rule }: Denial) => rule?.startsWith('Edit') ?? false;
+  const namesCheckout = ({ input }: Denial) =>
+    checkout !== undefined && JSON.stringify(input).includes(JSON.stringify(checkout).slice(1, -1));
+  const isConfined = (denial: Denial) =>
+    namesCheckout(denial) ||
+    (isEdit(denial) && (checkout !== undefined || sandbox || isReadOnly)) ||
+    (isCommand(denial) && (sandbox || isReadOnly));
+
+  const rules = new Set(denials.flatMap((denial) => (!isConfined(denial) && denial.rule) || []));
+  const list = quoteForShell(clip([...rules].slice(0, MAX_RULES).join(), MAX_RULES_TEXT));
+  const advice = [
+    denials.some(namesCheckout) &&
+      'It reached for the main checkout: continue it, and tell it to use paths in its worktree.',
+    denials.some(isCommand) &&
+      !sandbox &&
+      spec?.kind !== 'train' &&
+      'With --sandbox it may run any command.',
+    rules.size > 0 && `To allow just these calls, add --allowed-tools ${list}.`,
+  ].filter(Boolean);
+  return advice.length > 0 ? ['Tool calls were denied.', ...advice].join(' ') : null;
 }

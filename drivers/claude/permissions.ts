@@ -1,37 +1,67 @@
-import { dirname, isAbsolute, relative, sep } from 'node:path';
+import { dirname, relative, sep } from 'node:path';
 import * as v from 'valibot';
 import type { Call } from '../core/driver.ts';
 import { lenient } from '../core/lenient.ts';
+import { ownRules } from './own-rules.ts';
+import { absoluteRule, escapeGlob, isInside } from './paths.ts';
 
-export const DEFAULT_TOOLS = ['Bash', 'Read', 'Edit', 'Write', 'Glob', 'Grep', 'Skill'];
+/** Without Git Bash, the agent's shell on Windows is a tool of its own. */
+const SHELLS = process.platform === 'win32' ? ['Bash', 'PowerShell'] : ['Bash'];
+
+export const DEFAULT_TOOLS = [...SHELLS, 'Read', 'Edit', 'Write', 'Glob', 'Grep', 'Skill'];
 
 const EVERY_EDIT = 'Edit(//**)';
 
 /** Denying a whole tool removes it from the prefix. These patterns deny as much and keep it. */
 const PREFIX_SAFE_DENIALS = new Map([
   ['Bash', 'Bash(**)'],
+  ['PowerShell', 'PowerShell(**)'],
   ['Edit', EVERY_EDIT],
 ]);
 
-export function permissions(call: Call): { allow: string[]; deny: string[] } {
+export function permissions(call: Call) {
   const { settings, profile, access } = call;
-  const { folder, note, commands } = access;
-  const allow = [
-    ...access.readable.map((path) => `Read(${absoluteRule(path)}/**)`),
-    ...settings.allowed_tools,
-    ...(folder === null ? [] : [`Edit(${absoluteRule(folder)}/**)`]),
-    ...(note === null ? [] : ['Read', 'Edit'].map((tool) => `${tool}(${absoluteRule(note)})`)),
-    ...commands.exact.map((command) => `Bash(${command})`),
-    // Claude Code still refuses these a path outside the working directory.
-    ...commands.prefixes.map((command) => `Bash(${command}:*)`),
-  ];
-  const deny = [
-    ...access.forbiddenGit.flatMap((verb) => [`Bash(git ${verb}:*)`, `Bash(git -C * ${verb}*)`]),
-    ...profile.removed_tools,
-    ...keepingPrefix(settings.disallowed_tools),
-    ...(note === null ? [EVERY_EDIT] : guardRules(call, note)),
-  ];
-  return { allow, deny };
+  const { folder, note, commands, sandbox } = access;
+  const own = ownRules(call);
+  // Claude Code still refuses the file commands a path outside the working directory.
+  const allowed = [...commands.exact, ...commands.prefixes.map((command) => `${command}:*`)];
+  const forbidden = access.forbiddenGit.flatMap((verb) => [`git ${verb}:*`, `git -C * ${verb}*`]);
+  return {
+    allow: forEveryShell([
+      ...access.readable.map((path) => `Read(${absoluteRule(path)}/**)`),
+      ...settings.allowed_tools,
+      ...(folder === null ? [] : [`Edit(${absoluteRule(folder)}/**)`]),
+      ...(note === null ? [] : ['Read', 'Edit'].map((tool) => `${tool}(${absoluteRule(note)})`)),
+      ...(sandbox ? ['Bash'] : allowed.map((command) => `Bash(${command})`)),
+    ]),
+    deny: forEveryShell([
+      ...forbidden.map((command) => `Bash(${command})`),
+      ...profile.removed_tools,
+      ...keepingPrefix(settings.disallowed_tools),
+      ...(note === null ? [EVERY_EDIT] : guardRules(call, note)),
+      ...(sandbox?.secretPaths ?? []).flatMap((path) => withContents('Read', path)),
+      ...own.deny,
+    ]),
+    // These beat an allowance as a denial does, but leave the tool in the prefix.
+    ask: own.ask,
+    ...(note !== null && own.mustConfineEdits && confinedEdits(note)),
+  };
+}
+
+/** No rule can deny all but one file outside the working directory. This setting can. */
+function confinedEdits(note: string) {
+  return { blockWritesOutsideWorkingDirectories: true, additionalDirectories: [dirname(note)] };
+}
+
+function forEveryShell(rules: string[]): string[] {
+  const isForShell = (rule: string) => /^Bash(\(|$)/.test(rule);
+  return rules.flatMap((rule) =>
+    isForShell(rule) ? SHELLS.map((shell) => rule.replace('Bash', shell)) : rule,
+  );
+}
+
+function withContents(tool: string, path: string): string[] {
+  return [`${tool}(${absoluteRule(path)})`, `${tool}(${absoluteRule(path)}/**)`];
 }
 
 export function removedTools(rules: string[], tools: string[] | null): string[] {
@@ -60,12 +90,13 @@ function keepingPrefix(rules: string[]): string[] {
 
 /** A denial beats any allowance, so the note must be left out of the denials themselves. */
 function guardRules({ access, cwd }: Call, note: string): string[] {
-  const records = access.records.map(absoluteRule);
+  const records = access.records.flatMap((path) => withContents('Edit', path));
+  if (access.folder === null) {
+    const inFolder = isInside(cwd, note) ? allBut(note, cwd, cwd) : withContents('Edit', cwd);
+    return [...records, ...inFolder];
+  }
   const within = access.guarded.filter((folder) => isInside(cwd, folder));
-  return [
-    ...records.flatMap((rule) => [`Edit(${rule})`, `Edit(${rule}/**)`]),
-    ...within.flatMap((folder) => allBut(note, folder, cwd)),
-  ];
+  return [...records, ...within.flatMap((folder) => allBut(note, folder, cwd))];
 }
 
 /** As in a .gitignore, an exception works only for a relative pattern, and only level by level. */
@@ -73,22 +104,9 @@ function allBut(kept: string, guarded: string, cwd: string): string[] {
   if (kept === guarded) return [];
   const pattern = (path: string) => escapeGlob(relative(cwd, path).replaceAll(sep, '/'));
   const parent = dirname(kept);
-  return [...allBut(parent, guarded, cwd), `Edit(${pattern(parent)}/*)`, `Edit(!${pattern(kept)})`];
-}
-
-function isInside(folder: string, path: string): boolean {
-  const route = relative(folder, path);
-  return route !== '' && route.split(sep)[0] !== '..' && !isAbsolute(route);
-}
-
-/** Rules spell an absolute path with two slashes, and a Windows drive as `//c/`. */
-function absoluteRule(path: string): string {
-  const posixPath = path
-    .replaceAll(sep, '/')
-    .replace(/^([A-Za-z]):/, (_, drive: string) => `/${drive.toLowerCase()}`);
-  return `/${escapeGlob(posixPath)}`;
-}
-
-function escapeGlob(path: string): string {
-  return path.replace(/[\\*?[\]]/g, '\\$&');
+  return [
+    ...allBut(parent, guarded, cwd),
+    `Edit(${pattern(parent) || '.'}/*)`,
+    `Edit(!${pattern(kept)})`,
+  ];
 }

@@ -3,15 +3,22 @@ import { dirname, join, resolve } from 'node:path';
 import type { Worktree } from '../../registry/spec.ts';
 import { orNull } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
+import type { SandboxSupport } from '../core/access.ts';
 import type { Call } from '../core/driver.ts';
-import { override } from './config.ts';
+import { Config, override } from './config.ts';
 
 export const DEFAULT_MODE = 'dontAsk';
 const SANDBOX_MODES = ['read-only', 'workspace-write', 'danger-full-access'];
 
+export const SANDBOX: SandboxSupport = {
+  probes: (binary) => [{ file: binary, args: ['sandbox', '--', process.execPath, '--version'] }],
+  installHint: 'Allow user namespaces, or install bubblewrap.',
+  isDefault: ({ permission_mode: mode }) => mode !== 'danger-full-access',
+};
+
 /** The default is a sandbox profile of our own. Any other mode is Codex's, as the user set it up. */
-export function sandboxArgs({ access, settings }: Call): string[] {
-  const { note, commitsIn } = access;
+export function sandboxArgs({ access, settings, home }: Call): string[] {
+  const { folder, note, commitsIn, sandbox } = access;
   const mode = settings.permission_mode;
   if (mode === 'danger-full-access') return ['--sandbox', mode];
   if (mode === 'read-only' || note === null) return ['--sandbox', 'read-only'];
@@ -22,18 +29,37 @@ export function sandboxArgs({ access, settings }: Call): string[] {
     return ['--sandbox', mode, ...writable.flatMap((folder) => ['--add-dir', folder])];
   }
   // Given a bare access, Codex takes a path with `[`, `*` or `?` for a pattern, and refuses it.
+  const granting = (grant: string, paths: string[]) => paths.map((path) => [path, { '.': grant }]);
   const filesystem = Object.fromEntries([
-    ...access.guarded.map((folder) => [folder, { '.': 'read' }]),
-    ...writable.map((folder) => [folder, { '.': 'write' }]),
+    ...granting('read', [...access.guarded, ...(sandbox?.gitPaths ?? [])]),
+    ...granting('write', [...writable, ...(sandbox && folder ? [folder] : [])]),
+    ...granting('deny', sandbox?.secretPaths ?? []),
   ]);
-  return ownProfileArgs(filesystem);
+  const profile = { extends: folder === null ? ':read-only' : ':workspace', filesystem };
+  if (!sandbox) return ownProfileArgs(profile);
+
+  const domains = Object.fromEntries(sandbox.hosts.map((host) => [host, 'allow']));
+  const hasNetwork = sandbox.hosts.length > 0;
+  const secrets = [...sandbox.secretVariables, ...keyVariables(home)];
+  return [
+    ...ownProfileArgs({ ...profile, network: { enabled: hasNetwork, domains } }),
+    // Without the proxy, the list of hosts would limit nothing.
+    ...override('features.network_proxy', hasNetwork),
+    ...secrets.flatMap((name) => override(`shell_environment_policy.set.${name}`, '')),
+  ];
 }
 
-export function ownProfileArgs(filesystem = {}): string[] {
-  return [
-    ...override('permissions.forks', { extends: ':workspace', filesystem }),
-    ...override('default_permissions', 'forks'),
-  ];
+export function ownProfileArgs(
+  profile: Parameters<typeof override>[1] = { extends: ':workspace', filesystem: {} },
+): string[] {
+  return [...override('permissions.forks', profile), ...override('default_permissions', 'forks')];
+}
+
+/** The variables that hold the keys of the user's own providers. */
+function keyVariables(home: string): string[] {
+  const config = Config.read(home);
+  const providers = config.tablesIn('model_providers');
+  return providers.flatMap((name) => config.get('model_providers', name, 'env_key') ?? []);
 }
 
 /** A mode that `init` saved for another agent reaches us unchecked. */

@@ -10,14 +10,19 @@ export interface Forks {
   init(input?: InitInput, options?: CallOptions): Promise<InitReply>;
   /** Build a base: an agent session that reads the codebase once. */
   train(
-    input: TrainInput & { wait?: false },
+    input: TrainInput & { wait?: false; dry_run?: false },
     options?: CallOptions,
   ): Promise<Extract<TrainReply, { jobs: unknown }>>;
   /** Build a base: an agent session that reads the codebase once. */
   train(
-    input: TrainInput & { wait: true },
+    input: TrainInput & { wait: true; dry_run?: false },
     options?: CallOptions,
   ): Promise<Extract<TrainReply, { results: unknown }>>;
+  /** Build a base: an agent session that reads the codebase once. */
+  train(
+    input: TrainInput & { dry_run: true },
+    options?: CallOptions,
+  ): Promise<Extract<TrainReply, { tasks: unknown }>>;
   /** Build a base: an agent session that reads the codebase once. */
   train(input: TrainInput, options?: CallOptions): Promise<TrainReply>;
   /** Start one task or many from a base, which they read from the prompt cache. */
@@ -220,14 +225,22 @@ export interface InitInput extends CommonFlags, BaseFlags, JobFlags, WorkFlags {
 export interface TrainInput extends CommonFlags, BriefFlags, LaunchFlags, BaseFlags, JobFlags {
   /** A name for the base. */
   base: string;
+  /** Globs of files to put in whole; "!" excludes. */
+  files?: string[];
+  /** Start from a session of your own: its id, "current" or "last". */
+  from_session?: string;
   /** Layer it on this base or finished fork. */
   from?: string;
+  /** Pin a cache breakpoint at its end, so that forks' own turns cost less. */
+  pin?: boolean;
   /** Teach an existing base what has changed in git since. */
   rebase?: boolean;
   /** Start an existing base afresh, by default from its saved brief. */
   retrain?: boolean;
   /** Keep the base warm for this long after training. */
   keep_warm_minutes?: number;
+  /** Check everything and estimate the cost, but start nothing. */
+  dry_run?: boolean;
   /** Go ahead although the base that it builds on has drifted. */
   force?: boolean;
   /** Image files to send with the brief. */
@@ -247,6 +260,12 @@ export interface ForkInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlag
   after?: string[];
   /** Image files to send with the brief. */
   image?: string[];
+  /** Start each task this many times, as NAME-1, NAME-2, …. */
+  attempts?: number;
+  /** Forks to wait for, however they end, and whose results it is given. */
+  with_results?: string[];
+  /** File with a JSON Schema that this fork's answer must match. */
+  answer_schema?: string;
   /** Check everything and show what would start, but start nothing. */
   dry_run?: boolean;
   /** Start again the tasks that did not end ok. */
@@ -286,6 +305,8 @@ export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, Job
   copy?: string[];
   /** Also commit what only the checkout, setup or check changed. */
   keep_generated?: boolean;
+  /** File with a JSON Schema that this fork's answer must match. */
+  answer_schema?: string;
   /** Image files to send with the brief. */
   image?: string[];
   /** Forks that must end ok first. */
@@ -498,7 +519,18 @@ export type InitReply = Outcome & {
   next: string;
 };
 
-export type TrainReply = Outcome & LaunchedOrWaited;
+export type TrainReply = Outcome &
+  (
+    | LaunchedOrWaited
+    | {
+        files: string[];
+        omitted?: number;
+        tokens: number;
+        estimate_usd: number | null;
+        estimate_note: string;
+        warnings?: string[];
+      }
+  );
 
 export type ForkReply = Outcome &
   (
@@ -814,6 +846,7 @@ export type Job = {
   reason: Reason | null;
   reason_detail: string | null;
   api_error_status: number | null;
+  shared_fault?: 'credit' | 'overload' | 'missing_program';
   hint: string | null;
   created_at: string | null;
   started_at: string | null;

@@ -1,13 +1,21 @@
 // How each step of a job is started.
 
+import * as v from 'valibot';
 import type { Call, Invocation } from '../../drivers/core/driver.ts';
 import { scrub } from '../../drivers/environment.ts';
 import { platform } from '../../system/processes/current.ts';
 import type { StepLaunch } from '../../system/programs/step.ts';
-import { promptOf } from '../plan/prompts.ts';
+import { readDisposable, writeDisposable } from '../../system/records.ts';
+import { freePort, jobVariables, withoutJobVariables } from '../../workspace/variables.ts';
+import { attachmentsOf, promptOf } from '../plan/prompts.ts';
 import { accessOf } from './access.ts';
 import { agentBudgetUsd } from './budget.ts';
 import type { Job, Watcher } from './job.ts';
+
+/** Marks also travel in an argument, and those are short on Windows. */
+const MAX_MARK_LENGTH = 1000;
+
+const PortSchema = v.object({ port: v.number() });
 
 export interface StepPlan extends StepLaunch {
   input: string;
@@ -43,28 +51,46 @@ export function callOf(job: Job, watcher: Watcher): Call {
     ...start.lineage,
     kind: spec.kind,
     sessionId: start.session_id,
-    prompt: promptOf(run, spec),
+    prompt: promptOf(run, spec, watcher.env),
     cwd: start.cwd,
     home: start.agent_home,
     settings: spec.settings,
     budgetUsd: agentBudgetUsd(job, watcher.runBudgetUsd()),
     images: spec.images,
-    access: accessOf(job),
+    access: accessOf(job, watcher.env),
+    attachments: attachmentsOf(run, spec),
     marks: marksOf(job),
 
     jobDir: run.jobPath(id),
   };
 }
 
-function jobEnvironment(job: Job, watcher: Watcher): NodeJS.ProcessEnv {
-  return {
-    ...scrub(watcher.env),
-    ...job.spec.shell_variables,
-    PWD: job.start.cwd,
-    ...marksOf(job),
-  };
+/** Chooses the one FORKS_PORT of all of a job's steps. */
+export async function reservePort(job: Job): Promise<void> {
+  const { run, id, spec, start } = job;
+  const isWork = spec.kind === 'fork' || spec.kind === 'continue';
+  if (!isWork || portOf(job) !== undefined) return;
+  const port = await freePort(run.dir, start.slot ?? 0).catch(() => null);
+  if (port !== null) writeDisposable(run.jobPath(id, 'port.json'), { port });
 }
 
-function marksOf({ run, id }: Job): Call['marks'] {
-  return { FORKS_CHILD: id, FORKS_RUN: run.dir };
+function portOf({ run, id }: Job): number | undefined {
+  return readDisposable(run.jobPath(id, 'port.json'), PortSchema)?.port;
+}
+
+function jobEnvironment(job: Job, watcher: Watcher): NodeJS.ProcessEnv {
+  const { spec, start } = job;
+  const inherited = withoutJobVariables(scrub(watcher.env));
+  return { ...inherited, ...spec.shell_variables, PWD: start.cwd, ...variablesOf(job) };
+}
+
+function variablesOf(job: Job): Record<string, string> {
+  const { run, id, spec, start } = job;
+  const identity = { name: spec.name, task: spec.task, slot: start.slot, port: portOf(job) };
+  return { FORKS_CHILD: id, FORKS_RUN: run.dir, ...jobVariables(identity) };
+}
+
+function marksOf(job: Job): Call['marks'] {
+  const variables = Object.entries(variablesOf(job));
+  return Object.fromEntries(variables.filter(([, value]) => value.length <= MAX_MARK_LENGTH));
 }

@@ -10,7 +10,7 @@ import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Start } from '../../registry/running.ts';
 import { readStart } from '../../registry/running.ts';
-import { selectBase, selectName } from '../../registry/select.ts';
+import { selectBase, selectNames } from '../../registry/select.ts';
 import type { Profile, Session } from '../../registry/session.ts';
 import type { GivenSettings } from '../../registry/settings.ts';
 import { ISOLATION_FLAGS } from '../../registry/settings.ts';
@@ -21,7 +21,7 @@ import { parentsFirst } from '../../system/order.ts';
 import { coldWriteUsd } from '../bases/economics.ts';
 import { isSessionCold } from '../bases/warmth.ts';
 import type { Caller, LaunchFlags } from './planner.ts';
-import { dependenciesOn, Planner } from './planner.ts';
+import { assertNoBaseSchema, dependenciesOn, Planner } from './planner.ts';
 import type { Submission } from './submit.ts';
 
 export interface ContinueRequest {
@@ -30,6 +30,7 @@ export interface ContinueRequest {
   images?: string[];
   after?: string[];
   catchUp?: string;
+  answerSchema?: string;
 }
 
 export function planContinue(caller: Caller, previous: Spec, request: ContinueRequest) {
@@ -42,6 +43,7 @@ export function planContinue(caller: Caller, previous: Spec, request: ContinueRe
   const subject = { name: base.name, profile, source: base, isResuming: session !== null };
   const planner = new Planner(caller, { ...subject, inherited: lastingSettings(previous) }, flags);
   const settings = planner.settingsWith({}, images);
+  if (request.answerSchema !== undefined) assertNoBaseSchema(profile);
 
   // A fork that never ran still depends on its parents.
   const earlier = session ? dependenciesOn([]) : previous;
@@ -54,6 +56,8 @@ export function planContinue(caller: Caller, previous: Spec, request: ContinueRe
     worktree,
     task: previous.task,
     attempt_of: previous.attempt_of,
+    answer_schema: request.answerSchema ?? previous.answer_schema,
+    with_results: session ? undefined : previous.with_results,
     images: [...inherited.images, ...images],
     after: [...earlier.after, ...parents],
     needs_ok: [...(earlier.needs_ok ?? earlier.after), ...parents],
@@ -120,7 +124,9 @@ export function finishedFork(run: Run, name: string): Spec {
 
 /** Refuses a parent that itself still waits for this fork. */
 function parentsOf(run: Run, name: string, given: string[]): string[] {
-  const parents = given.map((parent) => selectName(run, parent, 'whole'));
+  const parents = selectNames(run, given, 'whole').filter(
+    (parent) => parent !== name || given.includes(name),
+  );
   const awaitedBy = (other: string) => {
     const spec = latestSpec(run, other);
     return spec && findUnfinished(run, spec.job) ? spec.after : [];
@@ -133,7 +139,14 @@ function parentsOf(run: Run, name: string, given: string[]): string[] {
 function lastingSettings({ settings }: Spec): GivenSettings {
   const { permission_mode, allowed_tools, disallowed_tools, spare, ask, setup, check } = settings;
   const rules = { permission_mode, allowed_tools, disallowed_tools, spare, ask };
-  return { ...rules, ...v.parse(v.object(ISOLATION_FLAGS), settings), setup, check, remote: false };
+  return {
+    ...rules,
+    ...v.parse(v.object(ISOLATION_FLAGS), settings),
+    worktree: settings.worktree,
+    setup,
+    check,
+    remote: false,
+  };
 }
 
 /** Reviving the base would not help: its new entry lies on another branch of the conversation. */

@@ -14,19 +14,36 @@ export interface ForkRequest {
   settings: GivenSettings;
   /** The failed job that this one takes over from. */
   previous: Spec | null;
+  fields?: Record<string, unknown>;
+  attemptOf?: string;
+  withResults?: string[];
+  answerSchema?: string;
 }
 
 /** @param worktrees Null if no task wants one. */
 export function forkSubmission(
   planner: Planner,
   worktrees: WorktreePlan | null,
-  { name, prompt, after, images, settings: own, previous }: ForkRequest,
+  request: ForkRequest,
 ): Submission {
-  const settings = planner.settingsWith(own, images);
+  const { name, after, images, previous, withResults } = request;
+  const keptSandbox = previous?.settings.sandbox ? { sandbox: true } : {};
+  const settings = planner.settingsWith({ ...request.settings, ...keptSandbox }, images);
   const fresh = settings.worktree ? worktrees?.worktreeOf(name) : undefined;
   // What a failed attempt has done is on its branch, so the next one goes on there.
   const kept = previous?.worktree;
-  const worktree = kept ? { ...kept, from: (fresh ?? kept).from } : (fresh ?? null);
-  const spec = { ...planner.common, ...dependenciesOn(after), name, settings, worktree, images };
-  return { spec: { ...spec, kind: 'fork' }, brief: prompt };
+  const spec = {
+    ...planner.common,
+    ...dependenciesOn(after),
+    after: [...new Set([...after, ...(withResults ?? [])])],
+    name,
+    settings,
+    worktree: kept ? { ...kept, from: (fresh ?? kept).from } : (fresh ?? null),
+    images,
+    task: request.fields,
+    attempt_of: request.attemptOf,
+    with_results: withResults,
+    answer_schema: request.answerSchema,
+  };
+  return { spec: { ...spec, kind: 'fork' }, brief: request.prompt };
 }

@@ -3,7 +3,8 @@ import type { Base } from '../../registry/bases.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Profile } from '../../registry/session.ts';
 import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
-import { jobSettingsOf, readSettings } from '../../registry/settings.ts';
+import { jobSettingsOf, mergeSettings, readSettings } from '../../registry/settings.ts';
+import { ForksError } from '../../system/errors.ts';
 import { Git } from '../../workspace/git.ts';
 import { billingFor } from '../bases/billing.ts';
 import { warmUntil } from '../bases/warmth.ts';
@@ -18,6 +19,7 @@ import {
   driftFor,
   placeWarnings,
 } from './checks.ts';
+import { assertSandboxWorks, confine } from './sandbox.ts';
 
 /** The command that asks for jobs. */
 export interface Caller {
@@ -56,6 +58,8 @@ export class Planner {
   readonly #checked = new Map<string, JobSettings>();
   readonly #offeredModes = new Set<string | undefined>();
 
+  #hasSandbox = false;
+
   constructor(caller: Caller, subject: PlanSubject, flags: LaunchFlags) {
     const { run, env, cwd } = caller;
     const { name, profile, source } = subject;
@@ -68,7 +72,11 @@ export class Planner {
     const billing = billingFor(profile, env);
     const changes = source ? changeWarnings(source, billing, env) : [];
     this.mayMissCache = changes.length > 0;
-    this.warnings = [...(source ? placeWarnings(source, cwd) : []), ...changes];
+    this.warnings = [
+      ...(source ? placeWarnings(source, cwd) : []),
+      ...changes,
+      ...(source?.pin_failure ? [source.pin_failure] : []),
+    ];
     this.common = {
       base: name,
       driver: profile.driver,
@@ -98,9 +106,21 @@ export class Planner {
     const { profile, source, isResuming, inherited = {} } = this.#subject;
     const driver = driverNamed(profile.driver);
     const merged = readSettings(run, inherited, this.#flags, own);
-    const settings = { ...jobSettingsOf(merged), ...this.#subject.fixed };
+    if (inherited.sandbox && !merged.sandbox) {
+      const hint = 'Start a new fork, if it must work without one.';
+      throw new ForksError('bad_usage', 'A fork that has had a sandbox keeps it.', hint);
+    }
+    const given = mergeSettings(this.#flags, own);
+    const settings = confine({ ...jobSettingsOf(merged), ...this.#subject.fixed }, given);
     assertSupported(driver, settings);
     assertPriced(run, merged, profile);
+    if (settings.sandbox && !settings.remote && !this.#hasSandbox) {
+      assertSandboxWorks(driver, profile.binary, env);
+      this.#hasSandbox = true;
+    }
+    if (given.copy && !settings.worktree && !inherited.worktree) {
+      throw new ForksError('bad_usage', '--copy needs a worktree.', 'Add --worktree.');
+    }
 
     const mode = own.permission_mode ?? this.#flags.permission_mode;
     if (!this.#offeredModes.has(mode)) {
@@ -120,4 +140,13 @@ export class Planner {
 /** What `--after` means: wait for these forks, need them `ok`, and start from their branches. */
 export function dependenciesOn(names: string[]) {
   return { after: names, needs_ok: names, starts_from: names };
+}
+
+export function assertNoBaseSchema({ json_schema: schema }: Profile): void {
+  if (schema === null) return;
+  throw new ForksError(
+    'unsupported',
+    'This base was trained with --json-schema, which fixes the form of every answer.',
+    'Leave out --answer-schema, or train a base without --json-schema.',
+  );
 }

@@ -1,35 +1,33 @@
 import { existsSync, readFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import type { Run } from '../../registry/run.ts';
 import type { Kind, Spec } from '../../registry/spec.ts';
-import { isUpkeep, jobsOf } from '../../registry/spec.ts';
+import { isRemote, isUpkeep, jobsOf } from '../../registry/spec.ts';
 import { decodeText } from '../../system/decode.ts';
 import { ForksError, orNull } from '../../system/errors.ts';
-import { readIfPresent, replaceDurably, statIfPresent } from '../../system/files.ts';
+import { listFolder, readIfPresent, replaceDurably, statIfPresent } from '../../system/files.ts';
 import { packagePath } from '../../system/package.ts';
 import { fillIn } from '../../system/text.ts';
+import { readBuiltIn } from './built-in.ts';
+import { describeResults } from './other-results.ts';
 
 /** What a job's agent is told. It is rendered when first needed, and then kept. */
-export function promptOf(run: Run, spec: Spec): string {
+export function promptOf(run: Run, spec: Spec, env = process.env): string {
   const path = run.jobPath(spec.job, 'prompt.md');
   const kept = readIfPresent(path);
   if (kept !== null) return kept;
-  const prompt = renderPrompt(run, spec);
+  const prompt = renderPrompt(run, spec, env);
   replaceDurably(path, prompt);
   return prompt;
 }
 
-/** A job would meet a bad override only when it starts, so its launch looks first. */
-export function assertTemplates(run: Run, kind: Kind): void {
-  if (existsSync(run.path('preamble.md'))) readOverridable(run, 'preamble.md');
-  const names = kind === 'train' ? ['train', 'rebase'] : [kind, 'in-worktree', 'in-checkout'];
-  for (const name of [...names, 'upkeep']) {
-    if (!existsSync(run.path('templates', `${name}.md`))) continue;
-    const needsBrief = renderTemplate(null, name).includes('{brief}');
-    renderTemplate(run, name, needsBrief ? { brief: '' } : {});
-  }
+/** Packed files, which go before the prompt. A fork that begins anew needs its earlier job's. */
+export function attachmentsOf(run: Run, spec: Spec): string[] {
+  const jobs = spec.kind === 'continue' && !spec.lineage ? jobsOf(run, spec.name) : [spec.job];
+  return jobs.flatMap((job) => readIfPresent(run.jobPath(job, 'pack.md')) ?? []).slice(-1);
 }
 
-function renderPrompt(run: Run, spec: Spec): string {
+function renderPrompt(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string {
   const { job, name, kind, lineage } = spec;
   if (isUpkeep(kind)) {
     // With the same text twice, a ping would read the last ping's entry and not refresh the base's.
@@ -41,17 +39,55 @@ function renderPrompt(run: Run, spec: Spec): string {
   if (kind === 'train') {
     const brief = read(job);
     return lineage
-      ? renderTemplate(run, 'train', { preamble: readOverridable(run, 'preamble.md'), brief })
+      ? renderTemplate(run, spec.training?.template ?? 'train', {
+          preamble: readOverridable(run, 'preamble.md'),
+          brief,
+        })
       : renderTemplate(run, 'rebase', { changes: read(job, 'changes.md'), brief });
   }
   // A fork that ended before it had a session gets the briefs that the model never saw.
   const jobs = kind === 'continue' && !lineage ? jobsOf(run, name) : [job];
-  return renderTemplate(run, lineage ? 'continue' : 'fork', {
+  const frame = renderTemplate(run, lineage ? 'continue' : 'fork', {
     brief: [...new Set(jobs.map((id) => read(id)))].join('\n\n'),
-    workspace: renderTemplate(run, spec.worktree ? 'in-worktree' : 'in-checkout'),
+    workspace: describeWorkspace(run, spec),
     name,
     note: run.notePath(name),
   });
+  const { with_results: others = [], answer_schema: schema } = spec;
+  const results = !lineage && others.length > 0 && describeResults(run, others, env);
+  return [
+    frame,
+    results && renderTemplate(run, 'with-results', { results }),
+    schema && renderTemplate(run, 'answer-schema', { schema }),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function describeWorkspace(run: Run, spec: Spec): string {
+  const { worktree, settings } = spec;
+  const inWorktree = isRemote(spec) ? 'in-remote-worktree' : 'in-worktree';
+  const folders = { folder: worktree?.path ?? '', checkout: worktree?.repo ?? '' };
+  return [
+    renderTemplate(run, worktree ? inWorktree : 'in-checkout', folders),
+    settings.sandbox && renderTemplate(run, 'in-sandbox'),
+    settings.read_only && renderTemplate(run, 'read-only'),
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** A job would meet a bad override only when it starts, so its launch looks first. */
+export function assertTemplates(run: Run, kind: Kind): void {
+  if (existsSync(run.path('preamble.md'))) readOverridable(run, 'preamble.md');
+  const isForTraining = (name: string) => /^(train|rebase)/.test(name);
+  for (const file of listFolder(run.path('templates'))) {
+    const name = basename(file, '.md');
+    const isUsed = name === 'upkeep' || isForTraining(name) === (kind === 'train');
+    if (!isUsed || !existsSync(packagePath(`templates/${name}.md`))) continue;
+    const needsBrief = renderTemplate(null, name).includes('{brief}');
+    renderTemplate(run, name, needsBrief ? { brief: '' } : {});
+  }
 }
 
 /** @param run Null for the built-in template, whatever a run has in its place. */
@@ -73,8 +109,8 @@ export function renderTemplate(
 }
 
 function readOverridable(run: Run | null, file: string): string {
-  const path = run && statIfPresent(run.path(file))?.isFile() ? run.path(file) : packagePath(file);
-  const text = decodeText(readFileSync(path));
+  const isOverridden = run && statIfPresent(run.path(file))?.isFile();
+  const text = decodeText(isOverridden ? readFileSync(run.path(file)) : readBuiltIn(file));
   if (text === null) throw badTemplate(run, file, 'is not text');
   return text.trim();
 }

@@ -124,7 +124,7 @@ test('worktrees', async (t) => {
 
     const { branch, ...worktree } = project.record('one.1', 'spec').worktree;
     assert.deepEqual(worktree, {
-      path: join(project.runDir, 'worktrees/One'),
+      path: inWorktree(project, 'One'),
       repo: project.repo,
       from: project.git('rev-parse', 'feature'),
       subfolder: 'server',

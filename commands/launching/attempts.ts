@@ -1,0 +1,27 @@
+import { MAX_NAME_LENGTH, nameKey } from '../../registry/names.ts';
+import { usageError } from '../../system/errors.ts';
+import type { Task } from '../tasks/task.ts';
+
+const MAX_FORKS = 10_000;
+
+type NamedTask = Task & { name: string; attemptOf?: string };
+
+/** Each task this many times over. An attempt comes after the same attempt of a listed parent. */
+export function withAttempts(tasks: NamedTask[], count: number | undefined): NamedTask[] {
+  if (count === undefined) return tasks;
+  if (tasks.length * count > MAX_FORKS) {
+    throw usageError('fork', `--attempts would make over ${MAX_FORKS.toLocaleString('en')} forks.`);
+  }
+  const tooLong = tasks.find(({ name }) => `${name}-${count}`.length > MAX_NAME_LENGTH);
+  if (tooLong) throw usageError('fork', `The name ${tooLong.name} is too long to be numbered.`);
+
+  const listed = new Set(tasks.map(({ name }) => nameKey(name)));
+  return tasks.flatMap((task) =>
+    Array.from({ length: count }, (_, index) => {
+      const numbered = (name: string) =>
+        listed.has(nameKey(name)) ? `${name}-${index + 1}` : name;
+      const after = task.after.map(numbered);
+      return { ...task, name: numbered(task.name), after, attemptOf: task.name };
+    }),
+  );
+}

@@ -1,0 +1,61 @@
+// The user's own settings for Claude Code also apply to a job. These rules keep them within its access.
+
+import { posix, resolve } from 'node:path';
+import type { Call } from '../core/driver.ts';
+import { absoluteRule } from './paths.ts';
+import { settingsLayers } from './settings.ts';
+
+/** Allowances that change nothing, and so may stand for a read-only job. */
+const HARMLESS = [
+  /^(Read|Glob|Grep|WebFetch|WebSearch|Skill)(\(|$)/,
+  /^Bash\((git (status|log|diff|show|blame|ls-files)|ls|cat|head|tail|wc|grep|pwd)[ :)]/,
+];
+const EDIT = /^(Edit|Write|MultiEdit|NotebookEdit)(\(|$)/;
+const EDIT_ANYWHERE = /^(Edit|Write)(\((\*|\/\/\*\*|~\/\*\*)?\))?$/;
+
+export function ownRules({ home, profile, cwd, access, settings }: Call) {
+  const layers: {
+    permissions?: { allow?: string[]; deny?: string[]; additionalDirectories?: string[] };
+    sandbox?: { excludedCommands?: string[] };
+  }[] = settingsLayers({ env: { CLAUDE_CONFIG_DIR: home }, cwd: profile.cwd });
+  const allowed = layers.flatMap((layer) => layer.permissions?.allow ?? []);
+  const denied = layers.flatMap((layer) => layer.permissions?.deny ?? []);
+  const unsandboxed = layers.flatMap((layer) => layer.sandbox?.excludedCommands ?? []);
+  const extraFolders = layers.flatMap((layer) => layer.permissions?.additionalDirectories ?? []);
+  const isInCopy = cwd !== profile.cwd;
+  const isReadOnly = access.folder === null && settings.permission_mode === undefined;
+  const isConfined = isReadOnly || access.sandbox !== null;
+
+  const mayChangeThings = (rule: string) =>
+    !EDIT.test(rule) &&
+    !HARMLESS.some((harmless) => harmless.test(rule)) &&
+    !settings.allowed_tools.includes(rule) &&
+    // The sandbox keeps commands from writing.
+    !(access.sandbox && rule.startsWith('Bash'));
+  const patterns = [...denied, ...settings.disallowed_tools].filter((rule) => rule.includes('('));
+  return {
+    ask: isReadOnly ? allowed.filter(mayChangeThings) : [],
+    deny: [
+      // A worktree may lack the checkout's settings, and a relative pattern would cover it alone.
+      ...(isInCopy ? patterns.flatMap((rule) => [rule, ...inFolder(rule, profile.cwd)]) : []),
+      ...(access.sandbox ? unsandboxed.map((command) => `Bash(${command})`) : []),
+      ...(isConfined ? extraFolders.map((folder) => `Edit(${folderRule(folder, cwd)}/**)`) : []),
+    ],
+    mustConfineEdits: isConfined || (isInCopy && allowed.some((rule) => EDIT_ANYWHERE.test(rule))),
+  };
+}
+
+/** The same rule for files, taken from another folder. */
+function inFolder(rule: string, folder: string): string[] {
+  const [, tool, pattern] = rule.match(/^(Read|Edit)\((?!\/\/|~|!)(.+)\)$/) ?? [];
+  if (pattern === undefined) return [];
+  // As in a .gitignore, a name without a slash matches at any depth.
+  const plain = pattern.replace(/^\.\//, '');
+  const anchored = plain.replace(/\/$/, '').includes('/') ? plain : `**/${plain}`;
+  const path = `${absoluteRule(folder)}${posix.join('/', anchored)}`.replace(/\/$/, '');
+  return [`${tool}(${path})`, `${tool}(${path}/**)`];
+}
+
+function folderRule(folder: string, cwd: string): string {
+  return folder.startsWith('~') ? folder : absoluteRule(resolve(cwd, folder));
+}

@@ -1,0 +1,65 @@
+// What `--sandbox` and `--read-only` need, and what they rule out.
+
+import { tmpdir } from 'node:os';
+import { sandboxOf } from '../../drivers/catalog.ts';
+import type { Driver } from '../../drivers/core/driver.ts';
+import { scrub } from '../../drivers/environment.ts';
+import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
+import { ForksError } from '../../system/errors.ts';
+import { askProgram } from '../../system/programs/capture.ts';
+
+const PROBE_TIMEOUT_S = 20;
+const HOST = /^(\*\.)?[\w-]+(\.[\w-]+)*(:\d+)?$/;
+const EDIT_RULE = /^(Edit|Write|MultiEdit|NotebookEdit)(\(|$)/;
+const SHELL_RULE = /^(Bash|PowerShell)(\(|$)/;
+
+export function assertSandboxWorks(driver: Driver, binary: string, env: NodeJS.ProcessEnv): void {
+  const sandbox = sandboxOf(driver);
+  const probes = sandbox?.probes(binary, process.platform);
+  if (!sandbox || !probes) {
+    throw new ForksError(
+      'sandbox_unavailable',
+      `forks cannot use a sandbox of ${driver.title} on this system.`,
+      'On Windows, run forks in WSL 2. Or leave out --sandbox, and allow commands with --allowed-tools.',
+    );
+  }
+  const options = { cwd: tmpdir(), env: scrub(env), timeoutS: PROBE_TIMEOUT_S };
+  const broken = probes.find((probe) => askProgram(probe, options) === null);
+  if (!broken) return;
+  throw new ForksError(
+    'sandbox_unavailable',
+    `The sandbox of ${driver.title} cannot start: ${broken.file} is missing, or may not run here.`,
+    sandbox.installHint,
+  );
+}
+
+/**
+ * Takes out what would undo a job's confinement. A saved default gives way, and what was asked for
+ * in the same breath is refused.
+ */
+export function confine(settings: JobSettings, given: GivenSettings): JobSettings {
+  const { sandbox, read_only: isReadOnly } = settings;
+  if (!sandbox && given.allow_host) throw conflict('--allow-host needs --sandbox.');
+  const badHost = given.allow_host?.find((host) => !HOST.test(host));
+  if (badHost !== undefined) {
+    throw conflict(`--allow-host cannot be "${badHost}": give a name, such as *.example.com.`);
+  }
+  if (!sandbox && !isReadOnly) return settings;
+
+  const flag = isReadOnly ? '--read-only' : '--sandbox';
+  const undoes = (rule: string) => EDIT_RULE.test(rule) || (!sandbox && SHELL_RULE.test(rule));
+  const rule = given.allowed_tools?.find(undoes);
+  if (rule !== undefined) {
+    const advice = SHELL_RULE.test(rule) ? ' With --sandbox, it may run any command.' : '';
+    throw conflict(`--allowed-tools ${rule} would undo ${flag}.${advice}`);
+  }
+  if ((given.permission_mode ?? 'dontAsk') !== 'dontAsk') {
+    throw conflict(`--permission-mode would undo ${flag}.`);
+  }
+  const allowed = settings.allowed_tools.filter((saved) => !undoes(saved));
+  return { ...settings, permission_mode: undefined, allowed_tools: allowed };
+}
+
+function conflict(message: string): ForksError {
+  return new ForksError('bad_usage', message, 'Change the flags, and run the command again.');
+}
