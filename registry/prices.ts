@@ -3,6 +3,7 @@ import { decodeText } from '../system/decode.ts';
 import { ForksError, orNull } from '../system/errors.ts';
 import { readRange, statIfPresent } from '../system/files.ts';
 import { parseJson } from '../system/records.ts';
+import { listedPrice } from './listed-price.ts';
 import type { Usage } from './progress.ts';
 import type { Run } from './run.ts';
 
@@ -20,7 +21,10 @@ const PriceSchema = v.strictObject({
 export type Price = v.InferOutput<typeof PriceSchema>;
 export type PriceTable = ReadonlyMap<string, Price>;
 
-/** A test holds the Claude rows to what Claude Code itself charges. */
+/**
+ * The current models, which the price library lacks or is too slow to load for. A test holds the
+ * Claude rows to what Claude Code itself charges.
+ */
 export const BUILT_IN_PRICES: PriceTable = new Map([
   ['claude-fable-5-2', { input: 8, cache_read: 0.2, output: 40 }],
   ['claude-opus-5-6', { input: 4, cache_read: 0.2, output: 20 }],
@@ -45,6 +49,8 @@ export const BUILT_IN_PRICES: PriceTable = new Map([
   ['gpt-5.5', { input: 5, cache_read: 0.5, cache_write: 5, output: 30 }],
 ]);
 
+const listedPrices = new Map<string, Price | null>();
+
 export function readPrices(run: Run): PriceTable {
   const path = run.path('prices.json');
   const stats = statIfPresent(path);
@@ -61,8 +67,14 @@ export function readPrices(run: Run): PriceTable {
   );
 }
 
+/** The run's and the built-in prices come first, and then the price library's. */
 export function priceOf(prices: PriceTable, model: string | null): Price | null {
-  return model === null ? null : (prices.get(model) ?? prices.get(plainModelName(model)) ?? null);
+  if (model === null) return null;
+  const name = plainModelName(model);
+  const known = prices.get(model) ?? prices.get(name);
+  if (known) return known;
+  if (!listedPrices.has(name)) listedPrices.set(name, listedPrice(name));
+  return listedPrices.get(name) ?? null;
 }
 
 /** Drops what providers add to a model's name: a region, a date, a version, a window size. */

@@ -37,6 +37,8 @@ const CacheSchema = v.object({
   read_tokens: v.nullable(v.number()),
   written_tokens: v.nullable(v.number()),
   base_tokens: v.nullable(v.number()),
+  /** Requests after the first that missed the cache. Absent if there was none. */
+  later_misses: v.optional(v.number()),
 });
 export type CacheReport = v.InferOutput<typeof CacheSchema>;
 

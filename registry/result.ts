@@ -25,6 +25,7 @@ const FAILURE_REASONS = [
   'dependency_failed',
   'bad_output',
 ] as const;
+export type FailureReason = (typeof FAILURE_REASONS)[number];
 const KILL_REASONS = ['requested', 'expired', 'orphaned', 'stalled', 'budget'] as const;
 const LOSS_REASONS = ['supervisor_died', 'rebooted', 'record_damaged'] as const;
 
@@ -52,7 +53,7 @@ export const OK: Ending = {
 };
 
 export function failed(
-  reason: (typeof FAILURE_REASONS)[number],
+  reason: FailureReason,
   detail: string,
   apiErrorStatus: number | null = null,
 ): Ending {

@@ -8,20 +8,32 @@ import type { Env, Surroundings } from '../core/driver.ts';
 import { lenient } from '../core/lenient.ts';
 import { configFolder, effectiveEnv, readJsonFile, settingsLayers } from './settings.ts';
 
-const CLOUD_PROVIDERS = ['BEDROCK', 'VERTEX', 'FOUNDRY', 'MANTLE', 'ANTHROPIC_AWS'];
+/** By the end of their `CLAUDE_CODE_USE_` variable, in the order in which Claude Code picks. */
+const PROVIDER_URL_VARIABLES = {
+  GATEWAY: 'ANTHROPIC_BASE_URL',
+  BEDROCK: 'ANTHROPIC_BEDROCK_BASE_URL',
+  FOUNDRY: 'ANTHROPIC_FOUNDRY_BASE_URL',
+  ANTHROPIC_AWS: 'ANTHROPIC_AWS_BASE_URL',
+  ANTHROPIC_GOOGLE_CLOUD: 'ANTHROPIC_GOOGLE_CLOUD_BASE_URL',
+  MANTLE: 'ANTHROPIC_BEDROCK_MANTLE_BASE_URL',
+  VERTEX: 'ANTHROPIC_VERTEX_BASE_URL',
+};
 const DEFAULT_ENDPOINT = /^https:\/\/api\.anthropic\.com\/?$/;
 
-const AccountSchema = v.object({
+const LoginSchema = v.object({
+  /** The key that a Console login makes. */
+  primaryApiKey: lenient(v.string()),
   oauthAccount: lenient(v.object({ organizationUuid: lenient(v.string()) })),
 });
 
 /** Follows the order in which Claude Code picks its credentials under `-p`. */
 export function billing(at: Surroundings): Billing {
   const env = effectiveEnv(at);
-  const provider = CLOUD_PROVIDERS.find((name) => isOn(env[`CLAUDE_CODE_USE_${name}`]));
-  if (provider) {
-    const account = env.ANTHROPIC_VERTEX_PROJECT_ID ?? env.AWS_PROFILE;
-    return billedTo(provider.toLowerCase(), env[`ANTHROPIC_${provider}_BASE_URL`], account);
+  for (const [provider, urlVariable] of Object.entries(PROVIDER_URL_VARIABLES)) {
+    if (!isOn(env[`CLAUDE_CODE_USE_${provider}`])) continue;
+    const account =
+      env.ANTHROPIC_VERTEX_PROJECT_ID ?? env.AWS_PROFILE ?? env.ANTHROPIC_GOOGLE_CLOUD_PROJECT;
+    return billedTo(provider.toLowerCase(), env[urlVariable], account);
   }
 
   const url = customEndpoint(env);
@@ -30,7 +42,15 @@ export function billing(at: Surroundings): Billing {
   if (env.ANTHROPIC_AUTH_TOKEN) return billedTo('auth_token', url, undefined);
   if (env.ANTHROPIC_API_KEY) return billedTo('api_key', url, env.ANTHROPIC_API_KEY);
   if (helper) return billedTo('api_key_helper', url, helper);
-  return billedTo('subscription', url, env.CLAUDE_CODE_OAUTH_TOKEN ?? loginOrganization(env));
+  if (env.CLAUDE_CODE_OAUTH_TOKEN)
+    return billedTo('subscription', url, env.CLAUDE_CODE_OAUTH_TOKEN);
+  if (env.ANTHROPIC_PROFILE) return billedTo('profile', url, env.ANTHROPIC_PROFILE);
+  if (env.ANTHROPIC_FEDERATION_RULE_ID && env.ANTHROPIC_ORGANIZATION_ID) {
+    return billedTo('federation', url, env.ANTHROPIC_ORGANIZATION_ID);
+  }
+  const { primaryApiKey, oauthAccount } = savedLogin(env) ?? {};
+  const path = primaryApiKey ? 'console' : 'subscription';
+  return billedTo(path, url, oauthAccount?.organizationUuid);
 }
 
 export function billingWarnings(at: Surroundings): string[] {
@@ -59,12 +79,14 @@ function customEndpoint({ ANTHROPIC_BASE_URL: url }: Env): string | undefined {
 
 function hasLogin(env: Env): boolean {
   const hasCredentialsFile = existsSync(join(configFolder(env), '.credentials.json'));
-  return Boolean(env.CLAUDE_CODE_OAUTH_TOKEN || hasCredentialsFile || loginOrganization(env));
+  return Boolean(
+    env.CLAUDE_CODE_OAUTH_TOKEN || hasCredentialsFile || savedLogin(env)?.oauthAccount,
+  );
 }
 
-function loginOrganization(env: Env): string | undefined {
+function savedLogin(env: Env): v.InferOutput<typeof LoginSchema> | null {
   const path = join(env.CLAUDE_CONFIG_DIR || homeFolder(env), '.claude.json');
-  return readJsonFile(path, AccountSchema)?.oauthAccount?.organizationUuid;
+  return readJsonFile(path, LoginSchema);
 }
 
 function isOn(value: string | undefined): boolean {

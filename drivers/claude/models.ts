@@ -1,4 +1,5 @@
 import { plainModelName } from '../../registry/prices.ts';
+import { orNull } from '../../system/errors.ts';
 import type { Env, Surroundings } from '../core/driver.ts';
 import { settingsLayers } from './settings.ts';
 
@@ -19,6 +20,20 @@ export function isSameModel(requested: string, actual: string, env: Env): boolea
   if (remapped && plainModelName(remapped) === running) return true;
   // A provider's own id may name no family, and then nothing speaks against it.
   return running.includes(wanted) || !FAMILIES.some((family) => running.includes(family));
+}
+
+/** A provider's id, such as a Bedrock profile's ARN, may stand for a model in `modelOverrides`. */
+export function modelBehind(id: string, at: Surroundings): string {
+  if (plainModelName(id).startsWith('claude-') || MODEL_ALIASES.includes(id)) return id;
+  const layers = orNull(() => settingsLayers(at)) ?? [];
+  const overrides = layers.flatMap((layer) => Object.entries(layer.modelOverrides ?? {}));
+  return overrides.findLast(([, providerId]) => providerId === id)?.[0] ?? id;
+}
+
+/** For another maker's model, Claude Code counts at its default model's price. */
+export function isPricedByAgent(model: string | null): boolean {
+  if (model === null || MODEL_ALIASES.includes(plainModelName(model))) return true;
+  return /^(claude-|arn:)/.test(plainModelName(model));
 }
 
 export function modelWarnings(at: Surroundings, model: string | null): string[] {

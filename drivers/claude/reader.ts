@@ -1,22 +1,22 @@
 import * as v from 'valibot';
-import { LONG_TTL_S, SHORT_TTL_S } from '../../registry/prices.ts';
-import { failed } from '../../registry/result.ts';
+import { failed, withFault } from '../../registry/result.ts';
+import { isUpkeep } from '../../registry/spec.ts';
 import { isoTime, parseJson } from '../../system/records.ts';
-import type { Driver, Env, LineReader } from '../core/driver.ts';
-import type { AgentEvent, ResponseEvent } from '../core/events.ts';
-import { isSameModel } from './models.ts';
-import { resultEvent } from './result.ts';
+import type { Env, LineReader } from '../core/driver.ts';
+import type { AgentEvent } from '../core/events.ts';
+import { contentEvents, endedMessage, responseEvent, textOf } from './messages.ts';
+import { isSameModel, modelBehind } from './models.ts';
+import { type ReadCall, resultEvent, type TurnSoFar } from './result.ts';
+import { StopHookWatch } from './stop-hook.ts';
 import {
-  type Block,
   type Line,
   LineSchema,
   type RateLimit,
+  type ResultLine,
   type SystemLine,
   type WireMessage,
   type WireUsage,
 } from './stream-schema.ts';
-
-type ReadCall = Parameters<Driver['reader']>[0];
 
 /** The model that Claude Code names on messages that it wrote itself, such as errors. */
 const SYNTHETIC = '<synthetic>';
@@ -25,24 +25,45 @@ const AUTH_ATTEMPTS = 2;
 
 export function reader(call: ReadCall, env: Env): LineReader {
   const stream = new Stream(call, env);
-  return (text) => {
+  return (text, source = 'output') => {
     const parsed = v.safeParse(LineSchema, parseJson(text));
-    return parsed.success ? stream.read(parsed.output) : [];
+    if (!parsed.success) return [];
+    return source === 'transcript' ? stream.recover(parsed.output) : stream.read(parsed.output);
   };
 }
 
 class Stream {
   readonly #call: ReadCall;
   readonly #env: Env;
-  #streaming: ResponseEvent | null = null;
-  #errorCode: string | null = null;
-  #earlierTotalUsd: number | null;
+  readonly #modelsBehind = new Map<string, string>();
+  #streaming: WireMessage | null = null;
+  #turn: Omit<TurnSoFar, 'answer'>;
+  #stopHook = new StopHookWatch();
+  /** The turn's latest message in the output, from which the transcript can take over. */
+  #lastMessageId: string | undefined;
+  #isRecovering = false;
 
   constructor(call: ReadCall, env: Env) {
     this.#call = call;
     this.#env = env;
     const earlier = call.resumes ?? call.parent;
-    this.#earlierTotalUsd = earlier ? earlier.total_usd : 0;
+    const earlierTotalUsd = earlier ? earlier.total_usd : 0;
+    this.#turn = { errorCode: null, overruled: null, earlierTotalUsd };
+  }
+
+  /** Reads the transcript in place of output that was lost. It has the messages, but no result. */
+  recover(line: Line): AgentEvent[] {
+    if (line.type !== 'assistant' && line.type !== 'user') return [];
+    const { id, model, stop_reason: stopReason } = line.message;
+    this.#isRecovering ||= id !== undefined && id === this.#lastMessageId;
+    if (!this.#isRecovering) return [];
+
+    const events = this.read(line);
+    const text = textOf(line.message);
+    if (stopReason !== 'end_turn' || model === SYNTHETIC || !text) return events;
+    const turn = { ...this.#turn, answer: this.#stopHook.answer };
+    const result = { type: 'result', subtype: 'success', result: text } as const;
+    return [...events, resultEvent(result, this.#call, turn)];
   }
 
   read(line: Line): AgentEvent[] {
@@ -51,14 +72,16 @@ class Stream {
         return line.parent_tool_use_id ? [] : this.#partialMessage(line.event);
       case 'assistant':
         if (line.message.model !== SYNTHETIC) {
-          const response = responseEvent(line.message, line.parent_tool_use_id !== undefined);
-          return [...(response ? [response] : []), ...contentEvents(line.message)];
+          return this.#wholeMessage(line.message, line.parent_tool_use_id !== undefined);
         }
-        this.#errorCode = line.error ?? null;
+        this.#turn.errorCode = line.error ?? null;
         return (line.message.content ?? []).map(({ text = '' }) => ({ type: 'notice', text }));
       case 'user':
         if (line.isReplay && line.uuid) return [{ type: 'heard', id: line.uuid }];
-        return contentEvents(line.message).filter(({ type }) => type === 'tool_result');
+        return [
+          ...this.#stopHook.seeUser(textOf(line.message)),
+          ...contentEvents(line.message).filter(({ type }) => type === 'tool_result'),
+        ];
       case 'system':
         return this.#system(line);
       case 'rate_limit_event':
@@ -71,23 +94,46 @@ class Stream {
         return [{ type: 'approval_withdrawn', request: line.request_id }];
       case 'control_response':
         return [{ type: 'effort', effort: line.response.response.applied.effort }];
-      case 'result': {
-        const event = resultEvent(line, this.#call.kind, this.#errorCode, this.#earlierTotalUsd);
-        this.#earlierTotalUsd = event.sessionTotalUsd;
-        this.#errorCode = null;
-        return [event];
-      }
+      case 'result':
+        return this.#result(line);
     }
   }
 
-  /** `message_start` has the input counts, and `message_delta` the final output count. */
+  /** `message_start` has the input counts, and `message_delta` the final ones. */
   #partialMessage({ message, usage }: { message?: WireMessage; usage?: WireUsage }): AgentEvent[] {
-    if (message) {
-      this.#streaming = responseEvent(message, false);
-    } else if (this.#streaming && usage) {
-      this.#streaming = { ...this.#streaming, usage: toUsage(usage) };
-    }
-    return this.#streaming ? [this.#streaming] : [];
+    if (message) this.#streaming = message;
+    else if (this.#streaming && usage) this.#streaming = endedMessage(this.#streaming, usage);
+    return this.#streaming ? this.#response(this.#streaming, false) : [];
+  }
+
+  #wholeMessage(message: WireMessage, fromSubagent: boolean): AgentEvent[] {
+    const content = contentEvents(message);
+    if (!fromSubagent) this.#stopHook.seeModel(content);
+    return [...this.#response(message, fromSubagent), ...content];
+  }
+
+  #response(message: WireMessage, fromSubagent: boolean): AgentEvent[] {
+    if (!fromSubagent) this.#lastMessageId = message.id;
+    const model = message.model && this.#modelBehind(message.model);
+    const response = responseEvent({ ...message, model }, fromSubagent);
+    return response ? [response] : [];
+  }
+
+  #modelBehind(id: string): string {
+    const at = { env: this.#env, cwd: this.#call.profile.cwd };
+    const model = this.#modelsBehind.get(id) ?? modelBehind(id, at);
+    if (model !== id) this.#modelsBehind.set(id, model);
+    return model;
+  }
+
+  #result(line: ResultLine): AgentEvent[] {
+    const warnings = this.#stopHook.warnings();
+    const event = resultEvent(line, this.#call, { ...this.#turn, answer: this.#stopHook.answer });
+    this.#turn = { errorCode: null, overruled: null, earlierTotalUsd: event.sessionTotalUsd };
+    this.#stopHook = new StopHookWatch();
+    this.#lastMessageId = undefined;
+    this.#isRecovering = false;
+    return [...warnings, event];
   }
 
   #system(line: SystemLine): AgentEvent[] {
@@ -102,6 +148,9 @@ class Stream {
         return [retryEvent(line)];
       case 'permission_denied':
         return [{ type: 'denial', denial: { tool: line.tool_name ?? 'unknown', input: null } }];
+      case 'model_fallback':
+      case 'model_refusal_fallback':
+        return this.#fallback(line);
       case 'compact_boundary':
         return [{ type: 'compacted' }];
       case 'informational':
@@ -111,10 +160,25 @@ class Stream {
     }
   }
 
+  /** Each model has a cache of its own, so upkeep on another one would be of no use. */
+  #fallback({ fallback_model: model, trigger, scope, content }: SystemLine): AgentEvent[] {
+    if (!model || scope === 'local') return [];
+    const events: AgentEvent[] = [
+      { type: 'fallback', model },
+      { type: 'notice', text: content ?? `Switched to ${model}.` },
+    ];
+    if (!isUpkeep(this.#call.kind)) return events;
+    const detail = `The base's model did not answer, and Claude Code fell back to ${model}.`;
+    const fault = trigger === 'overloaded' ? 'overload' : undefined;
+    this.#turn.overruled = withFault(failed('api_error', detail), fault);
+    return [...events, { type: 'fatal', ending: this.#turn.overruled }];
+  }
+
   /** Given a model that its settings do not admit, Claude Code runs another and exits 0. */
   #substitution(actual: string | undefined): AgentEvent[] {
     const requested = this.#call.profile.model;
-    if (!requested || !actual || isSameModel(requested, actual, this.#env)) return [];
+    if (!requested || !actual) return [];
+    if (isSameModel(this.#modelBehind(requested), this.#modelBehind(actual), this.#env)) return [];
     const detail = `Asked for ${requested}, but Claude Code substituted ${actual}.`;
     return [{ type: 'fatal', ending: failed('model_refused', detail) }];
   }
@@ -138,44 +202,6 @@ function retryEvent({ error, error_status: status, attempt = 1 }: SystemLine): A
   }
   const detail = `The API refused the credentials: ${cause}.`;
   return { type: 'fatal', ending: failed('auth', detail, status ?? null) };
-}
-
-function responseEvent(
-  { id, model, usage }: WireMessage,
-  fromSubagent: boolean,
-): ResponseEvent | null {
-  if (!id || !usage) return null;
-  const ttlS = grantedTtl(usage);
-  return { type: 'response', id, model: model ?? null, usage: toUsage(usage), ttlS, fromSubagent };
-}
-
-function grantedTtl({ cache_creation: written }: WireUsage): number | null {
-  if (written?.ephemeral_5m_input_tokens) return SHORT_TTL_S;
-  return written?.ephemeral_1h_input_tokens ? LONG_TTL_S : null;
-}
-
-function toUsage(usage: WireUsage) {
-  return {
-    input_tokens: usage.input_tokens ?? 0,
-    cache_read_tokens: usage.cache_read_input_tokens ?? 0,
-    cache_write_tokens: usage.cache_creation_input_tokens ?? 0,
-    output_tokens: usage.output_tokens ?? 0,
-  };
-}
-
-function contentEvents({ content = [] }: WireMessage): AgentEvent[] {
-  return content.flatMap((block): AgentEvent[] => {
-    if (block.type === 'text') return [{ type: 'text', text: block.text ?? '' }];
-    if (block.type === 'tool_use') {
-      return [{ type: 'tool_call', tool: block.name ?? 'unknown', input: block.input ?? null }];
-    }
-    if (block.type !== 'tool_result') return [];
-    return [{ type: 'tool_result', text: resultText(block), failed: block.is_error ?? false }];
-  });
-}
-
-function resultText({ content = '' }: Block): string {
-  return typeof content === 'string' ? content : content.map(({ text = '' }) => text).join('\n');
 }
 
 function limitsEvent({ status, resetsAt, unifiedWindows = {} }: RateLimit): AgentEvent {

@@ -11,6 +11,7 @@ import { lenient } from '../core/lenient.ts';
 const SettingsSchema = v.object({
   availableModels: lenient(v.array(v.string())),
   allowManagedPermissionRulesOnly: lenient(v.boolean()),
+  modelOverrides: lenient(v.record(v.string(), v.string())),
   apiKeyHelper: lenient(v.string()),
   alwaysThinkingEnabled: lenient(v.boolean()),
   env: lenient(v.record(v.string(), v.pipe(v.unknown(), v.transform(String)))),
@@ -33,6 +34,12 @@ const PREFIX_VARIABLES = [
   'CLAUDE_CODE_EXTRA_BODY',
   'DISABLE_PROMPT_CACHING',
   'MAX_THINKING_TOKENS',
+];
+
+/** Bases of release 0.1 have no record of these, so there they would pass for a change. */
+export const LATER_PREFIX_VARIABLES = [
+  'CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING',
+  'ENABLE_TOOL_SEARCH',
 ];
 
 export function configFolder(env: Env): string {
@@ -95,8 +102,9 @@ export function prefixInputs(at: Surroundings, profile: Profile): Record<string,
     .flatMap((layer) => layer.permissions?.deny ?? [])
     .filter((rule) => !rule.includes('('));
   const thinking = layers.findLast((layer) => layer.alwaysThinkingEnabled !== undefined);
+  const variables = [...PREFIX_VARIABLES, ...(profile.installation ? LATER_PREFIX_VARIABLES : [])];
   return {
-    ...Object.fromEntries(PREFIX_VARIABLES.map((name) => [name, env[name] ?? ''])),
+    ...Object.fromEntries(variables.map((name) => [name, env[name] ?? ''])),
     'permissions.deny': deniedTools.sort().join(),
     alwaysThinkingEnabled: thinking?.alwaysThinkingEnabled === false ? 'off' : '',
     agent: profile.agent === null ? '' : agentDefinition(at, profile.agent),

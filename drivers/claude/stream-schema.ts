@@ -27,11 +27,17 @@ const BlockSchema = v.object({
 });
 export type Block = v.InferOutput<typeof BlockSchema>;
 
+const PlainTextSchema = v.pipe(
+  v.string(),
+  v.transform((text): Block[] => [{ type: 'text', text }]),
+);
+
 const MessageSchema = v.object({
   id: TextSchema,
   model: TextSchema,
   usage: lenient(UsageSchema),
-  content: lenient(v.array(BlockSchema)),
+  content: lenient(v.union([v.array(BlockSchema), PlainTextSchema])),
+  stop_reason: TextSchema,
 });
 export type WireMessage = v.InferOutput<typeof MessageSchema>;
 
@@ -50,6 +56,9 @@ const SystemSchema = v.object({
   tool_name: TextSchema,
   content: TextSchema,
   status: TextSchema,
+  fallback_model: TextSchema,
+  trigger: TextSchema,
+  scope: TextSchema,
   written_at: lenient(TimeSchema),
 });
 export type SystemLine = v.InferOutput<typeof SystemSchema>;
@@ -60,8 +69,11 @@ const ModelUsageSchema = v.object({
   cacheCreationInputTokens: AmountSchema,
   outputTokens: AmountSchema,
   costUSD: AmountSchema,
+  cacheCreationEphemeral1hInputTokens: AmountSchema,
+  costBasis: TextSchema,
   contextWindow: AmountSchema,
 });
+export type ModelUsage = v.InferOutput<typeof ModelUsageSchema>;
 
 const ResultSchema = v.object({
   type: v.literal('result'),

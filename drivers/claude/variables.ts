@@ -1,26 +1,20 @@
+/** What a running Claude Code, or the program that hosts it, sets for its children. */
 const SESSION_MARKS = [
   /^CLAUDECODE$/,
-  /^CLAUDE_(PID|EFFORT|ENV_FILE|PROJECT_DIR|JOB_DIR)$/,
-  /^CLAUDE_(CODE|AGENT_SDK|BG|BRIDGE|PLUGIN|SESSION)_/,
-  // Changes the tool list, and with it the prefix.
-  /^ENABLE_TOOL_SEARCH$/,
+  /^CLAUDE_(PID|EFFORT|PROJECT_DIR|JOB_DIR|AGENT_SDK_(VERSION|CLIENT_APP))$/,
+  /^CLAUDE_(BG|BRIDGE|PLUGIN|SESSION)_/,
+  /^CLAUDE_CODE_(ENTRYPOINT|EXECPATH|SSE_PORT|ENVIRONMENT_\w+|CONTAINER_ID|TASK_LIST_ID)$/,
+  /^CLAUDE_CODE_(SESSION|CHILD|PARENT|STARTER|PERSONS|MESSAGING|BRIDGE|REMOTE|HOST|SDK|WORKER)(_|$)/,
+  /^CLAUDE_CODE_(USE_(CCR|COWORK)|IS_COWORK|PROVIDER_MANAGED_BY_HOST|RESUME_|\w+_FILE_DESCRIPTOR$)/,
+  // The caller's own --bare and --safe-mode.
+  /^CLAUDE_CODE_(SIMPLE|SAFE_MODE)$/,
+  // With this no transcript is saved, so there would be nothing to fork.
+  /^CLAUDE_CODE_SKIP_PROMPT_HISTORY$/,
+  // In a hook it names the calling session's own file.
+  /^CLAUDE_ENV_FILE$/,
 ];
 
-/**
- * Every release marks its children with new `CLAUDE_CODE_` variables, so that family is dropped
- * except for these kinds, which users set.
- */
-const USER_CHOICES = [
-  /^USE_(?!CCR|COWORK)|^SKIP_\w+_AUTH$|^AWS_|^API_(BASE_URL|KEY_HELPER_TTL_MS)$/,
-  /^OAUTH_(TOKEN|REFRESH_TOKEN|SCOPES)$/,
-  /^CLIENT_(CERT|KEY)|^CERT_STORE$|PROXY/,
-  /^MAX_(RETRIES|\w+_TOKENS)$|^RETRY_|^FILE_READ_MAX_OUTPUT_TOKENS$/,
-  /^DISABLE_|^ENABLE_TELEMETRY$|^OTEL_|^ATTRIBUTION_HEADER$|^EXTRA_BODY$/,
-  /^(SHELL|SHELL_PREFIX|GIT_BASH_PATH|TMPDIR|SUBAGENT_MODEL|SUBPROCESS_ENV_SCRUB)$/,
-];
-
+/** Every other variable is the user's setting, and passes. */
 export function isSessionVariable(name: string): boolean {
-  if (!SESSION_MARKS.some((mark) => mark.test(name))) return false;
-  const suffix = name.match(/^CLAUDE_CODE_(.*)/)?.[1];
-  return suffix === undefined || !USER_CHOICES.some((choice) => choice.test(suffix));
+  return SESSION_MARKS.some((mark) => mark.test(name));
 }

@@ -12,6 +12,19 @@ export interface ResponseEvent {
   /** How long the provider keeps what this request wrote, if it says. */
   ttlS: number | null;
   fromSubagent: boolean;
+  /** Its input counts may still be replaced, so they say nothing about the cache yet. */
+  isProvisional?: boolean;
+}
+
+/** A part of a bill for which the agent had no price, and took another model's. */
+export interface Guess extends Pick<ResponseEvent, 'model' | 'usage' | 'ttlS'> {
+  costUsd: number;
+}
+
+interface Bill {
+  costUsd: number;
+  usage: Usage | null;
+  guesses: Guess[];
 }
 
 /** The end of a turn. A steered agent has several. */
@@ -25,7 +38,7 @@ export interface ResultEvent {
    * The agent's own account of what it spent since its last result. An agent that keeps none may
    * vouch that its responses were all counted (`as_metered`), or that they were not (`unknown`).
    */
-  bill: { costUsd: number; usage: Usage | null } | 'as_metered' | 'unknown' | null;
+  bill: Bill | 'as_metered' | 'unknown' | null;
   sessionTotalUsd: number | null;
   contextWindow: number | null;
   denials: Denial[];
@@ -43,7 +56,11 @@ export type AgentEvent =
   | { type: 'tool_result'; text: string; failed: boolean }
   | { type: 'denial'; denial: Denial }
   | { type: 'notice'; text: string }
+  /** Shown with the job's result. */
+  | { type: 'warning'; text: string }
   | { type: 'compacted' }
+  /** Another model than the one that was asked for answers from here on. */
+  | { type: 'fallback'; model: string }
   /** The agent has taken a steering message into its conversation. */
   | { type: 'heard'; id: string }
   | { type: 'approval'; approval: Approval }

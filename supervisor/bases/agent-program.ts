@@ -3,16 +3,36 @@
 import { tmpdir } from 'node:os';
 import type { Driver } from '../../drivers/core/driver.ts';
 import { scrub } from '../../drivers/environment.ts';
-import { askProgram } from '../../system/programs/capture.ts';
+import { compareVersions } from '../../drivers/installation.ts';
+import { askProgram, type Captured, capture } from '../../system/programs/capture.ts';
 
 const TIMEOUT_S = 10;
 
 export function agentVersion(binary: string, env: NodeJS.ProcessEnv): string | null {
-  return askAgent(binary, ['--version'], env)?.match(/\d+\.\d+\.\d+\S*/)?.[0] ?? null;
+  return versionIn(askAgent(binary, ['--version'], env) ?? '');
+}
+
+export function versionIn(text: string): string | null {
+  return text.match(/\d+\.\d+\.\d+\S*/)?.[0] ?? null;
+}
+
+/** Null if the version is recent enough, or unknown. */
+export function tooOld({ title, oldestVersion }: Driver, version: string | null): string | null {
+  if (!version || !oldestVersion || compareVersions(version, oldestVersion) >= 0) return null;
+  return `${title} ${version} is too old: forks may miss the cache. ${oldestVersion} is known to be good.`;
 }
 
 export function agentHelp(driver: Driver, binary: string, env: NodeJS.ProcessEnv): string {
   return (driver.help && askAgent(binary, driver.help.args, env)) ?? '';
+}
+
+/** Unlike the others, it does not block, and tells a failure from a question left unanswered. */
+export function probeAgent(
+  binary: string,
+  args: string[],
+  env: NodeJS.ProcessEnv,
+): Promise<Captured> {
+  return capture({ file: binary, args }, { env: scrub(env), cwd: tmpdir(), timeoutS: TIMEOUT_S });
 }
 
 /** The program's output, or null if it fails. */

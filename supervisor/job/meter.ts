@@ -1,4 +1,4 @@
-import type { ResponseEvent, ResultEvent } from '../../drivers/core/events.ts';
+import type { Guess, ResponseEvent, ResultEvent } from '../../drivers/core/events.ts';
 import { costOf, type PriceTable, priceOf } from '../../registry/prices.ts';
 import { addUsage, NO_USAGE, promptTokens, type Usage } from '../../registry/progress.ts';
 
@@ -20,6 +20,8 @@ export class Meter {
   #billed = NOTHING;
   #folded = NOTHING;
   #isUnknown = false;
+  /** A model for which the agent's guess stands, because we have no price either. */
+  guessedModel: string | null = null;
 
   constructor(prices: PriceTable) {
     this.#prices = prices;
@@ -28,7 +30,7 @@ export class Meter {
   /** Returns the response with the fullest counts seen, and whether it is the first sight of it. */
   record(event: ResponseEvent): { response: ResponseEvent; isNew: boolean } {
     const earlier = this.#open.get(event.id);
-    const response = earlier ? { ...earlier, usage: fullest(earlier.usage, event.usage) } : event;
+    const response = earlier ? merged(earlier, event) : event;
     this.#open.set(event.id, response);
     for (const [id, oldest] of this.#open) {
       if (this.#open.size <= OPEN_RESPONSES) break;
@@ -43,7 +45,12 @@ export class Meter {
     this.#isUnknown = bill === 'unknown';
     const metered = this.#unbilled();
     const spend =
-      typeof bill === 'string' ? metered : { ...bill, usage: bill.usage ?? metered.usage };
+      typeof bill === 'string'
+        ? metered
+        : {
+            usage: bill.usage ?? metered.usage,
+            costUsd: bill.costUsd + this.#correction(bill.guesses),
+          };
     this.#billed = add(this.#billed, spend);
     this.#folded = NOTHING;
     this.#open.clear();
@@ -58,13 +65,24 @@ export class Meter {
     return this.#open.size > 0;
   }
 
+  /** What our own prices change about the agent's guesses. */
+  #correction(guesses: Guess[]): number {
+    let correctionUsd = 0;
+    for (const guess of guesses) {
+      const { costUsd } = this.#price(guess);
+      if (costUsd === null) this.guessedModel = guess.model;
+      else correctionUsd += costUsd - guess.costUsd;
+    }
+    return correctionUsd;
+  }
+
   #unbilled(): Spend {
     return [...this.#open.values()]
       .map((response) => this.#price(response))
       .reduce(add, this.#folded);
   }
 
-  #price({ model, usage, ttlS }: ResponseEvent): Spend {
+  #price({ model, usage, ttlS }: ResponseEvent | Guess): Spend {
     if (promptTokens(usage) + usage.output_tokens === 0) return NOTHING;
     const price = priceOf(this.#prices, model);
     return { usage, costUsd: price && costOf(usage, price, ttlS) };
@@ -74,6 +92,12 @@ export class Meter {
 function add(a: Spend, b: Spend): Spend {
   const costUsd = a.costUsd === null || b.costUsd === null ? null : a.costUsd + b.costUsd;
   return { usage: addUsage(a.usage, b.usage), costUsd };
+}
+
+function merged(earlier: ResponseEvent, later: ResponseEvent): ResponseEvent {
+  if (earlier.isProvisional && !later.isProvisional) return later;
+  if (later.isProvisional && !earlier.isProvisional) return earlier;
+  return { ...earlier, usage: fullest(earlier.usage, later.usage) };
 }
 
 function fullest(a: Usage, b: Usage): Usage {

@@ -4,7 +4,7 @@ import type { Session } from '../../registry/session.ts';
 import { isUpkeep } from '../../registry/spec.ts';
 import { changeStamp } from '../../system/files.ts';
 import type { Step } from '../../system/programs/step.ts';
-import { plural } from '../../system/text.ts';
+import { clip, plural } from '../../system/text.ts';
 import { savedUsd } from '../bases/economics.ts';
 import { systemTokensBound } from '../bases/verdict.ts';
 import type { Job } from './job.ts';
@@ -14,6 +14,7 @@ import type { StreamState } from './stream-state.ts';
 
 /** A base that takes more of the context window than this leaves forks little room. */
 const CROWDED_SHARE = 0.7;
+const MAX_MODEL_NAME = 200;
 
 /** What the agent's step shows about the job. */
 export function agentReport(job: Job, step: Step, stream: AgentStream) {
@@ -49,13 +50,14 @@ export function agentReport(job: Job, step: Step, stream: AgentStream) {
 
 function sessionLeftBy({ start }: Job, step: Step, state: StreamState): Session | null {
   const { firstResponse, lastResponse, result } = state;
-  if (!firstResponse || !lastResponse) return null;
+  if (!lastResponse) return null;
   const { parent } = start.lineage;
   return {
     id: state.sessionId ?? start.session_id,
     tokens: promptTokens(lastResponse.usage),
     tail_tokens: lastResponse.usage.output_tokens,
-    system_tokens: parent?.system_tokens ?? systemTokensBound(firstResponse.usage),
+    system_tokens:
+      parent?.system_tokens ?? systemTokensBound((firstResponse ?? lastResponse).usage),
     total_usd: result?.sessionTotalUsd ?? null,
     granted_ttl_s: state.grantedTtlS ?? parent?.granted_ttl_s ?? null,
     context_window: result?.contextWindow ?? parent?.context_window ?? null,
@@ -68,7 +70,25 @@ function warningsAbout(
   state: StreamState,
   session: Session | null,
 ): string[] {
-  const warnings: string[] = [];
+  const warnings = [...state.warnings];
+  if (state.fallback) {
+    const lasting =
+      spec.kind === 'train' ? " The base's forks will use it too, unless you train again." : '';
+    warnings.push(
+      `The agent fell back to ${state.fallback.model}, which has a cache of its own.${lasting}`,
+    );
+  }
+  if (state.meter.guessedModel !== null) {
+    warnings.push(
+      `The cost is the agent's guess, and may be far off: add the price of ${clip(state.meter.guessedModel, MAX_MODEL_NAME)} to ${run.path('prices.json')}.`,
+    );
+  }
+  if (state.cache.laterMisses > 0) {
+    warnings.push(
+      `${plural(state.cache.laterMisses, 'later request')} missed the cache and paid for the whole ` +
+        'conversation. A long pause can cause that, or too many jobs at once on one base.',
+    );
+  }
   const share = session?.context_window ? session.tokens / session.context_window : 0;
   if (spec.kind === 'train' && share > CROWDED_SHARE) {
     warnings.push(

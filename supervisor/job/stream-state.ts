@@ -4,7 +4,9 @@ import type { Denial, LimitWindow } from '../../registry/progress.ts';
 import type { Ending } from '../../registry/result.ts';
 import type { Approval } from '../../registry/running.ts';
 import type { AgentFacts } from '../../registry/session.ts';
+import { parseJson } from '../../system/records.ts';
 import { clip, oneLine } from '../../system/text.ts';
+import { CacheUse } from './cache-use.ts';
 import { Meter } from './meter.ts';
 
 const MAX_DENIALS = 50;
@@ -13,16 +15,21 @@ const MAX_APPROVALS = 20;
 const MAX_HEARD = 1000;
 const MAX_ACTIVITY = 120;
 const MAX_NAME = 200;
+const MAX_WARNINGS = 5;
+const MAX_WARNING = 500;
 
 /** All that we remember of an agent's stream. Its size does not depend on the stream's length. */
 export class StreamState {
   readonly meter: Meter;
+  readonly cache = new CacheUse();
   sessionId: string | null = null;
   model: string | null = null;
   effort: string | null = null;
   facts: AgentFacts | null = null;
   turns = 0;
-  firstResponse: ResponseEvent | null = null;
+  /** The model that took over from the one asked for, and how many responses came before it. */
+  fallback: { model: string; afterTurns: number } | null = null;
+  readonly warnings = new Set<string>();
   lastResponse: ResponseEvent | null = null;
   /** When the latest request that was answered went out, if the stream says. */
   lastRequestAt: string | null = null;
@@ -40,12 +47,20 @@ export class StreamState {
   readonly approvals = new Map<string, Approval>();
   /** The latest steering messages that the agent has taken in. */
   heard: string[] = [];
+  readonly #mask: (text: string) => string;
   #requestAt: string | null = null;
   #reportedDenials: Denial[] = [];
   #liveDenials: Denial[] = [];
 
-  constructor(prices: PriceTable) {
+  /** @param mask Applied to whatever is quoted from the agent. */
+  constructor(prices: PriceTable, mask = (text: string) => text) {
     this.meter = new Meter(prices);
+    this.#mask = mask;
+  }
+
+  /** Null until it has counts. */
+  get firstResponse(): ResponseEvent | null {
+    return this.cache.first;
   }
 
   get denials(): Denial[] {
@@ -54,7 +69,7 @@ export class StreamState {
 
   /** For an agent that has gone: what it still waited to be allowed never was. */
   denyUnanswered(): void {
-    this.#liveDenials.push(...[...this.approvals.values()].map(shorten));
+    this.#liveDenials.push(...[...this.approvals.values()].map((call) => this.#shorten(call)));
     this.approvals.clear();
   }
 
@@ -77,19 +92,34 @@ export class StreamState {
         this.#addResponse(event);
         break;
       case 'text':
-        this.lastText = event.text;
-        this.activity = oneLine(event.text, MAX_ACTIVITY);
+        this.lastText = this.#mask(event.text);
+        this.activity = oneLine(this.lastText, MAX_ACTIVITY);
         break;
       case 'notice':
-        this.activity = oneLine(event.text, MAX_ACTIVITY);
+        this.activity = oneLine(this.#mask(event.text), MAX_ACTIVITY);
+        break;
+      case 'warning':
+        if (this.warnings.size < MAX_WARNINGS)
+          this.warnings.add(oneLine(this.#mask(event.text), MAX_WARNING));
+        break;
+      case 'fallback':
+        this.fallback = {
+          model: clip(event.model, MAX_NAME),
+          afterTurns: this.fallback?.afterTurns ?? this.turns,
+        };
+        this.cache.expectNothing();
         break;
       case 'tool_call':
-        this.activity = oneLine(`${event.tool}: ${describeInput(event.input)}`, MAX_ACTIVITY);
+        this.activity = oneLine(
+          this.#mask(`${event.tool}: ${describeInput(event.input)}`),
+          MAX_ACTIVITY,
+        );
         break;
       case 'tool_result':
         break;
       case 'denial':
-        if (this.#liveDenials.length < MAX_DENIALS) this.#liveDenials.push(shorten(event.denial));
+        if (this.#liveDenials.length < MAX_DENIALS)
+          this.#liveDenials.push(this.#shorten(event.denial));
         break;
       case 'heard':
         this.heard = [...this.heard.slice(-MAX_HEARD), clip(event.id, MAX_NAME)];
@@ -103,13 +133,14 @@ export class StreamState {
         break;
       case 'compacted':
         this.compactedAfterTurns ??= this.turns;
+        this.cache.expectNothing();
         break;
       case 'limits':
         if (event.windows.length > 0) this.limitWindows = event.windows.slice(0, 10);
         this.blockedUntil = event.blockedUntil;
         break;
       case 'fatal':
-        this.fatal ??= event.ending;
+        this.fatal ??= this.#masked(event.ending);
         break;
       case 'result':
         this.#addResult(event);
@@ -124,7 +155,7 @@ export class StreamState {
       this.turns++;
       this.lastRequestAt = this.#requestAt;
     }
-    if (this.turns === 1) this.firstResponse = response;
+    this.cache.see(response, isNew);
     this.lastResponse = response;
     this.model ??= response.model && clip(response.model, MAX_NAME);
     this.grantedTtlS = response.ttlS ?? this.grantedTtlS;
@@ -133,14 +164,29 @@ export class StreamState {
   }
 
   #addResult(result: ResultEvent): void {
-    this.result = result;
+    const { ending, answer, output } = result;
+    this.result = {
+      ...result,
+      ending: ending && this.#masked(ending),
+      answer: answer && this.#mask(answer),
+      output: parseJson(this.#mask(JSON.stringify(output ?? null))) ?? null,
+    };
+    this.cache.settle();
     this.approvals.clear();
     if (result.bill) this.meter.settle(result.bill);
     // A result lists its turn's denials again, with their inputs.
     if (result.denials.length > 0)
-      this.#liveDenials = result.denials.slice(0, MAX_DENIALS).map(shorten);
+      this.#liveDenials = result.denials.slice(0, MAX_DENIALS).map((call) => this.#shorten(call));
     this.#reportedDenials = this.denials;
     this.#liveDenials = [];
+  }
+
+  #masked(ending: Ending): Ending {
+    return { ...ending, reason_detail: ending.reason_detail && this.#mask(ending.reason_detail) };
+  }
+
+  #shorten(denial: Denial): Denial {
+    return shorten(denial, this.#mask);
   }
 }
 
@@ -151,13 +197,13 @@ export function describeInput(input: unknown): string {
 }
 
 /** Keeps the first few plain fields, clipped: the input of a denied Write is a whole file. */
-function shorten({ tool, input, rule }: Denial): Denial {
+function shorten({ tool, input, rule }: Denial, mask: (text: string) => string): Denial {
   const fields: [string, unknown][] =
     typeof input === 'object' && input ? Object.entries(input) : [];
   const kept = fields
     .flatMap(([key, value]) =>
       typeof value === 'string'
-        ? [[clip(key, MAX_NAME), clip(value, MAX_DENIAL_INPUT)] as const]
+        ? [[clip(key, MAX_NAME), clip(mask(value), MAX_DENIAL_INPUT)] as const]
         : [],
     )
     .slice(0, 4);

@@ -3,7 +3,7 @@
 import { realpathSync } from 'node:fs';
 import { driverNamed } from '../../drivers/catalog.ts';
 import type { Driver, Feature } from '../../drivers/core/driver.ts';
-import { isExecutable } from '../../drivers/locate.ts';
+import { agentEnv, binaryOf } from '../../drivers/installation.ts';
 import type { Base } from '../../registry/bases.ts';
 import { mainCheckoutTop } from '../../registry/checkout.ts';
 import { flagName } from '../../registry/fields.ts';
@@ -14,8 +14,11 @@ import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
 import { spentUsd } from '../../registry/spend.ts';
 import { ForksError } from '../../system/errors.ts';
 import { changeStamp, statIfPresent } from '../../system/files.ts';
+import { isExecutable } from '../../system/programs/resolve.ts';
 import { agentHelp, agentVersion } from '../bases/agent-program.ts';
 import { retrainReasons } from '../bases/drift.ts';
+
+const UNKNOWN_VERSION = 'of unknown version';
 
 export function assertAffordable(run: Run, settings: GivenSettings, profile: Profile): void {
   assertPriced(run, settings, profile);
@@ -28,7 +31,7 @@ export function assertAffordable(run: Run, settings: GivenSettings, profile: Pro
   );
 }
 
-/** A model that only the agent can resolve is checked when the agent names it. */
+/** A model that only the agent can resolve, by an alias or a Bedrock profile, is checked when the agent names it. */
 export function assertPriced(
   run: Run,
   settings: GivenSettings,
@@ -36,8 +39,9 @@ export function assertPriced(
 ): void {
   const prices = readPrices(run);
   const hasBudget = settings.budget_usd !== undefined || settings.max_budget_usd !== undefined;
-  if (!hasBudget || model === null || priceOf(prices, model)) return;
-  if (driverNamed(driver).modelAliases?.includes(plainModelName(model))) return;
+  if (!hasBudget || model === null) return;
+  const isAlias = driverNamed(driver).modelAliases?.includes(plainModelName(model));
+  if (isAlias || model.startsWith('arn:') || priceOf(prices, model)) return;
   throw new ForksError(
     'price_unknown',
     `A budget cannot be kept, because the model ${model} has no known price.`,
@@ -45,14 +49,29 @@ export function assertPriced(
   );
 }
 
-export function assertRunnable({ binary, cwd }: Profile, base: string): void {
+export function assertRunnable(profile: Profile, base: string, env: NodeJS.ProcessEnv = {}): void {
+  const { binary, cwd } = profile;
   existingFolder(cwd);
-  if (isExecutable(binary)) return;
+  if (isExecutable(binaryOf(profile, env))) return;
   throw new ForksError(
     'binary_missing',
     `${binary}, which ${base} was trained with, is gone.`,
     `Install it there again, or use \`forks train ${base} --retrain\`.`,
   );
+}
+
+/** What differs between the agent that will run and the one that the caller may expect. */
+export function agentWarnings(profile: Profile, env: NodeJS.ProcessEnv): string[] {
+  const driver = driverNamed(profile.driver);
+  const at = { env: agentEnv(profile, env), cwd: profile.cwd };
+  const binary = binaryOf(profile, env);
+  const home = driver.home(at.env);
+  return [
+    binary !== profile.binary && `${profile.binary} is gone, so jobs run ${binary}.`,
+    home !== driver.home(env) &&
+      `Jobs use the login and the settings in ${home}, where the base's sessions are.`,
+    driver.policyWarning?.(at),
+  ].filter((warning) => typeof warning === 'string');
 }
 
 /** Why a job with these settings, from this environment, would not share the base's prefix. */
@@ -77,11 +96,11 @@ export function baseDrifted(base: string, reasons: string[]): ForksError {
 export function changeWarnings(base: Base, billing: Billing, env: NodeJS.ProcessEnv): string[] {
   const warnings: string[] = [];
   const { binary_stamp: stamp, agent_version: trainedWith } = base.provenance;
-  const { binary } = base.profile;
+  const binary = binaryOf(base.profile, env);
   const version = changeStamp(binary) === stamp ? trainedWith : agentVersion(binary, env);
   if (version !== trainedWith) {
     warnings.push(
-      `The agent was ${trainedWith} at training and is ${version} now, so the cache may miss.`,
+      `The agent was ${trainedWith ?? UNKNOWN_VERSION} at training and is ${version ?? UNKNOWN_VERSION} now, so the cache may miss.`,
     );
   }
   if (billing.path === base.billing.path && billing.account !== base.billing.account) {
@@ -140,7 +159,7 @@ export function assertOffered(
 }
 
 export function existingFolder(path: string): string {
-  if (statIfPresent(path)?.isDirectory()) return realpathSync(path);
+  if (statIfPresent(path)?.isDirectory()) return realpathSync.native(path);
   throw new ForksError(
     'cwd_missing',
     `The folder ${path} does not exist.`,

@@ -21,13 +21,15 @@ test('where and doctor', async (t) => {
     const dropped = [
       'AI_AGENT',
       'CLAUDECODE',
-      'CLAUDE_CODE_NOT_YET_INVENTED',
+      'CLAUDE_CODE_SESSION_NOT_YET_INVENTED',
       'CLAUDE_PID',
-      'ENABLE_TOOL_SEARCH',
     ];
     const kept = [
       'CLAUDE_CODE_OAUTH_TOKEN',
       'CLAUDE_CODE_MAX_RETRIES',
+      'CLAUDE_CODE_TOOL_MEMORY_LIMIT',
+      'CLAUDE_CODE_AUTO_COMPACT_WINDOW',
+      'ENABLE_TOOL_SEARCH',
       'HTTPS_PROXY',
       'AWS_REGION',
       'MY_TOKEN',
