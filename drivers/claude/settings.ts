@@ -8,14 +8,19 @@ import { parseJson } from '../../system/records.ts';
 import type { Env, Surroundings } from '../core/driver.ts';
 import { lenient } from '../core/lenient.ts';
 
+const ListSchema = lenient(v.array(v.string()));
+
 const SettingsSchema = v.object({
-  availableModels: lenient(v.array(v.string())),
+  availableModels: ListSchema,
   allowManagedPermissionRulesOnly: lenient(v.boolean()),
   modelOverrides: lenient(v.record(v.string(), v.string())),
   apiKeyHelper: lenient(v.string()),
   alwaysThinkingEnabled: lenient(v.boolean()),
   env: lenient(v.record(v.string(), v.pipe(v.unknown(), v.transform(String)))),
-  permissions: lenient(v.object({ deny: lenient(v.array(v.string())) })),
+  permissions: lenient(
+    v.object({ allow: ListSchema, deny: ListSchema, additionalDirectories: ListSchema }),
+  ),
+  sandbox: lenient(v.object({ excludedCommands: ListSchema })),
 });
 type ClaudeSettings = v.InferOutput<typeof SettingsSchema>;
 
