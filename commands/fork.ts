@@ -1,8 +1,10 @@
 import * as v from 'valibot';
 import { flag, whole } from '../registry/fields.ts';
 import { NameSchema, PatternSchema } from '../registry/names.ts';
-import { ISOLATION_FLAGS, JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
+import { ISOLATION_FLAGS, JOB_FLAGS, readSettings, WORK_FLAGS } from '../registry/settings.ts';
+import { staleWarnings } from '../supervisor/packing/stale.ts';
 import { forkSubmission } from '../supervisor/plan/forks.ts';
+import { contextSubmissions, recordLayers } from '../supervisor/plan/layers.ts';
 import { assertNoBaseSchema, Planner } from '../supervisor/plan/planner.ts';
 import { planWorktrees } from '../supervisor/plan/worktrees.ts';
 import { defineCommand } from './core/command.ts';
@@ -20,6 +22,7 @@ import {
   launchReply,
 } from './launching/launch.ts';
 import { assertSendable } from './launching/remote.ts';
+import { CONTEXT_FLAG, readContexts } from './launching/task-context.ts';
 import { readTasks, TASK_FLAGS } from './tasks/input.ts';
 import { atRow } from './tasks/task.ts';
 
@@ -48,6 +51,7 @@ export const fork = defineCommand({
         v.description('Forks to wait for, however they end, and whose results it is given'),
       ),
     ),
+    ...CONTEXT_FLAG,
     ...ANSWER_SCHEMA_FLAG,
     dry_run: v.optional(flag('Check everything and show what would start, but start nothing')),
     redo: v.optional(flag('Start again the tasks that did not end ok')),
@@ -82,18 +86,23 @@ export const fork = defineCommand({
       ? await planWorktrees(opened, base, planner.allSettings)
       : null;
     await assertSendable(opened, base.profile, planner.allSettings);
+    const contexts = await readContexts(opened, { base, planner }, input.context, tasks);
     const longest = tasks.reduce((a, b) => (b.prompt.length > a.prompt.length ? b : a));
     const warnings = [
       ...planner.warnings,
       ...(worktrees?.warnings ?? []),
       ...(sharesFolder(planner, input.attempts) ? [SHARED_FOLDER] : []),
+      ...staleWarnings(opened, base, readSettings(run, input)),
+      ...contexts.warnings,
       ...listWarnings,
       ...briefWarnings(longest.prompt),
     ];
     const select = () => selectTasks(run, base.name, tasks, input);
     if (input.dry_run) {
       const { mayMissCache } = planner;
-      return { data: preview(opened, base, select(), { mayMissCache, warnings }) };
+      const selection = select();
+      const plan = contexts.plan(selection.due);
+      return { data: preview(opened, base, selection, { mayMissCache, warnings, context: plan }) };
     }
 
     let skipped: Launched[] = [];
@@ -101,15 +110,19 @@ export const fork = defineCommand({
       submissions() {
         const selection = select();
         skipped = selection.skipped;
-        return selection.due.map((task) =>
+        const forks = selection.due.map((task) =>
           forkSubmission(planner, worktrees, { ...task, answerSchema }),
         );
+        return contextSubmissions(contexts.plan(selection.due), planner, base, forks);
       },
-      beforeStart(locked) {
+      beforeStart(locked, queued) {
+        recordLayers(locked, base, queued);
         if (planner.mayMissCache) forgetProof(locked, base.name);
       },
     });
-    return launchReply(opened, specs, input, warnings, skipped);
+    // A layer that fails costs no task its files, so it does not fail the command.
+    const forks = specs.filter(({ kind }) => kind === 'fork');
+    return launchReply(opened, forks, input, warnings, skipped);
   },
 });
 

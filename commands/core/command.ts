@@ -58,6 +58,8 @@ interface Description {
   summary: string;
   /** Only commands that read work inside a fork. */
   effect: 'read' | 'write' | 'destructive';
+  /** It only reads, unless a flag asks it to spend. It must then refuse a fork itself. */
+  maySpend?: true;
   /** The input fields that the command line takes without a flag, in order. */
   positionals?: string[];
   examples: string[];

@@ -1,12 +1,12 @@
 import * as v from 'valibot';
 import { text } from '../../registry/fields.ts';
+import { roughTokens } from '../../supervisor/bases/economics.ts';
 import { ForksError } from '../../system/errors.ts';
 import type { Context } from '../core/command.ts';
 import { assertSize, badText, readText, type TextKind } from './text-source.ts';
 
 export const BRIEF: TextKind = { noun: 'brief', maxMegabytes: 5 };
 const LARGE_BRIEF_BYTES = 100_000;
-const BYTES_PER_TOKEN = 4;
 
 export const BRIEF_FLAGS = {
   brief: v.optional(text('File with the brief, or - for standard input')),
@@ -50,10 +50,6 @@ export function checkedBrief(brief: string, where: string): string {
     throw badText(BRIEF, where, 'is not text', 'Remove its NUL characters.');
   assertSize(Buffer.byteLength(brief), BRIEF, where);
   return brief;
-}
-
-export function roughTokens(brief: string): number {
-  return Math.ceil(Buffer.byteLength(brief) / BYTES_PER_TOKEN);
 }
 
 export function briefWarnings(brief: string): string[] {

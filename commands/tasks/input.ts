@@ -29,8 +29,9 @@ export const TASK_FLAGS = {
 
 const COMMAND_FLAGS = ['setup', 'check', 'on_done'] as const;
 
-type Input = v.InferOutput<v.ObjectSchema<typeof TASK_FLAGS, undefined>> &
-  Partial<Record<'name' | 'brief' | 'prompt' | (typeof COMMAND_FLAGS)[number], string>>;
+type Input = v.InferOutput<v.ObjectSchema<typeof TASK_FLAGS, undefined>> & {
+  context?: string[];
+} & Partial<Record<'name' | 'brief' | 'prompt' | (typeof COMMAND_FLAGS)[number], string>>;
 
 /** What `fork` was asked to start: a list, or one task. */
 export async function readTasks(input: Input, context: Context): Promise<TaskList> {
@@ -77,6 +78,7 @@ async function readMany(source: string, input: Input, context: Context): Promise
       template,
       prefix: input.name,
       commands: [input.setup, input.check].join(),
+      globs: input.context,
     },
     context,
   );

@@ -22,6 +22,8 @@ export interface ListRequest {
   prefix?: string;
   /** The commands of the launch, which may use fields through their variables. */
   commands?: string;
+  /** Its `--context` globs, which may use fields too. */
+  globs?: string[];
 }
 
 export interface TaskList {
@@ -43,7 +45,7 @@ export async function readTaskList(request: ListRequest, context: Context): Prom
   assertNoErrorReply(rows);
   const labels = labelsOf(rows);
   const template = text === null ? null : new Template(text, labels);
-  const unused = unusedFields(rows, template, request.commands ?? '');
+  const unused = unusedFields(rows, template, request);
   const reader = new RowReader(template, folder, context);
   const drafts = rows.map((row) => atRow(row.where, () => reader.read(row)));
   if (template) assertTemplateMatters(template, drafts, labels);
@@ -83,8 +85,12 @@ function labelsOf(rows: Row[]): Map<string, string> {
   return labels;
 }
 
-function unusedFields(rows: Row[], template: Template | null, commands: string): string[] {
-  const used = new Set(template?.used ?? [LINE]);
+function unusedFields(
+  rows: Row[],
+  template: Template | null,
+  { commands, globs = [] }: ListRequest,
+): string[] {
+  const used = new Set([...(template?.used ?? [LINE]), ...globs.flatMap(placeholderKeys)]);
   const unused = new Map<string, string>();
   for (const { where, fields } of rows) {
     for (const [key, { label }] of fields) {

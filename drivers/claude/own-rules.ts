@@ -14,10 +14,7 @@ const EDIT = /^(Edit|Write|MultiEdit|NotebookEdit)(\(|$)/;
 const EDIT_ANYWHERE = /^(Edit|Write)(\((\*|\/\/\*\*|~\/\*\*)?\))?$/;
 
 export function ownRules({ home, profile, cwd, access, settings }: Call) {
-  const layers: {
-    permissions?: { allow?: string[]; deny?: string[]; additionalDirectories?: string[] };
-    sandbox?: { excludedCommands?: string[] };
-  }[] = settingsLayers({ env: { CLAUDE_CONFIG_DIR: home }, cwd: profile.cwd });
+  const layers = settingsLayers({ env: { CLAUDE_CONFIG_DIR: home }, cwd: profile.cwd });
   const allowed = layers.flatMap((layer) => layer.permissions?.allow ?? []);
   const denied = layers.flatMap((layer) => layer.permissions?.deny ?? []);
   const unsandboxed = layers.flatMap((layer) => layer.sandbox?.excludedCommands ?? []);

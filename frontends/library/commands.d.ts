@@ -264,6 +264,8 @@ export interface ForkInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlag
   attempts?: number;
   /** Forks to wait for, however they end, and whose results it is given. */
   with_results?: string[];
+  /** Globs of files to give each task, with {field} filled in; "!" excludes. */
+  context?: string[];
   /** File with a JSON Schema that this fork's answer must match. */
   answer_schema?: string;
   /** Check everything and show what would start, but start nothing. */
@@ -536,9 +538,18 @@ export type ForkReply = Outcome &
   (
     | LaunchedOrWaited
     | {
-        tasks: { name: string; prompt: string; after?: string[]; truncated?: boolean }[];
+        tasks: {
+          name: string;
+          prompt: string;
+          after?: string[];
+          layer?: string;
+          own_files?: number;
+          truncated?: boolean;
+        }[];
         skipped?: { job: string; name: string; status: Status }[];
         omitted?: number;
+        layers?: { name: string; tasks: number; files: number; tokens: number; exists: boolean }[];
+        base_usd_per_turn: number | null;
         estimate_usd: number | null;
         estimate_note: string;
         warnings?: string[];
@@ -564,6 +575,7 @@ export type ListReply = Outcome & {
   counts: { [key in Status]?: number };
   bases: {
     base: string;
+    layer_of?: string;
     status: 'training' | 'ready' | 'failed' | 'expired';
     state: 'warm' | 'expiring' | 'cold';
     driver: string;
@@ -868,6 +880,7 @@ export type Job = {
     read_tokens: number | null;
     written_tokens: number | null;
     base_tokens: number | null;
+    later_misses?: number;
   };
   host?: string;
   exit_code: number | null;

@@ -94,7 +94,9 @@ export function shellToolOf({ tools }: MessagesRequest): string {
 
 /** Claude Code adds blocks of its own: reminders, an image's source, and that a tool has loaded. */
 function isTypedByUser({ type, text }: Block): boolean {
-  return type === 'text' && !/^(<system-reminder>|\[Image: source:|Tool loaded\.$)/.test(text ?? '');
+  return (
+    type === 'text' && !/^(<system-reminder>|\[Image: source:|Tool loaded\.$)/.test(text ?? '')
+  );
 }
 
 /** The provider caches tokens, so the order of a JSON object's keys does not count. */

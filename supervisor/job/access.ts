@@ -20,8 +20,7 @@ const SECRETS_IN_HOME = [
 ];
 /** An agent's settings can hold a key too. */
 const SECRETS_OF_AGENTS = ['.credentials.json', '.claude.json', 'settings.json', 'auth.json'];
-const PROVIDER_SECRET =
-  /^(ANTHROPIC|CLAUDE|OPENAI|CODEX|AWS|AZURE|GOOGLE|TEMPORAL)_.*(KEY|TOKEN|SECRET|CREDENTIALS|HEADERS)/;
+const SECRET_VARIABLE = /^(?!FORKS_).*(_KEY|TOKEN|SECRET|CREDENTIALS|_HEADERS)(_|$)/;
 
 /** The one decision of what a job may do. The user's own rules for the agent come on top. */
 export function accessOf(job: Job, env: NodeJS.ProcessEnv): Access {
@@ -64,7 +63,7 @@ function sandboxOf({ spec, start }: Job, env: NodeJS.ProcessEnv): Sandbox {
   return {
     gitPaths: top && common ? [...new Set([join(top, '.git'), resolve(start.cwd, common)])] : [],
     secretPaths: secretPaths.filter((path) => existsSync(path)),
-    secretVariables: Object.keys(env).filter((name) => PROVIDER_SECRET.test(name)),
+    secretVariables: Object.keys(env).filter((name) => SECRET_VARIABLE.test(name)),
     hosts: spec.settings.allow_host ?? [],
   };
 }

@@ -2,12 +2,13 @@
 
 import * as v from 'valibot';
 import type { Call, Invocation } from '../../drivers/core/driver.ts';
-import { scrub } from '../../drivers/environment.ts';
+import { agentEnv, binaryOf } from '../../drivers/installation.ts';
 import { platform } from '../../system/processes/current.ts';
 import type { StepLaunch } from '../../system/programs/step.ts';
 import { readDisposable, writeDisposable } from '../../system/records.ts';
 import { freePort, jobVariables, withoutJobVariables } from '../../workspace/variables.ts';
-import { attachmentsOf, promptOf } from '../plan/prompts.ts';
+import { attachmentsOf } from '../packing/attachments.ts';
+import { promptOf } from '../plan/prompts.ts';
 import { accessOf } from './access.ts';
 import { agentBudgetUsd } from './budget.ts';
 import type { Job, Watcher } from './job.ts';
@@ -27,7 +28,7 @@ export function planInvocation(
   { args, env, input, warnings }: Invocation,
 ): StepPlan {
   return {
-    program: { file: job.start.lineage.profile.binary, args },
+    program: { file: binaryOf(job.start.lineage.profile, watcher.env), args },
     cwd: job.start.cwd,
     env: { ...jobEnvironment(job, watcher), ...env },
     input,
@@ -58,7 +59,7 @@ export function callOf(job: Job, watcher: Watcher): Call {
     budgetUsd: agentBudgetUsd(job, watcher.runBudgetUsd()),
     images: spec.images,
     access: accessOf(job, watcher.env),
-    attachments: attachmentsOf(run, spec),
+    attachments: attachmentsOf(run, spec, start),
     marks: marksOf(job),
 
     jobDir: run.jobPath(id),
@@ -80,7 +81,7 @@ function portOf({ run, id }: Job): number | undefined {
 
 function jobEnvironment(job: Job, watcher: Watcher): NodeJS.ProcessEnv {
   const { spec, start } = job;
-  const inherited = withoutJobVariables(scrub(watcher.env));
+  const inherited = withoutJobVariables(agentEnv(start.lineage.profile, watcher.env));
   return { ...inherited, ...spec.shell_variables, PWD: start.cwd, ...variablesOf(job) };
 }
 

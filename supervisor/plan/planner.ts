@@ -1,4 +1,5 @@
 import { driverNamed } from '../../drivers/catalog.ts';
+import { binaryOf } from '../../drivers/installation.ts';
 import type { Base } from '../../registry/bases.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Profile } from '../../registry/session.ts';
@@ -9,6 +10,7 @@ import { Git } from '../../workspace/git.ts';
 import { billingFor } from '../bases/billing.ts';
 import { warmUntil } from '../bases/warmth.ts';
 import {
+  agentWarnings,
   assertAffordable,
   assertOffered,
   assertPriced,
@@ -66,7 +68,7 @@ export class Planner {
     this.#caller = caller;
     this.#subject = subject;
     this.#flags = flags;
-    assertRunnable(profile, name);
+    assertRunnable(profile, name, env);
     assertAffordable(run, readSettings(run, flags), profile);
 
     const billing = billingFor(profile, env);
@@ -75,6 +77,7 @@ export class Planner {
     this.warnings = [
       ...(source ? placeWarnings(source, cwd) : []),
       ...changes,
+      ...agentWarnings(profile, env),
       ...(source?.pin_failure ? [source.pin_failure] : []),
     ];
     this.common = {
@@ -115,7 +118,7 @@ export class Planner {
     assertSupported(driver, settings);
     assertPriced(run, merged, profile);
     if (settings.sandbox && !settings.remote && !this.#hasSandbox) {
-      assertSandboxWorks(driver, profile.binary, env);
+      assertSandboxWorks(driver, binaryOf(profile, env), env);
       this.#hasSandbox = true;
     }
     if (given.copy && !settings.worktree && !inherited.worktree) {
@@ -125,7 +128,7 @@ export class Planner {
     const mode = own.permission_mode ?? this.#flags.permission_mode;
     if (!this.#offeredModes.has(mode)) {
       const effort = source ? undefined : (profile.effort ?? undefined);
-      assertOffered(driver, profile.binary, { permission_mode: mode, effort }, env);
+      assertOffered(driver, binaryOf(profile, env), { permission_mode: mode, effort }, env);
       this.#offeredModes.add(mode);
     }
     const drift = source ? driftFor(source, settings, env) : [];

@@ -8,6 +8,7 @@ import { ForksError, orNull } from '../../system/errors.ts';
 import { listFolder, readIfPresent, replaceDurably, statIfPresent } from '../../system/files.ts';
 import { packagePath } from '../../system/package.ts';
 import { fillIn } from '../../system/text.ts';
+import { staleNote } from '../packing/stale.ts';
 import { readBuiltIn } from './built-in.ts';
 import { describeResults } from './other-results.ts';
 
@@ -21,12 +22,6 @@ export function promptOf(run: Run, spec: Spec, env = process.env): string {
   return prompt;
 }
 
-/** Packed files, which go before the prompt. A fork that begins anew needs its earlier job's. */
-export function attachmentsOf(run: Run, spec: Spec): string[] {
-  const jobs = spec.kind === 'continue' && !spec.lineage ? jobsOf(run, spec.name) : [spec.job];
-  return jobs.flatMap((job) => readIfPresent(run.jobPath(job, 'pack.md')) ?? []).slice(-1);
-}
-
 function renderPrompt(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string {
   const { job, name, kind, lineage } = spec;
   if (isUpkeep(kind)) {
@@ -37,6 +32,7 @@ function renderPrompt(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string {
   }
   const read = (id: string, file = 'brief.md') => readFileSync(run.jobPath(id, file), 'utf8');
   if (kind === 'train') {
+    if (spec.reads_base) return renderTemplate(run, 'layer');
     const brief = read(job);
     return lineage
       ? renderTemplate(run, spec.training?.template ?? 'train', {
@@ -57,6 +53,7 @@ function renderPrompt(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string {
   const results = !lineage && others.length > 0 && describeResults(run, others, env);
   return [
     frame,
+    !lineage && staleNote(run, spec, env),
     results && renderTemplate(run, 'with-results', { results }),
     schema && renderTemplate(run, 'answer-schema', { schema }),
   ]

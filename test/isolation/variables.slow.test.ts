@@ -9,7 +9,7 @@ import { put } from './support.ts';
 test("setup, agent and check get the job's variables, and the text stays text", async (t) => {
   const project = await standInProject(t);
   const log =
-    'echo "$FORKS_NAME $FORKS_SLOT $FORKS_PORT $FORKS_TASK_FILE_NAME ${FORKS_TASK_BIG-none}" >> ~/log';
+    'echo "$FORKS_NAME $FORKS_SLOT $FORKS_PORT $FORKS_TASK_FILE_NAME <$FORKS_TASK_BIG>" >> ~/log';
   const text = `$(touch ${project.home}/ran) 'é"`;
   const tasks = JSON.stringify([
     { name: 'a', 'file name': text, big: 'x'.repeat(40_000), sandbox: 'no' },
@@ -20,7 +20,7 @@ test("setup, agent and check get the job's variables, and the text stays text", 
 
   const [first, ...others] = readFileSync(join(project.home, 'log'), 'utf8').trimEnd().split('\n');
   assert.deepEqual(others, [first, first]);
-  assert.equal(first.replace(/ \d{5} /, ' PORT '), `a 1 PORT ${text} none`);
+  assert.equal(first.replace(/ \d{5} /, ' PORT '), `a 1 PORT ${text} <>`);
   assert.ok(!existsSync(join(project.home, 'ran')));
   assert.match(warnings.join(), /FORKS_TASK_ variable/);
 });
