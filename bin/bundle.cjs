@@ -13,13 +13,26 @@ const ENTRY_POINTS = {
 };
 
 /** Needed at every start. Other packages load from node_modules when a command first uses them. */
-const BUNDLED_PACKAGES = ['@noble/hashes', 'smol-toml', 'string-width', 'valibot', 'yargs-parser'];
+const BUNDLED_PACKAGES = [
+  '@noble/hashes',
+  'get-port',
+  'smol-toml',
+  'string-width',
+  'valibot',
+  'yargs-parser',
+];
 
-/** @param {string} name */
-function bundle(name) {
+/** These have files of their own beside their code, which a bundle would not find. */
+const NATIVE_PACKAGES = ['koffi', 'ps-list'];
+
+/**
+ * @param {string} name
+ * @param {number} [stamp] Tells this installation from the next.
+ */
+function bundle(name, stamp = 0) {
   const dependencies = Object.keys(require('../package.json').dependencies);
   // A supervisor may outlive the installation, so it must have all that it needs.
-  const bundled = [...BUNDLED_PACKAGES, ...(name === 'supervisor' ? ['write-file-atomic'] : [])];
+  const bundled = name === 'supervisor' ? dependencies : BUNDLED_PACKAGES;
   const { outputFiles } = esbuild.buildSync({
     entryPoints: [path.join(ROOT, ENTRY_POINTS[name] ?? name)],
     bundle: true,
@@ -31,9 +44,10 @@ function bundle(name) {
     supported: { 'dynamic-import': false },
     external: [
       ...dependencies.filter((dependency) => !bundled.includes(dependency)),
+      ...NATIVE_PACKAGES,
       '@temporalio/*',
     ],
-    define: { 'import.meta.url': 'bundleUrl' },
+    define: { 'import.meta.url': 'bundleUrl', SOURCE_STAMP: String(stamp) },
     banner: {
       js: "'use strict'; const bundleUrl = require('node:url').pathToFileURL(__filename);",
     },

@@ -15,8 +15,9 @@ const SLOW_MODULES = ['child_process', 'crypto', 'http', 'os', 'tty', 'write-fil
  * @returns {unknown} The bundle's exports.
  */
 function load(name, verb = '') {
-  const file = bundlePath(name);
-  const body = readIfPresent(file)?.toString() ?? build(name, file);
+  const stamp = sourceStamp();
+  const file = bundlePath(`${name}.${stamp}.cjs`);
+  const body = readIfPresent(file)?.toString() ?? build(name, stamp, file);
   const codeCacheFile = `${file}.${process.version}.${/^[a-z]+$/.test(verb) ? verb : 'any'}.cache`;
   const cachedData = readIfPresent(codeCacheFile);
   const source = `(function (module, require, __filename, __dirname) {${body}\n})`;
@@ -41,9 +42,8 @@ function requireLazily(id) {
   return new Proxy({}, { get: (_target, key) => require(id)[key] });
 }
 
-/** @param {string} name */
-function bundlePath(name) {
-  const fileName = `${name}.${sourceStamp()}.cjs`;
+/** @param {string} fileName */
+function bundlePath(fileName) {
   const dist = path.join(ROOT, 'dist');
   const inPackage = path.join(dist, fileName);
   if (fs.existsSync(inPackage)) return inPackage;
@@ -54,11 +54,12 @@ function bundlePath(name) {
 
 /**
  * @param {string} name
+ * @param {number} stamp
  * @param {string} file
  */
-function build(name, file) {
+function build(name, stamp, file) {
   const { bundle, store } = require('./bundle.cjs');
-  const source = bundle(name);
+  const source = bundle(name, stamp);
   store(name, source, file);
   return source;
 }

@@ -1,9 +1,10 @@
 import * as v from 'valibot';
 import { readBases } from '../registry/bases.ts';
 import { flag } from '../registry/fields.ts';
-import { SelectorSchema } from '../registry/names.ts';
+import { JobPatternSchema } from '../registry/names.ts';
 import { killed } from '../registry/result.ts';
-import { selectJob } from '../registry/select.ts';
+import { selectJobs } from '../registry/select.ts';
+import { dismissSupervisors } from '../supervisor/detach.ts';
 import { usageError } from '../system/errors.ts';
 import { type Ended, EndedSchema, endedReply, endJobs, stopKeepingWarm } from './control/ending.ts';
 import { visitOtherRuns } from './control/everywhere.ts';
@@ -19,7 +20,9 @@ export const kill = defineCommand({
   effect: 'destructive',
   positionals: ['jobs'],
   input: {
-    jobs: v.optional(v.pipe(v.array(SelectorSchema), v.description('Job ids, or whole names'))),
+    jobs: v.optional(
+      v.pipe(v.array(JobPatternSchema), v.description('Job ids, whole names or patterns')),
+    ),
     all: v.optional(flag('Every unfinished job of the run; it also stops keep-warm pings')),
     everywhere: v.optional(flag('With --all: in all of your runs')),
   },
@@ -33,8 +36,9 @@ export const kill = defineCommand({
     const opened = await openRun(input, context);
 
     if (!all) {
-      const named = jobs.map((selector) => selectJob(opened.run, selector, 'whole'));
-      const ended = await endJobs(opened, ({ job }) => named.includes(job), REQUESTED, named);
+      const named = selectJobs(opened.run, jobs, 'whole');
+      const chosen = new Set(named);
+      const ended = await endJobs(opened, ({ job }) => chosen.has(job), REQUESTED, named);
       return endedReply([ended], opened.full);
     }
     const [here, elsewhere] = await Promise.all([
@@ -48,12 +52,15 @@ export const kill = defineCommand({
 });
 
 async function killAll(opened: OpenRun, namesItsRun: boolean): Promise<Ended> {
+  const keptWarm = () =>
+    readBases(opened.run).flatMap(({ name, keep_warm }) => (keep_warm ? [name] : []));
+  // First, in case this command is killed. A failure must not spare the jobs, and is met again below.
+  await stopKeepingWarm(opened, keptWarm()).catch(() => {});
   const ended = await endJobs(opened, () => true, REQUESTED);
-  const keptWarm = readBases(opened.run).filter(({ keep_warm }) => keep_warm !== null);
-  await stopKeepingWarm(
-    opened,
-    keptWarm.map(({ name }) => name),
-  );
+  // A training that finished meanwhile may have asked for pings.
+  await stopKeepingWarm(opened, keptWarm());
+  // They would leave by themselves in a few seconds, so a failure here is no error.
+  await dismissSupervisors(opened.run).catch(() => {});
   const run = namesItsRun ? opened.run.dir : undefined;
   return { ...ended, jobs: ended.jobs.map((job) => ({ ...job, run })) };
 }

@@ -11,7 +11,7 @@ import { isUpkeep } from '../registry/spec.ts';
 import { billingFor } from '../supervisor/bases/billing.ts';
 import { retrainReasons } from '../supervisor/bases/drift.ts';
 import { warmthOf, warmUntil } from '../supervisor/bases/warmth.ts';
-import { launchSupervisor } from '../supervisor/detach.ts';
+import { supervisorFor } from '../supervisor/detach.ts';
 import { assertAffordable, assertRunnable } from '../supervisor/plan/checks.ts';
 import { upkeepJob } from '../supervisor/plan/follow-ups.ts';
 import { stopsUpkeep } from '../supervisor/queue/held.ts';
@@ -121,7 +121,7 @@ function keepWarm({ run, context }: OpenRun, bases: Base[], minutes: number): Pr
       retrainReasons(base, context.env).length === 0,
   );
   return withLock(run, (locked) => {
-    const owner = keepable.length > 0 ? launchSupervisor(locked, context.env) : NOBODY;
+    const owner = keepable.length > 0 ? supervisorFor(locked, context.env) : NOBODY;
     const keep_warm = { until: isoTime(now + minutes * 60_000), owner };
     for (const { name } of keepable) updateBase(locked, name, (base) => ({ ...base, keep_warm }));
   });

@@ -1,12 +1,13 @@
 import * as v from 'valibot';
 import { readBases, updateBase } from '../registry/bases.ts';
-import { type Hold, readHolds, writeHolds } from '../registry/holds.ts';
+import { type Hold, isInForce, readAllHolds } from '../registry/holds.ts';
 import type { LockedRun } from '../registry/lock.ts';
 import { withLock } from '../registry/lock.ts';
 import { isSameBillingPath } from '../registry/session.ts';
 import { isEmpty, payerCheck, takeOver } from '../supervisor/adopt.ts';
-import { launchSupervisor } from '../supervisor/detach.ts';
+import { supervisorFor } from '../supervisor/detach.ts';
 import { reviveCallbacks } from '../supervisor/queue/callbacks.ts';
+import { releaseHolds } from '../supervisor/queue/faults.ts';
 import { holdFinder } from '../supervisor/queue/held.ts';
 import { isoTime, unlessDamaged } from '../system/records.ts';
 import { defineCommand } from './core/command.ts';
@@ -51,7 +52,8 @@ function release(
   { context, entries }: OpenRun,
 ): { holds: Hold[]; resumed: number } {
   // A damaged list of holds stops the queue too, and this is the way out of that.
-  const holds = unlessDamaged(() => readHolds(run)) ?? [];
+  const allHolds = unlessDamaged(() => readAllHolds(run)) ?? [];
+  const holds = allHolds.filter((hold) => isInForce(hold, Date.now()));
   for (const hold of holds) {
     if (hold.kind !== 'cache_misses') continue;
     updateBase(run, hold.base, (base) => ({
@@ -70,7 +72,7 @@ function release(
         stage === 'queued' && (!isOwned || holdOn(spec)) && mayPay(spec),
     );
   const abandonedWork = { jobs, keptWarm: [], callbacks: reviveCallbacks(run) };
-  if (!isEmpty(abandonedWork)) takeOver(run, abandonedWork, launchSupervisor(run, context.env));
-  writeHolds(run, []);
+  if (!isEmpty(abandonedWork)) takeOver(run, abandonedWork, supervisorFor(run, context.env));
+  releaseHolds(run, allHolds);
   return { holds, resumed: jobs.length };
 }

@@ -1,11 +1,24 @@
 // The index of a run. Each job has one empty marker file, which moves from folder to folder and is
 // deleted when its result is delivered. So work grows with unfinished jobs, and not with history.
 
-import { existsSync, opendirSync, renameSync } from 'node:fs';
+import { existsSync, opendirSync, utimesSync } from 'node:fs';
 import { orNull } from '../system/errors.ts';
-import { changeStamp, listFolder, refresh, removeIfPresent, touch } from '../system/files.ts';
+import {
+  changeStamp,
+  isFileManagerFile,
+  listFolder,
+  refresh,
+  removeIfPresent,
+  rename,
+  statIfPresent,
+  touch,
+} from '../system/files.ts';
 import type { LockedRun } from './lock.ts';
 import type { Run } from './run.ts';
+
+/** Some file systems keep times in steps of two seconds. */
+const CLOCK_STEP_MS = 2500;
+const HOUR_MS = 3_600_000;
 
 /** A job with `on_done` gets a second marker, `notifying`, until that command has succeeded. */
 export type Stage = 'queued' | 'running' | 'undelivered' | 'notifying';
@@ -43,10 +56,28 @@ export function findUnfinished(run: Run, job: string): Marker | null {
   );
 }
 
+/**
+ * A value that differs after any change to the queue. Null while the last change is so recent that
+ * the next might get the same time.
+ */
+export function queueStamp(run: Run): string | null {
+  const stats = statIfPresent(run.indexPath('queued'));
+  if (!stats || Date.now() - stats.mtimeMs < CLOCK_STEP_MS) return null;
+  return `${stats.ino}:${stats.mtimeMs}:${stats.ctimeMs}`;
+}
+
+/** Dates the queue's last change back, to a time of its own, so that it has a stamp at once. */
+export function markQueueSettled(run: LockedRun): string | null {
+  const past = new Date(Date.now() - 2 * CLOCK_STEP_MS - Math.random() * HOUR_MS);
+  orNull(() => utimesSync(run.indexPath('queued'), past, past));
+  return queueStamp(run);
+}
+
 /** Looks at one entry only, since nobody may ever have waited for thousands of results. */
 export function hasUndelivered(run: Run): boolean {
   const folder = orNull(() => opendirSync(run.indexPath('undelivered')));
-  const first = folder?.readSync();
+  let first = folder?.readSync();
+  while (first && isFileManagerFile(first.name)) first = folder?.readSync();
   folder?.closeSync();
   return Boolean(first);
 }
@@ -65,7 +96,7 @@ export function moveMarker(
   change: Partial<Pick<Marker, 'stage' | 'owner'>>,
 ): Marker {
   const moved = { ...marker, ...change };
-  renameSync(markerPath(run, marker), markerPath(run, moved));
+  rename(markerPath(run, marker), markerPath(run, moved));
   return moved;
 }
 

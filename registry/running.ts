@@ -29,6 +29,8 @@ const StartSchema = v.object({
   agent_home: v.string(),
   /** How much of a resumed session's transcript belongs to earlier jobs. */
   transcript_offset: v.number(),
+  /** The base whose head it started from. A task with a layer has the choice of two. */
+  base: v.optional(v.string()),
   /** The lowest number, from 1, that no other running job had. Upkeep has none. */
   slot: v.optional(v.number()),
 });
@@ -105,6 +107,15 @@ export function requestStop(run: Run, job: string, ending: Ending): void {
 
 export function readStop(run: Run, job: string): Ending | null {
   return readDisposable(run.jobPath(job, 'stop.json'), EndingSchema);
+}
+
+/** Ends a job's agent unless that has finished, and lets the steps that cost nothing go on. */
+export function requestAgentStop(run: Run, job: string, ending: Ending): void {
+  createRecord(run.jobPath(job, 'stop-agent.json'), ending);
+}
+
+export function readAgentStop(run: Run, job: string): Ending | null {
+  return readDisposable(run.jobPath(job, 'stop-agent.json'), EndingSchema);
 }
 
 const RenewalSchema = v.object({ deadline_s: v.number() });

@@ -1,11 +1,18 @@
 import { type Base, readBases, updateBase } from '../registry/bases.ts';
-import { readHolds } from '../registry/holds.ts';
+import { endsAt, readHolds } from '../registry/holds.ts';
 import type { LockedRun } from '../registry/lock.ts';
-import { findUnfinished, type Marker, moveMarker, removeMarker } from '../registry/markers.ts';
+import {
+  findUnfinished,
+  listMarkers,
+  type Marker,
+  moveMarker,
+  removeMarker,
+} from '../registry/markers.ts';
 import { NOBODY, ownerCheck, self } from '../registry/owners.ts';
 import { readPricesLeniently } from '../registry/prices.ts';
 import type { Run } from '../registry/run.ts';
 import type { Billing } from '../registry/session.ts';
+import { changeSign, listSigns } from '../registry/signs.ts';
 import { unlessDamaged } from '../system/records.ts';
 import { billingFor, isSamePayer } from './bases/billing.ts';
 import { isKeptWarm, isWorthKeepingWarm } from './bases/upkeep.ts';
@@ -13,7 +20,7 @@ import { isOutOfSight } from './job/end-unreadable.ts';
 import { loadJob } from './job/job.ts';
 import type { Interruption } from './job/steps.ts';
 import { dueCallbacks } from './queue/callbacks.ts';
-import type { Entry } from './queue/entries.ts';
+import { type Entry, EntryReader } from './queue/entries.ts';
 import { heldForPerson, stopsUpkeep } from './queue/held.ts';
 
 /** Work whose supervisor has gone, and that a supervisor with some environment may take over. */
@@ -49,13 +56,11 @@ export function findAbandonedWork(
     callbacks,
     // A running agent has its environment already, so anyone may watch it.
     jobs: abandoned.filter(({ stage, job }) =>
-      stage === 'running'
-        ? unlessDamaged(() => loadJob(run, job)) && !isOutOfSight(run, job)
-        : !held.has(job),
+      stage === 'running' ? isWatchable(run, job) : !held.has(job),
     ),
     keptWarm: unkept.filter(
       (base) =>
-        needsKeeper(run, base) &&
+        needsPings(run, base) &&
         mayPay({ ...base.profile, base: base.name, billing: base.billing }),
     ),
   };
@@ -72,6 +77,27 @@ export function takeOver(run: LockedRun, abandonedWork: AbandonedWork, newOwner:
   }
 }
 
+/** Takes the work and the sign of the supervisor whose keeper this process was, if there is one. */
+export function succeedPredecessor(run: LockedRun): void {
+  const predecessor = listSigns(run).find(({ keeper }) => keeper === self())?.owner;
+  if (predecessor === undefined) return;
+  const wasIts = ({ owner }: { owner: string }) => owner === predecessor;
+  const work = {
+    jobs: new EntryReader(run)
+      .read()
+      .entries.filter(wasIts)
+      .filter(({ stage, job }) => stage === 'queued' || isWatchable(run, job)),
+    keptWarm: readBases(run).filter(({ keep_warm }) => keep_warm && wasIts(keep_warm)),
+    callbacks: listMarkers(run, 'notifying').filter(wasIts),
+  };
+  takeOver(run, work, self());
+  changeSign(run, predecessor, { owner: self() });
+}
+
+function isWatchable(run: Run, job: string): boolean {
+  return unlessDamaged(() => loadJob(run, job)) !== null && !isOutOfSight(run, job);
+}
+
 /** Gives up a job that `runJob` could not finish. */
 export function release(run: LockedRun, job: string, why: Interruption): void {
   const marker = findUnfinished(run, job);
@@ -81,13 +107,12 @@ export function release(run: LockedRun, job: string, why: Interruption): void {
     moveMarker(run, marker, { owner: NOBODY, stage: why === 'needs_queue' ? 'queued' : 'running' });
 }
 
-export function needsKeeper(run: Run, base: Base): boolean {
+export function needsPings(run: Run, base: Base): boolean {
   const now = Date.now();
   if (!isKeptWarm(base, now)) return false;
   const prices = readPricesLeniently(run);
-  return (
-    isWorthKeepingWarm(base, prices, now) && !readHolds(run).some((hold) => stopsUpkeep(hold, base))
-  );
+  const isHeld = readHolds(run).some((hold) => endsAt(hold) === null && stopsUpkeep(hold, base));
+  return isWorthKeepingWarm(base, prices, now) && !isHeld;
 }
 
 interface Payable {

@@ -1,11 +1,40 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Run } from '../registry/run.ts';
+import { monotonicSeconds } from '../system/clock.ts';
+import { supervisorVariables } from './environment.ts';
+import { backOffMs, deathsInARow, Keeper } from './keeper.ts';
+import { loadBuiltIns } from './plan/built-in.ts';
 import { logFailure, Supervisor } from './supervise.ts';
 
-const [runDir] = process.argv.slice(2);
+const [runDir, ...fromPredecessor] = process.argv.slice(2);
 if (runDir === undefined) throw new Error('Usage: supervisor.cjs RUN_FOLDER');
 
 const run = new Run(runDir);
-new Supervisor(run, process.env)
-  .serve()
+main()
   .catch((error: unknown) => logFailure(run, 'supervisor', error))
   .finally(() => process.exit());
+
+async function main(): Promise<void> {
+  const [deathsBefore = 0, startedS] = fromPredecessor.map(Number);
+  const predecessor = startedS === undefined ? null : { deaths: deathsBefore, startedS };
+  const deaths = deathsInARow(predecessor, monotonicSeconds());
+  if (predecessor && !(await mayRestart(deaths))) return;
+
+  // The shell that started us has added its own variables.
+  const env = supervisorVariables(process.env);
+  loadBuiltIns();
+  const keeper = new Keeper(run, env, deaths);
+  try {
+    await new Supervisor(run, env).serve(keeper.name);
+  } finally {
+    await keeper.dismiss();
+  }
+}
+
+async function mayRestart(deaths: number): Promise<boolean> {
+  const pauseMs = backOffMs(deaths);
+  const outcome = pauseMs === null ? 'The next command will adopt the jobs.' : 'Restarting.';
+  logFailure(run, 'keeper', `The supervisor died (${deaths} in a row). ${outcome}`);
+  if (pauseMs) await sleep(pauseMs);
+  return pauseMs !== null;
+}

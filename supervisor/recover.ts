@@ -1,20 +1,23 @@
 import { existsSync } from 'node:fs';
+import { readKillRequests } from '../registry/kill-requests.ts';
 import type { LockedRun } from '../registry/lock.ts';
 import { withLock } from '../registry/lock.ts';
 import { findUnfinished, type Marker, moveMarker, removeMarker } from '../registry/markers.ts';
 import { ownerCheck, self } from '../registry/owners.ts';
 import { lost, readResult } from '../registry/result.ts';
 import type { Run } from '../registry/run.ts';
+import { listSigns, removeSign } from '../registry/signs.ts';
 import { readSpec } from '../registry/spec.ts';
 import { ForksError, toForksError } from '../system/errors.ts';
-import { listFolder, removeIfPresent, replaceDurably } from '../system/files.ts';
+import { removeIfPresent, replaceDurably } from '../system/files.ts';
 import { unlessDamaged } from '../system/records.ts';
 import { findAbandonedWork, isEmpty, release, takeOver } from './adopt.ts';
-import { launchSupervisor } from './detach.ts';
+import { supervisorFor } from './detach.ts';
 import { endUnreadable, isOutOfSight, stepsOf } from './job/end-unreadable.ts';
 import { loadJob, visitor } from './job/job.ts';
 import { runJob } from './job/run-job.ts';
 import { EntryReader } from './queue/entries.ts';
+import { terminate } from './terminate.ts';
 
 export interface Recovery {
   /** Jobs that were found lost just now. */
@@ -30,13 +33,15 @@ export async function recover(
   reader = new EntryReader(run),
 ): Promise<Recovery> {
   const recovery: Recovery = { lost: [], problems: [] };
+  const noteProblem = (error: unknown) => recovery.problems.push(toForksError(error));
+  await finishKills(run, env).catch(noteProblem);
+
   const { entries, unreadable } = reader.read();
   const isAlive = ownerCheck(run);
   const abandoned = [
     ...entries.filter(({ stage, isOwned }) => stage === 'running' && !isOwned),
     ...unreadable.filter(({ stage, owner }) => stage === 'queued' || !isAlive(owner)),
   ];
-  const noteProblem = (error: unknown) => recovery.problems.push(toForksError(error));
 
   await Promise.all(
     abandoned.map(async (marker) => {
@@ -52,6 +57,15 @@ export async function recover(
     noteProblem(error);
   }
   return recovery;
+}
+
+/** Goes on with what a `kill` had set out to do when it was itself killed. */
+async function finishKills(run: Run, env: NodeJS.ProcessEnv): Promise<void> {
+  for (const { owner, jobs, ending } of readKillRequests(run)) {
+    if (ownerCheck(run)(owner)) continue;
+    const chosen = new Set(jobs);
+    await terminate(run, ({ job }) => chosen.has(job), ending, env);
+  }
 }
 
 /** Finishes a job whose programs have all ended. Returns whether this call did so. */
@@ -96,7 +110,7 @@ function handOver(run: Run, env: NodeJS.ProcessEnv, reader: EntryReader): Promis
     if (isEmpty(abandonedWork)) return;
     assertWritable(locked);
     forgetDeadSupervisors(locked);
-    takeOver(locked, abandonedWork, launchSupervisor(locked, env));
+    takeOver(locked, abandonedWork, supervisorFor(locked, env));
   });
 }
 
@@ -109,7 +123,7 @@ function assertWritable(run: Run): void {
 
 function forgetDeadSupervisors(run: Run): void {
   const isAlive = ownerCheck(run);
-  for (const owner of listFolder(run.indexPath('supervisors'))) {
-    if (!isAlive(owner)) removeIfPresent(run.indexPath('supervisors', owner));
+  for (const sign of listSigns(run)) {
+    if (!isAlive(sign.owner)) removeSign(run, sign);
   }
 }

@@ -1,30 +1,39 @@
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { withLock } from '../registry/lock.ts';
+import { type LockedRun, withLock } from '../registry/lock.ts';
 import { contactStamp } from '../registry/markers.ts';
 import { self } from '../registry/owners.ts';
 import type { Run } from '../registry/run.ts';
+import {
+  changeSign,
+  createSign,
+  findSign,
+  refreshSign,
+  removeSign,
+  type Sign,
+} from '../registry/signs.ts';
 import { IdleTimer } from '../system/clock.ts';
 import { orNull } from '../system/errors.ts';
-import { refresh, removeIfPresent } from '../system/files.ts';
+import { keepAwake } from '../system/processes/power.ts';
 import { isoTime } from '../system/records.ts';
 import { Wake } from '../system/wake.ts';
-import { release } from './adopt.ts';
+import { release, succeedPredecessor } from './adopt.ts';
 import { loadJob, type Watcher } from './job/job.ts';
 import { runJob } from './job/run-job.ts';
 import { callBack, dueCallbacks } from './queue/callbacks.ts';
-import { Scheduler } from './scheduler.ts';
+import { LAUNCH_PATIENCE_MS, Scheduler } from './scheduler.ts';
 
 const TICK_MS = 1000;
-/** With nothing queued, a tick only looks for jobs that a dead sibling has left. */
-const IDLE_TICK_MS = 4000;
+/** While no job could start, a tick only looks for orphans, due pings and a dead sibling's jobs. */
+const SLOW_TICK_MS = 4000;
+/** How long we stay after our last job, so that a loop of commands finds us. */
+const LINGER_MS = 5000;
+const LINGER_TICK_MS = 200;
 const CALLBACKS_AT_ONCE = 16;
 /** After this many failures in a row we leave, so that the next command meets the error itself. */
 const MAX_FAILURES = 3;
-/** A launcher holds the lock while it writes its jobs, and there may be thousands. */
-const LAUNCH_PATIENCE_MS = 10 * 60_000;
 
-/** The life of one supervisor: it stays for as long as it has work in the run. */
+/** The life of one supervisor: it stays for as long as it has work in the run, and a little longer. */
 export class Supervisor {
   readonly #run: Run;
   readonly #env: NodeJS.ProcessEnv;
@@ -33,7 +42,7 @@ export class Supervisor {
   readonly #contact = new IdleTimer();
   readonly #inHand = new Set<string>();
   readonly #failures = new Map<string, number>();
-  #isWaiting = false;
+  #tickMs = TICK_MS;
 
   constructor(run: Run, env: NodeJS.ProcessEnv) {
     this.#run = run;
@@ -47,21 +56,62 @@ export class Supervisor {
     ]);
   }
 
-  async serve(): Promise<void> {
-    const sign = this.#run.indexPath('supervisors', self());
+  /** @param keeper The process that takes our place if we die. */
+  async serve(keeper: string | null): Promise<void> {
     try {
-      await withLock(this.#run, () => {}, LAUNCH_PATIENCE_MS);
-      while ((await this.#hasWork()) || this.#inHand.size > 0) {
-        orNull(() => refresh(sign));
-        await this.#wake.next(this.#isWaiting ? TICK_MS : IDLE_TICK_MS);
+      await withLock(this.#run, (locked) => announce(locked, keeper), LAUNCH_PATIENCE_MS);
+      for (;;) {
+        await this.#workUntilIdle();
+        await this.#setOpen(false);
+        // A launcher may have handed us jobs just before that, but none can after it.
+        if (!(await this.#tick())) return;
+        await this.#setOpen(true);
       }
     } finally {
       this.#wake.close();
-      orNull(() => removeIfPresent(sign));
+      const sign = this.#sign();
+      if (sign) removeSign(this.#run, sign);
     }
   }
 
-  async #hasWork(): Promise<boolean> {
+  /** Null once the run's folder is being deleted. */
+  #sign(): Sign | null {
+    return orNull(() => findSign(this.#run, self()));
+  }
+
+  async #setOpen(isOpen: boolean): Promise<void> {
+    const sign = this.#sign();
+    if (!sign || sign.isOpen === isOpen) return;
+    const change = (locked: LockedRun) => changeSign(locked, self(), { isOpen });
+    await withLock(this.#run, change, LAUNCH_PATIENCE_MS);
+  }
+
+  async #workUntilIdle(): Promise<void> {
+    let idleSince: number | null = null;
+    for (;;) {
+      if (await this.#tick()) {
+        idleSince = null;
+        await this.#wake.next(this.#tickMs);
+        continue;
+      }
+      idleSince ??= performance.now();
+      const mayLinger = this.#failures.size === 0 && this.#sign()?.isOpen;
+      if (!mayLinger || performance.now() - idleSince > LINGER_MS) return;
+      await this.#wake.next(LINGER_TICK_MS);
+    }
+  }
+
+  /** Returns whether there is a reason to stay. */
+  async #tick(): Promise<boolean> {
+    const sign = this.#sign();
+    if (sign) refreshSign(this.#run, sign);
+    const isWaiting = await this.#moveQueue();
+    keepAwake(this.#inHand.size > 0);
+    return isWaiting || this.#inHand.size > 0;
+  }
+
+  /** Returns whether we have jobs that wait to start. */
+  async #moveQueue(): Promise<boolean> {
     if (!this.#run.exists()) return false;
     const isDone = await this.#retrying('the queue', () =>
       this.#scheduler.advance(this.#unattendedS()),
@@ -76,7 +126,7 @@ export class Supervisor {
     for (const marker of callbacks.slice(0, CALLBACKS_AT_ONCE)) {
       void this.#take(`on-done of ${marker.job}`, () => callBack(this.#run, marker, this.#env));
     }
-    this.#isWaiting = duties?.isWaiting ?? true;
+    this.#tickMs = duties && (duties.isFull || !duties.isWaiting) ? SLOW_TICK_MS : TICK_MS;
     if (!isDone || !duties) return !this.#hasGivenUp('the queue');
     return duties.isWaiting && !duties.running.some((job) => this.#hasGivenUp(job));
   }
@@ -135,7 +185,17 @@ export class Supervisor {
   }
 }
 
+function announce(run: LockedRun, keeper: string | null): void {
+  succeedPredecessor(run);
+  const owner = self();
+  if (findSign(run, owner)) changeSign(run, owner, { keeper });
+  // Its launcher died before it could write one.
+  else createSign(run, { owner, environment: null, keeper, isOpen: false });
+}
+
 export function logFailure(run: Run, subject: string, error: unknown): void {
+  // A new file would make the `rm -r` fail that is deleting the run.
+  if (!existsSync(run.indexPath('lock'))) return;
   const detail = error instanceof Error ? error.stack : String(error);
   orNull(() => appendFileSync(run.path('supervisor.log'), `${isoTime()} ${subject}: ${detail}\n`));
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { withLock } from '../registry/lock.ts';
+import { addKillRequest, pruneKillRequests, readKillRequests } from '../registry/kill-requests.ts';
+import { type LockedRun, withLock } from '../registry/lock.ts';
 import {
   isInPlace,
   listMarkers,
@@ -11,7 +12,7 @@ import { ownerCheck, self } from '../registry/owners.ts';
 import type { Ending } from '../registry/result.ts';
 import type { Run } from '../registry/run.ts';
 import { requestStop } from '../registry/running.ts';
-import { ForksError } from '../system/errors.ts';
+import { ForksError, orNull } from '../system/errors.ts';
 import { platform } from '../system/processes/current.ts';
 import { Wake } from '../system/wake.ts';
 import { endUnreadable, processesOf, sweepJob } from './job/end-unreadable.ts';
@@ -43,13 +44,7 @@ export async function terminate(
   try {
     // A job that ends by itself meanwhile may queue a retry or a seal, so we look again.
     while (chosen(unfinishedMarkers(run)).length > 0) {
-      // We take the queued ones first, or they would start in the slots that come free.
-      const { queued, running } = await withLock(run, (locked) => ({
-        queued: chosen(listMarkers(locked, 'queued')).map((marker) =>
-          moveMarker(locked, marker, { owner: self() }),
-        ),
-        running: chosen(listMarkers(locked, 'running')).map(({ job }) => job),
-      }));
+      const { queued, running } = await withLock(run, (locked) => claim(locked, isChosen, ending));
       termination.jobs.push(...running, ...queued.map(({ job }) => job));
       termination.snapshot.push(...(await snapshotOf(run, running)));
       for (const job of running) requestStop(run, job, ending);
@@ -63,7 +58,21 @@ export async function terminate(
     await Promise.all(chosen(listMarkers(run, 'running')).map(({ job }) => sweepJob(run, job)));
     throw error;
   }
+  if (readKillRequests(run).length > 0) await withLock(run, pruneKillRequests);
   return { ...termination, jobs: [...new Set(termination.jobs)] };
+}
+
+function claim(run: LockedRun, isChosen: (marker: Marker) => boolean, ending: Ending) {
+  const queued = listMarkers(run, 'queued').filter(isChosen);
+  const running = listMarkers(run, 'running').filter(isChosen);
+  const jobs = [...queued, ...running].map(({ job }) => job);
+  // One write before all others, so that none of them starts if we die. A full disk must not stop us.
+  orNull(() => addKillRequest(run, { owner: self(), jobs, ending }));
+  return {
+    // We take the queued ones, or they would start in the slots that come free.
+    queued: queued.map((marker) => moveMarker(run, marker, { owner: self() })),
+    running: running.map(({ job }) => job),
+  };
 }
 
 async function endQueued(run: Run, queued: Marker[], ending: Ending): Promise<void> {

@@ -38,11 +38,12 @@ export async function endJobs(
   // The jobs that were ended here may have an `on_done` that now needs a supervisor.
   await opened.attend();
   const ended: Ended = { jobs: [], snapshot, survivors: [], attention: [] };
+  const endedHere = new Set(jobs);
   for (const job of new Set([...named, ...jobs])) {
     try {
       const view = jobView(run, job, null);
       ended.jobs.push(shortJob(view, EXCERPT_BYTES.short));
-      if (jobs.includes(job))
+      if (endedHere.has(job))
         ended.survivors.push(...view.survivors.map((survivor) => ({ job, ...survivor })));
     } catch (error) {
       ended.attention.push(registryAttention(error, job));

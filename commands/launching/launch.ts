@@ -5,7 +5,8 @@ import { withLock } from '../../registry/lock.ts';
 import { noteContact } from '../../registry/markers.ts';
 import { StatusSchema } from '../../registry/result.ts';
 import type { Spec } from '../../registry/spec.ts';
-import { launchSupervisor } from '../../supervisor/detach.ts';
+import { supervisorFor } from '../../supervisor/detach.ts';
+import { shellVariables } from '../../supervisor/environment.ts';
 import { assertTemplates } from '../../supervisor/plan/prompts.ts';
 import type { JobPlan } from '../../supervisor/plan/submit.ts';
 import { enqueue } from '../../supervisor/plan/submit.ts';
@@ -57,7 +58,7 @@ export const LaunchReplySchema = v.union([
 ]);
 export type LaunchReply = v.InferOutput<typeof LaunchReplySchema>;
 
-/** Queues jobs, and starts one supervisor for them with the caller's environment. */
+/** Queues jobs, for the supervisor that has the caller's environment. */
 export async function launch(
   { run, context }: OpenRun,
   { submissions, beforeStart }: JobPlan,
@@ -67,13 +68,17 @@ export async function launch(
   return withLock(run, (locked) => {
     const batch = submissions(locked).map((job) => ({
       ...job,
-      spec: { ...job.spec, launched_from: context.cwd },
+      spec: {
+        ...job.spec,
+        launched_from: context.cwd,
+        shell_variables: shellVariables(context.env),
+      },
     }));
     if (!batch[0]) return [];
     assertTemplates(run, batch[0].spec.kind);
     return enqueue(locked, batch, (specs) => {
       beforeStart?.(locked, specs);
-      return launchSupervisor(locked, context.env);
+      return supervisorFor(locked, context.env);
     });
   });
 }

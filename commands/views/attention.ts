@@ -1,16 +1,19 @@
 import * as v from 'valibot';
 import { readBases } from '../../registry/bases.ts';
-import { endsAt, type Hold, readHolds } from '../../registry/holds.ts';
+import { type Hold, readHolds } from '../../registry/holds.ts';
 import { unansweredApprovals } from '../../registry/mailbox.ts';
 import { listMarkers } from '../../registry/markers.ts';
+import { isStopped, pidOf } from '../../registry/owners.ts';
 import { lastBeatAt, readHeartbeat } from '../../registry/running.ts';
 import { describeBilling } from '../../registry/session.ts';
+import { listSigns, signAgeMs } from '../../registry/signs.ts';
 import { payerCheck } from '../../supervisor/adopt.ts';
 import { callbackState } from '../../supervisor/queue/callbacks.ts';
 import type { Entry, UnfinishedJobs } from '../../supervisor/queue/entries.ts';
 import { heldForPerson, holdFinder } from '../../supervisor/queue/held.ts';
-import { monotonicSeconds } from '../../system/clock.ts';
 import { toForksError } from '../../system/errors.ts';
+import { platform } from '../../system/processes/current.ts';
+import { awakeSecondsSince } from '../../system/processes/power.ts';
 import { clip, plural } from '../../system/text.ts';
 import { type OpenRun, quoteForShell } from '../core/open-run.ts';
 import { type ByteBudget, clipBytes, EXCERPT_BYTES, jsonBytes } from '../core/size.ts';
@@ -20,10 +23,14 @@ const KINDS = [
   'approval',
   'registry',
   'auth',
+  'credit',
   'billing',
   'cache_misses',
   'orphaned',
+  'missing_program',
+  'overload',
   'usage_limit',
+  'usage_window',
   'on_done',
   'unresponsive',
   'stall',
@@ -33,6 +40,8 @@ const KINDS = [
 const MAX_MESSAGE = 800;
 const CALLBACK_FAILURES_TO_REPORT = 3;
 const UNRESPONSIVE_AFTER_S = 60;
+/** A supervisor that runs touches its sign more often than this. */
+const STALE_SIGN_MS = 10_000;
 
 export const AttentionSchema = v.object({
   kind: v.picklist(KINDS),
@@ -43,7 +52,7 @@ export const AttentionSchema = v.object({
   request: v.optional(v.string()),
   tool: v.optional(v.string()),
   input: v.optional(v.unknown()),
-  /** When a usage limit resets, if the agent said. */
+  /** When a hold for a limit or a passing fault ends by itself. Null if it needs a person. */
   resets_at: v.optional(v.nullable(v.string())),
 });
 export type Attention = v.InferOutput<typeof AttentionSchema>;
@@ -51,6 +60,8 @@ export type Attention = v.InferOutput<typeof AttentionSchema>;
 export interface Situation extends UnfinishedJobs {
   /** The jobs that will not move until a person acts. */
   held: Set<string>;
+  /** The jobs whose supervisor has been stopped for a while, so that none of their limits holds. */
+  unwatched: Set<string>;
   attention: Attention[];
 }
 
@@ -75,7 +86,9 @@ export function situationOf(opened: OpenRun): Situation {
 
   const holdOn = holdFinder(holds);
   const queued = entries.filter(({ stage }) => stage === 'queued');
+  const stopped = stoppedSupervisors(opened, entries);
   const attention = [
+    ...stopped.map(({ owner, jobs }) => stoppedAttention(opened, owner, jobs)),
     ...problems.map((problem) => registryAttention(problem)),
     ...entries.flatMap((entry) => approvalAttention(opened, entry)),
     ...callbackAttention(opened),
@@ -88,7 +101,8 @@ export function situationOf(opened: OpenRun): Situation {
       (entry) => (entry.stage === 'running' && silenceAttention(opened, entry)) || [],
     ),
   ];
-  return { entries, unreadable, held, attention: byUrgency(attention) };
+  const unwatched = new Set(stopped.flatMap(({ jobs, isStale }) => (isStale ? jobs : [])));
+  return { entries, unreadable, held, unwatched, attention: byUrgency(attention) };
 }
 
 export function byUrgency(attention: Attention[]): Attention[] {
@@ -142,6 +156,12 @@ function holdAttention(opened: OpenRun, hold: Hold, queued: Entry[]): Attention 
     next,
   });
 
+  /** For a hold that ends by itself if it has a time. */
+  const timed = (job: string, at: string | null, ifTimed: string, otherwise: string) =>
+    at === null
+      ? { ...item(job, otherwise), resets_at: at }
+      : { ...item(job, ifTimed), next: opened.next('wait'), resets_at: at };
+
   switch (hold.kind) {
     case 'orphaned':
       return waiting[0] ? item(waiting[0].job, 'Resume to start them.') : null;
@@ -149,17 +169,36 @@ function holdAttention(opened: OpenRun, hold: Hold, queued: Entry[]): Attention 
       return item(hold.job, 'Authentication failed: log in or correct the key, then resume.');
     case 'cache_misses':
       return item(hold.job, 'Resume to accept the cost, or retrain.');
-    case 'usage_limit': {
-      const isTimed = endsAt(hold) !== null;
-      const advice = isTimed
-        ? `The usage limit resets at ${hold.resets_at}, and the queue then goes on by itself.`
-        : 'The usage limit has no known reset time: resume once it has reset.';
-      return {
-        ...item(hold.job, advice),
-        next: isTimed ? opened.next('wait') : next,
-        resets_at: hold.resets_at,
-      };
-    }
+    case 'credit':
+      return item(hold.job, 'The account cannot pay: add credit, then resume.');
+    case 'usage_limit':
+      return timed(
+        hold.job,
+        hold.resets_at,
+        `The usage limit resets at ${hold.resets_at}, and the queue then goes on by itself.`,
+        'The usage limit has no known reset time: resume once it has reset.',
+      );
+    case 'usage_window':
+      return timed(
+        hold.job,
+        hold.resets_at,
+        `The window resets at ${hold.resets_at}, and the queue then goes on by itself.`,
+        'The window has no known reset time: resume once it has reset.',
+      );
+    case 'overload':
+      return timed(
+        hold.job,
+        hold.retry_at,
+        `The API is overloaded or out of reach. One job tries again at ${hold.retry_at}.`,
+        `The API has been overloaded or out of reach since ${hold.first_at}: resume once it is back.`,
+      );
+    case 'missing_program':
+      return timed(
+        hold.job,
+        hold.retry_at,
+        `The agent's program is missing. It is looked for again at ${hold.retry_at}.`,
+        `The agent's program has been missing since ${hold.first_at}: install it again, then resume.`,
+      );
   }
 }
 
@@ -173,10 +212,30 @@ function strandedAttention(opened: OpenRun, stranded: Entry[]): Attention[] {
   return [{ kind: 'billing', job: first.job, message, next: opened.next('resume') }];
 }
 
+function stoppedSupervisors({ run }: OpenRun, entries: Entry[]) {
+  return listSigns(run).flatMap((sign) => {
+    const { owner } = sign;
+    const isStale = (signAgeMs(run, sign) ?? 0) > STALE_SIGN_MS;
+    // Where a look at a process starts a program, a blocked wait cannot afford one at every poll.
+    const isWorthALook = isStale || platform.trustAliveMs === 0;
+    if (!isWorthALook || !isStopped(owner)) return [];
+    const jobs = entries.filter((entry) => entry.owner === owner).map(({ job }) => job);
+    return jobs.length > 0 ? { owner, jobs, isStale } : [];
+  });
+}
+
+function stoppedAttention(opened: OpenRun, owner: string, jobs: string[]): Attention {
+  const pid = pidOf(owner);
+  const message =
+    `The supervisor of ${plural(jobs.length, 'job')} is stopped, so no deadline or budget is kept ` +
+    `and its queue does not move. \`kill -CONT ${pid}\` lets it go on.`;
+  return { kind: 'unresponsive', job: jobs[0] ?? null, message, next: opened.next('wait') };
+}
+
 function silenceAttention(opened: OpenRun, { job, spec }: Entry): Attention | null {
   const heartbeat = readHeartbeat(opened.run, job);
   if (!heartbeat) return null;
-  const sinceBeatS = monotonicSeconds() - heartbeat.clocks.monotonic_s;
+  const sinceBeatS = awakeSecondsSince(heartbeat.clocks.monotonic_s);
   if (sinceBeatS > UNRESPONSIVE_AFTER_S) {
     const message = `No heartbeat for ${job} since ${lastBeatAt(opened.run, job)}: its supervisor is paused, or gone from another pid namespace.`;
     return { kind: 'unresponsive', job, message, next: opened.next(`kill ${job}`) };

@@ -10,7 +10,7 @@ export interface WaitState {
   results: number;
   /** Failures that count: for `any` among those results, for `all` since the last settled wait. */
   failures: number;
-  /** The time is up, or a job needs an answer. */
+  /** The time is up, a job needs an answer, or its supervisor is stopped. */
   mustReturn: boolean;
 }
 

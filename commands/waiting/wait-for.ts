@@ -14,6 +14,9 @@ import { waitVerdict } from './verdict.ts';
 /** Also how often a blocked wait shows the supervisors that it is still there. */
 const POLL_MS = 250;
 const LONG_QUEUE = 20;
+/** A look at thousands of jobs takes a while, so their polls are further apart. */
+const POLL_MS_PER_JOB = 0.5;
+const LONGEST_POLL_MS = 2000;
 /** Agents' shells kill a command after ten minutes. */
 const AGENT_SHELL_TIMEOUT_S = 570;
 const AGENT_SHELL_MARKS = ['CLAUDECODE', 'CODEX_THREAD_ID', 'AI_AGENT', 'FORKS_CHILD'];
@@ -54,12 +57,13 @@ export async function waitFor(
     const needsAnswer = situation.attention.some(
       ({ kind, job }) => kind === 'approval' && scope.includes(job ?? ''),
     );
+    const isUnwatched = unfinished.some(({ job }) => situation.unwatched.has(job));
     const state = {
       mode,
       unfinished: unfinished.length,
       held: unfinished.filter(({ job }) => situation.held.has(job)).length,
       results: mode === 'any' ? scope.countResults(unfinished) : 0,
-      mustReturn: needsAnswer || performance.now() >= deadline,
+      mustReturn: needsAnswer || isUnwatched || performance.now() >= deadline,
     };
     return {
       situation,
@@ -92,7 +96,8 @@ export async function waitFor(
       const queued = unfinished.length - running;
       const message = `${running} running, ${queued} queued`;
       context.progress?.({ message, done: most - unfinished.length, total: most });
-      const pauseMs = Math.min(POLL_MS, deadline - performance.now());
+      const pollMs = Math.min(Math.max(POLL_MS, queued * POLL_MS_PER_JOB), LONGEST_POLL_MS);
+      const pauseMs = Math.min(pollMs, deadline - performance.now());
       // The end is far off, and a look at a long queue after every job would slow the supervisor.
       if (mode === 'all' && queued > LONG_QUEUE) await sleep(pauseMs);
       else await wake.next(pauseMs);

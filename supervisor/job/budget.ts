@@ -1,4 +1,4 @@
-import { priceOf, roundUsd } from '../../registry/prices.ts';
+import { roundUsd } from '../../registry/prices.ts';
 import { type Ending, killed } from '../../registry/result.ts';
 import { spentUsd } from '../../registry/spend.ts';
 import type { Job } from './job.ts';
@@ -29,7 +29,7 @@ export function budgetVerdict(
 ): Ending | null {
   const budgetUsd = job.spec.settings.max_budget_usd;
   if (budgetUsd === undefined && runBudgetUsd === undefined) return null;
-  if (state.model !== null && priceOf(job.prices, state.model) === null) {
+  if (state.meter.total().costUsd === null) {
     return killed(
       'budget',
       `A budget cannot be kept: the model ${state.model} has no known price.`,

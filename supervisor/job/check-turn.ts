@@ -1,7 +1,7 @@
 // `max_parallel_checks`. A turn is a file in a running job's folder, so it needs no process: it
 // passes to whoever adopts the job, and ends with the job at the latest.
 
-import { existsSync, renameSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { type LockedRun, withLock } from '../../registry/lock.ts';
 import { listMarkers } from '../../registry/markers.ts';
 import { ownerCheck } from '../../registry/owners.ts';
@@ -9,7 +9,7 @@ import type { Run } from '../../registry/run.ts';
 import { attachStep, readHeartbeat, readStop, writeHeartbeat } from '../../registry/running.ts';
 import { readSettings } from '../../registry/settings.ts';
 import { monotonicSeconds } from '../../system/clock.ts';
-import { removeIfPresent, touch } from '../../system/files.ts';
+import { removeIfPresent, rename, touch } from '../../system/files.ts';
 import { isoTime, unlessDamaged } from '../../system/records.ts';
 import { Wake } from '../../system/wake.ts';
 import type { Job, Watcher } from './job.ts';
@@ -59,7 +59,7 @@ async function takeTurn(job: Job): Promise<void> {
 
 function claimTurn(run: LockedRun, job: string): boolean {
   if (!isNext(run, job)) return false;
-  renameSync(run.jobPath(job, WAITING), run.jobPath(job, HOLDING));
+  rename(run.jobPath(job, WAITING), run.jobPath(job, HOLDING));
   return true;
 }
 

@@ -1,11 +1,12 @@
-import { withLock } from '../../registry/lock.ts';
 import type { Ending } from '../../registry/result.ts';
 import type { StepName } from '../../registry/running.ts';
 import {
+  readAgentStop,
   readDeadline,
   readHeartbeat,
   readStop,
   refreshHeartbeat,
+  requestAgentStop,
   requestStop,
   writeHeartbeat,
 } from '../../registry/running.ts';
@@ -18,10 +19,10 @@ import type { ProcessInfo } from '../../system/processes/platform.ts';
 import type { Step } from '../../system/programs/step.ts';
 import { watchProgram } from '../../system/programs/watch.ts';
 import { isoTime } from '../../system/records.ts';
-import { recordFirstRequest } from '../bases/observe.ts';
 import { budgetVerdict, runBudgetEnding } from './budget.ts';
 import { type Job, sparedBy, type Watcher } from './job.ts';
 import { ageNow, PollSchedule } from './poll-schedule.ts';
+import { RunNotices } from './run-notices.ts';
 import { steer } from './steer.ts';
 import type { AgentStream } from './stream.ts';
 import { recentProcessTable, ToolActivity } from './tool-activity.ts';
@@ -61,13 +62,13 @@ export class Monitor {
   readonly #quiet: IdleTimer;
   readonly #lingering = new IdleTimer();
   readonly #tools = new ToolActivity();
+  readonly #notices: RunNotices;
   readonly #outputInode: number | undefined;
   readonly #ageAtStartS: number;
   #stop: Ending | null = null;
   #transcript: string | null = null;
   #programPid: number | null = null;
   #reported = '';
-  #hasSeenResponse = false;
 
   constructor(
     job: Job,
@@ -82,6 +83,7 @@ export class Monitor {
     this.#name = name;
     this.#step = step;
     this.#stream = stream;
+    this.#notices = new RunNotices(job, step.record.started_at);
     this.#schedule = new PollSchedule(job.spec.settings);
     this.#outputInode = statIfPresent(step.path('out'))?.ino;
 
@@ -98,7 +100,7 @@ export class Monitor {
   }
 
   async watch(): Promise<StepEnd> {
-    const { run, id, spec } = this.#job;
+    const { spec } = this.#job;
     const family = this.#family;
     const { end, survivors } = await watchProgram(this.#step, {
       look: () => this.#look(),
@@ -110,7 +112,7 @@ export class Monitor {
     if (this.#name === 'agent') await this.#stream.readRest();
     // The next step takes the job's age from it.
     if (this.#name !== 'agent' || spec.settings.check || spec.worktree) this.#writeHeartbeat();
-    return { ...seen, stop: readStop(run, id) ?? this.#stop, isDeleted: false };
+    return { ...seen, stop: this.#requestedStop() ?? this.#stop, isDeleted: false };
   }
 
   async #look(): Promise<number | null> {
@@ -124,7 +126,7 @@ export class Monitor {
     const stop = this.#verdict() ?? (hasNews ? this.#runBudgetVerdict() : null);
     this.#stop = stop;
     // On file first, so that if we die in the sweep, the next owner ends the job for the same reason.
-    if (stop) orNull(() => requestStop(this.#job.run, this.#job.id, stop));
+    if (stop) orNull(() => this.#fileStop(stop));
     if (stop || this.#isLingering() || (isSaving && this.#watcher.role === 'visitor')) return null;
     if (!isCaughtUp) return 0;
     const tickMs = this.#schedule.untilNextTickMs();
@@ -140,17 +142,34 @@ export class Monitor {
       unattendedS: this.#watcher.unattendedS(),
     };
     const { state } = this.#stream;
-    const isAtWork = this.#name === 'agent' && state.result === null;
     const misuse = state.fatal ?? budgetVerdict(this.#job, state, this.#watcher.runBudgetUsd());
     return (
-      readStop(run, id) ?? (isAtWork ? misuse : null) ?? watchdogVerdict(readings, spec.settings)
+      this.#requestedStop() ??
+      (this.#isAgentAtWork() ? misuse : null) ??
+      watchdogVerdict(readings, spec.settings)
     );
+  }
+
+  #requestedStop(): Ending | null {
+    const { run, id } = this.#job;
+    return readStop(run, id) ?? (this.#isAgentAtWork() ? readAgentStop(run, id) : null);
+  }
+
+  /** An agent may finish just as it is stopped for a budget, and then its work is still checked. */
+  #fileStop(stop: Ending): void {
+    const request =
+      stop.reason === 'budget' && this.#name === 'agent' ? requestAgentStop : requestStop;
+    request(this.#job.run, this.#job.id, stop);
+  }
+
+  #isAgentAtWork(): boolean {
+    return this.#name === 'agent' && this.#stream.state.result === null;
   }
 
   /** The scheduler would end this job too, but not always before its next request. */
   #runBudgetVerdict(): Ending | null {
     const budgetUsd = this.#watcher.runBudgetUsd();
-    if (budgetUsd === undefined || this.#stream.state.result) return null;
+    if (budgetUsd === undefined || !this.#isAgentAtWork()) return null;
     return spentUsd(this.#job.run) >= budgetUsd ? runBudgetEnding(budgetUsd) : null;
   }
 
@@ -173,21 +192,10 @@ export class Monitor {
 
   /** Passes on what others need, and returns whether that took a new heartbeat. */
   async #report(): Promise<boolean> {
-    const { run, spec, start, driver } = this.#job;
+    const { run, start, driver } = this.#job;
     const { state } = this.#stream;
     const progress = this.#stream.progress();
-    if (state.firstResponse && !this.#hasSeenResponse && this.#name === 'agent') {
-      this.#hasSeenResponse = true;
-      const seen = {
-        verdict: progress.cache.verdict,
-        at: this.#step.record.started_at,
-        facts: state.facts,
-      };
-      // Booking repeats this, so a failure here loses nothing.
-      withLock(run, (locked) => recordFirstRequest(locked, spec, start.lineage, seen)).catch(
-        () => {},
-      );
-    }
+    if (this.#name === 'agent') this.#notices.passOn(state, progress);
 
     this.#programPid ??= (await this.#step.program())?.pid ?? null;
     const isBeatDue = this.#schedule.beat.isDue();

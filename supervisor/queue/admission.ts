@@ -1,14 +1,15 @@
 import type { Base } from '../../registry/bases.ts';
-import type { Hold } from '../../registry/holds.ts';
+import type { FaultHold, Hold } from '../../registry/holds.ts';
 import type { PriceTable } from '../../registry/prices.ts';
 import { type Ending, failed, killed } from '../../registry/result.ts';
 import type { Billing } from '../../registry/session.ts';
 import { isRemote, isUpkeep, type UpkeepKind } from '../../registry/spec.ts';
 import { type Gate, gateOf } from '../bases/gate.ts';
+import { baseToRead } from '../bases/layers.ts';
 import { isKeptWarm, isWorthKeepingWarm } from '../bases/upkeep.ts';
 import { warmthOf } from '../bases/warmth.ts';
 import type { Entry } from './entries.ts';
-import { holdFinder, startsFromHead, stopsUpkeep } from './held.ts';
+import { concerns, holdFinder, startsFromHead, stopsUpkeep } from './held.ts';
 
 export interface QueueState {
   now: number;
@@ -16,6 +17,8 @@ export interface QueueState {
   entries: Entry[];
   bases: Base[];
   holds: Hold[];
+  /** Holds that have ended. Under each, one job starts, and the others wait for its response. */
+  endedHolds: FaultHold[];
   prices: PriceTable;
   freeSlots: number;
   /** Remote jobs do their work elsewhere, so they have a cap of their own. */
@@ -39,17 +42,31 @@ export function planQueue(state: QueueState): Action[] {
   const candidates = state.entries.filter(
     (entry) => entry.stage === 'queued' && entry.isOwned && !holdOn(entry.spec),
   );
-  const lanes = new Map(state.bases.map((base) => [base.name, new Lane(base, candidates, state)]));
+  const bases = new Map(state.bases.map((base) => [base.name, base]));
+  const laneOf = ({ spec }: Entry) => baseToRead(spec, (name) => bases.get(name));
+  const readers = new Map(state.bases.map(({ name }): [string, Entry[]] => [name, []]));
+  for (const entry of candidates) readers.get(laneOf(entry))?.push(entry);
+  const lanes = new Map(
+    state.bases.map((base) => [base.name, new Lane(base, readers.get(base.name) ?? [], state)]),
+  );
 
   const unfinished = new Set(state.entries.map(({ spec }) => spec.name));
   const actions: Action[] = [];
   const free = { here: state.freeSlots, remote: state.freeRemoteSlots };
+  const running = state.entries.filter(({ stage }) => stage === 'running');
+  const beingTried = state.endedHolds.filter((hold) =>
+    running.some(({ job }) => job === hold.first_job),
+  );
   for (const entry of candidates) {
+    const mayMeet = (hold: FaultHold) => concerns(hold, entry.spec);
+    if (beingTried.some(mayMeet)) continue;
     if (entry.spec.after.some((name) => unfinished.has(name))) continue;
     const place = isRemote(entry.spec) ? 'remote' : 'here';
-    const action = lanes.get(entry.spec.base)?.next(entry, free[place] > 0);
+    const action = lanes.get(laneOf(entry))?.next(entry, free[place] > 0);
     if (action) actions.push(action);
-    if (action?.type === 'start' && !isUpkeep(entry.spec.kind)) free[place]--;
+    if (action?.type !== 'start') continue;
+    if (!isUpkeep(entry.spec.kind)) free[place]--;
+    beingTried.push(...state.endedHolds.filter(mayMeet));
   }
   return [...actions, ...[...lanes.values()].flatMap((lane) => lane.ping() ?? [])];
 }
@@ -64,14 +81,12 @@ class Lane {
   #gate: Gate | undefined;
   #hasSentRequest = false;
 
-  constructor(base: Base, candidates: Entry[], state: QueueState) {
+  /** @param readers The queued jobs that start from this base, and that no hold stops. */
+  constructor(base: Base, readers: Entry[], state: QueueState) {
     this.#base = base;
     this.#state = state;
-    const isOwn = ({ spec }: Entry) => spec.base === base.name;
-    const unfinished = state.entries.filter(isOwn);
-    this.#waiting = candidates.filter(
-      (entry) => isOwn(entry) && startsFromHead(entry.spec) && !isUpkeep(entry.spec.kind),
-    );
+    const unfinished = state.entries.filter(({ spec }) => spec.base === base.name);
+    this.#waiting = readers.filter(({ spec }) => startsFromHead(spec) && !isUpkeep(spec.kind));
     this.#isTraining = unfinished.some(({ spec }) => spec.kind === 'train');
     this.#upkeep = unfinished.find(
       (entry) => isUpkeep(entry.spec.kind) && (entry.isOwned || entry.stage === 'running'),
@@ -94,7 +109,7 @@ class Lane {
       const detail = `It comes after ${failedParent}, which did not end ok.`;
       return { type: 'end', owner, entry, ending: failed('dependency_failed', detail) };
     }
-    if (spec.kind === 'train') return this.#upkeep ? null : start;
+    if (spec.kind === 'train' && !startsFromHead(spec)) return this.#upkeep ? null : start;
     if (!startsFromHead(spec)) return start;
     if (this.#isTraining) return null;
 

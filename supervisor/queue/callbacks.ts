@@ -18,6 +18,7 @@ import { describeExit } from '../../system/programs/exit.ts';
 import { Step } from '../../system/programs/step.ts';
 import { watchProgram } from '../../system/programs/watch.ts';
 import { readDisposable, writeRecord } from '../../system/records.ts';
+import { maskFile } from '../../system/secrets.ts';
 
 const TIMEOUT_S = 300;
 const POLL_MS = 1000;
@@ -82,7 +83,7 @@ export async function callBack(run: Run, marker: Marker, env: NodeJS.ProcessEnv)
 async function runCommand(run: Run, job: string, env: NodeJS.ProcessEnv): Promise<string | null> {
   // One that a dead supervisor started may still succeed, or have done so.
   const earlier = attachStep(run, job, 'on_done');
-  if (earlier?.hasBegun() && (await awaitExit(run, job, earlier)) === null) return null;
+  if (earlier?.hasBegun() && (await awaitExit(run, job, earlier, env)) === null) return null;
 
   const spec = readSpec(run, job);
   const result = readResult(run, job);
@@ -90,21 +91,27 @@ async function runCommand(run: Run, job: string, env: NodeJS.ProcessEnv): Promis
   const step = await Step.launch(run.jobPath(job, 'on_done'), {
     program: platform.shell(spec.settings.on_done),
     cwd: spec.launched_from && existsSync(spec.launched_from) ? spec.launched_from : run.dir,
-    env: { ...scrub(env), FORKS_RUN: run.dir },
+    env: { ...scrub(env), ...spec.shell_variables, FORKS_RUN: run.dir },
   });
   step.begin(`${JSON.stringify(finishedRecord(run, result))}\n`);
   step.closeInput();
-  return awaitExit(run, job, step);
+  return awaitExit(run, job, step, env);
 }
 
 /** What a command leaves running in time is not swept: it may have launched the next forks. */
-async function awaitExit(run: Run, job: string, step: Step): Promise<string | null> {
+async function awaitExit(
+  run: Run,
+  job: string,
+  step: Step,
+  env: NodeJS.ProcessEnv,
+): Promise<string | null> {
   const family = step.family();
   const { end } = await watchProgram(step, {
     timeoutS: TIMEOUT_S,
     look: async () => (findCallback(run, job) ? POLL_MS : null),
     toSweep: (end) => (family && end !== 'exited' ? { family } : null),
   });
+  maskFile(step.path('out'), env);
   if (end === 'timeout') return `It was still running after ${TIMEOUT_S} s.`;
   if (step.exitCode() === 0) return null;
   return `It ${describeExit(step.exitCode(), step.signal())}. ${step.tail('out')}`.trim();

@@ -27,18 +27,23 @@ export class EntryReader {
   }
 
   read(): UnfinishedJobs {
+    const unfinished = this.resolve(unfinishedMarkers(this.#run));
+    if (this.#specs.size > unfinished.entries.length) {
+      this.#specs = new Map(unfinished.entries.map(({ job, spec }) => [job, spec]));
+    }
+    return unfinished;
+  }
+
+  resolve(markers: Marker[]): UnfinishedJobs {
     const isAlive = ownerCheck(this.#run);
     const unfinished: UnfinishedJobs = { entries: [], unreadable: [] };
-    for (const marker of unfinishedMarkers(this.#run)) {
+    for (const marker of markers) {
       // A spread of the marker would be most of the work in a long queue.
       const { stage, order, job, owner } = marker;
       const spec = this.#specOf(job);
       if (spec)
         unfinished.entries.push({ stage, order, job, owner, spec, isOwned: isAlive(owner) });
       else unfinished.unreadable.push(marker);
-    }
-    if (this.#specs.size > unfinished.entries.length) {
-      this.#specs = new Map(unfinished.entries.map(({ job, spec }) => [job, spec]));
     }
     return unfinished;
   }

@@ -1,5 +1,4 @@
 import { updateBase } from '../../registry/bases.ts';
-import { addHold, readHolds, writeHolds } from '../../registry/holds.ts';
 import { appendToLedger, isBooked } from '../../registry/ledger.ts';
 import type { LockedRun } from '../../registry/lock.ts';
 import { withLock } from '../../registry/lock.ts';
@@ -26,12 +25,16 @@ import {
 import type { Run } from '../../registry/run.ts';
 import { readStart } from '../../registry/running.ts';
 import { isUpkeep, readSpec, type Spec } from '../../registry/spec.ts';
+import { noteWindows } from '../../registry/usage-windows.ts';
 import { ForksError } from '../../system/errors.ts';
 import { isoTime, unlessDamaged } from '../../system/records.ts';
+import { withoutProbe } from '../bases/layers.ts';
 import { baseAfter, recordFirstRequest } from '../bases/observe.ts';
 import { followUp } from '../plan/follow-ups.ts';
 import { enqueue } from '../plan/submit.ts';
 import { queueCallback } from './callbacks.ts';
+import { updateHolds } from './faults.ts';
+import { isLayerTraining } from './held.ts';
 
 export type Outcome = Omit<Result, 'job' | 'name' | 'kind' | 'base' | 'ended_at'>;
 
@@ -73,8 +76,10 @@ export function commit(
   const result = isFirst ? proposed : (unlessDamaged(() => readResult(run, job)) ?? proposed);
   if (isFirst || !isBooked(run, job)) appendToLedger(run, result);
 
-  trackFailure(run, result);
+  // The tasks of a layer that failed get its files with their briefs, so nobody needs to act.
+  if (!spec || !isLayerTraining(spec)) trackFailure(run, result);
   if (spec) {
+    noteWindows(run, spec, result.findings.limit_windows);
     despiteBadRecords(() => updateItsBase(run, spec, result, newOwner));
     despiteBadRecords(() => updateHolds(run, spec, result));
     despiteBadRecords(() => {
@@ -105,31 +110,13 @@ function updateItsBase(run: LockedRun, spec: Spec, result: Result, newOwner: str
   if (lineage && at)
     recordFirstRequest(run, spec, lineage, { verdict: result.cache.verdict, at, facts });
   updateBase(run, spec.base, (base) => baseAfter(base, spec, lineage, result));
+  if (spec.reads_base) updateBase(run, spec.reads_base, (base) => withoutProbe(base, spec.job));
 
   const minutes = spec.training?.keep_warm_minutes;
   if (minutes && result.status === 'ok') {
     const until = isoTime(Date.parse(result.ended_at) + minutes * 60_000);
     updateBase(run, spec.base, (base) => ({ ...base, keep_warm: { until, owner: newOwner } }));
   }
-}
-
-function updateHolds(run: LockedRun, spec: Spec, result: Result): void {
-  const { job, driver } = spec;
-  const cause = { since: result.ended_at, job, driver, message: result.reason_detail ?? '' };
-  if (result.reason === 'auth') addHold(run, { kind: 'auth', ...cause });
-  if (result.reason === 'usage_limit') {
-    addHold(run, { kind: 'usage_limit', resets_at: result.limit_resets_at, ...cause });
-  }
-  if (result.status !== 'ok') return;
-
-  // A job that started after a hold, and succeeded, shows that the cause has gone.
-  const holds = readHolds(run);
-  const remaining = holds.filter((hold) => {
-    if (hold.kind === 'orphaned' || hold.since > (result.started_at ?? '')) return true;
-    if (hold.kind === 'cache_misses') return !(spec.kind === 'train' && hold.base === spec.base);
-    return hold.driver !== driver;
-  });
-  if (remaining.length < holds.length) writeHolds(run, remaining);
 }
 
 /** A damaged base or template shows in `attention`, and must not keep this result from its owner. */

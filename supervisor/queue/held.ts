@@ -1,4 +1,4 @@
-import { endsAt, type Hold } from '../../registry/holds.ts';
+import { endsAt, type FaultHold, type Hold } from '../../registry/holds.ts';
 import type { Spec } from '../../registry/spec.ts';
 import type { Entry } from './entries.ts';
 
@@ -7,21 +7,40 @@ export function holdFinder(holds: Hold[]): (spec: Spec) => Hold | undefined {
   const orphans = new Set(holds.flatMap((hold) => (hold.kind === 'orphaned' ? hold.jobs : [])));
   const applies = (hold: Hold, spec: Spec) => {
     if (hold.kind === 'orphaned') return orphans.has(spec.job);
-    if (hold.kind === 'cache_misses') return hold.base === spec.base && startsFromHead(spec);
-    return hold.driver === spec.driver && !isDeliberateRetry(spec, hold);
+    if (hold.kind === 'cache_misses')
+      return basesOf(spec).includes(hold.base) && startsFromHead(spec);
+    return concerns(hold, spec) && !isDeliberateRetry(spec, hold);
   };
   const forPeopleFirst = holds.toSorted((a, b) => (endsAt(a) ?? 0) - (endsAt(b) ?? 0));
   return (spec) => forPeopleFirst.find((hold) => applies(hold, spec));
 }
 
+/** Whether this job would meet the fault too. */
+export function concerns(hold: FaultHold, spec: Spec): boolean {
+  if (hold.kind === 'missing_program') return hold.base === spec.base;
+  if (hold.kind === 'usage_window' && hold.billing_path !== spec.billing.path) return false;
+  return hold.driver === spec.driver;
+}
+
 /** A `train` or `continue` typed after the failure is how a person tries again. */
 function isDeliberateRetry(spec: Spec, hold: Hold): boolean {
+  if (isLayerTraining(spec)) return false;
   const isSingleCall = (spec.kind === 'train' || spec.kind === 'continue') && spec.retry === null;
-  return isSingleCall && endsAt(hold) === null && spec.created_at > hold.since;
+  const isWorthATry = endsAt(hold) === null || hold.kind === 'missing_program';
+  return isSingleCall && isWorthATry && spec.created_at > hold.since;
 }
 
 export function startsFromHead(spec: Spec): boolean {
-  return spec.lineage === null && spec.kind !== 'train';
+  return spec.lineage === null && (spec.kind !== 'train' || isLayerTraining(spec));
+}
+
+/** It is queued by `fork --context`, and reads the user's base as a fork does. */
+export function isLayerTraining({ kind, reads_base }: Spec): boolean {
+  return kind === 'train' && reads_base !== undefined;
+}
+
+function basesOf({ base, reads_base }: Spec): string[] {
+  return reads_base === undefined ? [base] : [base, reads_base];
 }
 
 /**
@@ -51,7 +70,7 @@ export function heldForPerson(
   for (const entry of queued) {
     const { spec } = entry;
     const waitsForHeld =
-      (startsFromHead(spec) && heldTrainings.has(spec.base)) ||
+      (startsFromHead(spec) && basesOf(spec).some((name) => heldTrainings.has(name))) ||
       spec.after.some((name) => heldNames.has(name));
     if (!waitsForHeld && !isHeldItself(entry)) continue;
     held.add(spec.job);
@@ -66,7 +85,5 @@ export function stopsUpkeep(
   base: { name: string; profile: { driver: string } },
 ): boolean {
   if (hold.kind === 'orphaned') return false;
-  return hold.kind === 'cache_misses'
-    ? hold.base === base.name
-    : hold.driver === base.profile.driver;
+  return 'base' in hold ? hold.base === base.name : hold.driver === base.profile.driver;
 }

@@ -1,31 +1,42 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { driverNamed } from '../../drivers/catalog.ts';
+import { isExecutable } from '../../drivers/locate.ts';
 import { readBase, updateBase } from '../../registry/bases.ts';
 import type { LockedRun } from '../../registry/lock.ts';
 import { listMarkers, moveMarker } from '../../registry/markers.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStart, writeStart } from '../../registry/running.ts';
-import { isUpkeep, type Lineage, type Spec } from '../../registry/spec.ts';
+import { isRemote, isUpkeep, type Lineage } from '../../registry/spec.ts';
 import { changeStamp, statIfPresent } from '../../system/files.ts';
 import { isoTime, unlessDamaged } from '../../system/records.ts';
+import { baseToRead } from '../bases/layers.ts';
 import type { Entry } from './entries.ts';
+import { holdForMissingProgram, noteStart } from './faults.ts';
 
-/** Takes a job from the queue. */
+/** Takes a job from the queue, unless its agent's program is away. Returns whether it did. */
 export function admit(
   run: LockedRun,
   entry: Entry,
   isProbe: boolean,
   env: NodeJS.ProcessEnv,
-): void {
+): boolean {
   const { spec } = entry;
-  const lineage = spec.lineage ?? headLineage(run, spec);
+  const baseName = baseToRead(spec, (name) => unlessDamaged(() => readBase(run, name)));
+  const lineage = spec.lineage ?? headLineage(run, spec.job, baseName);
+  const program = lineage.profile.binary;
+  if (!isRemote(spec) && !isExecutable(program)) {
+    holdForMissingProgram(run, spec, program);
+    return false;
+  }
+
   const startedAt = isoTime();
   const driver = driverNamed(spec.driver);
   const home = driver.home(env);
   const transcript = lineage.resumes && driver.findTranscript(home, lineage.resumes.id);
   writeStart(run, spec.job, {
     started_at: startedAt,
+    base: baseName,
     lineage,
     session_id: lineage.resumes?.id ?? randomUUID(),
     cwd: spec.worktree ? join(spec.worktree.path, spec.worktree.subfolder) : lineage.profile.cwd,
@@ -36,9 +47,11 @@ export function admit(
   });
   if (isProbe) {
     const probe = { job: spec.job, started_at: startedAt };
-    updateBase(run, spec.base, (base) => ({ ...base, warmth: { ...base.warmth, probe } }));
+    updateBase(run, baseName, (base) => ({ ...base, warmth: { ...base.warmth, probe } }));
   }
+  noteStart(run, spec);
   moveMarker(run, entry, { stage: 'running' });
+  return true;
 }
 
 function lowestFreeSlot(run: LockedRun): number {
@@ -50,8 +63,8 @@ function lowestFreeSlot(run: LockedRun): number {
   return slot;
 }
 
-function headLineage(run: Run, spec: Spec): Lineage {
-  const base = readBase(run, spec.base);
-  if (!base?.head) throw new Error(`${spec.job} was admitted, but ${spec.base} is not trained.`);
+function headLineage(run: Run, job: string, name: string): Lineage {
+  const base = readBase(run, name);
+  if (!base?.head) throw new Error(`${job} was admitted, but ${name} is not trained.`);
   return { profile: base.profile, parent: base.head, resumes: null };
 }

@@ -1,6 +1,9 @@
+import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Run } from '../../registry/run.ts';
 import { scripted } from '../../simulator/model/script.ts';
+import { dismissSupervisors } from '../../supervisor/detach.ts';
 import { replaceDurably } from '../../system/files.ts';
 import { until } from './until.ts';
 
@@ -35,10 +38,28 @@ export function isAlive(pid) {
   }
 }
 
-/** For a process that this test's own commands started. */
+/** For a process that this test's own commands started. A supervisor's keeper goes with it. */
 export async function killAndAwait(pid) {
-  process.kill(pid, 'SIGKILL');
+  for (const doomed of [...keepersOf(pid), pid]) await killAlone(doomed);
+}
+
+/** If it is a supervisor, its keeper takes its place. */
+export async function killAlone(pid) {
+  if (isAlive(pid)) process.kill(pid, 'SIGKILL');
   await until(() => !isAlive(pid));
+}
+
+function keepersOf(pid) {
+  const table = execFileSync('ps', ['-A', '-ww', '-o', 'pid=', '-o', 'ppid=', '-o', 'args=']);
+  return [...table.toString().matchAll(/^ *(\d+) +(\d+) .*keeper\.cjs/gm)]
+    .filter(([, , parent]) => Number(parent) === pid)
+    .map(([, keeper]) => Number(keeper));
+}
+
+/** The pids of the run's live supervisors. */
+export function supervisorsOf(project) {
+  const owners = readdirSync(join(project.runDir, 'index/supervisors'));
+  return owners.map((owner) => Number.parseInt(owner, 10)).filter(isAlive);
 }
 
 /** The jobs that the stand-in agent has been started for, in order. */
@@ -71,10 +92,10 @@ export function ageBase(project, seconds, name = 'api') {
   project.world.advanceClock(seconds);
 }
 
+/** Spares the test the seconds for which an idle supervisor waits for more jobs. */
 export function untilNoSupervisor(project) {
-  return until(() =>
-    readdirSync(join(project.runDir, 'index/supervisors')).every(
-      (owner) => !isAlive(Number.parseInt(owner, 10)),
-    ),
-  );
+  return until(async () => {
+    await dismissSupervisors(new Run(project.runDir));
+    return supervisorsOf(project).length === 0;
+  });
 }

@@ -67,7 +67,7 @@ function describe({ type, entry, base, kind, ending, isProbe }) {
 for (const [name, [state, expected]] of Object.entries(CASES)) {
   test(name, () => {
     const actions = planQueue({
-      ...{ now: NOW, bases: [aBase()], holds: [], prices: BUILT_IN_PRICES },
+      ...{ now: NOW, bases: [aBase()], holds: [], endedHolds: [], prices: BUILT_IN_PRICES },
       ...{ freeSlots: 2, freeRemoteSlots: 1, hasSucceeded: (fork) => fork !== 'bad', ...state },
     });
     assert.deepEqual(actions.map(describe), expected);
