@@ -4,6 +4,7 @@ import { closeSync, existsSync, openSync, readFileSync, writeFileSync, writeSync
 import { type Result, ResultSchema } from '../registry/result.ts';
 import { taskTitle } from '../registry/task-title.ts';
 import type { Job } from '../supervisor/job/job.ts';
+import { attachmentsOf } from '../supervisor/packing/attachments.ts';
 import { promptOf } from '../supervisor/plan/prompts.ts';
 import { parseRecord, serializeRecord } from '../system/records.ts';
 import { withRepoLock } from '../workspace/folders.ts';
@@ -29,6 +30,7 @@ export function packTask({ run, spec, start, driver }: Job, budgetUsd?: number):
   return {
     'task.json': serializeRecord(task),
     'prompt.md': promptOf(run, spec),
+    'pack.md': attachmentsOf(run, spec, start).join('\n') || null,
     'title.md': taskTitle(run, spec.name),
     'prices.json': bytesIfPresent(run.path('prices.json')),
     'note.md': bytesIfPresent(task.note_path),

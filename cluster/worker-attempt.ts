@@ -77,7 +77,7 @@ export class WorkerAttempt {
     const profile = {
       ...lineage.profile,
       binary,
-      installation: undefined,
+      installation: lineage.profile.installation && { is_named: true, home: driver.home(env) },
       cwd: join(repo, worktree.subfolder),
     };
     const billing = billingFor(profile, env);
@@ -115,12 +115,12 @@ export class WorkerAttempt {
     };
     const prompt = fileOf(payload, 'prompt.md').toString().split(task.note_path).join(note);
     const title = payload.files.get('title.md')?.toString() ?? '';
+    const pack = payload.files.get('pack.md')?.toString();
+    const files = { 'prompt.md': prompt, ...(pack && { 'pack.md': pack }) };
     await withLock(run, (locked) => {
       if (this.isQueued()) return;
       writeBase(locked, standInBase(base, profile, billing));
-      enqueue(locked, [{ spec, brief: title, files: { 'prompt.md': prompt } }], () =>
-        launchSupervisor(locked, env),
-      );
+      enqueue(locked, [{ spec, brief: title, files }], () => launchSupervisor(locked, env));
     });
   }
 

@@ -59,9 +59,9 @@ export type CheckoutState = v.InferOutput<typeof CheckoutStateSchema>;
 
 /** The main checkout as it was when the job began. */
 export function readCheckoutState(run: Run, job: string): CheckoutState | null {
-  return readDisposable(run.jobPath(job, 'checkout.json'), CheckoutStateSchema);
+  return readDisposable(run.jobPath(job, 'main-checkout.json'), CheckoutStateSchema);
 }
 
 export function writeCheckoutState(run: Run, job: string, state: CheckoutState): void {
-  writeRecord(run.jobPath(job, 'checkout.json'), state);
+  writeRecord(run.jobPath(job, 'main-checkout.json'), state);
 }

@@ -28,8 +28,8 @@ export class GeneratedPaths {
   /** Call it before a step that is not the agent. What is uncommitted now stays the fork's work. */
   async beforeStep(step: string, except: string[] = []): Promise<void> {
     if (readGenerated(this.#run, this.#name).pending?.step === step) return;
-    const files = (await this.#git.uncommittedFiles()).filter((file) => !except.includes(file));
-    const work = await this.without(files);
+    const files = [...(await changedEntries(this.#git)).keys()];
+    const work = await this.without(files.filter((file) => !except.includes(file)));
     updateGenerated(this.#run, this.#name, { pending: { step, work } });
   }
 

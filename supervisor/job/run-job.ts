@@ -7,10 +7,11 @@ import { describeExit } from '../../system/programs/exit.ts';
 import { describeWork } from '../../workspace/describe.ts';
 import { withStashGuard } from '../../workspace/stash.ts';
 import { finishJob, type Outcome, unstartedOutcome } from '../queue/finish.ts';
+import { judgeAnswer } from './answer.ts';
 import { inCheckTurn } from './check-turn.ts';
 import type { Job, Watcher } from './job.ts';
 import { JobWorktree } from './job-worktree.ts';
-import { callOf, planCommand, planInvocation } from './launch.ts';
+import { callOf, planCommand, planInvocation, reservePort } from './launch.ts';
 import { agentEnding } from './outcome.ts';
 import { concludeRemote, planRelay } from './remote.ts';
 import { agentReport } from './report.ts';
@@ -52,8 +53,9 @@ class JobRunner {
 
   async run(): Promise<Ending> {
     if (isRemote(this.#job.spec)) return this.#runRemotely();
+    await reservePort(this.#job);
     const prepared = this.#steps.hasBegun('agent') ? null : await this.#prepare();
-    const ending = await this.#runAgent(prepared);
+    const ending = await this.#judge(await this.#runAgent(prepared));
     const check = ending.status === 'ok' ? this.#job.spec.settings.check : undefined;
     await this.#worktree.save(check !== undefined);
     return check === undefined ? ending : this.#check(check);
@@ -83,7 +85,7 @@ class JobRunner {
       .runGit('save', (fork) => describeWork(fork, job.spec))
       .catch(() => null);
     this.#report = { ...report, files_changed: work?.files ?? null };
-    return ending;
+    return this.#judge(ending);
   }
 
   /** Everything that comes before the agent. Returns the output of the driver's own preparation. */
@@ -136,6 +138,12 @@ class JobRunner {
       stderr: step.tail('err'),
       unwatched: wasUnwatched ? cause : null,
     });
+  }
+
+  async #judge(ending: Ending): Promise<Ending> {
+    const judged = await judgeAnswer(this.#job.spec, ending, this.#report);
+    this.#report.output = judged.output;
+    return judged.ending;
   }
 
   async #check(command: string): Promise<Ending> {

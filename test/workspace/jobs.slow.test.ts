@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
 import { test } from 'node:test';
 import { Run } from '../../registry/run.ts';
 import { writeDeadline } from '../../registry/running.ts';
@@ -21,7 +21,7 @@ test('the real agent in a worktree', async (t) => {
   project.commit({ 'move.txt': 'move\n', 'delete.txt': 'delete\n', 'keep.txt': 'keep\n' });
   const inMain = (file) => join(project.repo, file);
   const fork = async (name, calls, ...flags) => {
-    const prompt = scripted(...calls.map((call) => ({ tools: [call] })));
+    const prompt = `Tidy up.\n${scripted(...calls.map((call) => ({ tools: [call] })))}`;
     await project.ok('fork', 'api', name, '--worktree', '--prompt', prompt, '--wait', ...flags);
     const job = await project.show(name);
     assert.equal(job.cache.verdict, 'hit');
@@ -37,8 +37,8 @@ test('the real agent in a worktree', async (t) => {
     ]);
     assert.deepEqual(job.denials, []);
     assert.deepEqual(job.files_changed, ['delete.txt', 'lib/moved.txt', 'move.txt', 'new.txt']);
-    const subjects = project.git('log', '--format=%s', `main..${job.branch}`);
-    assert.equal(subjects, 'Work of inside.1\nIts own commit');
+    const subjects = project.git('log', '--format=%s%n%b', `main..${job.branch}`);
+    assert.equal(subjects, 'Tidy up\nWork of inside.1.\n\nIts own commit');
   });
 
   await t.test('is denied the main checkout', async () => {
@@ -46,7 +46,7 @@ test('the real agent in a worktree', async (t) => {
       write(inMain('new.txt'), 'new\n'),
       bash(`echo changed > ${inMain('keep.txt')}`),
       bash(`rm ${inMain('keep.txt')}`),
-      bash('rm ../../../../keep.txt'),
+      bash(`rm ${relative(inWorktree(project, 'outside'), inMain('keep.txt'))}`),
       bash(`mv move.txt ${inMain('keep.txt')}`),
       bash(`mkdir ${inMain('folder')}`),
       bash(`git -C ${project.repo} rm keep.txt`),
@@ -58,7 +58,8 @@ test('the real agent in a worktree', async (t) => {
     assert.deepEqual(job.warnings, ['It changed no file.']);
   });
 
-  await t.test('is reported when a shell that it was allowed writes there', async () => {
+  await t.test('is reported when a shell that it was allowed writes there', async (t) => {
+    t.after(() => project.git('restore', 'keep.txt'));
     const calls = [bash(`echo changed > ${inMain('keep.txt')}`)];
     const job = await fork('shell', calls, '--allowed-tools', 'Bash');
     assert.match(job.warnings[0], /main checkout changed .*: keep\.txt\./);
@@ -87,6 +88,49 @@ test('setup and check', async (t) => {
     assert.deepEqual(filesOn(project, branch), ['README.md', 'work.txt']);
   });
 
+  await t.test(
+    'what a passing check does to the files of the fork is committed, and no more',
+    async () => {
+      const check = ['--check', 'echo formatted | tee README.md > work.txt'];
+      await forkDoing(project, 'formatted', 'touch work.txt', ...check, '--wait');
+      const { branch, files_changed, warnings } = await project.show('formatted');
+      assert.deepEqual(
+        [files_changed, project.git('show', `${branch}:work.txt`)],
+        [['work.txt'], 'formatted'],
+      );
+      assert.match(warnings.join(), /changed them: README\.md\./);
+    },
+  );
+
+  await t.test('--keep-generated commits what the setup wrote', async () => {
+    await forkDoing(
+      project,
+      'kept',
+      'touch work.txt',
+      '--setup',
+      'touch made',
+      '--keep-generated',
+      '--wait',
+    );
+    const { files_changed, warnings } = await project.show('kept');
+    assert.deepEqual([files_changed, warnings], [['made', 'work.txt'], []]);
+  });
+
+  await t.test('what a failed setup wrote does not keep the worktree', async () => {
+    await project.forks([
+      'fork',
+      'api',
+      'half',
+      '--worktree',
+      '--prompt',
+      'Go.',
+      '--setup',
+      'touch made; false',
+      '--wait',
+    ]);
+    assert.deepEqual((await project.ok('clean', 'half')).kept, []);
+  });
+
   await t.test('a dependent of a failed fork gets no worktree', () => {
     assert.equal(resultOf('dependent').reason, 'dependency_failed');
     assert.ok(!existsSync(inWorktree(project, 'dependent')));
@@ -104,5 +148,28 @@ test('setup and check', async (t) => {
       assert.equal((await project.exits(4, ['wait', step])).results[0].status, 'timeout');
       assert.ok(!isAlive(pid));
     });
+  }
+});
+
+test('init --worktree-dir', async (t) => {
+  const project = await standInProject(t, '--worktree-dir', '../trees');
+  mkdirSync(join(project.repo, 'src'));
+  const launch = [
+    'fork',
+    'api',
+    'one',
+    '--worktree',
+    '--prompt',
+    'Go.',
+    '--copy',
+    'README.md',
+    '--wait',
+  ];
+  const { warnings } = await project.exits(0, launch, { cwd: join(project.repo, 'src') });
+  assert.match(warnings.join(), /--copy takes files that git ignores.* none for README\.md/);
+  const { worktree } = await project.show('one');
+  assert.equal(dirname(dirname(worktree)), join(project.root, 'trees'));
+  for (const folder of ['src/trees', '../home/.gitconfig']) {
+    await project.refuses('bad_usage', ['init', '--worktree-dir', folder]);
   }
 });

@@ -3,61 +3,13 @@ import { execSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { test } from 'node:test';
-import * as v from 'valibot';
-import { Run } from '../../registry/run.ts';
-import { JobSettingsSchema } from '../../registry/settings.ts';
 import { updateWork } from '../../registry/work.ts';
-import { createSandbox } from '../../simulator/sandbox.ts';
-import { billingFor } from '../../supervisor/bases/billing.ts';
-import { enqueue } from '../../supervisor/plan/submit.ts';
-import { describeWork } from '../../workspace/describe.ts';
-import { ForkBranch } from '../../workspace/fork-branch.ts';
-import { Git } from '../../workspace/git.ts';
-import { prepareWorktree } from '../../workspace/prepare/fork-worktree.ts';
-import { commitLeftovers } from '../../workspace/save.ts';
-
-/** A repository and a run, in which the test plays both the supervisor and the agent. */
-async function createRepository(t) {
-  const sandbox = await createSandbox(process.env);
-  t.after(() => sandbox.close());
-  sandbox.commit({ 'a.txt': 'a\n', 'b.txt': 'b\n' });
-  const run = new Run(join(sandbox.repo, '.forks/default'));
-  run.create();
-
-  function job(name, after = []) {
-    const path = run.path('worktrees', name);
-    const branch = `forks/test/${name}`;
-    const from = sandbox.git('rev-parse', 'HEAD');
-    const worktree = { path, branch, repo: sandbox.repo, from, subfolder: '' };
-    const given = {
-      ...{ name, base: 'api', kind: 'fork', driver: 'claude', worktree, after },
-      settings: v.parse(JobSettingsSchema, {}),
-      billing: billingFor({ driver: 'claude', cwd: sandbox.repo }, sandbox.env),
-    };
-    const [spec] = enqueue(run, [{ spec: given, brief: '' }], () => 'nobody');
-    const fork = (env = sandbox.env) => new ForkBranch(run, name, worktree, new Git(path, env));
-    const self = {
-      ...worktree,
-      prepare: async (env) => (await prepareWorktree(fork(env), spec)).needsSetup,
-      shell: (command) =>
-        execSync(command, { cwd: path, env: sandbox.env, encoding: 'utf8', stdio: 'pipe' }),
-      async finish() {
-        await commitLeftovers(fork(), spec.job);
-        return describeWork(fork(), spec);
-      },
-      async does(command) {
-        await self.prepare();
-        self.shell(command);
-        return self.finish();
-      },
-    };
-    return self;
-  }
-  return { ...sandbox, run, job };
-}
+import { createRepository } from './support.ts';
 
 test('making a worktree', async (t) => {
   const { job, git, root, env, repo } = await createRepository(t);
+  await job('left').does('echo left > a.txt');
+  await job('right').does('echo right > b.txt');
 
   await t.test('eight at once all succeed', async () => {
     const jobs = Array.from({ length: 8 }, (_, index) => job(`w${index}`));
@@ -68,8 +20,6 @@ test('making a worktree', async (t) => {
   });
 
   await t.test('a dependent starts from its parents, and reports only its own files', async () => {
-    await job('left').does('echo left > a.txt');
-    await job('right').does('echo right > b.txt');
     const child = job('child', ['left', 'RIGHT']);
     assert.deepEqual((await child.does('cat a.txt b.txt > both.txt')).files, ['both.txt']);
     assert.equal(git('show', `${child.branch}:both.txt`), 'left\nright');
@@ -131,6 +81,7 @@ test('making a worktree', async (t) => {
   await t.test("one that lost its .git never leads git to the user's checkout", async () => {
     writeFileSync(join(repo, 'mine.txt'), '');
     await assert.rejects(job('unlinked').does('rm .git'), /has lost its \.git file/);
+    await assert.rejects(job('relinked').does('rm .git; git init'), /has lost its \.git file/);
     assert.equal(git('status', '--short', '--branch'), '## main\n?? mine.txt');
   });
 });
@@ -138,7 +89,8 @@ test('making a worktree', async (t) => {
 test('a fork that is started again', async (t) => {
   const { job, git, commit } = await createRepository(t);
 
-  await t.test("keeps its work, and gets what is new in HEAD and its parents' work", async () => {
+  await t.test("keeps its work, and gets what is new in HEAD and its parents' work", async (t) => {
+    const { job, git, commit } = await createRepository(t);
     await job('parent').does('touch early.txt');
     await job('child', ['parent']).does('touch own.txt');
     await job('parent').does('touch late.txt');
@@ -166,7 +118,7 @@ test('a fork that is started again', async (t) => {
 });
 
 test('saving what a fork leaves', async (t) => {
-  const { job, git, commit, repo, home, run } = await createRepository(t);
+  const { job, git, repo } = await createRepository(t);
 
   await t.test('an empty diff is reported', async () => {
     const { files, warnings } = await job('idle').does('true');
@@ -197,7 +149,8 @@ test('saving what a fork leaves', async (t) => {
     assert.equal(git('show', 'forks/test/split:a.txt', 'forks/test/split.1-stray:a.txt'), '1\n2');
   });
 
-  await t.test('a conflict is committed only once it is mended', async () => {
+  await t.test('a conflict is committed only once it is mended', async (t) => {
+    const { job, git, commit, run } = await createRepository(t);
     await job('torn').does('echo mine | tee a.txt > b.txt');
     git('rm', '--quiet', 'b.txt');
     commit({ 'a.txt': 'theirs\n' });
@@ -233,7 +186,9 @@ test('saving what a fork leaves', async (t) => {
     assert.match(warnings.join(), /^The main checkout changed .*: during\.txt\. /);
   });
 
-  await t.test('no identity, failing hooks, signing and a stale lock stop nothing', async () => {
+  await t.test('no identity, failing hooks, signing and a stale lock stop nothing', async (t) => {
+    const { job, repo, home } = await createRepository(t);
+    await job('parent').does('touch parent.txt');
     writeFileSync(
       join(home, '.gitconfig'),
       '[user]\nuseConfigOnly = true\n[commit]\ngpgSign = true\n[gpg]\nprogram = false\n',
@@ -242,7 +197,7 @@ test('saving what a fork leaves', async (t) => {
     for (const hook of hooks) {
       writeFileSync(join(repo, '.git/hooks', hook), '#!/bin/sh\nexit 1\n', { mode: 0o755 });
     }
-    const fork = job('strict', ['switched']);
+    const fork = job('strict', ['parent']);
     const { files } = await fork.does('touch own.txt "$(git rev-parse --git-path index.lock)"');
     assert.deepEqual(files, ['own.txt']);
   });
