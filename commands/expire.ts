@@ -6,6 +6,7 @@ import { NameSchema } from '../registry/names.ts';
 import { killed } from '../registry/result.ts';
 import { selectBase } from '../registry/select.ts';
 import { readSpec } from '../registry/spec.ts';
+import { withLayers } from '../supervisor/bases/layers.ts';
 import { usageError } from '../system/errors.ts';
 import { unlessDamaged } from '../system/records.ts';
 import { EndedSchema, endedReply, endJobs, stopKeepingWarm } from './control/ending.ts';
@@ -30,8 +31,11 @@ export const expire = defineCommand({
     if (all === (base !== undefined)) throw usageError('expire', 'Name a base, or give --all.');
     const opened = await openRun(input, context);
     const { run } = opened;
-    const bases = (base === undefined ? readBases(run) : [selectBase(run, base)]).map(
-      ({ name }) => name,
+    const known = readBases(run);
+    const named = base === undefined ? known : [selectBase(run, base)];
+    const bases = withLayers(
+      named.map(({ name }) => name),
+      known,
     );
 
     await stopKeepingWarm(opened, bases, true);

@@ -1,13 +1,24 @@
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
+import { nextToLand, unmergedForks } from '../registry/landing.ts';
+import { hasUndelivered, listMarkers } from '../registry/markers.ts';
 import { StatusSchema } from '../registry/result.ts';
 import { usageError } from '../system/errors.ts';
 import { Wake } from '../system/wake.ts';
-import { visitOtherRuns } from './control/everywhere.ts';
+import { noticeOutsideMerges } from '../workspace/merge/outside-merges.ts';
+import { maySpend, visitOtherRuns } from './control/everywhere.ts';
 import { defineCommand } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
+import { countOmitted } from './core/size.ts';
 import { byUrgency, withOmittedCount } from './views/attention.ts';
-import { type Filter, type Listing, ListingSchema, listingOf } from './views/listing.ts';
+import {
+  type Filter,
+  type Listing,
+  ListingSchema,
+  listingOf,
+  nextForWork,
+  type WaitingWork,
+} from './views/listing.ts';
 
 const WATCH_POLL_MS = 500;
 
@@ -20,15 +31,19 @@ export const list = defineCommand({
     all: v.optional(flag('Every job, upkeep and old ones too')),
     status: v.optional(v.pipe(v.array(StatusSchema), v.description('Only jobs with this status'))),
     watch: v.optional(flag('Keep going, with a line for every change')),
-    everywhere: v.optional(flag('Add the unfinished jobs of all your other runs')),
+    everywhere: v.optional(
+      flag('Add your other runs: unfinished jobs, and work to collect or merge'),
+    ),
   },
   output: ListingSchema,
   examples: ['list', 'list --status failed', 'list --everywhere'],
 
   async run(input, context) {
     const opened = await openRun(input, context);
-    const look = async () =>
-      input.everywhere ? listEverywhere(opened, input) : listingOf(opened, input);
+    const look = async () => {
+      noticeOutsideMerges(opened.run, context.env);
+      return input.everywhere ? listEverywhere(opened, input) : listingOf(opened, input);
+    };
     return { data: input.watch ? await watch(opened, look) : await look() };
   },
 });
@@ -58,24 +73,42 @@ async function listEverywhere(here: OpenRun, filter: Filter): Promise<Listing> {
   const unfinished = (['running', 'queued'] as const).filter(
     (status) => filter.status?.includes(status) ?? true,
   );
-  const { found, problems } = await visitOtherRuns(here, (other) =>
-    listingOf(other, { status: unfinished }),
+  const { found, problems } = await visitOtherRuns(
+    here,
+    (other) => {
+      noticeOutsideMerges(other.run, other.env);
+      const waiting = waitingWork(other);
+      if (waiting.length === 0 && !maySpend(other.run)) return [];
+      return [{ listing: listingOf(other, { status: unfinished }), waiting }];
+    },
+    (run) => maySpend(run) || hasUndelivered(run) || nextToLand(run) !== null,
   );
 
-  const listings = [...found, own];
+  const listings = [...found.flat().map(({ listing }) => listing), own];
+  const waiting = [...found.flat().flatMap((other) => other.waiting), ...waitingWork(here)];
+  const runs = listings.map(({ run }) => run);
   const sum = (status: 'running' | 'queued') =>
     listings.reduce((total, { counts }) => total + (counts[status] ?? 0), 0);
   const allJobs = listings.flatMap(({ run, jobs }) => jobs.map((job) => ({ ...job, run })));
   const attention = byUrgency([...listings.flatMap((listing) => listing.attention), ...problems]);
-  const shown = here
-    .budget()
-    .share({ attention, runs: listings.map(({ run }) => run), bases: own.bases, jobs: allJobs });
+  const shown = here.budget().share({ attention, runs, waiting, bases: own.bases, jobs: allJobs });
   return {
     ...own,
     ...shown,
     counts: { ...own.counts, running: sum('running'), queued: sum('queued') },
-    omitted:
-      shown.jobs.length < allJobs.length ? 'Some jobs did not fit: add --full.' : own.omitted,
+    omitted: countOmitted({ runs, waiting, jobs: allJobs }, shown)
+      ? 'Some jobs or runs did not fit: add --full.'
+      : own.omitted,
+    next: own.next ?? waiting[0]?.next ?? null,
     attention: withOmittedCount(shown.attention, attention),
   };
+}
+
+/** One entry, or none if nothing waits. */
+function waitingWork(opened: OpenRun): WaitingWork[] {
+  const { run } = opened;
+  const next = nextForWork(opened, false);
+  if (next === null) return [];
+  const uncollected = listMarkers(run, 'undelivered').length;
+  return [{ run: run.dir, uncollected, unmerged: unmergedForks(run).length, next }];
 }

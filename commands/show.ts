@@ -1,35 +1,63 @@
 import * as v from 'valibot';
 import { SelectorSchema } from '../registry/names.ts';
 import { selectJob } from '../registry/select.ts';
+import { readSpec } from '../registry/spec.ts';
+import { readIfPresent } from '../system/files.ts';
+import { unlessDamaged } from '../system/records.ts';
+import { noticeOutsideMerges } from '../workspace/merge/outside-merges.ts';
 import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
 import { ByteBudget, clipBytes, EXCERPT_BYTES, jsonBytes } from './core/size.ts';
-import { JobSchema, type JobView, jobView } from './views/job.ts';
+import { JobSchema, jobView } from './views/job.ts';
+
+const ShownJobSchema = v.object({
+  ...JobSchema.entries,
+  brief: v.nullable(v.string()),
+  /** The data fields of its row in a task list. */
+  task: v.nullable(v.record(v.string(), v.unknown())),
+});
+export type ShownJob = v.InferOutput<typeof ShownJobSchema>;
 
 export const show = defineCommand({
   name: 'show',
   group: 'Collect',
-  summary: "Show a job's whole record and answer, without consuming its result",
+  summary: "Show a job's brief, record and answer, without consuming its result",
   effect: 'read',
   positionals: ['job'],
   input: { job: v.pipe(SelectorSchema, v.description('A job id, or a name for its latest job')) },
-  output: v.object({ job: JobSchema, omitted: v.optional(v.string()) }),
+  output: v.object({
+    job: ShownJobSchema,
+    omitted: v.optional(v.string()),
+    next: v.nullable(v.string()),
+  }),
   examples: ['show auth-review', 'show auth-review.1 --full'],
 
   async run(input, context) {
-    const { run } = await openRun(input, context);
-    const job = jobView(run, selectJob(run, input.job, 'prefix'));
-    if (new ByteBudget(input.full ?? false).admits(job)) return { data: { job } };
-    return { data: { job: shortened(job), omitted: 'Long fields are cut short: add --full.' } };
+    const opened = await openRun(input, context);
+    const { run } = opened;
+    const id = selectJob(run, input.job, 'prefix');
+    noticeOutsideMerges(run, context.env);
+    const job = {
+      ...jobView(run, id),
+      brief: readIfPresent(run.jobPath(id, 'brief.md')),
+      task: unlessDamaged(() => readSpec(run, id))?.task ?? null,
+    };
+    const mayLand = job.status === 'ok' && job.landing === 'unmerged';
+    const next = mayLand ? opened.next(`merge ${job.name}`) : null;
+    if (opened.budget().admits(job)) return { data: { job, next } };
+    const omitted = 'Long fields are cut short: add --full.';
+    return { data: { job: shortened(job), omitted, next } };
   },
 });
 
-function shortened(job: JobView): JobView {
+function shortened(job: ShownJob): ShownJob {
   const excerpt = (text: string) => clipBytes(text, EXCERPT_BYTES.long);
   const first = <Item>(items: Item[]) => new ByteBudget(false, EXCERPT_BYTES.long).take(items);
   const rest = {
     ...job,
     answer: null,
+    brief: job.brief && excerpt(job.brief),
+    task: jsonBytes(job.task) <= EXCERPT_BYTES.medium ? job.task : null,
     check: job.check && {
       ...job.check,
       command: excerpt(job.check.command),

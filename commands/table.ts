@@ -12,7 +12,9 @@ import { list } from './list.ts';
 import { logs } from './logs.ts';
 import { merge } from './merge.ts';
 import { ping } from './ping.ts';
+import { redo } from './redo.ts';
 import { renew } from './renew.ts';
+import { results } from './results.ts';
 import { resume } from './resume.ts';
 import { send } from './send.ts';
 import { show } from './show.ts';
@@ -29,7 +31,9 @@ export const COMMANDS: Command[] = [
   train,
   fork,
   continueFork,
+  redo,
   wait,
+  results,
   list,
   show,
   logs,

@@ -1,9 +1,11 @@
 import * as v from 'valibot';
 import { flag, text } from '../registry/fields.ts';
+import { ledgerTotals } from '../registry/ledger.ts';
 import {
   BUILT_IN_PRICES,
   LONG_TTL_S,
   readPrices,
+  roundUsd,
   SHORT_TTL_S,
   writeRate,
 } from '../registry/prices.ts';
@@ -11,12 +13,17 @@ import type { Run } from '../registry/run.ts';
 import { readSettings } from '../registry/settings.ts';
 import { liveUsd } from '../registry/spend.ts';
 import { usageError } from '../system/errors.ts';
+import { visitOtherRuns } from './control/everywhere.ts';
 import { defineCommand } from './core/command.ts';
-import { openRun } from './core/open-run.ts';
+import { type OpenRun, openRun } from './core/open-run.ts';
 import { ByteBudget } from './core/size.ts';
 import { bookedJobs, CostReportSchema, costReport, GROUPINGS } from './views/cost-report.ts';
 
 const MORE_ROWS_THAN_FIT = 200;
+
+const SAVED_NOTE =
+  'The saving is against sessions that each wrote the whole base to the cache, less pings and ' +
+  'revivals. Fresh sessions that read only what they need could cost less than those.';
 
 const UNIT_MS: Record<string, number> = {
   s: 1000,
@@ -43,32 +50,45 @@ export const usage = defineCommand({
   effect: 'read',
   input: {
     by: v.optional(
-      v.pipe(v.picklist(GROUPINGS), v.description('What a row stands for (default: job)')),
+      v.pipe(
+        v.picklist(GROUPINGS),
+        v.description('What a row stands for (default: job, or run with --everywhere)'),
+      ),
     ),
     since: v.optional(
       text('Only jobs that ended since a date or time in UTC, or an age such as 12h'),
     ),
+    everywhere: v.optional(flag('Total all of your runs')),
     prices: v.optional(flag('Add the price table, in USD per million tokens')),
   },
   output: v.object({
     ...CostReportSchema.entries,
+    /** What `saved_usd` is compared with. */
+    saved_note: v.string(),
     by: v.picklist(GROUPINGS),
+    /** With `--everywhere`: how many runs the totals cover. */
+    runs: v.optional(v.number()),
     /** What running jobs have spent so far. It is not in the total. */
     running_usd: v.number(),
     budget_usd: v.nullable(v.number()),
     prices: v.optional(v.array(PriceRowSchema)),
     omitted: v.optional(v.string()),
+    warnings: v.optional(v.array(v.string())),
   }),
-  examples: ['usage', 'usage --by day --since 7d', 'usage --format csv'],
+  examples: ['usage', 'usage --by day --since 7d', 'usage --everywhere', 'usage --format csv'],
 
   async run(input, context) {
     const since = input.since === undefined ? '' : parseSince(input.since, Date.now());
-    const { run, full } = await openRun(input, context);
-    const budgetUsd = readSettings(run).budget_usd ?? null;
-    const by = input.by ?? 'job';
-    const report = costReport(bookedSince(run, since), by, full ? undefined : MORE_ROWS_THAN_FIT);
+    const opened = await openRun(input, context);
+    const { run, full } = opened;
+    const { everywhere = false, by = everywhere ? 'run' : 'job' } = input;
+    const others = everywhere ? await otherRuns(opened) : { runs: [], warnings: [] };
+    const runs = [...others.runs, ...(run.exists() ? [run] : [])];
+    const booked = bookedSince(runs, since, everywhere || by === 'run');
+    const report = costReport(booked, by, full ? undefined : MORE_ROWS_THAN_FIT);
 
     const budget = new ByteBudget(full);
+    const warnings = budget.take(others.warnings);
     const prices = input.prices ? budget.take(priceRows(run)) : undefined;
     const rows = budget.take(report.rows.toReversed()).reverse();
     const cut = (by === 'job' ? report.jobs : report.rows.length) - rows.length;
@@ -79,20 +99,38 @@ export const usage = defineCommand({
     return {
       data: {
         ...report,
+        saved_note: SAVED_NOTE,
         rows,
         by,
-        running_usd: liveUsd(run),
-        budget_usd: budgetUsd,
+        runs: everywhere ? runs.length : undefined,
+        running_usd: roundUsd(runs.reduce((sum, each) => sum + liveUsd(each), 0)),
+        budget_usd: everywhere ? null : (readSettings(run).budget_usd ?? null),
         prices,
         omitted,
+        warnings: warnings.length > 0 ? warnings : undefined,
       },
     };
   },
 });
 
-function* bookedSince(run: Run, since: string) {
-  for (const entry of bookedJobs(run)) {
-    if (entry.ended_at >= since) yield entry;
+async function otherRuns(here: OpenRun) {
+  const readable = ({ run }: OpenRun) => {
+    // A ledger that cannot be read must fail here, where it spoils no other run's figures.
+    ledgerTotals(run);
+    return run;
+  };
+  const { found, problems } = await visitOtherRuns(here, readable, (run) => run.exists());
+  return {
+    runs: found.sort((a, b) => a.dir.localeCompare(b.dir)),
+    warnings: problems.map(({ message }) => `A run is left out. ${message}`),
+  };
+}
+
+function* bookedSince(runs: Run[], since: string, namesItsRun: boolean) {
+  for (const run of runs) {
+    for (const entry of bookedJobs(run)) {
+      if (entry.ended_at >= since) yield namesItsRun ? { ...entry, run: run.dir } : entry;
+    }
   }
 }
 

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
-import { SelectorSchema } from '../registry/names.ts';
-import { selectJob, selectName } from '../registry/select.ts';
+import { JobPatternSchema } from '../registry/names.ts';
+import { selectJob, selectNames } from '../registry/select.ts';
 import { readSavedSettings } from '../registry/settings.ts';
 import { usageError } from '../system/errors.ts';
 import { defineCommand } from './core/command.ts';
@@ -17,7 +17,12 @@ export const wait = defineCommand({
   effect: 'read',
   positionals: ['names'],
   input: {
-    names: v.optional(v.pipe(v.array(SelectorSchema), v.description('Judge these jobs alone'))),
+    names: v.optional(
+      v.pipe(
+        v.array(JobPatternSchema),
+        v.description('Judge these alone: jobs, names or patterns with *'),
+      ),
+    ),
     all: v.optional(flag('Until every job has finished (the default)')),
     any: v.optional(flag('Until there is a first result')),
     ...TIMEOUT_FLAG,
@@ -32,8 +37,8 @@ export const wait = defineCommand({
     // With a damaged config no queue can move, so say that rather than block.
     readSavedSettings(run);
 
-    const selectors = (input.names ?? []).map((given) =>
-      given.includes('.') ? selectJob(run, given, 'prefix') : selectName(run, given, 'prefix'),
+    const selectors = (input.names ?? []).flatMap((given) =>
+      given.includes('.') ? selectJob(run, given, 'prefix') : selectNames(run, [given], 'prefix'),
     );
     const scope = selectors.length > 0 ? namedJobs(run, selectors) : wholeRun(run);
     return waitFor(opened, scope, { mode: input.any ? 'any' : 'all', timeoutS: input.timeout_s });

@@ -4,9 +4,13 @@ import type { Result } from './result.ts';
 import type { Run } from './run.ts';
 import { readSpec, type Spec } from './spec.ts';
 
-export function finishedRecord(run: Run, result: Result) {
+export function finishedRecord(
+  run: Run,
+  result: Result,
+  spec = unlessDamaged(() => readSpec(run, result.job)),
+) {
   const { findings, ...facts } = result;
-  return { ...facts, ...launchFacts(unlessDamaged(() => readSpec(run, result.job))) };
+  return { ...facts, ...launchFacts(spec) };
 }
 
 export function launchFacts(spec: Spec | null) {

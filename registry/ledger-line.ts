@@ -15,6 +15,10 @@ export const LedgerEntrySchema = v.object({
   usage: v.nullable(UsageSchema),
   verdict: v.nullable(VerdictSchema),
   saved_usd: v.nullable(v.number()),
+  /** What its rereading of the base is worked out from. Release 0.1 did not write these. */
+  turns: v.optional(v.nullable(v.number())),
+  read_tokens: v.optional(v.nullable(v.number())),
+  base_tokens: v.optional(v.nullable(v.number())),
   limit_windows: v.optional(v.array(LimitWindowSchema)),
 });
 export type LedgerEntry = v.InferOutput<typeof LedgerEntrySchema>;
@@ -34,6 +38,9 @@ export function ledgerEntry(result: Result): LedgerEntry {
     usage,
     verdict: result.cache.verdict,
     saved_usd,
+    turns: result.turns,
+    read_tokens: result.cache.read_tokens,
+    base_tokens: result.cache.base_tokens,
     limit_windows: limit_windows.length > 0 ? limit_windows : undefined,
   };
 }

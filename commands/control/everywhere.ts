@@ -1,25 +1,27 @@
 import { readBases } from '../../registry/bases.ts';
 import { knownRuns } from '../../registry/known-runs.ts';
 import { unfinishedMarkers } from '../../registry/markers.ts';
+import type { Run } from '../../registry/run.ts';
 import { isKeptWarm } from '../../supervisor/bases/upkeep.ts';
 import { assertTrusted, OpenRun } from '../core/open-run.ts';
 import { type Attention, registryAttention } from '../views/attention.ts';
 
 /**
- * Visits each other run of this user that may still spend. Trouble in one does not hide the rest.
+ * Visits other runs of this user. Trouble in one does not hide the rest.
  * A visit is no orchestrator call and adopts nothing, or looking would keep forgotten jobs alive.
  */
-export async function visitOtherRuns<T>(here: OpenRun, visit: (opened: OpenRun) => T | Promise<T>) {
+export async function visitOtherRuns<T>(
+  here: OpenRun,
+  visit: (opened: OpenRun) => T | Promise<T>,
+  isWanted: (run: Run) => boolean = maySpend,
+) {
   const { context, full } = here;
   const found: T[] = [];
   const problems: Attention[] = [];
   const others = knownRuns(context.env).filter(({ dir }) => dir !== here.run.dir);
   const visits = others.map(async (run) => {
     try {
-      const isActive =
-        unfinishedMarkers(run).length > 0 ||
-        readBases(run).some((base) => isKeptWarm(base, Date.now()));
-      if (!isActive) return;
+      if (!isWanted(run)) return;
       assertTrusted(run, context.env);
       found.push(await visit(new OpenRun(run, { run: run.dir, full }, context)));
     } catch (error) {
@@ -28,4 +30,10 @@ export async function visitOtherRuns<T>(here: OpenRun, visit: (opened: OpenRun) 
   });
   await Promise.all(visits);
   return { found, problems };
+}
+
+export function maySpend(run: Run): boolean {
+  return (
+    unfinishedMarkers(run).length > 0 || readBases(run).some((base) => isKeptWarm(base, Date.now()))
+  );
 }

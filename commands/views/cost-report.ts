@@ -1,15 +1,18 @@
 import * as v from 'valibot';
+import { readBases } from '../../registry/bases.ts';
 import { readLedger } from '../../registry/ledger.ts';
 import { type LedgerEntry, ledgerEntry } from '../../registry/ledger-line.ts';
 import { nameKey, nameOf } from '../../registry/names.ts';
+import { type PriceTable, readPricesLeniently } from '../../registry/prices.ts';
 import { LimitWindowSchema, UsageSchema } from '../../registry/progress.ts';
 import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
+import { rereadUsd } from '../../supervisor/bases/economics.ts';
 import { listFolder } from '../../system/files.ts';
 import { unlessDamaged } from '../../system/records.ts';
-import { CostSum } from './cost-sum.ts';
+import { type BookedJob, CostSum } from './cost-sum.ts';
 
-export const GROUPINGS = ['job', 'name', 'base', 'model', 'day'] as const;
+export const GROUPINGS = ['job', 'name', 'base', 'model', 'day', 'run'] as const;
 export type Grouping = (typeof GROUPINGS)[number];
 
 const groupKey = v.optional(v.nullable(v.string()));
@@ -20,6 +23,7 @@ const RowSchema = v.object({
   base: groupKey,
   model: groupKey,
   day: groupKey,
+  run: groupKey,
   /** Only by job. */
   kind: groupKey,
   status: groupKey,
@@ -47,22 +51,50 @@ export const CostReportSchema = v.object({
   cache: v.object({ hit: v.number(), partial: v.number(), miss: v.number() }),
   hit_rate: v.nullable(v.number()),
   saved_usd: v.nullable(v.number()),
+  /** The part of the total that forks paid to read their base, in each of their requests. */
+  reread_usd: v.nullable(v.number()),
   limit_windows: v.array(LimitWindowSchema),
   rows: v.array(RowSchema),
 });
 export type CostReport = v.InferOutput<typeof CostReportSchema>;
 
-/** The ledger, with any line that damage has taken from it restored from the job's result. */
-export function* bookedJobs(run: Run): Generator<LedgerEntry> {
+/** A job of a layer is booked to the layer's base. */
+export function* bookedJobs(run: Run): Generator<BookedJob> {
+  const prices = readPricesLeniently(run);
+  const owners = new Map(readBases(run).map((base) => [base.name, base.provenance.layer_of]));
+  for (const entry of wholeLedger(run)) {
+    const base = owners.get(entry.base ?? '') ?? entry.base;
+    yield Object.assign(entry, { base, reread_usd: rereadOf(entry, prices) });
+  }
+}
+
+/** The ledger, with what damage or an earlier release left out of it taken from the results. */
+function* wholeLedger(run: Run): Generator<LedgerEntry> {
+  const fromResult = (job: string) => {
+    const result = unlessDamaged(() => readResult(run, job));
+    return result && ledgerEntry(result);
+  };
   const unbooked = new Set(listFolder(run.path('jobs')));
   for (const entry of readLedger(run)) {
-    unbooked.delete(nameKey(entry.job));
-    yield entry;
+    const hasFolder = unbooked.delete(nameKey(entry.job));
+    const lacksReads = hasFolder && entry.turns === undefined && isWork(entry);
+    yield (lacksReads && fromResult(entry.job)) || entry;
   }
   for (const job of unbooked) {
-    const result = unlessDamaged(() => readResult(run, job));
-    if (result) yield ledgerEntry(result);
+    const entry = fromResult(job);
+    if (entry) yield entry;
   }
+}
+
+function rereadOf(entry: LedgerEntry, prices: PriceTable): number | null {
+  if (!isWork(entry)) return 0;
+  const { model, usage, verdict, turns = null, read_tokens = null, base_tokens = null } = entry;
+  const cache = { verdict, read_tokens, base_tokens, written_tokens: null };
+  return rereadUsd({ model, usage, turns, cache }, prices);
+}
+
+function isWork({ kind }: LedgerEntry): boolean {
+  return kind === 'fork' || kind === 'continue';
 }
 
 /**
@@ -70,14 +102,14 @@ export function* bookedJobs(run: Run): Generator<LedgerEntry> {
  * @param maxJobRows By job, the rows before this many are dropped. `jobs` still counts them.
  */
 export function costReport(
-  entries: Iterable<LedgerEntry>,
+  entries: Iterable<BookedJob>,
   by: Grouping,
   maxJobRows = Number.POSITIVE_INFINITY,
 ): CostReport {
   const total = new CostSum();
   const kinds = new Map<string, CostSum>();
   const groups = new Map<string | null, CostSum>();
-  const latest: LedgerEntry[] = [];
+  const latest: BookedJob[] = [];
   for (const entry of entries) {
     total.add(entry);
     sumFor(kinds, entry.kind ?? 'unknown').add(entry);
@@ -97,6 +129,7 @@ export function costReport(
     cache: { hit, partial, miss },
     hit_rate: judged === 0 ? null : Math.round((hit / judged) * 1000) / 1000,
     saved_usd: total.savedUsd,
+    reread_usd: total.rereadUsd,
     limit_windows: total.limitWindows,
     rows:
       by === 'job'
@@ -105,14 +138,14 @@ export function costReport(
   };
 }
 
-function jobRow(entry: LedgerEntry): CostRow {
-  const { job, kind, status } = entry;
-  return { job, kind, status, ...new CostSum().add(entry).figures() };
+function jobRow(entry: BookedJob): CostRow {
+  const { run, job, kind, status } = entry;
+  return { run, job, kind, status, ...new CostSum().add(entry).figures() };
 }
 
-function keyOf(entry: LedgerEntry, by: Exclude<Grouping, 'job'>): string | null {
+function keyOf(entry: BookedJob, by: Exclude<Grouping, 'job'>): string | null {
   if (by === 'name') return nameOf(entry.job);
-  return by === 'day' ? entry.ended_at.slice(0, 'YYYY-MM-DD'.length) : entry[by];
+  return by === 'day' ? entry.ended_at.slice(0, 'YYYY-MM-DD'.length) : (entry[by] ?? null);
 }
 
 function sumFor<Key>(sums: Map<Key, CostSum>, key: Key): CostSum {

@@ -3,6 +3,12 @@ import { roundUsd } from '../../registry/prices.ts';
 import { addUsage, type LimitWindow, NO_USAGE } from '../../registry/progress.ts';
 import { isUpkeep } from '../../registry/spec.ts';
 
+export interface BookedJob extends LedgerEntry {
+  reread_usd?: number | null;
+  /** Given where a report groups by it, or covers several. */
+  run?: string;
+}
+
 /** The running total of some ledger entries. */
 export class CostSum {
   unpricedJobs = 0;
@@ -13,10 +19,11 @@ export class CostSum {
   #estimatedUsd = 0;
   #savedUsd = 0;
   #isSavingKnown = true;
+  #rereadUsd: number | null = 0;
   #usage = NO_USAGE;
   readonly #verdicts = { hit: 0, partial: 0, miss: 0 };
 
-  add(entry: LedgerEntry): this {
+  add(entry: BookedJob): this {
     const costUsd = entry.cost_usd ?? 0;
     this.#jobs++;
     this.#costUsd += costUsd;
@@ -26,6 +33,8 @@ export class CostSum {
     if (entry.verdict && entry.kind === 'fork') this.#verdicts[entry.verdict]++;
     if (entry.limit_windows) this.limitWindows = entry.limit_windows;
 
+    const { reread_usd: reread = null } = entry;
+    this.#rereadUsd = reread === null || this.#rereadUsd === null ? null : this.#rereadUsd + reread;
     if (entry.saved_usd === null) this.#isSavingKnown = false;
     else this.#savedUsd += entry.saved_usd;
     // A seal counts as training.
@@ -36,6 +45,10 @@ export class CostSum {
   /** Negative when keeping the base cost more than its forks saved. */
   get savedUsd(): number | null {
     return this.#isSavingKnown ? roundUsd(this.#savedUsd) : null;
+  }
+
+  get rereadUsd(): number | null {
+    return this.#rereadUsd && roundUsd(this.#rereadUsd);
   }
 
   figures() {

@@ -1,7 +1,10 @@
 import * as v from 'valibot';
+import { isSandboxed } from '../../drivers/catalog.ts';
 import { finishedRecord, launchFacts } from '../../registry/job-record.ts';
+import { LandingSchema, landingOf } from '../../registry/landing.ts';
 import { unansweredApprovals } from '../../registry/mailbox.ts';
 import { findUnfinished, type Marker } from '../../registry/markers.ts';
+import { jobId } from '../../registry/names.ts';
 import { pidOf } from '../../registry/owners.ts';
 import { NO_PROGRESS, UNKNOWN_PROGRESS, VerdictSchema } from '../../registry/progress.ts';
 import {
@@ -11,13 +14,15 @@ import {
   ProcessSchema,
   ReasonSchema,
   ReportSchema,
+  type Result,
   readResult,
   StatusSchema,
 } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { ApprovalSchema, lastBeatAt, readHeartbeat, readStart } from '../../registry/running.ts';
-import { KindSchema, readSpec, type Spec } from '../../registry/spec.ts';
+import { countJobs, KindSchema, readSpec, type Spec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
+import { unlessDamaged } from '../../system/records.ts';
 import { ByteBudget, clipBytes, EXCERPT_BYTES, jsonBytes } from '../core/size.ts';
 import { hintFor } from './hints.ts';
 
@@ -42,6 +47,11 @@ export const JobSchema = v.object({
   retry_of: nullableText,
   worktree: nullableText,
   branch: nullableText,
+  /** Whether its commands run inside the agent's sandbox. */
+  sandbox: v.nullable(v.boolean()),
+  /** These two are about the fork, and only its latest job has them, once that has finished. */
+  merged: v.nullable(v.boolean()),
+  landing: v.nullable(LandingSchema),
   heartbeat_at: v.optional(nullableText),
   activity: v.optional(nullableText),
   supervisor_pid: v.optional(v.nullable(v.number())),
@@ -67,6 +77,8 @@ export const ShortJobSchema = v.object({
   cost_estimated: v.optional(v.literal(true)),
   cache: v.optional(v.object({ verdict: VerdictSchema })),
   files_changed: v.optional(v.array(v.string())),
+  /** Whether a fork's changes have landed. */
+  merged: v.optional(v.boolean()),
   denials: v.optional(v.number()),
   survivors: v.optional(v.array(ProcessSchema)),
   warnings: v.optional(v.array(v.string())),
@@ -81,11 +93,27 @@ export function jobView(
   marker: Marker | null = findUnfinished(run, job),
 ): JobView {
   const result = readResult(run, job);
-  if (result) return { ...finishedRecord(run, result), hint: hintFor(result) };
+  if (result) return finishedView(run, result);
   const spec = readSpec(run, job);
   if (spec && marker) return unfinishedView(run, spec, marker);
   const missing = run.jobPath(job, spec ? 'result.json' : 'spec.json');
   throw new ForksError('record_damaged', `${missing} is missing.`, 'Restore it from a backup.');
+}
+
+function finishedView(run: Run, result: Result): JobView {
+  const spec = unlessDamaged(() => readSpec(run, result.job));
+  return {
+    ...finishedRecord(run, result, spec),
+    sandbox: spec && unlessDamaged(() => isSandboxed(spec)),
+    ...landingFacts(run, result),
+    hint: hintFor(result, spec),
+  };
+}
+
+function landingFacts(run: Run, result: Result): Pick<JobView, 'merged' | 'landing'> {
+  const isLatest = () => result.job === jobId(result.name, countJobs(run, result.name));
+  const landing = result.files_changed && isLatest() ? landingOf(run, result) : null;
+  return { merged: landing && landing === 'merged', landing };
 }
 
 function unfinishedView(run: Run, spec: Spec, marker: Marker): JobView {
@@ -103,6 +131,9 @@ function unfinishedView(run: Run, spec: Spec, marker: Marker): JobView {
     ...NO_PROGRESS,
     ...EMPTY_REPORT,
     ...launchFacts(spec),
+    sandbox: unlessDamaged(() => isSandboxed(spec)),
+    merged: null,
+    landing: null,
   };
   if (marker.stage === 'queued') return queued;
 
@@ -150,6 +181,7 @@ export function shortJob(view: JobView, answerBytes: number): ShortJob {
     cost_estimated: (view.cost_estimated && view.ended_at !== null) || undefined,
     cache: verdict ? { verdict } : undefined,
     files_changed: files.length > 0 ? files : undefined,
+    merged: changed.length > 0 ? (view.merged ?? undefined) : undefined,
     denials: view.denials.length || undefined,
     survivors: view.survivors.length > 0 ? view.survivors.slice(0, 10) : undefined,
     warnings: view.warnings.length > 0 ? view.warnings : undefined,

@@ -1,9 +1,12 @@
 import * as v from 'valibot';
 import { readBases } from '../../registry/bases.ts';
+import { nextToLand } from '../../registry/landing.ts';
 import { ledgerTotals, readLedger, recentEntries } from '../../registry/ledger.ts';
 import type { LedgerEntry } from '../../registry/ledger-line.ts';
 import { hasUndelivered, type Marker } from '../../registry/markers.ts';
+import { unmendedFailures } from '../../registry/mended.ts';
 import { type Status, StatusSchema } from '../../registry/result.ts';
+import type { Run } from '../../registry/run.ts';
 import { readSettings } from '../../registry/settings.ts';
 import { isUpkeep } from '../../registry/spec.ts';
 import { spentUsd } from '../../registry/spend.ts';
@@ -23,13 +26,35 @@ const RECENT_JOBS = 20;
 /** Upkeep is left out of the recent jobs, so more than those are read. */
 const RECENT_LEDGER_LINES = 60;
 
+const ListedJobSchema = v.object({
+  ...ShortJobSchema.entries,
+  /** It did not end `ok`, but a later job of its name did. */
+  mended: v.optional(v.literal(true)),
+  run: v.optional(v.string()),
+});
+export type ListedJob = v.InferOutput<typeof ListedJobSchema>;
+
+const WaitingWorkSchema = v.object({
+  run: v.string(),
+  /** Results that no `wait` has returned. */
+  uncollected: v.number(),
+  /** Forks whose changes have not landed. */
+  unmerged: v.number(),
+  next: v.string(),
+});
+export type WaitingWork = v.InferOutput<typeof WaitingWorkSchema>;
+
 export const ListingSchema = v.object({
   run: v.string(),
-  /** With `--everywhere`: this run, and the others that may still spend. */
+  /** With `--everywhere`: this run, and the others that may still spend or have work waiting. */
   runs: v.optional(v.array(v.string())),
+  /** With `--everywhere`: the runs whose finished work waits for somebody. */
+  waiting: v.optional(v.array(WaitingWorkSchema)),
+  /** Jobs by status, without the failures that were mended. */
   counts: v.record(StatusSchema, v.number()),
+  mended: v.number(),
   bases: v.array(BaseViewSchema),
-  jobs: v.array(v.object({ ...ShortJobSchema.entries, run: v.optional(v.string()) })),
+  jobs: v.array(ListedJobSchema),
   /** What the reply leaves out, and how to get it. */
   omitted: v.optional(v.string()),
   attention: v.array(AttentionSchema),
@@ -52,19 +77,12 @@ export function listingOf(opened: OpenRun, filter: Filter): Listing {
   const unfinished = [...situation.entries, ...situation.unreadable];
   const running = unfinished.filter(({ stage }) => stage === 'running');
   const queued = unfinished.filter(({ stage }) => stage === 'queued');
-  const counts = {
-    queued: queued.length,
-    running: running.length,
-    ok: 0,
-    failed: 0,
-    killed: 0,
-    timeout: 0,
-    lost: 0,
-    ...ledgerTotals(run).statuses,
-  };
+  // The lines come first, so that no failure among them is too new to be known as one.
+  const { finished, older } = finishedJobs(opened, filter);
+  const { ended, mended, stillFailed } = countEndings(run);
+  const counts = { queued: queued.length, running: running.length, ...ended };
 
   const isWanted = (status: string) => filter.status?.some((wanted) => wanted === status) ?? true;
-  const { finished, older } = finishedJobs(opened, filter);
   // A long queue goes last, so that it cannot crowd out the results.
   const wanted = new Map<string, Marker | null>([
     ...running.filter(() => isWanted('running')).map((marker) => [marker.job, marker] as const),
@@ -79,7 +97,7 @@ export function listingOf(opened: OpenRun, filter: Filter): Listing {
     urgent: situation.attention,
     lostNow: opened.recovery.lost,
     bases: allBases.map((base) => baseView(base, situation.entries, settings, context.env)),
-    jobs: shortJobs(opened, wanted, problems),
+    jobs: shortJobs(opened, wanted, stillFailed, problems),
   });
   const attention = fitAttention(budget, urgent, situation.attention, problems);
   const cut = wanted.size - problems.length - jobs.length + allBases.length - bases.length;
@@ -87,20 +105,35 @@ export function listingOf(opened: OpenRun, filter: Filter): Listing {
   return {
     run: run.dir,
     counts,
+    mended,
     bases,
     jobs,
     omitted: describeOmitted(cut, older),
     attention,
     lost_now: lostNow,
     spent_usd: spentUsd(run),
-    next:
-      attention.find(({ next }) => next)?.next ??
-      (hasResultsToCome(opened, unfinished) ? opened.next('wait --all') : null),
+    next: attention.find(({ next }) => next)?.next ?? nextForWork(opened, unfinished.length > 0),
   };
 }
 
-function hasResultsToCome({ run }: OpenRun, unfinished: Marker[]): boolean {
-  return unfinished.length > 0 || hasUndelivered(run);
+function countEndings(run: Run) {
+  const { ok = 0, ...others } = ledgerTotals(run).statuses;
+  const everFailed = Object.values(others).reduce((sum, count) => sum + count, 0);
+  const failures = everFailed > 0 ? unmendedFailures(run) : [];
+  const ended = { ok, failed: 0, killed: 0, timeout: 0, lost: 0 };
+  for (const { status } of failures) ended[status]++;
+  return {
+    ended,
+    mended: Math.max(0, everFailed - failures.length),
+    stillFailed: new Set(failures.map(({ job }) => job)),
+  };
+}
+
+/** The command that collects what has finished or will, or else the one that lands it. */
+export function nextForWork(opened: OpenRun, hasUnfinished: boolean): string | null {
+  const command =
+    hasUnfinished || hasUndelivered(opened.run) ? 'wait --all' : nextToLand(opened.run);
+  return command && opened.next(command);
 }
 
 /** Newest first. */
@@ -119,14 +152,17 @@ function finishedJobs(
 function* shortJobs(
   { run, full }: OpenRun,
   jobs: Map<string, Marker | null>,
+  stillFailed: Set<string>,
   problems: Attention[],
-) {
+): Generator<ListedJob> {
   for (const [job, marker] of jobs) {
     try {
-      yield shortJob(
+      const short = shortJob(
         jobView(run, job, marker),
         full ? Number.POSITIVE_INFINITY : EXCERPT_BYTES.short,
       );
+      const isMended = !marker && short.status !== 'ok' && !stillFailed.has(job);
+      yield isMended ? { ...short, hint: undefined, mended: true } : short;
     } catch (error) {
       problems.push(registryAttention(error, job));
     }

@@ -9,7 +9,9 @@ import { FileFollower } from '../../system/lines.ts';
 import { ByteBudget, clipBytes, EXCERPT_BYTES, jsonBytes } from '../core/size.ts';
 
 export const LogEntrySchema = v.object({
-  type: v.picklist(['message', 'tool_call', 'tool_result', 'notice']),
+  type: v.picklist(['message', 'tool_call', 'tool_result', 'notice', 'output']),
+  /** The command that printed an `output`. */
+  step: v.optional(v.picklist(['setup', 'check'])),
   text: v.optional(v.string()),
   tool: v.optional(v.string()),
   input: v.optional(v.unknown()),
@@ -21,9 +23,15 @@ export type LogEntry = v.InferOutput<typeof LogEntrySchema>;
 
 export interface LogPage {
   entries: LogEntry[];
-  /** Where the next page starts: an offset in the agent's output. */
+  /** Where the next page starts: an offset in the output. */
   cursor: number;
   more: boolean;
+}
+
+interface LogOptions {
+  mask(text: string): string;
+  /** Nothing comes before it in the reply, so a line that does not fit never will. */
+  isFirst: boolean;
 }
 
 /** What the agent said and did, in the same terms for every driver. */
@@ -33,6 +41,7 @@ export function readLog(
   from: number,
   full: boolean,
   budget = new ByteBudget(full),
+  { mask, isFirst }: LogOptions = { mask: (text) => text, isFirst: true },
 ): LogPage {
   const page: LogPage = { entries: [], cursor: from, more: false };
   const spec = readSpec(run, job);
@@ -44,11 +53,11 @@ export function readLog(
 
   for (let lines = output.next(); lines; lines = output.next()) {
     for (const { text, end } of lines) {
-      const entries = (orNull(() => read(text)) ?? []).flatMap(
+      const entries = (orNull(() => read(mask(text))) ?? []).flatMap(
         (event) => entryOf(event, full) ?? [],
       );
       const fitting = budget.take(entries);
-      if (fitting.length < entries.length && page.entries.length > 0)
+      if (fitting.length < entries.length && (page.entries.length > 0 || !isFirst))
         return { ...page, more: true };
       page.entries.push(...fitting);
       page.cursor = end;

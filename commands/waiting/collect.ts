@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { nextToLand } from '../../registry/landing.ts';
 import type { LockedRun } from '../../registry/lock.ts';
 import { withLock } from '../../registry/lock.ts';
 import {
@@ -10,6 +11,7 @@ import {
 } from '../../registry/markers.ts';
 import { NOBODY, self } from '../../registry/owners.ts';
 import { spentUsd } from '../../registry/spend.ts';
+import { plural } from '../../system/text.ts';
 import { EXIT, type Reply } from '../core/command.ts';
 import type { OpenRun } from '../core/open-run.ts';
 import { EXCERPT_BYTES } from '../core/size.ts';
@@ -20,7 +22,7 @@ import {
   registryAttention,
   type Situation,
 } from '../views/attention.ts';
-import { jobView, ShortJobSchema, shortJob } from '../views/job.ts';
+import { jobView, type ShortJob, ShortJobSchema, shortJob } from '../views/job.ts';
 import { claimableResults, type Scope } from './scope.ts';
 import { type WaitState, waitVerdict } from './verdict.ts';
 
@@ -30,6 +32,8 @@ export const WaitReplySchema = v.object({
   queued: v.number(),
   /** Results that did not fit. The next wait returns them. */
   undelivered: v.number(),
+  /** Where to get what this reply leaves out. */
+  hint: v.optional(v.string()),
   attention: v.array(AttentionSchema),
   spent_usd: v.number(),
   /** From the launch, with `--wait`. */
@@ -80,6 +84,7 @@ export function collect(
   const data = {
     results,
     ...counts,
+    hint: pointToResults(opened, results, counts.undelivered),
     attention,
     spent_usd: spentUsd(run),
     warnings: warnings.length > 0 ? warnings : undefined,
@@ -120,6 +125,12 @@ function* readResults(
   }
 }
 
+function pointToResults(opened: OpenRun, results: ShortJob[], left: number): string | undefined {
+  const advice = `\`${opened.next('results --format jsonl')}\` has every fork's result, whole.`;
+  if (left > 0) return `${plural(left, 'more result')} did not fit. ${advice}`;
+  return results.some(({ truncated }) => truncated) ? `Some are cut short. ${advice}` : undefined;
+}
+
 function nextAfter(
   opened: OpenRun,
   reply: Omit<WaitReply, 'next'>,
@@ -130,5 +141,5 @@ function nextAfter(
   if (advised && (isStuck || reply.attention[0]?.kind === 'approval')) return advised;
   if (state.unfinished > 0 || reply.undelivered > 0) return opened.next(`wait --${state.mode}`);
   const failure = reply.results.find(({ status }) => status !== 'ok');
-  return opened.next(failure ? `show ${failure.job}` : 'usage');
+  return opened.next(nextToLand(opened.run) ?? (failure ? `show ${failure.job}` : 'usage'));
 }

@@ -15,11 +15,14 @@ import { toned } from './text/layout/spans.ts';
 
 const GROUPS: Command['group'][] = ['Launch', 'Collect', 'Control', 'Land', 'Set up', 'Serve'];
 
+/** In the order in which they are used. */
+const EVERYDAY = ['train', 'fork', 'wait', 'results', 'merge', 'list', 'show'];
+
 const FIRST_STEPS = [
   `train api --prompt 'Read src/ and the tests'`,
   `fork api review --prompt 'Review src/auth.ts'`,
   'wait',
-  'usage',
+  'results',
 ];
 
 const OWN_FLAGS = 'Flags:';
@@ -39,8 +42,7 @@ export function overviewHelp(commands: Command[], look: Look): string {
   page.gap().say([toned('bold', 'Usage:'), ' forks COMMAND [flags]']);
 
   const labelWidth = Math.max(...commands.map((command) => synopsisOf(command).length));
-  for (const group of GROUPS) {
-    const members = commands.filter((command) => command.group === group);
+  for (const [group, members] of groupsOf(commands)) {
     if (members.length === 0) continue;
     page.heading(`${group}:`).facts(
       members.map((member) => [toned('cyan', synopsisOf(member)), member.summary]),
@@ -51,6 +53,15 @@ export function overviewHelp(commands: Command[], look: Look): string {
   page.gap().say('Exit codes: 0 done, 2 error, 3 still running, 4 finished with a failure.');
   page.say('See `forks help COMMAND` for flags and examples, or try `forks demo`.');
   return page.toString();
+}
+
+function groupsOf(commands: Command[]): Map<string, Command[]> {
+  const everyday = EVERYDAY.flatMap((name) => commands.filter((command) => command.name === name));
+  const others = commands.filter((command) => !everyday.includes(command));
+  return new Map([
+    ['Every day', everyday],
+    ...GROUPS.map((group) => [group, others.filter((other) => other.group === group)] as const),
+  ]);
 }
 
 export async function commandHelp(command: Command, look: Look): Promise<string> {

@@ -1,5 +1,5 @@
 import { type Command, type Context, EXIT, type ExitCode } from '../../commands/core/command.ts';
-import { errorBody, replyBody } from '../../commands/core/envelope.ts';
+import { errorBody } from '../../commands/core/envelope.ts';
 import { ForksError, orNull } from '../../system/errors.ts';
 import { packageVersion } from '../../system/package.ts';
 import { COMPLETE } from './completing/scripts.ts';
@@ -58,7 +58,7 @@ async function execute(command: Command, line: CommandLine, output: Output): Pro
   const input = { ...(output.isExport ? { full: true } : {}), ...line.input() };
   if (command.ownsStdout) output.openStream();
   const reply = await command.execute(input, contextFor(command, output));
-  const wasDelivered = command.ownsStdout ?? (await output.reply(command, replyBody(reply)));
+  const wasDelivered = command.ownsStdout ?? (await output.reply(command, reply));
   // The reply is out, so a failure here can only mean that a result is delivered twice.
   await reply.afterDelivery?.(wasDelivered).catch(() => {});
   return reply.exitCode ?? EXIT.done;
@@ -80,6 +80,7 @@ function contextFor(command: Command, output: Output): Context {
     env: process.env,
     // Reading a terminal would look like a hang.
     stdin: isTerminal(FD.input) ? null : stdin,
+    isExport: output.isExport,
     signal: command.cleansUp ? untilStopped() : output.closed,
     progress: (progress) => output.progress(progress),
     emit: (item) => output.streamItem(command, item),

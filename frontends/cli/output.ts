@@ -1,11 +1,13 @@
-import type { Command, Progress } from '../../commands/core/command.ts';
-import type { ErrorBody } from '../../commands/core/envelope.ts';
+import type { Command, Progress, Reply } from '../../commands/core/command.ts';
+import { type ErrorBody, replyBody } from '../../commands/core/envelope.ts';
 import { systemCode, toForksError, usageError } from '../../system/errors.ts';
-import { type Format, formatsOf } from './core/flags.ts';
+import { type ExportFormat, type Format, formatsOf } from './core/flags.ts';
 import { canRedraw, type Look, lookOf, PLAIN_LOOK } from './core/look.ts';
-import { spelledOut } from './core/plain.ts';
+import { plain, spelledOut } from './core/plain.ts';
 import { FD, isTerminal, writeAtOnce } from './stdio.ts';
 import type { Display } from './text/display.ts';
+
+const EXPORT_BATCH_LENGTH = 65_536;
 
 /** Standard output and error, in the format that the caller gets. */
 export class Output {
@@ -52,13 +54,13 @@ export class Output {
   }
 
   /** Resolves to whether the reply was written whole. */
-  async reply(command: Command, body: object): Promise<boolean> {
+  async reply(command: Command, reply: Reply<object>): Promise<boolean> {
+    const body = replyBody(reply);
     if (this.#format === 'json') return this.#finish(this.#asJson(body));
     if (this.#format === 'text') {
       return this.#finish((await this.#loadDisplay()).renderReply(command, body));
     }
-    const { exportUsage } = await import('./export.ts');
-    return this.#finish(exportUsage(body, this.#format));
+    return this.#export(reply, this.#format);
   }
 
   streamItem(command: Command, item: object): void {
@@ -77,6 +79,9 @@ export class Output {
     if (isForPerson)
       await this.#finish((await this.#loadDisplay()).renderError(body), process.stderr);
     else await this.#finish(this.#asJson(body));
+    // An export goes to a file or to another command, where nobody would read the error.
+    if (this.isExport && !isForPerson)
+      await this.#warn([`error: ${body.error.message} ${body.error.hint}`]);
   }
 
   progress(progress: Progress): void {
@@ -98,6 +103,30 @@ export class Output {
     this.#display?.clear();
     this.#hasStreamed = true;
     return this.#write(stream, lines.map((line) => `${line}\n`).join(''));
+  }
+
+  /** Each batch is written before the next is made, so memory does not grow with the rows. */
+  async #export(reply: Reply<object>, format: ExportFormat): Promise<boolean> {
+    const { exportLines, warningsOf } = await import('./export/lines.ts');
+    await this.#warn(warningsOf(reply));
+    let batch: string[] = [];
+    let length = 0;
+    for (const line of exportLines(reply, format)) {
+      batch.push(line);
+      length += line.length;
+      if (length < EXPORT_BATCH_LENGTH) continue;
+      if (!(await this.lines(batch))) return false;
+      batch = [];
+      length = 0;
+    }
+    this.#hasReplied = true;
+    return this.lines(batch);
+  }
+
+  async #warn(messages: string[]): Promise<void> {
+    if (messages.length === 0) return;
+    const stream = process.stderr.on('error', () => {});
+    await new Promise((resolve) => stream.write(plain(`${messages.join('\n')}\n`), resolve));
   }
 
   async #finish(text: string, stream?: NodeJS.WriteStream): Promise<boolean> {

@@ -4,6 +4,7 @@ import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import type { Command, CommonInput, Context } from '../../commands/core/command.ts';
 import { errorBody } from '../../commands/core/envelope.ts';
 import { COMMANDS } from '../../commands/table.ts';
+import { callerVariables } from '../../drivers/caller.ts';
 import { packageVersion } from '../../system/package.ts';
 import { bodyWithExitCode, withDefaults } from '../library/in-process.ts';
 import { Connection } from './connection.ts';
@@ -73,7 +74,9 @@ class Calls {
     await Promise.allSettled(this.#deliveries);
     signal.throwIfAborted();
 
-    const context = { ...place, stdin: null, signal, progress: progressReporter(request) };
+    // The server's own variables name the session that started it, which need not be the caller.
+    const env = { ...place.env, ...callerVariables(request.mcpReq._meta) };
+    const context = { ...place, env, stdin: null, signal, progress: progressReporter(request) };
     const reply = await command.execute(withDefaults(command, input, defaults), context);
     if (reply.afterDelivery) {
       const booked = this.#connection.wasDelivered(id, signal).then(reply.afterDelivery);

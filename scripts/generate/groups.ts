@@ -3,7 +3,7 @@ import { type Field, fieldsOf } from '../../commands/core/fields.ts';
 import { BRIEF_FLAGS } from '../../commands/input/brief.ts';
 import { LAUNCH_FLAGS } from '../../commands/launching/launch.ts';
 import { COMMANDS } from '../../commands/table.ts';
-import { BASE_FLAGS, JOB_FLAGS, WORK_FLAGS } from '../../registry/settings.ts';
+import { BASE_FLAGS, ISOLATION_FLAGS, JOB_FLAGS, WORK_FLAGS } from '../../registry/settings.ts';
 
 /** Flags that several commands take, and that are written out once. */
 export interface Group {
@@ -18,6 +18,7 @@ const SHARED_ENTRIES = {
   Base: BASE_FLAGS,
   Job: JOB_FLAGS,
   Work: WORK_FLAGS,
+  Isolation: ISOLATION_FLAGS,
 };
 
 export const GROUPS: Group[] = Object.entries(SHARED_ENTRIES).flatMap(([name, entries]) => {

@@ -1,8 +1,12 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { parse } from 'csv-parse/sync';
+import { ResultRowSchema } from '../../commands/results/row.ts';
 import { costReport } from '../../commands/views/cost-report.ts';
-import { exportUsage } from '../../frontends/cli/export.ts';
+import { exportElements, exportForks } from '../../frontends/cli/export/results.ts';
+import { exportUsage as usageLines } from '../../frontends/cli/export/usage.ts';
+
+const exportUsage = (...args) => usageLines(...args).join('\n');
 
 function reportOf(models, by = 'model') {
   const entry = {
@@ -13,7 +17,7 @@ function reportOf(models, by = 'model') {
     ended_at: '2026-01-31T09:00',
   };
   const entries = models.map((model) => ({ ...entry, model }));
-  return { ...costReport(entries, by), by, running_usd: 0, budget_usd: null };
+  return { ...costReport(entries, by), by, saved_note: '', running_usd: 0, budget_usd: null };
 }
 
 const csvOf = (...args) => parse(exportUsage(reportOf(...args), 'csv'), { columns: true });
@@ -46,4 +50,51 @@ test('Markdown cells cannot leave their cell or become markup', () => {
   assert.match(lines[0], /^\| model \| jobs \| cost_usd \|/);
   assert.ok(lines[2].startsWith('| a\\|b \\<i\\>\\[x\\](y) | 1 |'), lines[2]);
   assert.match(lines.at(-1), /^Total: 0\.0000 USD/);
+});
+
+function aRow(changes) {
+  const empty = Object.keys(ResultRowSchema.entries).map((key) => [key, null]);
+  const unset = { attempt_of: undefined, files_omitted: undefined, truncated: undefined };
+  const known = { name: 'a', job: 'a.1', status: 'ok', title: 'Do it', cost_usd: 0.5 };
+  return { ...Object.fromEntries(empty), ...unset, ...known, ...changes };
+}
+
+const forksAs = (format, ...rows) => [...exportForks(() => rows.map(aRow), format)].join('\n');
+
+test('a CSV of results has a column for every field of a task, and no formula', () => {
+  const first = { answer: '=1+1', task: { '=a': '@b' }, output: { n: 1 }, merged: false };
+  const [one, two] = parse(forksAs('csv', first, { task: { size: -1e-9 } }), { columns: true });
+  assert.deepEqual(
+    [one.answer, one['task_=a'], one.output, one.merged, one.task_size, two.task_size],
+    ["'=1+1", "'@b", '{"n":1}', 'false', '', '-0.000000001'],
+  );
+  const elements = [{ fork: 'a', '=x': '＝1', constructor: 1e30 }, { fork: 'b' }];
+  assert.deepEqual(
+    [...exportElements(() => elements, 'csv')],
+    ["fork,'=x,constructor", `a,'＝1,1${'0'.repeat(30)}`, 'b,,'],
+  );
+});
+
+test("a pull request's text has totals, a table and reports that stay text", () => {
+  const work = { files_changed: ['a.ts'], insertions: 2, deletions: 1 };
+  const merged = { ...work, merged: true, landing: 'merged', title: 'Convert a|b.js' };
+  const answer = '# Done\n\n- Fixes #12, @team\n![x](http://h/i.png) <img>\n---';
+  const failed = { name: 'b', status: 'failed', reason: 'no_result' };
+  assert.equal(
+    forksAs('markdown', { ...merged, answer }, failed),
+    `2 forks: 1 merged, 1 failed. Cost: 1.00 USD.
+
+| Fork | Task | Status | Files | Lines | Work | Cost (USD) |
+| --- | --- | --- | --- | --- | --- | --- |
+| a | Convert a\\|b.js | ok | 1 | +2 −1 | merged | 0.5000 |
+| b | Do it | failed (no_result) |  |  |  | 0.5000 |
+
+### Convert a\\|b.js
+
+> \\# Done
+>
+> - Fixes #&#8203;12, @&#8203;team
+> \\!\\[x\\](http://h/i.png) \\<img\\>
+> \\---`,
+  );
 });

@@ -14,6 +14,8 @@ const NAME_KINDS = new Map<string, NameKind>([
   ['send', 'unfinished'],
   ['approve', 'unfinished'],
   ['continue', 'fork'],
+  ['redo', 'fork'],
+  ['results', 'fork'],
   ['diff', 'fork'],
   ['merge', 'fork'],
 ]);

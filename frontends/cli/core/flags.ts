@@ -1,26 +1,34 @@
 import type { Command } from '../../../commands/core/command.ts';
 import { type Field, fieldsOf } from '../../../commands/core/fields.ts';
 
-const EXPORT_FORMATS = ['csv', 'markdown'] as const;
-export type ExportFormat = (typeof EXPORT_FORMATS)[number];
+export type ExportFormat = 'jsonl' | 'csv' | 'markdown';
 export type Format = 'json' | 'text' | ExportFormat;
+
+const EXPORT_FORMATS = new Map<string | undefined, ExportFormat[]>([
+  ['results', ['jsonl', 'csv', 'markdown']],
+  ['usage', ['csv', 'markdown']],
+]);
 
 const VALUE_NAMES = new Map(
   Object.entries({
-    FILE: ['brief', 'json_schema', 'mcp_config', 'image'],
+    FILE: ['brief', 'json_schema', 'mcp_config', 'image', 'answer_schema'],
     PATH: ['binary', 'tasks'],
-    DIR: ['cwd'],
+    DIR: ['cwd', 'worktree_dir'],
     CMD: ['setup', 'check', 'on_done'],
-    NAME: ['from', 'after'],
+    NAME: ['from', 'after', 'with_results'],
     BRANCH: ['into'],
-    TEXT: ['prompt'],
+    TEXT: ['prompt', 'message'],
+    GLOB: ['files', 'context', 'copy'],
+    HOST: ['allow_host'],
+    ID: ['from_session'],
     WHEN: ['since'],
     GROUP: ['by'],
+    FIELD: ['each'],
   }).flatMap(([name, keys]) => keys.map((key) => [key, name])),
 );
 
 export function formatsOf(command: Command | undefined): Format[] {
-  return ['json', 'text', ...(command?.name === 'usage' ? EXPORT_FORMATS : [])];
+  return ['json', 'text', ...(EXPORT_FORMATS.get(command?.name) ?? [])];
 }
 
 /** A command's flags, and those of the command line itself, which no command sees. */

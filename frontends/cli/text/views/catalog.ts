@@ -12,6 +12,7 @@ import { forkView, launchView, waitView } from './launch.ts';
 import { listView, watchView } from './list.ts';
 import { logEntryView, logsView } from './logs.ts';
 import type { View } from './parts.ts';
+import { resultsView } from './results.ts';
 import { boardView, demoView } from './serve.ts';
 import { doctorView, initView, whereView } from './setup.ts';
 import { showView } from './show.ts';
@@ -25,7 +26,9 @@ export const REPLY_VIEWS = new Map<string, View>([
   ['train', launchView],
   ['fork', forkView],
   ['continue', launchView],
+  ['redo', launchView],
   ['wait', waitView],
+  ['results', resultsView],
   ['list', listView],
   ['show', showView],
   ['logs', logsView],

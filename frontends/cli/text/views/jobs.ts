@@ -1,4 +1,6 @@
 import type { ShortJob } from '../../../../commands/views/job.ts';
+import type { ListedJob } from '../../../../commands/views/listing.ts';
+import type { Landing } from '../../../../registry/landing.ts';
 import type { Verdict } from '../../../../registry/progress.ts';
 import type { Status } from '../../../../registry/result.ts';
 import { plural } from '../../../../system/text.ts';
@@ -24,6 +26,18 @@ export const VERDICT_TONES: Record<Verdict, Tone> = {
   miss: 'red',
 };
 
+const LANDING_TONES: Record<Landing, Tone> = {
+  merged: 'green',
+  unmerged: 'yellow',
+  unchanged: 'dim',
+  superseded: 'dim',
+  discarded: 'dim',
+};
+
+export function landingText(landing: Landing | null): Text {
+  return landing && toned(LANDING_TONES[landing], landing);
+}
+
 export function statusText(status: Status): Text {
   const { mark, tone } = STATUSES[status];
   return toned(tone, `${mark} ${status}`);
@@ -42,12 +56,16 @@ export function countsText(counts: Partial<Record<string, number>>): Text {
   );
 }
 
-export function addJobTable(page: Page, jobs: ShortJob[]): void {
+export function addJobTable(page: Page, jobs: ListedJob[]): void {
   const digits = digitsFor(jobs.map((job) => job.cost_usd));
-  page.table<ShortJob>(
+  page.table<ListedJob>(
     [
       { title: 'JOB', cell: ({ job }) => job, minWidth: Math.floor(page.width / 4) },
-      { title: 'STATUS', cell: ({ status }) => statusText(status) },
+      {
+        title: 'STATUS',
+        cell: (job) => (job.mended ? toned('dim', '- mended') : statusText(job.status)),
+      },
+      { title: 'WORK', cell: mergedText, drop: 1 },
       { title: 'CACHE', cell: ({ cache }) => verdictText(cache?.verdict), drop: 3 },
       { title: 'COST', cell: (job) => costText(job, digits), isFigure: true, drop: 1 },
       { title: 'DETAIL', cell: detailText, minWidth: 16, drop: 2 },
@@ -92,6 +110,10 @@ export function addResult(page: Page, job: ShortJob): void {
 export function addSurvivors(page: Page, survivors: { pid: number; name: string }[]): void {
   const named = survivors.map(({ pid, name }) => `${name} (pid ${pid})`);
   if (named.length > 0) page.say(`Still running: ${named.join(', ')}`, MARKS.bad);
+}
+
+function mergedText({ merged }: ShortJob): Text {
+  return merged !== undefined && landingText(merged ? 'merged' : 'unmerged');
 }
 
 function costText({ cost_usd: usd, cost_estimated: isEstimate }: ShortJob, digits?: number): Text {

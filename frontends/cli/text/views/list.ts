@@ -18,7 +18,8 @@ export const watchView = defineView(ListingSchema, addListing);
 
 function addListing(page: Page, listing: Listing): void {
   const { bases, jobs, lost_now: lost } = listing;
-  const counts = countsText(listing.counts);
+  const mended = listing.mended > 0 && toned('dim', `${listing.mended} mended`);
+  const counts = joined([countsText(listing.counts), mended]);
   if (isEmpty(counts) && bases.length === 0) {
     page.say(`Nothing has run in ${listing.run} yet.`);
     page.say(prose('Start with `forks train BASE --brief FILE`, or try `forks demo`.'));
@@ -33,6 +34,14 @@ function addListing(page: Page, listing: Listing): void {
     page.gap().say(toned('bold', run));
     const ofRun = jobs.filter((job) => job.run === run);
     addJobTable(page, ofRun);
+  }
+  if (listing.waiting?.length) page.heading('Finished work that waits');
+  for (const { run, uncollected, unmerged, next } of listing.waiting ?? []) {
+    const work = [
+      uncollected > 0 && `${uncollected} to collect`,
+      unmerged > 0 && `${unmerged} unmerged`,
+    ];
+    page.say(joined([run, ...work])).line(['  ', toned('cyan', next)]);
   }
 }
 

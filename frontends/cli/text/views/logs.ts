@@ -37,12 +37,14 @@ export function describeInput(input: unknown): string {
   return simple.success ? simple.output : (JSON.stringify(input) ?? '');
 }
 
-function addEntry(page: Page, { type, text, tool, input, failed }: LogEntry): void {
+function addEntry(page: Page, { type, step, text, tool, input, failed }: LogEntry): void {
   const said = text?.trimEnd();
   if (type === 'message') {
     page.say(said, '● ');
   } else if (type === 'notice') {
     page.say(said, MARKS.warning);
+  } else if (type === 'output') {
+    for (const line of said?.split('\n') ?? []) page.line([toned('dim', `${step} │ `), line]);
   } else if (type === 'tool_call') {
     page.say([toned('bold', tool), ' ', said ?? describeInput(input)], toned('cyan', '› '));
   } else {

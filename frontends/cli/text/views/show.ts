@@ -5,11 +5,11 @@ import { plural } from '../../../../system/text.ts';
 import type { Fact, Page } from '../layout/page.ts';
 import { fit, joined, type Text, toned } from '../layout/spans.ts';
 import { count, dollars, duration, relative, shortCommit, UNKNOWN } from '../layout/units.ts';
-import { addJobTitle, addSurvivors, verdictText } from './jobs.ts';
+import { addJobTitle, addSurvivors, landingText, verdictText } from './jobs.ts';
 import { describeInput } from './logs.ts';
 import { addFooter, addToolInput, addWarnings, defineView, MARKS, prose } from './parts.ts';
 
-export const showView = defineView(show.output, (page, { job, omitted }) => {
+export const showView = defineView(show.output, (page, { job, omitted, next }) => {
   addJobTitle(page, job);
   page.say(job.reason_detail?.trimEnd(), '  ');
   page.gap().facts(factsOf(job), { indent: 2 });
@@ -26,13 +26,14 @@ export const showView = defineView(show.output, (page, { job, omitted }) => {
     page.line(fit([MARKS.bad, toned('bold', tool), ' ', describeInput(input)], page.width));
     if (rule) page.say(toned('dim', `To allow it: --allowed-tools ${quoteForShell(rule)}`), '  ');
   }
+  if (job.brief) page.heading('Brief').say(job.brief.trimEnd());
   if (job.output !== null) page.heading('Output').say(JSON.stringify(job.output, null, 2));
   else if (job.answer) page.heading('Answer').say(job.answer.trimEnd());
   if (job.files_changed?.length)
     page.heading('Files changed').say(job.files_changed.join('\n'), '  ');
   if (job.check) addCheck(page, job.check);
   page.gap().say(prose(job.hint), toned('dim', 'Hint: '));
-  addFooter(page, { omitted });
+  addFooter(page, { omitted, next });
 });
 
 function addCheck(page: Page, check: NonNullable<JobView['check']>): void {
@@ -48,6 +49,7 @@ function factsOf(job: JobView): Fact[] {
     ['Kind', joined([job.kind ?? UNKNOWN, job.base !== job.name && job.base], ', from ')],
     ['Retry of', job.retry_of],
     ['Model', job.model],
+    ['Sandbox', job.sandbox === true && 'yes'],
     ['Host', job.host ?? null],
     ['Time', timeText(job)],
   ];
@@ -62,6 +64,7 @@ function factsOf(job: JobView): Fact[] {
     ['Note', job.note],
     ['Worktree', job.worktree],
     ['Branch', job.branch],
+    ['Work', landingText(job.landing)],
     ['Commit', job.head_at_launch && shortCommit(job.head_at_launch)],
     ['Session', job.session_id],
   ];

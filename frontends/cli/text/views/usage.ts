@@ -17,7 +17,7 @@ import {
   UNKNOWN,
 } from '../layout/units.ts';
 import { statusText, VERDICT_TONES } from './jobs.ts';
-import { addFooter, addWarnings, defineView, spoken } from './parts.ts';
+import { addFooter, addWarnings, defineView, prose, spoken } from './parts.ts';
 import { addPrices } from './prices.ts';
 
 type Report = v.InferOutput<typeof usage.output>;
@@ -45,8 +45,9 @@ export function addUsage(page: Page, report: Report): void {
   addHeadline(page, report);
   const barWidth = Math.min(40, Math.floor(page.width / 3));
   addBars(page, [comparison(report, barWidth), kinds(report, barWidth), gauges(report, barWidth)]);
+  addNotes(page.gap(), report);
   addRows(page.gap(), report);
-  addWarnings(page.gap(), caveats(report));
+  addWarnings(page.gap(), [...caveats(report), ...(report.warnings ?? [])]);
   if (report.prices) addPrices(page, report.prices);
   addFooter(page, report);
 }
@@ -65,6 +66,14 @@ function addHeadline(page: Page, report: Report): void {
   page.say(joined([...spent, live]));
 }
 
+function addNotes(page: Page, report: Report): void {
+  const { saved_usd: saved, reread_usd: reread } = report;
+  if (saved) page.say(toned('dim', report.saved_note));
+  if (!reread) return;
+  const advice = 'A smaller base, with `fork --context`, lowers that.';
+  page.say(prose(`Forks paid ${dollars(reread)} to read their base on every turn. ${advice}`));
+}
+
 function savings(total: number, saved: number | null): Text {
   if (saved === null) return 'savings unknown';
   if (saved < 0) return toned('yellow', `upkeep has cost ${dollars(-saved)} more than it saved`);
@@ -76,12 +85,16 @@ function savings(total: number, saved: number | null): Text {
 }
 
 /** What was paid, against the same jobs with the base written cold for each. */
-function comparison({ total_usd: total, saved_usd: saved }: Report, width: number): Bar[] {
+function comparison({ total_usd: total, saved_usd: saved, runs }: Report, width: number): Bar[] {
   if (saved === null || saved <= 0 || !total) return [];
   const cold = total + saved;
   const digits = digitsFor([total]);
   return [
-    { label: 'This run', figure: dollars(total, digits), bar: bar(total / cold, width, 'green') },
+    {
+      label: runs === undefined ? 'This run' : 'All runs',
+      figure: dollars(total, digits),
+      bar: bar(total / cold, width, 'green'),
+    },
     {
       label: 'Cold each time',
       figure: dollars(cold, digits),

@@ -1,0 +1,131 @@
+// Which forks `redo` starts again.
+import { readBase } from '../../registry/bases.ts';
+import { landingOf } from '../../registry/landing.ts';
+import { unfinishedMarkers } from '../../registry/markers.ts';
+import { nameKey } from '../../registry/names.ts';
+import { latestResult, type Result, readResult } from '../../registry/result.ts';
+import type { Run } from '../../registry/run.ts';
+import { forkNames, selectNames } from '../../registry/select.ts';
+import { countJobs, latestSpec, type Spec } from '../../registry/spec.ts';
+import { type Redo, redoOf } from '../../supervisor/plan/redo.ts';
+import type { Submission } from '../../supervisor/plan/submit.ts';
+import { ForksError } from '../../system/errors.ts';
+import { parentsFirst } from '../../system/order.ts';
+import { unlessDamaged } from '../../system/records.ts';
+import type { Launched } from './launch.ts';
+
+const MAX_NAMED = 8;
+
+export interface RedoSelection {
+  due: Redo[];
+  /** Of the forks that were named, those that need no redoing. */
+  skipped: Launched[];
+  warnings: string[];
+}
+
+export function selectRedos(run: Run, given: string[], withUnchanged: boolean): RedoSelection {
+  const names = given.length > 0 ? selectNames(run, given, 'whole') : forkNames(run);
+  const stages = new Map(unfinishedMarkers(run).map(({ job, stage }) => [job, stage]));
+  const named = new Set(given.map(nameKey));
+  const obstacleTo = obstacleFinder(run);
+  const due: Redo[] = [];
+  const skipped: Launched[] = [];
+  const passedOver = new Map<string, string[]>();
+  const passOver = (name: string, why: string) => {
+    const others = passedOver.get(why) ?? [];
+    others.push(name);
+    passedOver.set(why, others);
+  };
+
+  for (const name of names) {
+    const latest = unlessDamaged(() => latestSpec(run, name));
+    if (latest?.kind === 'train') throw notAFork(name);
+    const stage = latest && stages.get(latest.job);
+    const result = latest && unlessDamaged(() => readResult(run, latest.job));
+    if (latest && stage) {
+      skipped.push({ job: latest.job, name, status: stage === 'queued' ? 'queued' : 'running' });
+    } else if (!latest || !result) {
+      passOver(name, 'a record is damaged');
+    } else if (result.status === 'ok' && !(withUnchanged && isUnchanged(latest, result))) {
+      skipped.push({ job: latest.job, name, status: 'ok' });
+    } else {
+      const obstacle = named.has(nameKey(name)) ? null : obstacleTo(latest);
+      if (obstacle) passOver(name, obstacle);
+      else due.push(redoOf(run, latest));
+    }
+  }
+
+  const warnings = [...passedOver].map(([why, forks]) => `Left out, as ${why}: ${some(forks)}.`);
+  return {
+    due,
+    skipped: given.length > 0 ? skipped : [],
+    warnings: [...warnings, ...parentWarnings(run, due)],
+  };
+}
+
+/** Under the run's lock: those that no other command has taken up meanwhile, parents first. */
+export function stillDue(run: Run, due: Redo[], submissions: Submission[]): Submission[] {
+  const isLatest = ({ name, job }: Spec) => job === `${name}.${countJobs(run, name)}`;
+  const untouched = new Set(due.flatMap(({ latest }) => (isLatest(latest) ? latest.name : [])));
+  const byName = new Map(
+    submissions.filter(({ spec }) => untouched.has(spec.name)).map((job) => [job.spec.name, job]),
+  );
+  // A fork that is redone can close a cycle with a job that already waits for it.
+  const unfinished = new Set(unfinishedMarkers(run).map(({ job }) => job));
+  const stillAwaits = (name: string) => {
+    const spec = latestSpec(run, name);
+    return spec && unfinished.has(spec.job) ? spec.after : [];
+  };
+  const parentsOf = (name: string) => byName.get(name)?.spec.after ?? stillAwaits(name);
+  return parentsFirst([...byName.keys()], parentsOf).flatMap((name) => byName.get(name) ?? []);
+}
+
+/** Only a worktree tells, and a read-only fork was meant to change nothing. */
+function isUnchanged({ settings }: Spec, { files_changed: files }: Result): boolean {
+  return files?.length === 0 && !settings.read_only;
+}
+
+/** Why a failure is not worth paying for again, unless the caller names it. */
+function obstacleFinder(run: Run): (spec: Spec) => string | null {
+  const decided = new Map<string, boolean>();
+  const hasLanded = (contest: string) => {
+    const isWinner = (name: string) => {
+      const result = unlessDamaged(() => latestResult(run, name));
+      const isRival = result && latestSpec(run, name)?.attempt_of === contest;
+      return isRival && landingOf(run, result) === 'merged';
+    };
+    for (let number = 1; countJobs(run, `${contest}-${number}`) > 0; number++) {
+      if (isWinner(`${contest}-${number}`)) return true;
+    }
+    return false;
+  };
+  return ({ base, attempt_of: contest }) => {
+    if (readBase(run, base)?.expired) return `${base} has been expired`;
+    if (contest === undefined) return null;
+    if (!decided.has(contest)) decided.set(contest, hasLanded(contest));
+    return decided.get(contest) ? 'another attempt has been merged' : null;
+  };
+}
+
+function parentWarnings(run: Run, due: Redo[]): string[] {
+  const redone = new Set(due.map(({ latest }) => latest.name));
+  const parents = new Set(due.flatMap(({ asked }) => asked.needs_ok ?? asked.after));
+  const failed = [...parents].filter((name) => {
+    const status = unlessDamaged(() => latestResult(run, name))?.status ?? 'ok';
+    return status !== 'ok' && !redone.has(name);
+  });
+  if (failed.length === 0) return [];
+  return [`What depends on these will fail again, as they are not redone: ${some(failed)}.`];
+}
+
+function some(names: string[]): string {
+  return names.slice(0, MAX_NAMED).join(', ') + (names.length > MAX_NAMED ? ', …' : '');
+}
+
+function notAFork(name: string): ForksError {
+  return new ForksError(
+    'not_a_fork',
+    `${name} is a base, and only forks are redone.`,
+    `Use \`forks train ${name} --retrain\`.`,
+  );
+}

@@ -1,0 +1,114 @@
+import * as v from 'valibot';
+import { readBases } from '../registry/bases.ts';
+import { text } from '../registry/fields.ts';
+import { nextToLand } from '../registry/landing.ts';
+import { PatternSchema } from '../registry/names.ts';
+import { forkNames, selectNames } from '../registry/select.ts';
+import { ForksError } from '../system/errors.ts';
+import { plural } from '../system/text.ts';
+import { noticeOutsideMerges } from '../workspace/merge/outside-merges.ts';
+import { defineCommand } from './core/command.ts';
+import { type OpenRun, openRun } from './core/open-run.ts';
+import { EXCERPT_BYTES } from './core/size.ts';
+import { elementsOf } from './results/each.ts';
+import {
+  type ForkSnapshot,
+  type ResultRow,
+  ResultRowSchema,
+  readRow,
+  shortRow,
+  snapshotForks,
+} from './results/row.ts';
+
+const ElementRowSchema = v.looseObject({ fork: v.string() });
+
+export const results = defineCommand({
+  name: 'results',
+  group: 'Collect',
+  summary: "Tabulate the forks' answers, changes and costs, without consuming them",
+  effect: 'read',
+  positionals: ['names'],
+  input: {
+    names: v.optional(
+      v.pipe(v.array(PatternSchema), v.description('Forks, or patterns with * (default: all)')),
+    ),
+    each: v.optional(text('A row for each element of this array in `output`, fit for --tasks')),
+  },
+  output: v.object({
+    results: v.array(v.union([ResultRowSchema, ElementRowSchema])),
+    /** With `--each`: the array that the rows come from. */
+    each: v.optional(v.string()),
+    omitted: v.optional(v.string()),
+    warnings: v.optional(v.array(v.string())),
+    next: v.nullable(v.string()),
+  }),
+  examples: [
+    `results 'bug-*'`,
+    'results --format markdown > pr.md',
+    `results 'au-*' --each findings --format jsonl | forks fork api --tasks - --prompt 'Fix: {title}'`,
+  ],
+
+  async run(input, context) {
+    const opened = await openRun(input, context);
+    const { run } = opened;
+    const { each } = input;
+    noticeOutsideMerges(run, context.env);
+    const forks = snapshotForks(run, selectForks(opened, input.names ?? []));
+    function* forkRows() {
+      for (const fork of forks) yield readRow(run, fork);
+    }
+
+    const elements = each === undefined ? null : elementsOf(forkRows, each);
+    const rest = {
+      each,
+      warnings: elements?.warnings.length ? elements.warnings : undefined,
+      next: nextAfter(opened, forks),
+    };
+    if (context.isExport)
+      return { data: { results: [], ...rest }, rows: elements?.rows ?? forkRows };
+
+    const shown = elements
+      ? opened.budget().take(elements.rows())
+      : fitForks(opened, forkRows, forks.length);
+    const cut = (elements?.count ?? forks.length) - shown.length;
+    const isShortened = !elements && shown.some(({ truncated }) => truncated);
+    return { data: { results: shown, omitted: describeOmitted(cut, isShortened), ...rest } };
+  },
+});
+
+function selectForks({ run }: OpenRun, given: string[]): string[] {
+  if (given.length === 0) return forkNames(run);
+  const names = selectNames(run, given, 'prefix');
+  const base = readBases(run).find(({ name }) => names.includes(name));
+  if (!base) return names;
+  throw new ForksError(
+    'not_a_fork',
+    `${base.name} is a base, and only forks have results.`,
+    `\`forks results\` has every fork, and \`forks show ${base.name}\` the training.`,
+  );
+}
+
+/** All rows matter more than whole ones, so their long fields are cut before any is left out. */
+function fitForks(opened: OpenRun, rows: () => Iterable<ResultRow>, count: number): ResultRow[] {
+  function* shortened(bytes: number) {
+    for (const row of rows()) yield shortRow(row, bytes);
+  }
+  let shown = opened.budget().take(rows());
+  for (const bytes of [EXCERPT_BYTES.long, EXCERPT_BYTES.medium, EXCERPT_BYTES.short]) {
+    if (shown.length < count) shown = opened.budget().take(shortened(bytes));
+  }
+  return shown;
+}
+
+function describeOmitted(cut: number, isShortened: boolean): string | undefined {
+  const advice = 'add --full, or --format jsonl.';
+  if (cut > 0) return `${plural(cut, 'more row')} did not fit: ${advice}`;
+  return isShortened ? `Long fields are cut short: ${advice}` : undefined;
+}
+
+function nextAfter(opened: OpenRun, forks: ForkSnapshot[]): string | null {
+  if (forks.some(({ marker }) => marker)) return opened.next('wait --all');
+  const command = nextToLand(opened.run);
+  // Choosing among attempts is what the caller is doing now, and no command can do it for them.
+  return command?.startsWith('merge') ? opened.next(command) : null;
+}

@@ -1,0 +1,48 @@
+import * as v from 'valibot';
+import { usage } from '../../../commands/usage.ts';
+import { roundUsd } from '../../../registry/prices.ts';
+import type { ExportFormat } from '../core/flags.ts';
+import { csvLine, markdownHeader, markdownLine } from './cells.ts';
+
+const FIGURES = [
+  'jobs',
+  'cost_usd',
+  'estimated_usd',
+  'input_tokens',
+  'cache_read_tokens',
+  'cache_write_tokens',
+  'output_tokens',
+  'hit',
+  'partial',
+  'miss',
+] as const;
+
+/** The rows of a `usage` reply, or its prices if they were asked for. */
+export function exportUsage(body: object, format: ExportFormat): string[] {
+  const report = v.parse(usage.output, body);
+  const isByJob = report.by === 'job';
+  const columns = [
+    ...(isByJob && report.runs ? (['run'] as const) : []),
+    report.by,
+    ...(isByJob ? (['kind', 'status'] as const) : []),
+    ...FIGURES,
+  ];
+  const header = report.prices ? Object.keys(report.prices[0] ?? {}) : columns;
+  const rows = report.prices
+    ? report.prices.map((price) => Object.values(price).map(rounded))
+    : report.rows.map((row) => columns.map((column) => row[column]));
+  if (format === 'csv') return [header, ...rows].map(csvLine);
+
+  const amount = (usd: number | null) => (usd === null ? 'unknown' : `${usd.toFixed(4)} USD`);
+  const total = `Total: ${amount(report.total_usd)}. Rereading the base: ${amount(report.reread_usd)}.`;
+  const saved = `Saved by the cache: ${amount(report.saved_usd)}. ${report.saved_note}`;
+  return [
+    markdownHeader(header),
+    ...rows.map(markdownLine),
+    ...(report.prices ? [] : ['', `${total} ${saved}`]),
+  ];
+}
+
+function rounded(cell: string | number): string | number {
+  return typeof cell === 'number' ? roundUsd(cell) : cell;
+}

@@ -1,0 +1,99 @@
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { endings } from '../support/jobs.ts';
+import { act, standInProject } from '../support/project.ts';
+import { doing } from '../support/worktrees.ts';
+
+const FAIL = act('respond', { exit: 1 });
+
+test('redo', async (t) => {
+  const project = await standInProject(t);
+  const fork = (name, prompt, ...flags) =>
+    project.forks(['fork', 'api', name, '--prompt', prompt, '--wait', ...flags]);
+  const briefOf = (job) => readFileSync(project.jobFile(job, 'brief.md'), 'utf8');
+
+  await t.test('keeps all that was asked for, and its flags override the settings', async () => {
+    const schema = join(project.home, 'schema.json');
+    writeFileSync(schema, '{"type": "object"}');
+    await fork('seen', FAIL);
+    await fork('parent', 'Go.', '--check', 'false');
+    const flags = ['--after', 'parent', '--with-results', 'seen', '--answer-schema', schema];
+    const prompt = `Do {line} ${act('respond', { result: { result: '{}' } })}`;
+    await fork(
+      'kid',
+      prompt,
+      '--tasks',
+      '["a"]',
+      '--attempts',
+      '2',
+      '--max-minutes',
+      '7',
+      '--read-only',
+      ...flags,
+    );
+
+    const { results } = await project.ok('redo', 'kid-*', 'parent', '--check', 'true', '--wait');
+    assert.deepEqual(
+      results.map(({ status }) => status),
+      ['ok', 'ok', 'ok'],
+    );
+    const { name } = results.at(-1);
+    const [first, second] = [1, 2].map((number) => project.record(`${name}.${number}`, 'spec'));
+    const { job, created_at, warm_until_at_launch } = second;
+    const settings = { ...first.settings, check: 'true' };
+    assert.deepEqual(second, { ...first, job, created_at, warm_until_at_launch, settings });
+    assert.ok(first.task && first.attempt_of && first.with_results && first.answer_schema);
+    assert.equal(briefOf(job), briefOf(first.job));
+  });
+
+  await t.test('--unchanged also takes what changed nothing', async () => {
+    await fork('w-idle', 'Go.', '--worktree');
+    await fork('w-busy', doing('echo a > a'), '--worktree');
+    const { jobs, skipped } = await project.ok('redo', 'w-*');
+    assert.deepEqual([jobs, endings(skipped)], [[], ['w-busy.1 ok', 'w-idle.1 ok']]);
+    assert.deepEqual(endings((await project.ok('redo', 'w-*', '--unchanged')).jobs), [
+      'w-idle.2 queued',
+    ]);
+    await project.ok('wait', 'w-*');
+  });
+
+  await t.test('repeats a failed follow-up, and not the work that was ok', async () => {
+    await fork('good', 'Go.');
+    await project.exits(4, ['continue', 'good', '--prompt', 'More.', '--check', 'false', '--wait']);
+    await project.ok('redo', 'good', '--check', 'true', '--wait');
+    assert.deepEqual(
+      [project.record('good.3', 'spec').kind, briefOf('good.3')],
+      ['continue', 'More.'],
+    );
+  });
+
+  await t.test('refuses a base, and a pattern that matches nothing', async () => {
+    await project.refuses('not_a_fork', ['redo', 'api']);
+    await project.refuses('not_found', ['redo', 'none-*']);
+  });
+});
+
+test('two redos start each failure once, and `list` sets the mended apart', async (t) => {
+  const project = await standInProject(t);
+  const go = join(project.home, 'go');
+  const tasks = [
+    { name: 'a', prompt: 'Go.', check: `test -e ${go}` },
+    { name: 'b', prompt: 'Go.', check: 'false' },
+    { name: 'c', prompt: 'Go.' },
+  ];
+  await project.exits(4, ['fork', 'api', '--tasks', JSON.stringify(tasks), '--wait']);
+  const setup = ['--setup', `until test -e ${go}; do sleep 0.05; done`];
+  const replies = await Promise.all([project.ok('redo', ...setup), project.ok('redo', ...setup)]);
+  assert.deepEqual(endings(replies.flatMap(({ jobs }) => jobs)), ['a.2 queued', 'b.2 queued']);
+  writeFileSync(go, '');
+  await project.exits(4, ['wait']);
+
+  const { counts, mended, jobs } = await project.ok('list');
+  assert.deepEqual([counts.failed, mended], [2, 1]);
+  assert.deepEqual(
+    jobs.filter((job) => job.mended).map(({ job }) => job),
+    ['a.1'],
+  );
+});
