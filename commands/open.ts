@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import * as v from 'valibot';
 import { driverNamed } from '../drivers/catalog.ts';
-import { scrub } from '../drivers/environment.ts';
+import { agentEnv, binaryOf } from '../drivers/installation.ts';
 import { readBase } from '../registry/bases.ts';
 import { withLock } from '../registry/lock.ts';
 import { NameSchema } from '../registry/names.ts';
@@ -42,7 +42,7 @@ export const open = defineCommand({
     const name = selectName(run, input.name, 'whole');
     const { target, close } = await withLock(run, (locked) => {
       const found = baseSession(locked, name) ?? forkSession(locked, name);
-      assertRunnable(found.profile, name);
+      assertRunnable(found.profile, name, context.env);
       const driver = driverNamed(found.profile.driver);
       if (!driver.interactiveArgs)
         throw noSession(name, `${driver.title} has no interface to open.`);
@@ -52,12 +52,12 @@ export const open = defineCommand({
     const { profile, sessionId, cwd, isBase } = target;
     const driver = driverNamed(profile.driver);
     const args = driver.interactiveArgs?.(profile, sessionId, isBase) ?? [];
-    const env = { ...scrub(context.env), ...driver.interactiveEnv?.(profile) };
+    const env = { ...agentEnv(profile, context.env), ...driver.interactiveEnv?.(profile) };
     // Ctrl-C is for the agent. If it ended us, the fork would count as closed while it is open.
     const ignore = () => {};
     process.on('SIGINT', ignore);
     try {
-      const program = runnable({ file: profile.binary, args }, context.env);
+      const program = runnable({ file: binaryOf(profile, context.env), args }, context.env);
       const agent = spawn(program.file, program.args, { cwd, env, stdio: 'inherit' });
       const [code]: unknown[] = await once(agent, 'exit');
       return { data: {}, exitCode: code === 0 ? EXIT.done : EXIT.failed };

@@ -20,6 +20,8 @@ export const ProfileSchema = v.object({
   installation: v.optional(v.object({ is_named: v.boolean(), home: v.string() })),
   /** The user's own MCP servers are started, because an adopted session has their tools. */
   keeps_user_mcp: v.optional(v.boolean()),
+  /** How an adopted session has the model's thinking shown, where that is not the default. */
+  thinking_display: v.optional(v.string()),
   /** Each training is to end with a pin: a cache breakpoint that is saved in the session. */
   wants_pin: v.optional(v.boolean()),
   /** How many pins the session holds. With any, the agent must set no breakpoints of its own. */

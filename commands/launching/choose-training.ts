@@ -20,7 +20,7 @@ import {
   type Training,
   withRecipe,
 } from '../../supervisor/plan/training.ts';
-import { usageError } from '../../system/errors.ts';
+import { ForksError, usageError } from '../../system/errors.ts';
 import type { OpenRun } from '../core/open-run.ts';
 import { baseFlagsOf, profileOf } from '../input/base-settings.ts';
 import { BRIEF_FLAGS, readBrief, readBriefIfGiven } from '../input/brief.ts';
@@ -46,7 +46,18 @@ export async function chooseRebase(
   const [other] = Object.entries({ files, from, from_session, pin }).filter(isGiven);
   if (other) throw usageError('train', `--rebase does not go with ${flagName(other[0])}.`);
   assertNoBaseFlags(baseFlagsOf(input, opened.context));
-  return rebaseTraining(opened, base, await readBriefIfGiven(input, opened.context));
+  const brief = await readBriefIfGiven(input, opened.context);
+  const { planRebase } = await import('../../supervisor/packing/rebase.ts');
+  const denied = readSettings(opened.run, input).disallowed_tools;
+  const plan = base.head && (await planRebase(opened, base, denied));
+  if (!plan) {
+    throw new ForksError(
+      'cannot_rebase',
+      `${base.name} was not trained on a commit that git still knows.`,
+      `Use \`forks train ${base.name} --retrain\`.`,
+    );
+  }
+  return plan.isUnchanged && brief === null ? null : rebaseTraining(base, plan, brief ?? '');
 }
 
 /** @param repeated The base whose recipe fills in what the flags leave out. */

@@ -7,6 +7,7 @@ import { likelyModel } from './likely-model.ts';
 import { MODEL_ALIASES, modelWarnings } from './models.ts';
 import { removedTools } from './permissions.ts';
 import { reader } from './reader.ts';
+import { SANDBOX } from './sandbox.ts';
 import { findTranscript, sessions } from './sessions.ts';
 import { configFolder, policyWarning, prefixInputs } from './settings.ts';
 import { isSessionVariable } from './variables.ts';
@@ -21,6 +22,7 @@ export const claude: Driver = {
   modelAliases: MODEL_ALIASES,
 
   steering,
+  sandbox: SANDBOX,
   help: { args: ['--help'], neededFlags: NEEDED_FLAGS, parse: parseOffer },
   login: () => ({
     args: ['auth', 'status'],

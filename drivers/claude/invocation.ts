@@ -4,6 +4,7 @@ import type { Call, Invocation } from '../core/driver.ts';
 import { accessArgs } from './access.ts';
 import { cacheEnv } from './caching.ts';
 import { openingInput } from './input.ts';
+import { isPricedByAgent } from './models.ts';
 import { DEFAULT_TOOLS } from './permissions.ts';
 
 const STREAMING = [
@@ -36,17 +37,17 @@ export function invocation(call: Call): Invocation {
     ...sessionArgs(call),
     ...profileArgs(profile),
     ...option('--json-schema', profile.json_schema?.text ?? null),
-    ...accessArgs(call),
-    ...option('--max-budget-usd', call.budgetUsd),
+    ...accessArgs(adoptsSession(call) ? { ...call, profile: { ...profile, effort: null } } : call),
+    // It guesses the price of another maker's model, and would end the job far too early.
+    ...option('--max-budget-usd', isPricedByAgent(profile.model) ? call.budgetUsd : null),
     ...option('--max-turns', isUpkeep(call.kind) ? 1 : null),
   ];
   return {
     args,
     env: {
       ...cacheEnv(call.kind, profile),
-      ...backgroundEnv(call),
-      // The user's value of this variable would beat --effort.
-      ...(profile.effort === null ? {} : { CLAUDE_CODE_EFFORT_LEVEL: profile.effort }),
+      // A command that timed out would otherwise move to the background and keep the agent alive.
+      ...(adoptsSession(call) ? {} : { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1' }),
     },
     input: openingInput(call),
   };
@@ -57,17 +58,18 @@ export function interactiveArgs(profile: Profile, sessionId: string, branches: b
 }
 
 /**
- * A command that timed out would move to the background and keep the agent alive. But this rewords
- * the tools, and a user's session that has not yet saved its own would then miss the cache.
+ * The variables for effort and background tasks reword the tools. That is harmless once a session
+ * has saved its own, but a user's session in its first tool call has not.
  */
-function backgroundEnv({ kind, parent }: Call): Record<string, string> {
-  return kind === 'train' && parent?.is_users ? {} : { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1' };
+function adoptsSession({ kind, parent }: Call): boolean {
+  return kind === 'train' && parent?.is_users === true;
 }
 
 function profileArgs(profile: Profile): string[] {
   return [
     ...option('--model', profile.model),
     ...option('--effort', profile.effort),
+    ...option('--thinking-display', profile.thinking_display ?? null),
     ...option('--agent', profile.agent),
     ...option('--tools', (profile.tools ?? DEFAULT_TOOLS).join(',')),
     ...(profile.keeps_user_mcp ? [] : ['--strict-mcp-config']),

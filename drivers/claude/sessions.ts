@@ -24,6 +24,12 @@ const RECENT = { transcripts: 20, bytes: 1024 * 1024 };
 /** Carries the id of an MCP call to the command that serves it. */
 const CALL_VARIABLE = 'FORKS_CLAUDE_TOOL_USE';
 
+/** What `--thinking-display` takes. A headless stream has a third by default. */
+const THINKING_DISPLAYS = ['omitted', 'summarized'];
+
+const NO_SNAPSHOT =
+  'it is in its first tool call, and Claude Code has not yet saved the tools of its terminal';
+
 const CallMetaSchema = v.object({ 'claudecode/toolUseId': v.pipe(v.string(), v.nonEmpty()) });
 const TextSchema = lenient(v.string());
 const CountSchema = v.fallback(v.pipe(v.number(), v.minValue(0)), 0);
@@ -34,6 +40,7 @@ const ReplySchema = v.object({
   timestamp: v.pipe(v.string(), v.isoTimestamp()),
   cwd: v.string(),
   version: TextSchema,
+  entrypoint: TextSchema,
   effort: TextSchema,
   requestedModel: TextSchema,
   promptCacheRequested: TextSchema,
@@ -60,6 +67,10 @@ const LineSchema = v.intersect([
       message: v.object({
         content: lenient(v.array(v.object({ cache_control: v.optional(v.unknown()) }))),
       }),
+    }),
+    v.object({
+      type: v.literal('api-request'),
+      params: v.object({ thinking: v.object({ display: v.string() }) }),
     }),
     v.object({ type: v.literal('api-request-shape'), shape: v.object({ tools: ToolsSchema }) }),
     v.object({
@@ -120,6 +131,7 @@ function read({ id, path }: Transcript): SavedSession | null {
   let offeredTools: string[] = [];
   let hasSnapshot = false;
   let hasMcpTools = false;
+  let thinkingDisplay: string | undefined;
   let pins = 0;
   for (const text of linesOf(path)) {
     hasMcpTools ||= text.includes('"mcp__');
@@ -127,6 +139,7 @@ function read({ id, path }: Transcript): SavedSession | null {
     if (!parsed.success) continue;
     const line = parsed.output;
     if (line.type === 'assistant') reply = line;
+    else if (line.type === 'api-request') thinkingDisplay = line.params.thinking.display;
     else if (line.type === 'user') {
       firstCwd ??= line.cwd;
       pins += line.message.content?.filter((block) => block.cache_control).length ?? 0;
@@ -147,8 +160,12 @@ function read({ id, path }: Transcript): SavedSession | null {
     agentVersion: reply.version ?? null,
     tools: toolsToName(offeredTools, hasSnapshot),
     offeredTools,
-    hasMcpTools,
-    pins,
+    traits: {
+      keeps_user_mcp: hasMcpTools || undefined,
+      thinking_display: THINKING_DISPLAYS.find((display) => display === thinkingDisplay),
+      pins: pins || undefined,
+    },
+    obstacle: hasSnapshot || reply.entrypoint !== 'cli' ? null : NO_SNAPSHOT,
   };
 }
 

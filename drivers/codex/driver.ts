@@ -2,7 +2,7 @@ import type { Driver, Offer, Surroundings } from '../core/driver.ts';
 import { billing, billingWarnings, login } from './billing.ts';
 import { Config, configFolder } from './config.ts';
 import { interactiveArgs, invocation, NEEDED_FLAGS, preparation } from './invocation.ts';
-import { DEFAULT_MODE } from './permissions.ts';
+import { DEFAULT_MODE, SANDBOX } from './permissions.ts';
 import { reader } from './reader.ts';
 import { findRollout } from './rollout.ts';
 import { sessions } from './sessions.ts';
@@ -39,6 +39,7 @@ export const codex: Driver = {
     remote: 'moving its sessions between machines is not supported.',
   },
 
+  sandbox: SANDBOX,
   sideSources: ['transcript', 'stderr'],
   help: { args: ['exec', '--help'], neededFlags: NEEDED_FLAGS, parse: parseOffer },
   login,

@@ -85,9 +85,10 @@ function commonArgs(call: Call): string[] {
     ...HEADLESS,
     ...profileArgs(call.profile),
     ...withoutMcp(call),
-    ...sandboxArgs(call),
     // The user's policy may keep the rest of the environment from the shell.
     ...override('shell_environment_policy.set', call.marks),
+    // After that override, which replaces the whole table that these add to.
+    ...sandboxArgs(call),
   ];
 }
 

@@ -71,8 +71,8 @@ function read({ id, path }: Transcript): SavedSession | null {
   if (!session || cwd === undefined) return null;
   const { model = null, effort = null } = settings;
   // Its tools are saved with it, and sent again whatever a branch is told.
-  const tools = { tools: null, offeredTools: [], hasMcpTools: false };
-  return { session, cwd, model, effort, agentVersion, ...tools, pins: 0 };
+  const tools = { tools: null, offeredTools: [] };
+  return { session, cwd, model, effort, agentVersion, ...tools, traits: {}, obstacle: null };
 }
 
 function placeIn(text: string) {

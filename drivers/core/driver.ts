@@ -2,7 +2,7 @@ import type { Approval } from '../../registry/running.ts';
 import type { Billing, Profile } from '../../registry/session.ts';
 import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
 import type { Kind, Lineage } from '../../registry/spec.ts';
-import type { Access } from './access.ts';
+import type { Access, SandboxSupport } from './access.ts';
 import type { AgentEvent } from './events.ts';
 import type { SessionStore } from './sessions.ts';
 
@@ -100,6 +100,7 @@ interface Capabilities {
   /** The settings that this agent cannot honour, each with the reason. They are refused. */
   lacks: Partial<Record<Feature, string>>;
   steering: SteeringProtocol;
+  sandbox: SandboxSupport;
   /** What the reader must follow besides the output, where that does not say what was spent. */
   sideSources: Exclude<EventSource, 'output'>[];
   /** How to get the help of a headless call, the flags that it must list, and what it offers. */

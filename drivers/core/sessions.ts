@@ -1,4 +1,4 @@
-import type { Session } from '../../registry/session.ts';
+import type { Profile, Session } from '../../registry/session.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { FileFollower } from '../../system/lines.ts';
 
@@ -13,8 +13,10 @@ export interface SavedSession {
   tools: string[] | null;
   /** All that it has. Naming any other changes the prefix. */
   offeredTools: string[];
-  hasMcpTools: boolean;
-  pins: number;
+  /** What else a branch must repeat. */
+  traits: Pick<Profile, 'keeps_user_mcp' | 'thinking_display' | 'pins'>;
+  /** Why no branch can read its cache, if none can. */
+  obstacle: string | null;
 }
 
 export interface Transcript {

@@ -31,9 +31,11 @@ export function recordFirstRequest(
   lineage: Lineage,
   seen: FirstRequest,
 ): void {
-  const base = readBase(run, spec.base);
-  const readsHead = spec.lineage === null && lineage.parent?.id === base?.head?.id;
-  if (!base || !readsHead || spec.kind === 'seal' || spec.kind === 'revive') return;
+  const base = [spec.reads_base ?? [], spec.base]
+    .flat()
+    .map((name) => readBase(run, name))
+    .find((candidate) => candidate?.head?.id === lineage.parent?.id);
+  if (!base || spec.lineage !== null || spec.kind === 'seal' || spec.kind === 'revive') return;
   // With no counts, or from a fallback model, the request says nothing about the base.
   if (seen.verdict === null) return;
 

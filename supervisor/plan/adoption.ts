@@ -28,16 +28,16 @@ export function adoptedTraining(
   flags: Provenance['flags'],
   brief: string,
 ): Training {
-  const { session, hasMcpTools, pins } = found;
+  const { session, traits } = found;
   const obstacles = cacheObstacles(found, wanted, Date.now());
   const sessionTtlS = session.granted_ttl_s ?? SHORT_TTL_S;
   // Whether a read can lengthen an entry's life is not documented, so we assume that it cannot.
-  const wouldOutlive = (obstacles.length === 0 || pins > 0) && wanted.ttl_s > sessionTtlS;
+  const wouldOutlive =
+    (obstacles.length === 0 || traits.pins !== undefined) && wanted.ttl_s > sessionTtlS;
   const profile: Profile = {
     ...wanted,
     ttl_s: wouldOutlive && flags.ttl_s === undefined ? sessionTtlS : wanted.ttl_s,
-    keeps_user_mcp: hasMcpTools || undefined,
-    pins: pins || undefined,
+    ...traits,
   };
 
   const tokens = session.tokens.toLocaleString('en-US');
@@ -69,6 +69,7 @@ export function cacheObstacles(found: FoundSession, profile: Profile, now: numbe
   const newTools = profile.tools?.filter((tool) => !known.includes(tool)) ?? [];
   const removed = profile.removed_tools;
   const obstacles = [
+    found.obstacle,
     idleMs > (session.granted_ttl_s ?? SHORT_TTL_S) * 1000 &&
       `its cache has expired, after ${minutes(idleMs)} without a request`,
     profile.model !== model && `its model is ${model}, not ${profile.model}`,
@@ -78,7 +79,7 @@ export function cacheObstacles(found: FoundSession, profile: Profile, now: numbe
     profile.json_schema !== null && '--json-schema changes the request',
     profile.agent !== null && '--agent changes the instructions',
   ];
-  return obstacles.filter((obstacle) => obstacle !== false);
+  return obstacles.filter((obstacle) => typeof obstacle === 'string');
 }
 
 function minutes(ms: number): string {

@@ -13,6 +13,7 @@ import { countJobs, type Spec } from '../../registry/spec.ts';
 import { isoTime } from '../../system/records.ts';
 import { isSealWorthwhile } from '../bases/economics.ts';
 import { isPinRefusal } from '../bases/pin.ts';
+import { answerRetry } from './answer-retry.ts';
 import { continuationOf } from './continuation.ts';
 import { renderTemplate } from './prompts.ts';
 import type { Submission } from './submit.ts';
@@ -65,6 +66,8 @@ function wasTurnedAwayForPin(run: Run, spec: Spec, result: Result): boolean {
 }
 
 function retry(run: Run, spec: Spec, result: Result): Submission | null {
+  const again = answerRetry(run, spec, result);
+  if (again) return again;
   const attempt = (spec.retry?.attempt ?? 0) + 1;
   const failedCheck = result.reason === 'check_failed' ? result.check : null;
   const isPinFault = wasTurnedAwayForPin(run, spec, result);

@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { driverNamed } from '../../drivers/catalog.ts';
 import { holdsPin } from '../../drivers/core/pins.ts';
 import { scrub } from '../../drivers/environment.ts';
+import { binaryOf } from '../../drivers/installation.ts';
 import type { Base, Provenance } from '../../registry/bases.ts';
 import { NOT_TRAINED, readBase, writeBase } from '../../registry/bases.ts';
 import type { LockedRun } from '../../registry/lock.ts';
@@ -18,17 +19,13 @@ import { readSpec } from '../../registry/spec.ts';
 import { ForksError, usageError } from '../../system/errors.ts';
 import { changeStamp, listFolder } from '../../system/files.ts';
 import { unlessDamaged } from '../../system/records.ts';
-import { clip } from '../../system/text.ts';
-import { Git } from '../../workspace/git.ts';
 import { agentVersion } from '../bases/agent-program.ts';
 import { fingerprint } from '../bases/drift.ts';
 import { isSessionCold, warmthOf } from '../bases/warmth.ts';
+import type { RebasePlan } from '../packing/rebase.ts';
 import type { Caller, LaunchFlags } from './planner.ts';
 import { Planner } from './planner.ts';
 import type { Submission } from './submit.ts';
-
-const MAX_DIFF_CHARACTERS = 200_000;
-const MAX_SUMMARY_CHARACTERS = 20_000;
 
 /** What `init` saves for forks does not apply to training. */
 const FOR_FORKS_ONLY = {
@@ -53,7 +50,7 @@ export interface Training {
   template?: string;
   /** Further files of the job's folder, by name. */
   files?: Record<string, string>;
-  /** The paths of the project's files among them. */
+  /** The project's files that it is sent, whole or as a diff. */
   packed?: string[];
   /** Whether the session that it builds on is expected to be in the cache. */
   readsParent?: boolean;
@@ -126,10 +123,11 @@ export function freshTraining(
   recipe: Pick<Provenance, 'flags' | 'source' | 'session'>,
   brief: string,
 ): Training {
+  const binary = binaryOf(profile, env);
   const circumstances = {
     fingerprint: fingerprint(profile, env),
-    agent_version: agentVersion(profile.binary, env),
-    binary_stamp: changeStamp(profile.binary),
+    agent_version: agentVersion(binary, env),
+    binary_stamp: changeStamp(binary),
   };
   return {
     profile,
@@ -165,39 +163,16 @@ export function sourceOf(run: Run, { name, provenance }: Base): string | undefin
   )?.name;
 }
 
-/** Null if nothing has changed. */
-export async function rebaseTraining(
-  { env }: Caller,
-  base: Base,
-  brief: string | null,
-): Promise<Training | null> {
-  const { commit, profile } = base;
-  const git = new Git(profile.cwd, env);
-  const diff = commit ? await git.try('diff', '--no-color', '--no-ext-diff', commit, '--') : null;
-  if (!commit || !diff?.ok || !base.head) {
-    throw new ForksError(
-      'cannot_rebase',
-      `${base.name} was not trained on a commit that git still knows.`,
-      `Use \`forks train ${base.name} --retrain\`.`,
-    );
-  }
-  if (diff.stdout === '' && brief === null) return null;
-
-  const summary = await Promise.all([
-    git.try('log', '--oneline', `${commit}..HEAD`),
-    git.try('diff', '--stat', commit, '--'),
-  ]);
-  const changes = [
-    ...summary.map(({ stdout }) => clip(stdout.trimEnd(), MAX_SUMMARY_CHARACTERS)),
-    clip(diff.stdout.trimEnd(), MAX_DIFF_CHARACTERS),
-  ].join('\n\n');
+export function rebaseTraining(base: Base, plan: RebasePlan, brief: string): Training {
   return {
-    profile,
+    profile: base.profile,
     lineage: null,
     source: base,
-    brief: brief ?? '',
-    files: { 'changes.md': changes },
+    brief,
+    files: plan.files,
+    packed: plan.concerning,
     readsParent: warmthOf(base, Date.now()) !== 'cold',
+    warnings: plan.warnings,
     provenance: () => base.provenance,
   };
 }

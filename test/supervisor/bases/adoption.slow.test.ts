@@ -11,7 +11,7 @@ import { chargesFor, runJob } from '../../drivers/support.ts';
 import { createProject, FORKS, filler } from '../../support/project.ts';
 
 const FORKS_COMMAND = `"${process.execPath}" "${FORKS}"`;
-const TASKS = { 'tasks.txt': 'one\ntwo\n' };
+const TASKS = { 'tasks.csv': 'name,prompt\none,Do this.\ntwo,Do that.\n' };
 
 const AGENTS = {
   claude: {
@@ -33,6 +33,8 @@ const AGENTS = {
       'exec',
       '-c',
       'model_reasoning_effort="high"',
+      // A login shell would lose the PATH on which the test's Codex lies.
+      ...['-c', 'allow_login_shell=false'],
       '--dangerously-bypass-approvals-and-sandbox',
     ],
     addServer({ env }) {
@@ -74,7 +76,7 @@ for (const agent of Object.keys(AGENTS)) {
     const project = await createProject(t, TASKS);
     const shell = [
       `${FORKS_COMMAND} train here --from-session current`,
-      `${FORKS_COMMAND} fork here --tasks tasks.txt --prompt 'Do {line}.' --worktree --wait`,
+      `${FORKS_COMMAND} fork here --tasks tasks.csv --worktree --wait`,
     ].join(' && ');
     await userSession(project, agent, { shell: 'ls' }, { shell });
     assertFannedOut(project);
@@ -109,7 +111,7 @@ for (const agent of Object.keys(AGENTS)) {
       agent,
       ...AGENTS[agent].beforeMcp,
       call('train', { base: 'here', from_session: 'current' }),
-      call('fork', { base: 'here', tasks: 'tasks.txt', prompt: 'Do {line}.', wait: true }),
+      call('fork', { base: 'here', tasks: 'tasks.csv', wait: true }),
     );
     assertFannedOut(project);
   });
@@ -119,7 +121,7 @@ test("a Claude Code session's very first tool call can adopt it, with a pin", as
   const project = await createProject(t, TASKS);
   const shell = [
     `${FORKS_COMMAND} train here --from-session current --pin --wait`,
-    `${FORKS_COMMAND} fork here --tasks tasks.txt --prompt 'Do {line}.' --wait`,
+    `${FORKS_COMMAND} fork here --tasks tasks.csv --wait`,
   ].join(' && ');
   await userSession(project, 'claude', { shell });
   assertFannedOut(project);
