@@ -65,7 +65,7 @@ export const ping = defineCommand({
           const decision = decide(opened, base, input.force ?? false);
           decisions.push(decision);
           if (decision.action === 'skipped') return [];
-          assertRunnable(base.profile, base.name);
+          assertRunnable(base.profile, base.name, context.env);
           assertAffordable(run, settings, base.profile);
           return upkeepJob(base, decision.action, billingFor(base.profile, context.env));
         }),

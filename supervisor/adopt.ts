@@ -128,7 +128,7 @@ export function payerCheck(bases: Base[], env: NodeJS.ProcessEnv, isSame = isSam
     const base = bases.find((candidate) => candidate.name === name);
     if (!base) return false;
     const key = `${name} ${driver}`;
-    const payer = payers.get(key) ?? billingFor({ driver, cwd: base.profile.cwd }, env);
+    const payer = payers.get(key) ?? billingFor({ ...base.profile, driver }, env);
     payers.set(key, payer);
     return isSame(billing, payer);
   };

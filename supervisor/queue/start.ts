@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { driverNamed } from '../../drivers/catalog.ts';
+import { agentEnv, binaryOf } from '../../drivers/installation.ts';
 import { isExecutable } from '../../drivers/locate.ts';
 import { readBase, updateBase } from '../../registry/bases.ts';
 import type { LockedRun } from '../../registry/lock.ts';
@@ -24,7 +25,7 @@ export function admit(
   const { spec } = entry;
   const baseName = baseToRead(spec, (name) => unlessDamaged(() => readBase(run, name)));
   const lineage = spec.lineage ?? headLineage(run, spec.job, baseName);
-  const program = lineage.profile.binary;
+  const program = binaryOf(lineage.profile, env);
   if (!isRemote(spec) && !isExecutable(program)) {
     holdForMissingProgram(run, spec, program);
     return false;
@@ -32,7 +33,7 @@ export function admit(
 
   const startedAt = isoTime();
   const driver = driverNamed(spec.driver);
-  const home = driver.home(env);
+  const home = driver.home(agentEnv(lineage.profile, env));
   const transcript = lineage.resumes && driver.findTranscript(home, lineage.resumes.id);
   writeStart(run, spec.job, {
     started_at: startedAt,

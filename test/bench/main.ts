@@ -3,16 +3,31 @@
 import { spawnSync } from 'node:child_process';
 import { loadavg } from 'node:os';
 import { costBenchmark } from './cost.ts';
-import { crowd, idle, stream } from './measures/footprint.ts';
-import { fork, history, list, wait } from './measures/latency.ts';
+import { crowd, idle, queue, separate, stream } from './measures/footprint.ts';
+import { cold, fork, history, list, wait } from './measures/latency.ts';
 import { pidNamespace, survivors } from './measures/survivors.ts';
-import { batch, usage } from './measures/throughput.ts';
+import { batch, scaling, usage } from './measures/throughput.ts';
 import { hardware, markdownTable, tableRow } from './report.ts';
 import { Forks } from './runners/forks.ts';
 import { PEERS } from './runners/peers.ts';
 import { PATH } from './runners/runner.ts';
 
-const MEASURES = { fork, list, history, usage, wait, idle, crowd, stream, batch, survivors };
+const MEASURES = {
+  fork,
+  cold,
+  list,
+  history,
+  usage,
+  wait,
+  idle,
+  separate,
+  queue,
+  crowd,
+  stream,
+  batch,
+  scaling,
+  survivors,
+};
 const NAMES = [...Object.keys(MEASURES), 'cost'];
 const LEGEND =
   'Times are medians, and "x" is the ratio to `node -e 0`, run in turn with them. ' +

@@ -24,8 +24,17 @@ export function peakRssMb({ pid }) {
 
 /** Includes the children that they have waited for. */
 export function cpuSeconds(processes) {
-  const ticks = ({ pid }) => read(pid, 'stat').replace(/.*\) /s, '').split(' ').slice(11, 15);
-  return sum(processes.flatMap(ticks).map(Number)) / TICKS_PER_S;
+  return sum(processes.flatMap(cpuTicks)) / TICKS_PER_S;
+}
+
+/** What a process has used by itself. */
+export function ownCpuSeconds(process) {
+  return sum(cpuTicks(process).slice(0, 2)) / TICKS_PER_S;
+}
+
+/** In user and kernel mode: its own, and then its children's. */
+function cpuTicks({ pid }) {
+  return read(pid, 'stat').replace(/.*\) /s, '').split(' ').slice(11, 15).map(Number);
 }
 
 /** A process that has ended holds no memory. */

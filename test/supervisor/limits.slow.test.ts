@@ -6,11 +6,13 @@ import { scripted } from '../../simulator/model/script.ts';
 import {
   ageBase,
   endings,
+  killAlone,
   killAndAwait,
   OVERLOADED,
   UNAUTHORIZED,
   untilNoSupervisor,
   untilResponding,
+  untilResult,
 } from '../support/jobs.ts';
 import { bash, createProject, filler, trainedProject } from '../support/project.ts';
 import { until } from '../support/until.ts';
@@ -45,8 +47,10 @@ test('budgets', async (t) => {
       world.latencyMs = 250;
       const budget = world.billedUsd() + 0.06;
       await project.ok('init', '--budget-usd', String(budget), '--max-parallel', '3');
-      for (const name of ['a', 'b', 'c', 'd'])
-        await project.ok('fork', 'api', name, '--prompt', 'Loop.');
+      for (const name of ['a', 'b', 'c', 'd']) {
+        const env = { SHELL_OF: name };
+        await project.exits(0, ['fork', 'api', name, '--prompt', 'Loop.'], { env });
+      }
       await Promise.all(['a.1', 'b.1', 'c.1'].map((job) => untilResponding(project, job)));
       world.openGate('together');
 
@@ -87,6 +91,36 @@ test('budgets', async (t) => {
       assert.deepEqual([row.model, row.cache_write_1h, row.source], ['claude-odd-1', 2, 'run']);
     },
   );
+});
+
+test("the run's budget holds when the supervisor is killed and nobody calls", async (t) => {
+  const project = await trainedProject(t);
+  const { world } = project;
+  const jobs = ['a', 'b', 'c', 'd'];
+  world.script = ({ prompt, step }) =>
+    prompt.includes('Loop.')
+      ? { tools: [bash(`sleep 0.3; echo ${step}`)], gate: step === 0 ? 'together' : undefined }
+      : undefined;
+  world.latencyMs = 250;
+  const trainingRequests = world.charges.length;
+  const budget = world.billedUsd() + 0.06;
+  await project.ok('init', '--budget-usd', String(budget));
+  for (const name of jobs) await project.ok('fork', 'api', name, '--prompt', 'Loop.');
+  const [{ supervisor_pid }] = await Promise.all(
+    jobs.map((name) => untilResponding(project, `${name}.1`)),
+  );
+  await killAlone(supervisor_pid);
+  world.openGate('together');
+
+  const results = await Promise.all(jobs.map((name) => untilResult(project, `${name}.1`)));
+  assert.deepEqual(
+    endings(results),
+    jobs.map((name) => `${name}.1 killed budget`),
+  );
+  const dearest = Math.max(...world.charges.slice(trainingRequests).map(({ costUsd }) => costUsd));
+  const overshoot = (world.billedUsd() - budget) / dearest;
+  t.diagnostic(`The overshoot was ${overshoot.toFixed(1)} requests.`);
+  assert.ok(overshoot <= jobs.length, `${overshoot} requests`);
 });
 
 test('an authentication failure stops at once, and holds the queue and the pings', async (t) => {

@@ -49,7 +49,7 @@ export async function killAlone(pid) {
   await until(() => !isAlive(pid));
 }
 
-function keepersOf(pid) {
+export function keepersOf(pid) {
   const table = execFileSync('ps', ['-A', '-ww', '-o', 'pid=', '-o', 'ppid=', '-o', 'args=']);
   return [...table.toString().matchAll(/^ *(\d+) +(\d+) .*keeper\.cjs/gm)]
     .filter(([, , parent]) => Number(parent) === pid)

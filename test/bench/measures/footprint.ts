@@ -10,21 +10,44 @@ import { elapsedMs } from '../timing.ts';
 const SETTLE_MS = 12_000;
 /** One whole cycle of heartbeats. */
 const IDLE_MS = 30_000;
+const CAP = 4;
+const SEPARATE_COMMANDS = 60;
 const STREAM_LINE_BYTES = 10_000;
 const STREAM_LINES = 100_000;
 
 export const idle = {
-  run: (Kind) =>
-    Kind.use(async (runner) => {
-      const processes = await superviseSleepers(runner, 20);
-      const before = cpuSeconds(processes);
-      const seconds = (await elapsedMs(() => sleep(IDLE_MS))) / 1000;
-      return { cpu: (100 * (cpuSeconds(processes) - before)) / seconds, mb: pssMb(processes) };
-    }),
+  run: (Kind) => Kind.use(async (runner) => idleFootprint(await superviseSleepers(runner, 20))),
   rows: [
     limitRow('Supervision memory (PSS), 20 running', ({ mb }) => mb, 25, ' MB'),
     limitRow('Idle CPU, 20 running', ({ cpu }) => cpu, 0.5, '%', 1),
   ],
+};
+
+export const separate = {
+  run: (Kind) =>
+    Kind.prototype.setCap &&
+    Kind.use(async (runner) => {
+      await runner.setCap(CAP);
+      runner.setTask(stamp('started'), 'exec sleep 600');
+      for (let count = 0; count < SEPARATE_COMMANDS; count++) await runner.start();
+      return idleFootprint(await settledSupervision(runner, CAP));
+    }),
+  rows: [
+    limitRow('60 separate `fork` commands, cap 4: supervision memory', ({ mb }) => mb, 30, ' MB'),
+    limitRow('The same: idle CPU', ({ cpu }) => cpu, 0.5, '%', 1),
+  ],
+};
+
+export const queue = {
+  isForksOnly: true,
+  run: () =>
+    Forks.use(async (runner) => {
+      await runner.setCap(CAP);
+      runner.setTask(stamp('started'), 'exec sleep 600');
+      await runner.startBatch(10_000 + CAP);
+      return idleFootprint(await settledSupervision(runner, CAP));
+    }),
+  rows: [limitRow('Idle CPU with 10,000 tasks queued', ({ cpu }) => cpu, 1, '%', 1)],
 };
 
 export const crowd = {
@@ -42,11 +65,21 @@ export const stream = {
 async function superviseSleepers(runner, count) {
   runner.setTask(stamp('started'), 'exec sleep 600');
   await runner.startBatch(count);
-  await runner.stamped('started', count);
+  return settledSupervision(runner, count);
+}
+
+async function settledSupervision(runner, running) {
+  await runner.stamped('started', running);
   await sleep(SETTLE_MS);
   const processes = await runner.supervision();
   assert.ok(pssMb(processes) > 0, 'None of its processes could be read.');
   return processes;
+}
+
+async function idleFootprint(processes) {
+  const before = cpuSeconds(processes);
+  const seconds = (await elapsedMs(() => sleep(IDLE_MS))) / 1000;
+  return { cpu: (100 * (cpuSeconds(processes) - before)) / seconds, mb: pssMb(processes) };
 }
 
 async function peakWhileStreaming(runner) {
@@ -55,13 +88,11 @@ async function peakWhileStreaming(runner) {
   runner.setTask(stamp('started'), `yes '${line}' | head -n ${STREAM_LINES}`);
   const job = await runner.start();
   await runner.stamped('started');
-  const supervisors = (await runner.supervision()).filter(({ name }) =>
-    /^(node|MainThread)/.test(name),
-  );
+  const supervisor = runner.supervisor();
 
   let peak = 0;
   const watch = setInterval(() => {
-    peak = Math.max(peak, ...supervisors.map(peakRssMb));
+    peak = Math.max(peak, peakRssMb(supervisor));
   }, 10);
   await runner.wait(job).finally(() => clearInterval(watch));
   assert.ok(peak > 0, 'The supervisor was not found.');

@@ -10,7 +10,9 @@ import { interleave, now, timed } from '../timing.ts';
 const SHORT_HISTORY = 10;
 const LONG_HISTORY = { forks: 10_000, peers: 1000 };
 const FEW_ROUNDS = 5;
-/** Time for a supervisor to leave, so that it does not slow the next sample. */
+/** Well ahead of a peer is at most this share of its time. */
+const WELL_AHEAD = 0.8;
+/** Time for a supervisor to fall idle, so that it does not slow the next sample. */
 const CALM_MS = 50;
 
 export const fork = {
@@ -18,11 +20,26 @@ export const fork = {
   rows: [
     ratioRow('`fork` returns', ({ returned }) => returned, 2.5),
     {
-      title: "From `fork` to the job's start",
+      title: "From `fork` to the job's start, with a supervisor alive",
       figure: ({ started }) => started,
       show: showTime,
-      target: 'ahead of pueue and pm2',
-      isMet: ({ ms }, { pueue, pm2 }) => (pueue && pm2 ? ms < Math.min(pueue.ms, pm2.ms) : null),
+      target: '2.5x or less, and well ahead of pm2',
+      isMet: ({ ms, ratio }, { pm2 }) => ratio <= 2.5 && (pm2 ? ms <= pm2.ms * WELL_AHEAD : null),
+    },
+  ],
+};
+
+export const cold = {
+  isForksOnly: true,
+  run: () =>
+    Forks.use((runner) =>
+      interleave(runner, [() => runner.dismissSupervisor().then(() => launch(runner))]),
+    ),
+  rows: [
+    {
+      title: "From `fork` to the job's start, with no supervisor",
+      figure: ({ started }) => started,
+      show: showTime,
     },
   ],
 };

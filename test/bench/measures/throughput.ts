@@ -1,10 +1,14 @@
 import assert from 'node:assert/strict';
+import { ownCpuSeconds } from '../processes.ts';
 import { growthRow, ratioRow } from '../rows.ts';
 import { Forks } from '../runners/forks.ts';
+import { stamp } from '../runners/runner.ts';
 import { elapsedMs, interleave, timed } from '../timing.ts';
 
 /** Ten times the work may take this many times as long, and still count as linear. */
 const LINEAR = 12;
+const WARM_UP_JOBS = 100;
+const MEASURED_JOBS = 500;
 
 export const usage = {
   isForksOnly: true,
@@ -34,6 +38,32 @@ export const batch = {
   ],
 };
 
+export const scaling = {
+  isForksOnly: true,
+  run: async () => ({ short: await cpuForEachJob(1000), long: await cpuForEachJob(10_000) }),
+  rows: [
+    {
+      title: "The supervisor's CPU for each job, 1,000 queued",
+      figure: ({ short }) => short.ms,
+      show: (ms) => `${ms.toFixed(1)} ms`,
+    },
+    growthRow('CPU for each job, 10,000 queued against 1,000', growth, 1.3),
+  ],
+};
+
+function cpuForEachJob(queued) {
+  return Forks.use(async (runner) => {
+    await runner.setCap(4);
+    runner.setTask(stamp('started'));
+    await runner.startBatch(queued);
+    await runner.stamped('started', WARM_UP_JOBS);
+    const supervisor = runner.supervisor();
+    const before = ownCpuSeconds(supervisor);
+    await runner.stamped('started', WARM_UP_JOBS + MEASURED_JOBS);
+    return { ms: (1000 * (ownCpuSeconds(supervisor) - before)) / MEASURED_JOBS };
+  });
+}
+
 function growth({ short, long }) {
   return long.ms / short.ms;
 }
@@ -45,7 +75,7 @@ async function timeUsage(runner, lines) {
 
 function timeBatch(count) {
   return Forks.use(async (runner) => {
-    await runner.call('init', '--max-parallel', '4');
+    await runner.setCap(4);
     const ms = await elapsedMs(async () => {
       await runner.startBatch(count);
       await runner.settleBatch();

@@ -1,6 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { copyPackage } from '../../../scripts/package-copy.js';
+import { supervisorsOf, untilNoSupervisor } from '../../support/jobs.ts';
 import { folderCopier } from './copy.ts';
 import { JOB, Runner } from './runner.ts';
 
@@ -21,6 +22,18 @@ export class Forks extends Runner {
     mkdirSync(join(this.home, '.claude/projects/stand-in'), { recursive: true });
     await this.call('init', '--binary', JOB, '--max-parallel', String(SLOTS));
     await this.call('train', 'api', '--prompt', 'Read.', '--wait');
+  }
+
+  setCap(slots) {
+    return this.call('init', '--max-parallel', String(slots));
+  }
+
+  supervisor() {
+    return { pid: supervisorsOf(this)[0] };
+  }
+
+  dismissSupervisor() {
+    return untilNoSupervisor(this);
   }
 
   async reply(...args) {

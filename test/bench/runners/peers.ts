@@ -18,7 +18,11 @@ class Pueue extends Runner {
     this.env.XDG_RUNTIME_DIR = this.root;
     spawn('pueued', { env: this.env, stdio: 'ignore' }).on('error', console.error);
     await until(() => this.list().catch(() => false));
-    await this.call('parallel', SLOTS);
+    await this.setCap(SLOTS);
+  }
+
+  setCap(slots) {
+    return this.call('parallel', String(slots));
   }
 
   async start() {
@@ -110,7 +114,11 @@ class TaskSpooler extends Runner {
 
   async open() {
     Object.assign(this.env, { TS_SOCKET: join(this.root, 'tsp.socket'), TS_MAXFINISHED: '10000' });
-    await this.call('-S', SLOTS);
+    await this.setCap(SLOTS);
+  }
+
+  setCap(slots) {
+    return this.call('-S', String(slots));
   }
 
   async start() {

@@ -38,7 +38,8 @@ export function stamp(name) {
 
 /**
  * A job runner with a scratch HOME and a clean environment. Each kind has a `label`, a `program`,
- * and `open`, `start` (which returns an id), `list`, `countJobs`, `kill` and `close`. Some have `wait`.
+ * and `open`, `start` (which returns an id), `list`, `countJobs`, `kill` and `close`. Some have `wait`
+ * and `setCap`.
  */
 export class Runner {
   static versionFlag = '--version';

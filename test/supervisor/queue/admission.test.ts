@@ -7,8 +7,22 @@ import { aBase, ago, anEntry, NOW } from '../../support/records.ts';
 const [a, b, c] = ['a', 'b', 'c'].map((name) => anEntry(name));
 const training = anEntry('api', { kind: 'train' }, 'running');
 const auth = { kind: 'auth', driver: 'claude', since: ago(1) };
+const tried = { ...auth, first_job: 'first.1' };
 
 const CASES = {
+  'after a hold, one job goes first': [{ entries: [a, b], endedHolds: [auth] }, ['start a']],
+  'the others wait while it runs': [
+    { entries: [a, anEntry('first', {}, 'running')], endedHolds: [tried] },
+    [],
+  ],
+  'another goes first if it ended with no response': [
+    { entries: [a, b], endedHolds: [tried] },
+    ['start a'],
+  ],
+  "another agent's jobs do not wait for it": [
+    { entries: [a, b], endedHolds: [{ ...auth, driver: 'codex' }] },
+    ['start a', 'start b'],
+  ],
   'jobs start in order, up to the cap': [{ entries: [a, b, c] }, ['start a', 'start b']],
   'a remote job has a cap of its own': [
     { entries: [a, anEntry('r', { settings: { remote: true } })], freeSlots: 0 },
