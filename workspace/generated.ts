@@ -1,4 +1,5 @@
 // Tells a fork's work from what the checkout, the setup and the check write. When in doubt, it is work.
+import { createHash } from 'node:crypto';
 import { createReadStream, existsSync, promises, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { type GeneratedPath, readGenerated, updateGenerated } from '../registry/generated.ts';
@@ -145,7 +146,7 @@ async function changedEntries(git: Git): Promise<Map<string, string | null>> {
 async function fileContent(file: string, stats: Stats): Promise<string> {
   if (stats.isSymbolicLink()) return `link ${await promises.readlink(file)}`;
   if (!stats.isFile()) return stampOf(stats);
-  const hash = (await import('node:crypto')).createHash('sha256');
+  const hash = createHash('sha256');
   for await (const chunk of createReadStream(file)) hash.update(chunk);
   return `${stats.mode.toString(8)} ${hash.digest('base64url')}`;
 }

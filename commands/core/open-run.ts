@@ -43,7 +43,6 @@ export class OpenRun {
   async attend(): Promise<void> {
     if (this.context.isOnlooker || isInsideFork(this.context) || !this.run.exists()) return;
     noteContact(this.run);
-    this.run.guard();
     this.recovery = await recover(this.run, this.context.env, this.entries);
   }
 
@@ -63,6 +62,8 @@ export async function openRun(input: CommonInput, context: Context): Promise<Ope
   const run = locateRun(input.run ?? (context.env.FORKS_RUN || 'default'), context);
   assertTrusted(run, context.env);
   const opened = new OpenRun(run, input, context);
+  // For the runs of release 0.1. Not in `attend`, whose repeats would get in the way of `rm -r`.
+  if (!context.isOnlooker && !isInsideFork(context) && run.exists()) run.guard();
   await opened.attend();
   return opened;
 }

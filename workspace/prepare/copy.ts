@@ -5,6 +5,7 @@ import * as v from 'valibot';
 import { checkoutTop, isWithin, withoutLinks } from '../../registry/checkout.ts';
 import { messageOf, orNull, systemCode } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
+import { capture } from '../../system/programs/capture.ts';
 import { readDisposable, writeRecord } from '../../system/records.ts';
 import { oneLine } from '../../system/text.ts';
 import type { Git } from '../git.ts';
@@ -12,6 +13,7 @@ import { someFiles } from '../wording.ts';
 
 export const INCLUDE_FILE = '.worktreeinclude';
 const FILES_AT_ONCE = 32;
+const WORTH_CLONING_BYTES = 2 ** 17;
 const MAX_PROBLEM_LENGTH = 300;
 
 /** What a worktree has been given. A second copy would bring back what was deleted or upgraded. */
@@ -84,6 +86,8 @@ async function copyAll(checkout: Git, worktree: string, files: string[]): Promis
     } else if (stats.isSymbolicLink()) {
       await copyLink(from, to, checkout.cwd);
     } else if (stats.isFile()) {
+      if (process.platform === 'darwin' && stats.size >= WORTH_CLONING_BYTES)
+        await cloneOnMac(from, to, checkout);
       await promises.copyFile(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
       // A build tool would take a copy with today's date as newer than the sources.
       await promises.utimes(to, stats.atimeMs / 1000, stats.mtimeMs / 1000);
@@ -102,6 +106,11 @@ async function copyAll(checkout: Git, worktree: string, files: string[]): Promis
       );
     }
   }
+}
+
+/** Node cannot copy on write there. If this fails too, the plain copy that follows does the work. */
+async function cloneOnMac(from: string, to: string, { cwd, env, limits }: Git): Promise<void> {
+  await capture({ file: '/bin/cp', args: ['-c', '-n', '-p', from, to] }, { cwd, env, ...limits });
 }
 
 /** A link into the checkout, as package managers make for workspaces, must lead into the worktree. */
