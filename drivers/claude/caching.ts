@@ -16,7 +16,7 @@ export function cacheEnv(kind: Kind, profile: Profile): Record<string, string> {
 }
 
 /** A person takes longer over a turn than a fork does, so their turns get the base's lifetime. */
-export function interactiveEnv(profile: Profile): Record<string, string> {
+export function interactiveCacheEnv(profile: Profile): Record<string, string> {
   return holdsPin(profile) ? pinnedEnv(ttlOf(profile)) : {};
 }
 

@@ -1,8 +1,8 @@
 import type { Driver, Offer } from '../core/driver.ts';
 import { billing, billingWarnings } from './billing.ts';
-import { interactiveEnv, pinObstacle } from './caching.ts';
+import { pinObstacle } from './caching.ts';
 import { steering } from './input.ts';
-import { interactiveArgs, invocation, NEEDED_FLAGS } from './invocation.ts';
+import { interactiveArgs, interactiveEnv, invocation, NEEDED_FLAGS } from './invocation.ts';
 import { likelyModel } from './likely-model.ts';
 import { MODEL_ALIASES, modelWarnings } from './models.ts';
 import { removedTools } from './permissions.ts';

@@ -2,10 +2,11 @@ import type { Profile } from '../../registry/session.ts';
 import { isUpkeep } from '../../registry/spec.ts';
 import type { Call, Invocation } from '../core/driver.ts';
 import { accessArgs } from './access.ts';
-import { cacheEnv } from './caching.ts';
+import { cacheEnv, interactiveCacheEnv } from './caching.ts';
 import { openingInput } from './input.ts';
 import { isPricedByAgent } from './models.ts';
 import { DEFAULT_TOOLS } from './permissions.ts';
+import { resumableOf } from './snapshot.ts';
 
 const STREAMING = [
   '-p',
@@ -37,7 +38,7 @@ export function invocation(call: Call): Invocation {
     ...sessionArgs(call),
     ...profileArgs(profile),
     ...option('--json-schema', profile.json_schema?.text ?? null),
-    ...accessArgs(adoptsSession(call) ? { ...call, profile: { ...profile, effort: null } } : call),
+    ...accessArgs(call),
     // It guesses the price of another maker's model, and would end the job far too early.
     ...option('--max-budget-usd', isPricedByAgent(profile.model) ? call.budgetUsd : null),
     ...option('--max-turns', isUpkeep(call.kind) ? 1 : null),
@@ -45,9 +46,10 @@ export function invocation(call: Call): Invocation {
   return {
     args,
     env: {
+      ...profileEnv(profile),
       ...cacheEnv(call.kind, profile),
       // A command that timed out would otherwise move to the background and keep the agent alive.
-      ...(adoptsSession(call) ? {} : { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1' }),
+      CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
     },
     input: openingInput(call),
   };
@@ -57,12 +59,13 @@ export function interactiveArgs(profile: Profile, sessionId: string, branches: b
   return [...profileArgs(profile), '--resume', sessionId, ...(branches ? ['--fork-session'] : [])];
 }
 
-/**
- * The variables for effort and background tasks reword the tools. That is harmless once a session
- * has saved its own, but a user's session in its first tool call has not.
- */
-function adoptsSession({ kind, parent }: Call): boolean {
-  return kind === 'train' && parent?.is_users === true;
+export function interactiveEnv(profile: Profile): Record<string, string> {
+  return { ...profileEnv(profile), ...interactiveCacheEnv(profile) };
+}
+
+/** Without this variable, `--thinking-display omitted` still asks for progress updates. */
+function profileEnv({ thinking_display: display }: Profile): Record<string, string> {
+  return display === 'omitted' ? { CLAUDE_CODE_THINKING_DISPLAY_UPDATES: '0' } : {};
 }
 
 function profileArgs(profile: Profile): string[] {
@@ -77,9 +80,11 @@ function profileArgs(profile: Profile): string[] {
   ];
 }
 
-function sessionArgs({ kind, parent, resumes, sessionId }: Call): string[] {
+function sessionArgs(call: Call): string[] {
+  const { kind, parent, resumes, sessionId } = call;
   if (resumes) return ['--resume', resumes.id];
-  const branch = parent ? ['--resume', parent.id, '--fork-session'] : [];
+  const source = parent?.is_users ? resumableOf(call, parent.id) : parent?.id;
+  const branch = source ? ['--resume', source, '--fork-session'] : [];
   return [
     ...branch,
     ...(kind === 'ping' ? ['--no-session-persistence'] : ['--session-id', sessionId]),

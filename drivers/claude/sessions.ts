@@ -27,9 +27,6 @@ const CALL_VARIABLE = 'FORKS_CLAUDE_TOOL_USE';
 /** What `--thinking-display` takes. A headless stream has a third by default. */
 const THINKING_DISPLAYS = ['omitted', 'summarized'];
 
-const NO_SNAPSHOT =
-  'it is in its first tool call, and Claude Code has not yet saved the tools of its terminal';
-
 const CallMetaSchema = v.object({ 'claudecode/toolUseId': v.pipe(v.string(), v.nonEmpty()) });
 const TextSchema = lenient(v.string());
 const CountSchema = v.fallback(v.pipe(v.number(), v.minValue(0)), 0);
@@ -40,7 +37,6 @@ const ReplySchema = v.object({
   timestamp: v.pipe(v.string(), v.isoTimestamp()),
   cwd: v.string(),
   version: TextSchema,
-  entrypoint: TextSchema,
   effort: TextSchema,
   requestedModel: TextSchema,
   promptCacheRequested: TextSchema,
@@ -129,12 +125,9 @@ function read({ id, path }: Transcript): SavedSession | null {
   let reply: Reply | undefined;
   let firstCwd: string | undefined;
   let offeredTools: string[] = [];
-  let hasSnapshot = false;
-  let hasMcpTools = false;
   let thinkingDisplay: string | undefined;
   let pins = 0;
   for (const text of linesOf(path)) {
-    hasMcpTools ||= text.includes('"mcp__');
     const parsed = v.safeParse(LineSchema, parseJson(text));
     if (!parsed.success) continue;
     const line = parsed.output;
@@ -144,7 +137,6 @@ function read({ id, path }: Transcript): SavedSession | null {
       firstCwd ??= line.cwd;
       pins += line.message.content?.filter((block) => block.cache_control).length ?? 0;
     } else {
-      hasSnapshot ||= line.type === 'attachment';
       const { tools } = line.type === 'attachment' ? line.attachment : line.shape;
       offeredTools = tools.map(({ name }) => name);
     }
@@ -158,24 +150,23 @@ function read({ id, path }: Transcript): SavedSession | null {
     model: reply.requestedModel ?? reply.message.model,
     effort: reply.effort ?? null,
     agentVersion: reply.version ?? null,
-    tools: toolsToName(offeredTools, hasSnapshot),
+    tools: toolsToName(offeredTools),
     offeredTools,
     traits: {
-      keeps_user_mcp: hasMcpTools || undefined,
+      keeps_user_mcp: offeredTools.some((tool) => tool.startsWith('mcp__')) || undefined,
       thinking_display: THINKING_DISPLAYS.find((display) => display === thinkingDisplay),
       pins: pins || undefined,
     },
-    obstacle: hasSnapshot || reply.entrypoint !== 'cli' ? null : NO_SNAPSHOT,
   };
 }
 
 /**
  * A branch sends the tools of the session's snapshot, whichever of them it may call. So forks are
- * spared those that make no sense headless. The snapshot is saved only after the first tool call.
+ * spared those that make no sense headless.
  */
-function toolsToName(offered: string[], hasSnapshot: boolean): string[] {
+function toolsToName(offered: string[]): string[] {
   const useful = offered.filter((tool) => DEFAULT_TOOLS.includes(tool) || tool === 'ToolSearch');
-  return hasSnapshot && useful.length > 0 ? useful : ['default'];
+  return useful.length > 0 ? useful : ['default'];
 }
 
 function sessionOf(id: string, { message: { usage }, ...reply }: Reply): Session {

@@ -18,6 +18,9 @@ const HEADLESS = [
   ...override('features.shell_snapshot', false),
   // With this, a refused connection is tried again for ever.
   ...override('features.unbounded_connection_retries', false),
+  // Both are on by default, and their tools run outside the sandbox.
+  ...override('features.apps', false),
+  ...override('features.plugins', false),
 ];
 
 export const NEEDED_FLAGS = [

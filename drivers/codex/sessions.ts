@@ -72,7 +72,7 @@ function read({ id, path }: Transcript): SavedSession | null {
   const { model = null, effort = null } = settings;
   // Its tools are saved with it, and sent again whatever a branch is told.
   const tools = { tools: null, offeredTools: [] };
-  return { session, cwd, model, effort, agentVersion, ...tools, traits: {}, obstacle: null };
+  return { session, cwd, model, effort, agentVersion, ...tools, traits: {} };
 }
 
 function placeIn(text: string) {

@@ -15,8 +15,6 @@ export interface SavedSession {
   offeredTools: string[];
   /** What else a branch must repeat. */
   traits: Pick<Profile, 'keeps_user_mcp' | 'thinking_display' | 'pins'>;
-  /** Why no branch can read its cache, if none can. */
-  obstacle: string | null;
 }
 
 export interface Transcript {

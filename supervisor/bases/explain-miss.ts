@@ -1,5 +1,7 @@
 import type { Base } from '../../registry/bases.ts';
+import type { CacheReport } from '../../registry/progress.ts';
 import type { AgentFacts } from '../../registry/session.ts';
+import type { Spec } from '../../registry/spec.ts';
 import { clip } from '../../system/text.ts';
 
 const MAX_DIFFERENCE = 200;
@@ -16,6 +18,17 @@ export function explainMiss(base: Base, job: string, now: AgentFacts | null): st
       : 'The agent reports no change since training, so the provider or a proxy may not be caching.',
     'Every further fork would pay for the whole base.',
   ].join(' ');
+}
+
+/** For a training that did not find the user's session in the cache. Empty for any other job. */
+export function adoptionWarnings({ kind, lineage }: Spec, { verdict }: CacheReport): string[] {
+  if (kind !== 'train' || !lineage?.parent?.is_users) return [];
+  if (verdict === null || verdict === 'hit') return [];
+  return [
+    "The session's cache was not read, so it has been written once more, for all forks. Unless " +
+      'the launch named a cause, the session has been compacted or evicted, or has tools that a ' +
+      "headless run lacks, such as an IDE's, a browser's or those of its own --mcp-config.",
+  ];
 }
 
 function differences(then: AgentFacts, now: AgentFacts): string[] {

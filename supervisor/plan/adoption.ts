@@ -2,9 +2,11 @@
 
 import type { Provenance } from '../../registry/bases.ts';
 import { SHORT_TTL_S } from '../../registry/prices.ts';
+import { NO_USAGE } from '../../registry/progress.ts';
 import type { Profile } from '../../registry/session.ts';
 import type { GivenSettings } from '../../registry/settings.ts';
 import { plural } from '../../system/text.ts';
+import { systemTokensBound } from '../bases/verdict.ts';
 import type { FoundSession } from './find-session.ts';
 import type { Caller } from './planner.ts';
 import { freshTraining, type Training } from './training.ts';
@@ -52,9 +54,16 @@ export function adoptedTraining(
         'Fork it now, or add --keep-warm-minutes.',
     );
   }
+  if (profile.keeps_user_mcp) {
+    warnings.push(
+      "The session has loaded MCP tools, so the base's jobs start your MCP servers too.",
+    );
+  }
+  const systemTokens = systemTokensBound({ ...NO_USAGE, input_tokens: session.tokens });
+  const parent = { ...session, system_tokens: systemTokens, is_users: true };
   return {
     ...freshTraining(caller, profile, { flags, session: session.id }, brief),
-    lineage: { profile, parent: { ...session, is_users: true }, resumes: null },
+    lineage: { profile, parent, resumes: null },
     template: 'train-session',
     readsParent: obstacles.length === 0,
     warnings,
@@ -69,7 +78,6 @@ export function cacheObstacles(found: FoundSession, profile: Profile, now: numbe
   const newTools = profile.tools?.filter((tool) => !known.includes(tool)) ?? [];
   const removed = profile.removed_tools;
   const obstacles = [
-    found.obstacle,
     idleMs > (session.granted_ttl_s ?? SHORT_TTL_S) * 1000 &&
       `its cache has expired, after ${minutes(idleMs)} without a request`,
     profile.model !== model && `its model is ${model}, not ${profile.model}`,
