@@ -73,7 +73,9 @@ export const train = defineCommand({
     };
     const specs = plan ? await launch(opened, { submissions, beforeStart: plan.beforeStart }) : [];
     const reply = await launchReply(opened, specs, input, warnings);
-    return { ...reply, data: { ...reply.data, ensured } };
+    const pinFailure = plan && input.wait && readBase(opened.run, input.base)?.pin_failure;
+    const shown = pinFailure ? [pinFailure, ...(reply.data.warnings ?? [])] : reply.data.warnings;
+    return { ...reply, data: { ...reply.data, warnings: shown, ensured } };
   },
 });
 

@@ -57,9 +57,9 @@ function sealWithoutPin(run: Run, spec: Spec, result: Result): Submission | null
   return base && !base.expired ? upkeepJob(base, 'seal', spec.billing) : null;
 }
 
-/** The base has since gone back to ordinary forks, so this one can start again as one of them. */
+/** The base has since gone back to ordinary forks, so this one can start once more as one of them. */
 function wasTurnedAwayForPin(run: Run, spec: Spec, result: Result): boolean {
-  if (!isPinRefusal(result) || spec.lineage || result.findings.session) return false;
+  if (!isPinRefusal(result) || spec.retry || spec.lineage || result.findings.session) return false;
   const then = readStart(run, spec.job)?.lineage.profile;
   const now = readBase(run, spec.base)?.profile;
   return then !== undefined && now !== undefined && holdsPin(then) && !holdsPin(now);

@@ -6,8 +6,8 @@ import { scripted } from '../../simulator/model/script.ts';
 import { endings, gated, untilResponding } from '../support/jobs.ts';
 import { act, createProject, filler, STAND_IN, standInProject } from '../support/project.ts';
 
-test('a base that changes', async (t) => {
-  const project = await createProject(t);
+async function changingBase(t) {
+  const project = await createProject(t, { 'notes/first.txt': 'first\n' });
   const { world } = project;
   const mcpConfig = join(project.home, 'mcp.json');
   writeFileSync(mcpConfig, '{"mcpServers":{}}');
@@ -17,6 +17,8 @@ test('a base that changes', async (t) => {
     'api',
     '--prompt',
     `Original. ${filler(30_000)}`,
+    '--files',
+    'notes',
     '--mcp-config',
     mcpConfig,
     '--wait',
@@ -27,96 +29,106 @@ test('a base that changes', async (t) => {
     return project.show(forkName);
   };
 
-  await t.test('is due for a rebase after enough commits, which teaches it the diff', async () => {
-    assert.match((await project.ok('train', 'api', '--rebase')).warnings[0], /Nothing has changed/);
-    await project.ok('fork', 'api', 'early', '--prompt', gated('early'));
-    await untilResponding(project, 'early.1');
-    project.commit({ 'a.txt': 'first\n' });
-    assert.equal((await base()).rebase_due, false);
-    project.commit({ 'b.txt': `second ${filler(2000)}\n` });
-    assert.deepEqual((await base()).reasons, ['2 commits since training']);
+  return { project, world, mcpConfig, base, forkOf };
+}
 
-    const { results } = await project.ok('train', 'api', '--rebase', '--wait');
-    assert.equal(results[0].cache.verdict, 'hit');
-    assert.match(world.charges.at(-1).prompt, /\+second/);
-    assert.equal((await base()).rebase_due, false);
-    world.openGate('early');
-    await project.ok('wait', 'early');
-    const [early, late] = [await project.show('early'), await forkOf('api', 'late')];
-    assert.ok(
-      late.cache.base_tokens > early.cache.base_tokens + 2000,
-      'a fork under way keeps its head',
-    );
-    assert.equal(late.cache.verdict, 'hit');
-  });
+test('a base is due for a rebase after enough commits, which teaches it the diff', async (t) => {
+  const { project, world, base, forkOf } = await changingBase(t);
+  assert.match((await project.ok('train', 'api', '--rebase')).warnings[0], /Nothing has changed/);
+  await project.ok('fork', 'api', 'early', '--prompt', gated('early'));
+  await untilResponding(project, 'early.1');
+  project.commit({ 'notes/a.txt': 'first\n' });
+  assert.equal((await base()).rebase_due, false);
+  project.commit({ 'notes/b.txt': `second ${filler(2000)}\n` });
+  assert.deepEqual((await base()).reasons, ['2 commits since training']);
 
-  await t.test('can be layered on, as can a finished fork', async () => {
-    for (const source of ['api', 'late']) {
-      const { results } = await project.ok(
-        'train',
-        `on-${source}`,
-        '--from',
-        source,
-        '--prompt',
-        'More.',
-        '--wait',
-      );
-      assert.equal(results[0].cache.verdict, 'hit');
-    }
-    assert.equal((await forkOf('on-late', 'layered')).cache.verdict, 'hit');
-    await project.refuses('bad_usage', [
+  const { results } = await project.ok('train', 'api', '--rebase', '--wait');
+  assert.equal(results[0].cache.verdict, 'hit');
+  assert.match(readFileSync(project.jobFile(results[0].job, 'pack.md'), 'utf8'), /second/);
+  assert.equal((await base()).rebase_due, false);
+  world.openGate('early');
+  await project.ok('wait', 'early');
+  const [early, late] = [await project.show('early'), await forkOf('api', 'late')];
+  assert.ok(
+    late.cache.base_tokens > early.cache.base_tokens + 2000,
+    'a fork under way keeps its head',
+  );
+  assert.equal(late.cache.verdict, 'hit');
+});
+
+test('a base can be layered on, as can a finished fork', async (t) => {
+  const { project, forkOf } = await changingBase(t);
+  await forkOf('api', 'late');
+  for (const source of ['api', 'late']) {
+    const { results } = await project.ok(
       'train',
-      'x',
+      `on-${source}`,
       '--from',
-      'api',
+      source,
       '--prompt',
       'More.',
-      '--model',
-      'opus',
-    ]);
-  });
-
-  await t.test('drifts with the content of what defines its prefix, and says which', async () => {
-    writeFileSync(mcpConfig, '{ "mcpServers": {} }\n');
-    assert.equal((await base()).retrain_due, false);
-    const env = { MAX_THINKING_TOKENS: '0' };
-    assert.deepEqual((await base({ env })).reasons, ['MAX_THINKING_TOKENS has changed']);
-    writeFileSync(mcpConfig, '{"mcpServers":{},"changed":true}');
-    assert.match(
-      (await project.refuses('base_drifted', ['fork', 'api', '--prompt', 'Go.'])).message,
-      /mcp_config/,
-    );
-    assert.equal((await forkOf('api', 'forced', '--force')).forced, true);
-  });
-
-  await t.test('is retrained from its saved brief and flags, and forks wait for that', async () => {
-    await project.refuses('name_taken', ['train', 'API', '--prompt', 'Read.']);
-    await project.ok('train', 'api', '--retrain');
-    const fresh = await forkOf('api', 'fresh');
-    assert.match(world.charges.at(-2).prompt, /Original\./);
-    assert.deepEqual([fresh.cache.verdict, (await base()).retrain_due], ['hit', false]);
-    assert.ok(Math.abs((await project.ok('usage')).total_usd / world.billedUsd() - 1) < 0.001);
-  });
-
-  await t.test('tells what a cold continue will cost', async () => {
-    const result = project.record('fresh.1', 'result');
-    result.findings.session.requested_at = new Date(Date.now() - 3_700_000).toISOString();
-    writeFileSync(project.jobFile('fresh.1', 'result.json'), JSON.stringify(result));
-    world.advanceClock(3700);
-    // A revival's entry lies on another branch of the conversation, so it is of no use to the fork.
-    await project.ok('ping', 'api', '--force');
-    await project.ok('ping', 'api', '--force');
-    const { estimate_usd, warnings, results } = await project.ok(
-      'continue',
-      'fresh',
-      '--prompt',
-      'Go on.',
       '--wait',
     );
-    assert.match(warnings[0], /gone cold/);
-    assert.equal(results[0].cache.verdict, 'miss');
-    assert.ok(results[0].cost_usd <= estimate_usd && results[0].cost_usd > estimate_usd * 0.8);
-  });
+    assert.equal(results[0].cache.verdict, 'hit');
+  }
+  assert.equal((await forkOf('on-late', 'layered')).cache.verdict, 'hit');
+  await project.refuses('bad_usage', [
+    'train',
+    'x',
+    '--from',
+    'api',
+    '--prompt',
+    'More.',
+    '--model',
+    'opus',
+  ]);
+});
+
+test('a base drifts with the content of what defines its prefix, and says which', async (t) => {
+  const { project, mcpConfig, base, forkOf } = await changingBase(t);
+  writeFileSync(mcpConfig, '{ "mcpServers": {} }\n');
+  assert.equal((await base()).retrain_due, false);
+  const env = { MAX_THINKING_TOKENS: '0' };
+  assert.deepEqual((await base({ env })).reasons, ['MAX_THINKING_TOKENS has changed']);
+  writeFileSync(mcpConfig, '{"mcpServers":{},"changed":true}');
+  assert.match(
+    (await project.refuses('base_drifted', ['fork', 'api', '--prompt', 'Go.'])).message,
+    /mcp_config/,
+  );
+  assert.equal((await forkOf('api', 'forced', '--force')).forced, true);
+});
+
+test('a base is retrained from its saved brief and flags, and forks wait for that', async (t) => {
+  const { project, world, mcpConfig, base, forkOf } = await changingBase(t);
+  writeFileSync(mcpConfig, '{"mcpServers":{},"changed":true}');
+  await project.refuses('name_taken', ['train', 'API', '--prompt', 'Read.']);
+  await project.ok('train', 'api', '--retrain');
+  const fresh = await forkOf('api', 'fresh');
+  assert.match(world.charges.at(-2).prompt, /Original\./);
+  assert.deepEqual([fresh.cache.verdict, (await base()).retrain_due], ['hit', false]);
+  assert.ok(Math.abs((await project.ok('usage')).total_usd / world.billedUsd() - 1) < 0.001);
+});
+
+test('a base tells what a cold continue will cost', async (t) => {
+  const { project, world, forkOf } = await changingBase(t);
+  await forkOf('api', 'fresh');
+  const result = project.record('fresh.1', 'result');
+  result.findings.session.requested_at = new Date(Date.now() - 3_700_000).toISOString();
+  writeFileSync(project.jobFile('fresh.1', 'result.json'), JSON.stringify(result));
+  world.advanceClock(3700);
+  // A revival's entry lies on another branch of the conversation, so it is of no use to the fork.
+  await project.ok('ping', 'api', '--force');
+  await project.ok('ping', 'api', '--force');
+  const { estimate_usd, warnings, results } = await project.ok(
+    'continue',
+    'fresh',
+    '--prompt',
+    'Go on.',
+    '--wait',
+  );
+  assert.match(warnings[0], /gone cold/);
+  assert.equal(results[0].cache.verdict, 'miss');
+  assert.ok(results[0].cost_usd <= estimate_usd && results[0].cost_usd > estimate_usd * 0.8);
 });
 
 test('an API key that appears after training on a subscription is drift', async (t) => {

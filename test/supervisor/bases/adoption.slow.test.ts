@@ -111,7 +111,7 @@ for (const agent of Object.keys(AGENTS)) {
       agent,
       ...AGENTS[agent].beforeMcp,
       call('train', { base: 'here', from_session: 'current' }),
-      call('fork', { base: 'here', tasks: 'tasks.csv', wait: true }),
+      call('fork', { base: 'here', tasks: 'tasks.csv', worktree: true, wait: true }),
     );
     assertFannedOut(project);
   });

@@ -36,7 +36,12 @@ test('the end of upkeep moves it too, and a repeated booking changes nothing mor
   for (const [kind, status, reason, expected] of cases) {
     const result = { status, reason, ended_at: ago(0), cache: {}, findings: { session } };
     const book = (base) =>
-      baseAfter(base, aSpec('api', { kind }), { parent: aBase().head }, result);
+      baseAfter(
+        base,
+        aSpec('api', { kind }),
+        { parent: aBase().head, profile: aBase().profile },
+        result,
+      );
     const after = book(aBase(EXPIRING));
     assert.deepEqual(after.warmth, { ...after.warmth, ...expected }, `${kind} ${status}`);
     assert.deepEqual(book(after), after);

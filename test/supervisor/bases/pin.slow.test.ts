@@ -2,8 +2,10 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { claude } from '../../../drivers/claude/driver.ts';
 import { scripted } from '../../../simulator/model/script.ts';
 import { assertBookedAsBilled, chargesFor, runJob } from '../../drivers/support.ts';
+import { ageBase } from '../../support/jobs.ts';
 import { createProject, filler, trainedProject } from '../../support/project.ts';
 
 const baseRecord = (project, name = 'api') =>
@@ -30,6 +32,14 @@ test('a pinned base outlives the 5-minute turns of its forks', async (t) => {
   const lost = head.tokens - later.cache.read_tokens;
   assert.ok(lost >= 0 && lost < 500, `only the fork's own turns are written again: ${lost}`);
 
+  ageBase(project, 3700);
+  const revived = await runJob(project, 'fork', 'api', '--prompt', 'After an hour.');
+  assert.equal(revived.cache.verdict, 'hit');
+
+  // Under `open` too, the agent must add no breakpoints of its own.
+  const { profile } = baseRecord(project);
+  assert.equal(claude.interactiveEnv(profile).DISABLE_PROMPT_CACHING, '1');
+
   // Each layer adds a pin, until a request has room for no more.
   for (const [from, name] of [
     ['api', 'two'],
@@ -51,8 +61,8 @@ for (const [behaviour, reason] of [
   test(`a pin that is ${behaviour} at training leaves ordinary forks`, async (t) => {
     const project = await createProject(t);
     project.world.topLevelBreakpoint = behaviour;
-    await project.ok('train', 'api', '--prompt', filler(30_000), '--pin', '--wait');
-    assert.match(baseRecord(project).pin_failure, reason);
+    const train = ['train', 'api', '--prompt', filler(30_000), '--pin', '--wait'];
+    assert.match((await project.ok(...train)).warnings[0], reason);
 
     const fork = await runJob(project, 'fork', 'api', '--prompt', 'Go.');
     assert.deepEqual([fork.status, fork.cache.verdict, fork.usage.input_tokens], ['ok', 'hit', 0]);

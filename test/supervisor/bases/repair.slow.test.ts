@@ -5,7 +5,7 @@ import { scripted } from '../../../simulator/model/script.ts';
 import { ageBase, gated, OVERLOADED, untilResponding } from '../../support/jobs.ts';
 import { filler, trainedProject } from '../../support/project.ts';
 
-test('repairing a base', async (t) => {
+async function repairable(t) {
   const project = await trainedProject(t);
   const { world } = project;
   project.env.CLAUDE_CODE_MAX_RETRIES = '0';
@@ -24,67 +24,71 @@ test('repairing a base', async (t) => {
     world.script = ({ prompt }) => (prompt.startsWith('Upkeep') ? errors.pop() : undefined);
   };
 
-  await t.test('a failed revival is tried again once a fork has got through', async () => {
-    ageBase(project, 3700);
-    failRevivals(1);
-    assert.deepEqual((await batch(3)).booked, [
-      'revive null',
-      'fork miss',
-      'revive miss',
-      'fork hit',
-      'fork hit',
-    ]);
-    await project.ok('wait');
-  });
+  return { project, world, batch, failRevivals };
+}
 
-  await t.test(
-    'a second failure holds the queue, and accepting the cost does not last for ever',
-    async () => {
-      ageBase(project, 3700);
-      failRevivals(2);
-      const { attention, queued } = await batch(3);
-      assert.deepEqual([attention[0].kind, queued], ['cache_misses', 1]);
-      await project.ok('resume');
-      await project.forks(['wait']);
+test('a failed revival is tried again once a fork has got through', async (t) => {
+  const { project, batch, failRevivals } = await repairable(t);
+  ageBase(project, 3700);
+  failRevivals(1);
+  assert.deepEqual((await batch(3)).booked, [
+    'revive null',
+    'fork miss',
+    'revive miss',
+    'fork hit',
+    'fork hit',
+  ]);
+  await project.ok('wait');
+});
 
-      ageBase(project, 3700);
-      assert.deepEqual((await batch(2)).booked, ['revive miss', 'fork hit', 'fork hit']);
-    },
+test('a second failure holds the queue, and accepting the cost does not last for ever', async (t) => {
+  const { project, batch, failRevivals } = await repairable(t);
+  ageBase(project, 3700);
+  failRevivals(2);
+  const { attention, queued } = await batch(3);
+  assert.deepEqual([attention[0].kind, queued], ['cache_misses', 1]);
+  await project.ok('resume');
+  await project.forks(['wait']);
+
+  ageBase(project, 3700);
+  assert.deepEqual((await batch(2)).booked, ['revive miss', 'fork hit', 'fork hit']);
+});
+
+test('an earlier revival does not stand in for the probe of a later batch', async (t) => {
+  const { project, world, batch } = await repairable(t);
+  await project.ok('ping', '--force');
+  ageBase(project, 3700);
+  await project.ok('ping', '--force');
+  ageBase(project, 1800);
+  world.evictCache();
+  assert.deepEqual((await batch(2)).booked, ['revive miss', 'fork hit', 'fork hit']);
+});
+
+test('the booking of an old hit does not undo a newer miss', async (t) => {
+  const { project, world, batch } = await repairable(t);
+  await project.ok('fork', 'api', 'long', '--prompt', gated('long'));
+  await untilResponding(project, 'long.1');
+  world.evictCache();
+  assert.deepEqual((await batch(1)).booked, ['fork miss']);
+  world.openGate('long');
+  await project.ok('wait', 'long');
+  assert.equal((await project.ok('list')).bases[0].state, 'cold');
+});
+
+test('a fork that finds only part of its base has it revived', async (t) => {
+  const { project, world, batch } = await repairable(t);
+  await project.ok('ping', '--force');
+  const shared = new Set(world.cache.keys());
+  await project.ok(
+    'train',
+    'top',
+    '--from',
+    'api',
+    '--prompt',
+    filler(25_000) + scripted({}),
+    '--wait',
   );
-
-  await t.test('an earlier revival does not stand in for the probe of a later batch', async () => {
-    await project.ok('ping', '--force');
-    ageBase(project, 3700);
-    await project.ok('ping', '--force');
-    ageBase(project, 1800);
-    world.evictCache();
-    assert.deepEqual((await batch(2)).booked, ['revive miss', 'fork hit', 'fork hit']);
-  });
-
-  await t.test('the booking of an old hit does not undo a newer miss', async () => {
-    await project.ok('fork', 'api', 'long', '--prompt', gated('long'));
-    await untilResponding(project, 'long.1');
-    world.evictCache();
-    assert.deepEqual((await batch(1)).booked, ['fork miss']);
-    world.openGate('long');
-    await project.ok('wait', 'long');
-    assert.equal((await project.ok('list')).bases[0].state, 'cold');
-  });
-
-  await t.test('a fork that finds only part of its base has it revived', async () => {
-    await project.ok('ping', '--force');
-    const shared = new Set(world.cache.keys());
-    await project.ok(
-      'train',
-      'top',
-      '--from',
-      'api',
-      '--prompt',
-      filler(25_000) + scripted({}),
-      '--wait',
-    );
-    for (const key of world.cache.keys()) if (!shared.has(key)) world.cache.delete(key);
-    assert.deepEqual((await batch(1, 'top')).booked, ['fork partial']);
-    assert.deepEqual((await batch(1, 'top')).booked, ['revive partial', 'fork hit']);
-  });
+  for (const key of world.cache.keys()) if (!shared.has(key)) world.cache.delete(key);
+  assert.deepEqual((await batch(1, 'top')).booked, ['fork partial']);
+  assert.deepEqual((await batch(1, 'top')).booked, ['revive partial', 'fork hit']);
 });
