@@ -1,6 +1,8 @@
 import * as v from 'valibot';
+import { contestOf } from '../registry/attempts.ts';
 import { flag, flagName, positive, text } from '../registry/fields.ts';
-import { NameSchema } from '../registry/names.ts';
+import { isPattern, PatternSchema } from '../registry/names.ts';
+import type { Run } from '../registry/run.ts';
 import { readSettings } from '../registry/settings.ts';
 import { ForksError, usageError } from '../system/errors.ts';
 import type { ForkBranch } from '../workspace/fork-branch.ts';
@@ -10,25 +12,31 @@ import {
   LandedSchema,
   type LeftOut,
   LeftOutSchema,
+  type MergeOutcome,
   type Refusal,
 } from '../workspace/merge/outcome.ts';
+import { judgeAttempts } from '../workspace/merge/rivals.ts';
 import { TargetBranch } from '../workspace/merge/target.ts';
+import { wantsSignatures } from '../workspace/signing.ts';
 import { defineCommand, EXIT } from './core/command.ts';
 import { type OpenRun, openRun, quoteForShell } from './core/open-run.ts';
 import { ByteBudget, clipBytes, countOmitted, EXCERPT_BYTES } from './core/size.ts';
-import { allBranches, isCleaned, selectBranch, withParents } from './input/select-branch.ts';
+import { allBranches, isCleaned, selectBranches, withParents } from './input/select-branch.ts';
 import { mend } from './launching/resolve.ts';
+import { commitMessages } from './tasks/commit-messages.ts';
+
+const SKIPPED: LeftOut['reason'][] = ['not_ok', 'unfinished', 'undecided', 'superseded'];
 
 export const merge = defineCommand({
   name: 'merge',
   group: 'Land',
-  summary: 'Land worktree forks on a branch, one by one, checking each',
+  summary: 'Land worktree forks on a branch, and check the result',
   effect: 'write',
   cleansUp: true,
   positionals: ['names'],
   input: {
     names: v.optional(
-      v.pipe(v.array(NameSchema), v.description('The forks; those they come after land too')),
+      v.pipe(v.array(PatternSchema), v.description('The forks; those they come after land too')),
     ),
     all: v.optional(flag('Every worktree fork that ended ok')),
     into: v.optional(text('The branch, made from HEAD if it is new (default: the current one)')),
@@ -36,78 +44,127 @@ export const merge = defineCommand({
     setup: v.optional(text("Command to run before each check (default: the fork's own)")),
     max_minutes: v.optional(positive('Deadline for one setup and check, and for each git command')),
     resolve: v.optional(flag('Have a fork that conflicts or fails the check mend that, and retry')),
+    squash: v.optional(flag('Make one commit for each fork, with its report as the body')),
+    message: v.optional(text("Each commit's message; {FIELD} is filled from the fork's task")),
+    batch: v.optional(flag('Set up and check once for all, and bisect only if that fails')),
+    dry_run: v.optional(flag('Merge and check, but move no branch')),
   },
   output: v.object({
     into: v.string(),
-    /** Where the branch stands now. */
+    /** Where the branch stands now, or in a dry run would stand. */
     commit: v.string(),
     merged: v.array(LandedSchema),
     left_out: v.array(LeftOutSchema),
-    /** With --all: forks that are unfinished or did not end ok. They do not change the exit code. */
+    /** Not named, and unfinished, not ok or a rival attempt. They do not change the exit code. */
     skipped: v.array(LeftOutSchema),
     /** The branch held all of their work before, or they changed nothing. */
     already_merged: v.array(v.string()),
+    /** Those of `already_merged` that changed nothing. */
+    unchanged: v.array(v.string()),
+    /** How many commits were checked. */
+    checks: v.number(),
+    dry_run: v.optional(v.literal(true)),
     /** Forks that did not fit in these lists. `--full` has them all. */
     omitted: v.optional(v.number()),
     warnings: v.optional(v.array(v.string())),
     next: v.nullable(v.string()),
   }),
-  examples: [`merge --all --into typescript --check 'npm test' --resolve`, 'merge auth'],
+  examples: [
+    `merge --all --into typescript --check 'npm test' --resolve`,
+    `merge --all --squash --message 'refactor: convert {line}' --check 'npm test' --batch`,
+    `merge 'fix-*' --dry-run`,
+    'merge auth',
+  ],
 
   async run(input, context) {
-    const { names = [], all = false, resolve = false, check, max_minutes } = input;
+    const { names = [], all = false, dry_run: isDryRun = false, check, max_minutes } = input;
     if (all === names.length > 0) throw usageError('merge', 'Name the forks, or give --all.');
+    if (isDryRun && input.resolve) {
+      throw usageError(
+        'merge',
+        '--resolve pays forks to change their work, so it has no --dry-run.',
+      );
+    }
     const opened = await openRun(input, context);
-    const chosen = all
-      ? allBranches(opened)
-      : names.map((name) => selectBranch(opened, name, 'whole'));
+    const { forks, named, repository } = chooseForks(opened, names);
     const settings = readSettings(opened.run, { check, max_minutes });
     if (input.setup !== undefined && settings.check === undefined) {
       throw usageError('merge', '--setup needs --check: without one, nothing runs.');
     }
-    const repo = repositoryOf(chosen, opened).limited({ timeoutS: settings.max_minutes * 60 });
-    const target = await TargetBranch.open(repo, input.into, context.cwd);
-    const queue = new MergeQueue(opened, target, {
+    const repo = repository.limited({ timeoutS: settings.max_minutes * 60 });
+    const wording = commitMessages(opened.run, namesOf(forks), input.message);
+    const attempts = await judgeAttempts(forks, named);
+    const { target, warnings: obstacles } = isDryRun
+      ? await TargetBranch.imagine(repo, input.into, context.cwd)
+      : { target: await TargetBranch.open(repo, input.into, context.cwd), warnings: [] };
+
+    const report = await new MergeQueue(opened, target, forks, {
       check: settings.check,
       setup: input.setup,
       maxMinutes: settings.max_minutes,
       spare: settings.spare,
-      mend: resolve ? (mending) => mend(opened, mending) : undefined,
+      isBatch: input.batch ?? false,
+      isSquash: input.squash ?? false,
+      isDryRun,
+      messages: wording.messages,
+      signs: !isDryRun && wantsSignatures(repo),
+      rivals: attempts.refusals,
+      mend: input.resolve ? (mending) => mend(opened, mending) : undefined,
       progress: context.progress,
-    });
-    await queue.landAll(withParents(chosen.filter((fork) => !(all && isCleaned(fork)))));
+    }).landAll();
 
-    const outcomes = [...queue.outcomes.values()];
-    const refusals = outcomes.filter((outcome) => outcome.kind === 'left_out');
-    const isSkipped = ({ reason }: Refusal) => all && ['not_ok', 'unfinished'].includes(reason);
+    const refusals = report.outcomes.filter((outcome) => outcome.kind === 'left_out');
+    const isSkipped = ({ name, reason }: Refusal) => !named.has(name) && SKIPPED.includes(reason);
     const failures = refusals.filter((refusal) => !isSkipped(refusal));
     const shown = (refusal: Refusal) => leftOutView(refusal, opened.full);
+    const settled = report.outcomes.filter((outcome) => outcome.kind === 'already_merged');
     const lists = {
       left_out: failures.map(shown),
-      merged: outcomes
+      merged: report.outcomes
         .filter((outcome) => outcome.kind === 'landed')
-        .map(({ kind, ...rest }) => rest),
+        .map(({ kind, subject, ...rest }) => (isDryRun ? { ...rest, subject } : rest)),
       skipped: refusals.filter(isSkipped).map(shown),
-      already_merged: outcomes
-        .filter(({ kind }) => kind === 'already_merged')
-        .map(({ name }) => name),
+      already_merged: namesOf(settled),
     };
-    const { warnings, ...fitted } = opened.budget().share({ ...lists, warnings: queue.warnings });
+    const { warnings, unchanged, ...fitted } = opened.budget().share({
+      ...lists,
+      unchanged: namesOf(settled.filter(({ isUnchanged }) => isUnchanged)),
+      warnings: [...obstacles, ...attempts.warnings, ...wording.warnings, ...report.warnings],
+    });
+    const given = { ...input, into: target.branch };
     return {
       exitCode: failures.length > 0 ? EXIT.failed : EXIT.done,
       data: {
         into: target.branch,
         commit: await target.tip(),
         ...fitted,
+        unchanged,
+        checks: report.checks,
+        dry_run: isDryRun || undefined,
         omitted: countOmitted(lists, fitted),
         warnings: warnings.length > 0 ? warnings : undefined,
-        next: opened.next(
-          nextCommand({ ...input, into: target.branch }, [...failures, ...refusals]),
-        ),
+        next: opened.next(nextCommand(opened.run, given, [...failures, ...report.outcomes])),
       },
     };
   },
 });
+
+/** Parents first. `named` are those that were asked for by name, and the forks that they come after. */
+function chooseForks(opened: OpenRun, given: string[]) {
+  const selected = given.length > 0 ? selectBranches(opened, given, 'whole') : allBranches(opened);
+  const byName = selectBranches(
+    opened,
+    given.filter((one) => !isPattern(one)),
+    'whole',
+  );
+  const named = new Set(namesOf(withParents(byName)));
+  const forks = withParents(selected.filter((fork) => named.has(fork.name) || !isCleaned(fork)));
+  return { forks, named, repository: repositoryOf(selected, opened) };
+}
+
+function namesOf(entries: { name: string }[]): string[] {
+  return entries.map(({ name }) => name);
+}
 
 function repositoryOf(forks: ForkBranch[], { run }: OpenRun): Git {
   const [first] = forks;
@@ -144,18 +201,34 @@ interface Given {
   check?: string;
   setup?: string;
   max_minutes?: number;
+  message?: string;
+  squash?: boolean;
+  batch?: boolean;
   resolve?: boolean;
+  dry_run?: boolean;
 }
 
-/** @param refusals The most pressing first. */
-function nextCommand(given: Given, refusals: Refusal[]): string {
+/** @param outcomes The most pressing first. */
+function nextCommand(run: Run, given: Given, outcomes: MergeOutcome[]): string {
+  const refusals = outcomes
+    .filter((outcome) => outcome.kind === 'left_out')
+    .filter(({ reason }) => reason !== 'superseded');
+  const canBeMended = !given.resolve && refusals.some(({ isMendable }) => isMendable);
+  if (given.dry_run && outcomes.some(({ kind }) => kind === 'landed')) return sameMerge(given);
   const [first] = refusals;
   if (!first) return 'clean';
   if (first.reason === 'unfinished') return `wait ${first.name}`;
-  if (given.resolve || !refusals.some(({ isMendable }) => isMendable)) return `show ${first.name}`;
+  if (canBeMended) return `${sameMerge(given)} --resolve`;
+  const undecided = refusals.find(({ reason }) => reason === 'undecided');
+  const contest = undecided && contestOf(run, undecided.name);
+  return contest === undefined ? `show ${first.name}` : `results '${contest}-*'`;
+}
 
-  const flags = (['into', 'check', 'setup', 'max_minutes'] as const).flatMap((key) =>
+function sameMerge(given: Given): string {
+  const values = (['into', 'check', 'setup', 'max_minutes', 'message'] as const).flatMap((key) =>
     given[key] === undefined ? [] : `${flagName(key)} ${quoteForShell(String(given[key]))}`,
   );
-  return ['merge', given.names?.join(' ') || '--all', ...flags, '--resolve'].join(' ');
+  const switches = (['squash', 'batch'] as const).filter((key) => given[key]).map(flagName);
+  const forks = given.names?.map(quoteForShell).join(' ') || '--all';
+  return ['merge', forks, ...values, ...switches].join(' ');
 }

@@ -4,11 +4,11 @@ import { mkdirSync } from 'node:fs';
 import * as v from 'valibot';
 import { systemCode } from '../system/errors.ts';
 import { listFolder, removeIfPresent, touch } from '../system/files.ts';
-import { readRecord, unlessDamaged, writeRecord } from '../system/records.ts';
+import { isoTime, readRecord, TimeSchema, unlessDamaged, writeRecord } from '../system/records.ts';
+import { attemptsIn, contestOf, rivalsOf } from './attempts.ts';
 import { jobId, nameKey } from './names.ts';
 import { latestResult, type Result } from './result.ts';
 import type { Run } from './run.ts';
-import { latestSpec } from './spec.ts';
 import { readWork } from './work.ts';
 
 /** `superseded`: a rival attempt has landed. `discarded`: `clean` removed it unmerged. */
@@ -21,12 +21,17 @@ export const LandingSchema = v.picklist([
 ]);
 export type Landing = v.InferOutput<typeof LandingSchema>;
 
+const SquashSchema = v.object({ tip: v.string(), commit: v.string() });
+export type Squash = v.InferOutput<typeof SquashSchema>;
+
 const LandingRecordSchema = v.object({
   /** Where its branch stood when `state` was decided. */
   tip: v.string(),
   state: LandingSchema,
   /** Each tip that was squashed, and the commit that holds its work. Git has no such link. */
-  squashes: v.array(v.object({ tip: v.string(), commit: v.string() })),
+  squashes: v.array(SquashSchema),
+  /** When `merge` last landed it. */
+  merged_at: v.optional(TimeSchema),
 });
 export type LandingRecord = v.InferOutput<typeof LandingRecordSchema>;
 
@@ -58,24 +63,39 @@ export function noteSavedWork(run: Run, name: string, tip: string, hasChanges: b
   noteLanding(run, name, tip, hasChanges ? 'unmerged' : 'unchanged');
 }
 
-export function noteLanding(run: Run, name: string, tip: string, state: Landing): void {
+export function noteLanding(run: Run, name: string, tip: string, found: Landing): void {
+  const isLate = found === 'unmerged' && rivalsOf(run, name).some((one) => isMerged(run, one));
+  const state = isLate ? 'superseded' : found;
   const earlier = readLanding(run, name);
   const marker = run.path('index', 'unmerged', nameKey(name));
   if (state === 'unmerged') {
     makeIndex(run);
     touch(marker);
   }
-  if (earlier?.tip !== tip || earlier.state !== state) {
-    writeRecord(landingPath(run, name), { tip, state, squashes: earlier?.squashes ?? [] });
-  }
+  const isNews = earlier?.tip !== tip || earlier.state !== state;
+  if (isNews) writeRecord(landingPath(run, name), { squashes: [], ...earlier, tip, state });
   if (state !== 'unmerged') removeIfPresent(marker);
+  if (isNews && [state, earlier?.state].includes('merged')) reviseRivals(run, name);
 }
 
-/** Written before the target moves, and so it proves nothing until a branch holds `commit`. */
-export function noteSquash(run: Run, name: string, tip: string, commit: string): void {
+function reviseRivals(run: Run, name: string): void {
+  for (const rival of rivalsOf(run, name)) {
+    const record = readLanding(run, rival);
+    if (record?.state !== 'unmerged' && record?.state !== 'superseded') continue;
+    if (unlessDamaged(() => readWork(run, rival))?.state === 'removed') continue;
+    noteLanding(run, rival, record.tip, 'unmerged');
+  }
+}
+
+function isMerged(run: Run, name: string): boolean {
+  return readLanding(run, name)?.state === 'merged';
+}
+
+/** Written before the target moves, so a squash proves nothing until a branch holds its commit. */
+export function noteMerge(run: Run, name: string, tip: string, squash: Squash | undefined): void {
   const earlier = readLanding(run, name) ?? { tip, state: 'unmerged', squashes: [] };
-  const squashes = [...earlier.squashes, { tip, commit }];
-  writeRecord(landingPath(run, name), { ...earlier, squashes });
+  const squashes = [...earlier.squashes, ...(squash ? [squash] : [])];
+  writeRecord(landingPath(run, name), { ...earlier, squashes, merged_at: isoTime() });
 }
 
 /** The forks whose work waits to be merged, in lower case. It does not grow with history. */
@@ -86,16 +106,21 @@ export function unmergedForks(run: Run): string[] {
 /** The command that brings finished work closer to landing. Null if none waits. */
 export function nextToLand(run: Run): string | null {
   let undecided: string | undefined;
-  const seen = new Set<string>();
   for (const name of unmergedForks(run)) {
     if (unlessDamaged(() => latestResult(run, name))?.status !== 'ok') continue;
-    const contest = latestSpec(run, name)?.attempt_of;
-    if (contest === undefined) return 'merge --all';
-    if (seen.has(contest)) undecided ??= contest;
-    seen.add(contest);
+    const contest = contestOf(run, name);
+    if (contest === undefined || contenders(run, contest).length === 1) return 'merge --all';
+    undecided ??= contest;
   }
-  if (undecided !== undefined) return `results '${undecided}-*'`;
-  return seen.size > 0 ? 'merge --all' : null;
+  return undecided === undefined ? null : `results '${undecided}-*'`;
+}
+
+/** The attempts that are `ok` or still may be, and that have not been discarded. */
+export function contenders(run: Run, contest: string): string[] {
+  return attemptsIn(run, contest).filter((name) => {
+    const status = unlessDamaged(() => latestResult(run, name))?.status ?? 'ok';
+    return status === 'ok' && unlessDamaged(() => readWork(run, name))?.state !== 'removed';
+  });
 }
 
 /** Not recursive, which would revive a run that has been deleted. */

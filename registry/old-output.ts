@@ -1,16 +1,21 @@
-import { listFolder, removeIfPresent, statIfPresent } from '../system/files.ts';
+import { existsSync } from 'node:fs';
+import { ForksError } from '../system/errors.ts';
+import { listFolder, removeIfPresent, statIfPresent, touch } from '../system/files.ts';
 import { unlessDamaged } from '../system/records.ts';
+import type { LockedRun } from './lock.ts';
 import { listMarkers, unfinishedMarkers } from './markers.ts';
 import { readResult } from './result.ts';
 import type { Run } from './run.ts';
 import { STEP_NAMES } from './running.ts';
+import { latestSpec } from './spec.ts';
 
+const TRANSCRIPTS_FREED = 'transcripts-freed';
 const DAY_MS = 24 * 60 * 60_000;
 const RAW_FILES = STEP_NAMES.flatMap((step) => [`${step}.out`, `${step}.err`]);
 
 /** Deletes what the programs of long-finished jobs printed. Results and the ledger stay. */
 export function removeOldOutput(run: Run, days: number, isDryRun: boolean) {
-  const cutoff = Date.now() - days * DAY_MS;
+  const cutoff = daysAgo(days);
   const markers = [...unfinishedMarkers(run), ...listMarkers(run, 'notifying')];
   const inUse = new Set(markers.map(({ job }) => job));
   const freed = { jobs: 0, bytes: 0 };
@@ -25,4 +30,23 @@ export function removeOldOutput(run: Run, days: number, isDryRun: boolean) {
     freed.bytes += bytes;
   }
   return freed;
+}
+
+export function daysAgo(days: number): number {
+  return Date.now() - days * DAY_MS;
+}
+
+/** On the fork's latest job, so that a new start under the same name is not affected. */
+export function markTranscriptsFreed(run: LockedRun, job: string): void {
+  touch(run.jobPath(job, TRANSCRIPTS_FREED));
+}
+
+export function assertHasTranscript(run: Run, name: string): void {
+  const spec = latestSpec(run, name);
+  if (!spec || !existsSync(run.jobPath(spec.job, TRANSCRIPTS_FREED))) return;
+  throw new ForksError(
+    'transcript_freed',
+    `The conversation of ${name} was deleted by \`forks clean --transcripts\`.`,
+    `Start a new fork, and hand it this one's answer with --with-results ${name}.`,
+  );
 }

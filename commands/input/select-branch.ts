@@ -1,5 +1,5 @@
-import { nameOf } from '../../registry/names.ts';
-import { type Matching, selectName } from '../../registry/select.ts';
+import { isPattern, nameOf } from '../../registry/names.ts';
+import { type Matching, selectName, selectNames } from '../../registry/select.ts';
 import { readSpec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
@@ -9,6 +9,9 @@ import { ForkBranch } from '../../workspace/fork-branch.ts';
 import { GIT_TIMEOUT_S, Git } from '../../workspace/git.ts';
 import type { OpenRun } from '../core/open-run.ts';
 
+const ONLY_WORKTREES =
+  'Only forks started with --worktree have one. `git diff` shows what others changed.';
+
 export function selectBranch(opened: OpenRun, given: string, matching: Matching): ForkBranch {
   const name = selectName(opened.run, given, matching);
   const fork = ForkBranch.named(opened.run, name, gitFor(opened));
@@ -16,25 +19,49 @@ export function selectBranch(opened: OpenRun, given: string, matching: Matching)
   throw new ForksError(
     'no_worktree',
     `${name} has no worktree, so it has no branch of its own.`,
-    'Only forks started with --worktree have one. `git diff` shows what others changed.',
+    ONLY_WORKTREES,
+  );
+}
+
+/** Each once, in the order given. A pattern passes over forks that have no worktree. */
+export function selectBranches(opened: OpenRun, given: string[], matching: Matching): ForkBranch[] {
+  const forks = given.flatMap((one) =>
+    isPattern(one) ? matchingBranches(opened, one) : selectBranch(opened, one, matching),
+  );
+  return [...new Map(forks.map((fork) => [fork.name, fork])).values()];
+}
+
+function matchingBranches(opened: OpenRun, pattern: string): ForkBranch[] {
+  const forks = branchesOf(opened, selectNames(opened.run, [pattern], 'whole'));
+  if (forks.length > 0) return forks;
+  throw new ForksError(
+    'no_worktree',
+    `No fork that matches ${pattern} has a worktree, and so a branch of its own.`,
+    ONLY_WORKTREES,
   );
 }
 
 /** Every worktree fork of the run, oldest first. */
 export function allBranches(opened: OpenRun): ForkBranch[] {
   const { run } = opened;
-  const git = gitFor(opened);
   const firstSpecs = listFolder(run.path('jobs'))
     .filter((job) => job.endsWith('.1'))
     .flatMap((job) => unlessDamaged(() => readSpec(run, job)) ?? []);
-  return firstSpecs
-    .sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at))
-    .flatMap(({ job }) => ForkBranch.named(run, nameOf(job), git) ?? [])
+  firstSpecs.sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at));
+  const names = firstSpecs.map(({ job }) => nameOf(job));
+  return branchesOf(opened, names);
+}
+
+/** Those of the names that have a worktree. */
+export function branchesOf(opened: OpenRun, names: string[]): ForkBranch[] {
+  const git = gitFor(opened);
+  return names
+    .flatMap((name) => ForkBranch.named(opened.run, name, git) ?? [])
     .filter((fork) => !(isCleaned(fork) && fork.hasMoved()))
     .map(unmoved);
 }
 
-function gitFor({ context }: OpenRun): Git {
+export function gitFor({ context }: OpenRun): Git {
   return new Git(context.cwd, context.env, { signal: context.signal, timeoutS: GIT_TIMEOUT_S });
 }
 

@@ -7,8 +7,8 @@ import { finishedFork, planContinue } from '../../supervisor/plan/continuation.t
 import { renderTemplate } from '../../supervisor/plan/prompts.ts';
 import { ForksError } from '../../system/errors.ts';
 import type { Mending } from '../../workspace/merge/merge-queue.ts';
-import { isMending } from '../../workspace/merge/merge-queue.ts';
 import type { Refusal } from '../../workspace/merge/outcome.ts';
+import { isMending } from '../../workspace/merge/readiness.ts';
 import { OpenRun } from '../core/open-run.ts';
 import { namedJobs } from '../waiting/scope.ts';
 import { waitFor } from '../waiting/wait-for.ts';
@@ -35,7 +35,8 @@ export async function mend(opened: OpenRun, mending: Mending) {
 }
 
 /** Queues the call. Its job merges the target into the fork's worktree before the agent starts. */
-async function startMending(opened: OpenRun, { fork, target, check }: Mending, refusal: Refusal) {
+async function startMending(opened: OpenRun, mending: Mending, refusal: Refusal) {
+  const { fork, branch, commit, check } = mending;
   const { run } = opened;
   const previous = finishedFork(run, fork.name);
   const { retries, max_minutes, stall_after_s, max_budget_usd } = previous.settings;
@@ -44,14 +45,14 @@ async function startMending(opened: OpenRun, { fork, target, check }: Mending, r
   const brief = isUnfinished
     ? briefAfter(run, previous.job)
     : renderTemplate(run, failedCheck ? 'resolve-check' : 'resolve-conflict', {
-        branch: target.branch,
+        branch,
         files: refusal.files.slice(0, MAX_LISTED_FILES).join('\n'),
         command: failedCheck?.check ?? '',
         output: refusal.output ?? '',
       });
   const limits = { retries, max_minutes, stall_after_s, max_budget_usd };
   const flags = { ...limits, check: failedCheck?.check, setup: failedCheck?.setup };
-  const plan = planContinue(opened, previous, { brief, flags, catchUp: await target.tip() });
+  const plan = planContinue(opened, previous, { brief, flags, catchUp: commit });
   await launch(opened, plan);
   return plan.warnings.map((warning) => `${fork.name}: ${warning}`);
 }

@@ -17,7 +17,7 @@ import {
   reasonsOf,
 } from '../support/worktrees.ts';
 
-test('clean', async (t) => {
+test('clean removes what is merged, and --discard-unmerged all that is not in use', async (t) => {
   const project = await standInProject(t);
   project.commit({ '.gitignore': 'cache\n' });
   mkdirSync(join(project.repo, 'submodule'));
@@ -47,28 +47,57 @@ test('clean', async (t) => {
   await project.ok('continue', 'busy', '--prompt', act('respond', { untilFile: go }, 'result'));
   await until(() => project.record('busy.2', 'agent'));
 
-  await t.test('removes what is merged, and nothing that holds work', async () => {
-    const planned = await project.ok('clean', '--dry-run');
-    assert.ok(existsSync(inWorktree(project, 'merged')));
-    const { removed, kept } = await project.ok('clean');
-    assert.deepEqual([planned.removed, planned.kept], [removed, kept]);
-    assert.deepEqual(namesOf(removed), ['merged']);
-    assert.deepEqual(reasonsOf(kept), {
-      untracked: 'uncommitted',
-      later: 'unmerged',
-      detached: 'unmerged',
-      unlinked: 'uncommitted',
-      hidden: 'uncommitted',
-      open: 'open',
-      busy: 'unfinished',
-      orphan: 'unmerged',
-      unmerged: 'unmerged',
-      strayed: 'unmerged',
-    });
-    assert.ok(!existsSync(inWorktree(project, 'merged')));
-    assert.equal(project.git('branch', '--list', branchOf(project, 'merged')), '');
-    for (const { name } of kept) assert.ok(existsSync(inWorktree(project, name, `${name}.txt`)));
+  const planned = await project.ok('clean', '--dry-run');
+  assert.ok(existsSync(inWorktree(project, 'merged')));
+  const { removed, kept } = await project.ok('clean');
+  assert.deepEqual([planned.removed, planned.kept], [removed, kept]);
+  assert.deepEqual(namesOf(removed), ['merged']);
+  assert.deepEqual(reasonsOf(kept), {
+    untracked: 'uncommitted',
+    later: 'unmerged',
+    detached: 'unmerged',
+    unlinked: 'uncommitted',
+    hidden: 'uncommitted',
+    open: 'open',
+    busy: 'unfinished',
+    orphan: 'unmerged',
+    unmerged: 'unmerged',
+    strayed: 'unmerged',
   });
+  assert.ok(!existsSync(inWorktree(project, 'merged')));
+  assert.equal(project.git('branch', '--list', branchOf(project, 'merged')), '');
+  for (const { name } of kept) assert.ok(existsSync(inWorktree(project, name, `${name}.txt`)));
+
+  const one = await project.ok('clean', 'later', '--discard-unmerged');
+  assert.deepEqual([namesOf(one.removed), one.removed[0].discarded], [['later'], true]);
+  assert.equal(project.git('log', '-1', '--format=%s', one.removed[0].commit), 'After the merge');
+
+  const inUse = (await project.ok('clean', '--discard-unmerged')).kept;
+  assert.deepEqual(reasonsOf(inUse), { open: 'open', busy: 'unfinished' });
+  assert.equal(countWorktrees(project), 3);
+  close();
+
+  // --older-than-days takes raw output alone, and only that of finished, old jobs.
+  const recent = await project.ok('clean', '--older-than-days', '1');
+  assert.deepEqual(recent.raw_output, { jobs: 0, bytes: 0 });
+  const ledger = project.ledger();
+  const { raw_output } = await project.ok('clean', '--older-than-days', '0');
+  assert.equal(raw_output.jobs, ledger.length);
+  assert.ok(!existsSync(project.jobFile('merged.1', 'agent.out')));
+  assert.deepEqual(project.ledger(), ledger);
+  assert.equal((await project.show('merged')).answer, 'done');
+  assert.deepEqual((await project.ok('logs', 'merged')).entries, []);
+
+  writeFileSync(go, '');
+  await project.ok('wait', 'busy');
+});
+
+test('after a merge', async (t) => {
+  const project = await standInProject(t);
+  project.commit({ '.gitignore': 'cache\n' });
+  await forksDoing(project, { merged: 'touch merged.txt cache', open: 'touch open.txt' });
+  await project.ok('merge', 'merged', '--into', 'target');
+  await project.ok('clean', 'merged');
 
   await t.test('a cleaned fork keeps its diff, and can be continued', async () => {
     const { files, worktree } = await project.ok('diff', 'merged');
@@ -77,32 +106,6 @@ test('clean', async (t) => {
     const { results } = await project.ok('continue', 'merged', ...flags, '--wait');
     assert.deepEqual(results[0].files_changed, ['merged.txt', 'more.txt']);
     assert.ok(existsSync(inWorktree(project, 'merged', 'cache')), 'the setup ran again');
-  });
-
-  await t.test('--discard-unmerged spares only what is in use', async () => {
-    const one = await project.ok('clean', 'later', '--discard-unmerged');
-    assert.deepEqual([namesOf(one.removed), one.removed[0].discarded], [['later'], true]);
-    assert.equal(project.git('log', '-1', '--format=%s', one.removed[0].commit), 'After the merge');
-
-    const { kept } = await project.ok('clean', '--discard-unmerged');
-    assert.deepEqual(reasonsOf(kept), { open: 'open', busy: 'unfinished' });
-    assert.equal(countWorktrees(project), 3);
-    close();
-  });
-
-  await t.test('--older-than-days takes raw output alone, and only that of old jobs', async () => {
-    const recent = await project.ok('clean', '--older-than-days', '1');
-    assert.deepEqual(recent.raw_output, { jobs: 0, bytes: 0 });
-    const ledger = project.ledger();
-    const { raw_output } = await project.ok('clean', '--older-than-days', '0');
-    assert.equal(raw_output.jobs, ledger.length);
-    assert.ok(!existsSync(project.jobFile('merged.1', 'agent.out')));
-    assert.deepEqual(project.ledger(), ledger);
-    assert.equal((await project.show('merged')).answer, 'done');
-    assert.deepEqual((await project.ok('logs', 'merged')).entries, []);
-
-    writeFileSync(go, '');
-    await project.ok('wait', 'busy');
   });
 
   await t.test("a copy of the run leaves the original's worktrees and branches alone", async () => {

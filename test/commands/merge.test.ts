@@ -48,7 +48,7 @@ test('merge', async (t) => {
       ],
     );
     assert.deepEqual(reasonsOf(reply.skipped), { failing: 'not_ok' });
-    assert.deepEqual(reply.already_merged, ['idle']);
+    assert.deepEqual([reply.already_merged, reply.unchanged], [['idle'], ['idle']]);
     assert.equal(reply.next, `forks merge --all --into all --check '${check}' --resolve`);
     assert.equal(reply.commit, project.git('rev-parse', 'all'));
     assert.deepEqual(filesOn(project, 'all'), ['README.md', 'second.txt']);
@@ -125,66 +125,14 @@ test('merge', async (t) => {
     for (const commit of commits) assert.ok(readFileSync(log, 'utf8').includes(commit));
   });
 
-  await t.test('--resolve passes off no conflict as mended', async () => {
-    const args = ['merge', 'clash', '--into', 'all', '--resolve'];
-    const idle = await project.exits(4, args);
-    assert.deepEqual(idle.left_out[0].files, ['README.md']);
-    assert.match(project.record('clash.2', 'result').warnings[0], /conflicts are left in README/);
+  /** Checks out a new branch for one subtest. */
+  const workOn = (subtest, branch) => {
+    project.git('switch', '--create', branch, 'main');
+    subtest.after(() => project.git('switch', '--force', 'main'));
+  };
 
-    const careless = doing('git add --all && git commit --no-edit');
-    await project.ok('continue', 'clash', '--prompt', careless, '--wait');
-    const { left_out } = await project.exits(4, args.slice(0, -1));
-    assert.match(left_out[0].reason_detail, /committed conflict markers in README.md/);
-    assert.equal(project.git('show', 'all:README.md'), 'first');
-
-    await project.ok('continue', 'clash', '--prompt', doing('echo both > README.md'), '--wait');
-    const mended = await project.ok('merge', 'follower', '--into', 'all');
-    assert.deepEqual(namesOf(mended.merged), ['clash', 'follower']);
-    assert.deepEqual((await project.show('clash')).files_changed, ['README.md']);
-  });
-
-  await t.test('--resolve hands over a failed check, and outlives a killed merge', async () => {
-    // The stand-in follows the last script in its prompt, here from the check's output.
-    const mend = act('respond', { untilFile: scratch('go') }, { shell: 'mv broken ok' }, 'result');
-    writeFileSync(scratch('mend'), mend);
-    const check = `if test -e broken; then cat ${scratch('mend')}; false; fi`;
-    const args = ['merge', 'breaks', '--into', 'all', '--check', check, '--resolve'];
-    const killed = project.start(args);
-    await until(() => project.record('breaks.2', 'agent'));
-    killed.child.kill('SIGKILL');
-    await killed.done;
-    assert.ok(existsSync(inWorktree(project, 'breaks', 'second.txt')), 'it has the merged files');
-
-    // While it waits, it keeps counting as an orchestrator.
-    const run = new Run(project.runDir);
-    const again = project.start(args);
-    for (let look = 0; look < 4; look++) {
-      const stamp = contactStamp(run);
-      await until(() => contactStamp(run) !== stamp);
-    }
-    writeFileSync(scratch('go'), '');
-    const { reply } = await again.done;
-    assert.deepEqual([reply.merged[0].name, reply.merged[0].resolved], ['breaks', true]);
-    assert.equal(project.record('breaks.3', 'spec'), null);
-    assert.ok(filesOn(project, 'all').includes('ok'));
-  });
-
-  await t.test('a fork that failed to mend stays left out, and is asked again', async () => {
-    // The first mending does nothing. Its check then tells the stand-in how to do the second.
-    writeFileSync(scratch('retry'), doing('mv stuck free'));
-    const tell = `test -z "$FORKS_CHILD" || cat ${scratch('retry')}`;
-    const check = `if test -e stuck; then ${tell}; false; fi`;
-    await forksDoing(project, { stuck: 'touch stuck' });
-    const args = ['merge', 'stuck', '--into', 'all', '--check', check, '--resolve'];
-    await project.exits(4, args);
-
-    const { left_out } = await project.exits(4, ['merge', '--all', '--into', 'all']);
-    assert.deepEqual(reasonsOf(left_out), { stuck: 'unresolved' });
-    assert.equal((await project.ok(...args)).merged[0].resolved, true);
-    assert.ok(filesOn(project, 'all').includes('free'));
-  });
-
-  await t.test('the checked-out branch moves only by a clean fast-forward', async () => {
+  await t.test('the checked-out branch moves only by a clean fast-forward', async (subtest) => {
+    workOn(subtest, 'current');
     const [readme, untracked] = ['README.md', 'second.txt'].map((file) => join(project.repo, file));
     writeFileSync(readme, 'mine\n');
     await project.refuses('checkout_dirty', ['merge', 'second']);
@@ -195,16 +143,17 @@ test('merge', async (t) => {
     await project.refuses('git_failed', ['merge', 'second']);
     assert.equal(readFileSync(untracked, 'utf8'), 'mine\n');
     rmSync(untracked);
-    assert.equal((await project.ok('merge', 'second')).into, 'main');
+    assert.equal((await project.ok('merge', 'second')).into, 'current');
     assert.equal(readFileSync(readme, 'utf8'), 'first\n');
     assert.equal(project.git('status', '--porcelain'), '');
   });
 
-  await t.test('Ctrl-C does not leave the checkout half moved', async () => {
+  await t.test('Ctrl-C does not leave the checkout half moved', async (subtest) => {
+    workOn(subtest, 'held');
     const [held, released] = [scratch('held'), scratch('released')];
     const hold = `touch ${held}; until test -e ${released}; do sleep 0.05; done`;
     project.git('config', 'filter.slow.smudge', `if test -d .git; then ${hold}; fi; cat`);
-    writeFileSync(join(project.repo, '.git/info/attributes'), 'ok filter=slow\n');
+    writeFileSync(join(project.repo, '.git/info/attributes'), 'broken filter=slow\n');
     const options = { cwd: project.repo, env: project.env, detached: true, stdio: 'ignore' };
     const merging = spawn(process.execPath, [FORKS, 'merge', 'breaks'], options);
     await until(() => existsSync(held));
@@ -212,7 +161,7 @@ test('merge', async (t) => {
     process.kill(-merging.pid, 'SIGINT');
     writeFileSync(released, '');
     await once(merging, 'exit');
-    assert.ok(filesOn(project, 'main').includes('ok'));
+    assert.ok(filesOn(project, 'held').includes('broken'));
     assert.equal(project.git('status', '--porcelain'), '');
   });
 
@@ -233,7 +182,85 @@ test('merge', async (t) => {
     const intos = ['a b', '--force', '@{-1}', 'HEAD', 'forks/x'].map((name) => `--into=${name}`);
 
     const withAll = [...intos, '--setup=true'].map((flag) => ['--all', flag]);
-    const cases = [[], ['first', '--all'], ...withAll];
+    const conflicting = [
+      ['first', '--all'],
+      ['first', '--dry-run', '--resolve'],
+      ['first', '--message', 'Fix {nothing}'],
+    ];
+    const cases = [[], ...conflicting, ...withAll];
     await Promise.all(cases.map((args) => project.refuses('bad_usage', ['merge', ...args])));
+  });
+});
+
+test('merge --resolve', async (t) => {
+  const project = await standInProject(t);
+  const scratch = (name) => join(project.root, name);
+  await forksDoing(project, {
+    first: 'echo first > README.md; touch second.txt',
+    clash: 'echo clash > README.md',
+    breaks: 'touch broken',
+    follower: ['touch follower.txt', '--after', 'clash'],
+    stuck: 'touch stuck',
+  });
+  await project.ok('merge', 'first', '--into', 'landed');
+
+  await t.test('--resolve passes off no conflict as mended', async () => {
+    project.git('branch', 'clashing', 'landed');
+    const args = ['merge', 'clash', '--into', 'clashing', '--resolve'];
+    const idle = await project.exits(4, args);
+    assert.deepEqual(idle.left_out[0].files, ['README.md']);
+    assert.match(project.record('clash.2', 'result').warnings[0], /conflicts are left in README/);
+
+    const careless = doing('git add --all && git commit --no-edit');
+    await project.ok('continue', 'clash', '--prompt', careless, '--wait');
+    const { left_out } = await project.exits(4, args.slice(0, -1));
+    assert.match(left_out[0].reason_detail, /committed conflict markers in README.md/);
+    assert.equal(project.git('show', 'clashing:README.md'), 'first');
+
+    await project.ok('continue', 'clash', '--prompt', doing('echo both > README.md'), '--wait');
+    const mended = await project.ok('merge', 'follower', '--into', 'clashing');
+    assert.deepEqual(namesOf(mended.merged), ['clash', 'follower']);
+    assert.deepEqual((await project.show('clash')).files_changed, ['README.md']);
+  });
+
+  await t.test('--resolve hands over a failed check, and outlives a killed merge', async () => {
+    // The stand-in follows the last script in its prompt, here from the check's output.
+    const mend = act('respond', { untilFile: scratch('go') }, { shell: 'mv broken ok' }, 'result');
+    writeFileSync(scratch('mend'), mend);
+    const check = `if test -e broken; then cat ${scratch('mend')}; false; fi`;
+    project.git('branch', 'breaking', 'landed');
+    const args = ['merge', 'breaks', '--into', 'breaking', '--check', check, '--resolve'];
+    const killed = project.start(args);
+    await until(() => project.record('breaks.2', 'agent'));
+    killed.child.kill('SIGKILL');
+    await killed.done;
+    assert.ok(existsSync(inWorktree(project, 'breaks', 'second.txt')), 'it has the merged files');
+
+    // While it waits, it keeps counting as an orchestrator.
+    const run = new Run(project.runDir);
+    const again = project.start(args);
+    for (let look = 0; look < 4; look++) {
+      const stamp = contactStamp(run);
+      await until(() => contactStamp(run) !== stamp);
+    }
+    writeFileSync(scratch('go'), '');
+    const { reply } = await again.done;
+    assert.deepEqual([reply.merged[0].name, reply.merged[0].resolved], ['breaks', true]);
+    assert.equal(project.record('breaks.3', 'spec'), null);
+    assert.ok(filesOn(project, 'breaking').includes('ok'));
+  });
+
+  await t.test('a fork that failed to mend stays left out, and is asked again', async () => {
+    // The first mending does nothing. Its check then tells the stand-in how to do the second.
+    writeFileSync(scratch('retry'), doing('mv stuck free'));
+    const tell = `test -z "$FORKS_CHILD" || cat ${scratch('retry')}`;
+    const check = `if test -e stuck; then ${tell}; false; fi`;
+    const args = ['merge', 'stuck', '--into', 'sticking', '--check', check, '--resolve'];
+    await project.exits(4, args);
+
+    const { left_out } = await project.exits(4, ['merge', 'stuck*', '--into', 'sticking']);
+    assert.deepEqual(reasonsOf(left_out), { stuck: 'unresolved' });
+    assert.equal((await project.ok(...args)).merged[0].resolved, true);
+    assert.ok(filesOn(project, 'sticking').includes('free'));
   });
 });

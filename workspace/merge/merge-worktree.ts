@@ -1,37 +1,68 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, promises } from 'node:fs';
+import { existsSync, mkdirSync, promises } from 'node:fs';
 import { join } from 'node:path';
 import { scrub } from '../../drivers/environment.ts';
+import { readBase } from '../../registry/bases.ts';
+import { checkoutTop } from '../../registry/checkout.ts';
 import { isOwnerAlive, self } from '../../registry/owners.ts';
 import type { Run } from '../../registry/run.ts';
+import { latestSpec } from '../../registry/spec.ts';
+import {
+  type KnownWorktree,
+  rememberWorktree,
+  worktreesFolder,
+} from '../../registry/worktree-places.ts';
 import { monotonicSeconds } from '../../system/clock.ts';
+import { digest } from '../../system/digest.ts';
 import { orNull } from '../../system/errors.ts';
-import { listFolder, refresh, removeIfPresent, touch } from '../../system/files.ts';
+import {
+  listFolder,
+  readIfPresent,
+  refresh,
+  removeIfPresent,
+  replaceDurably,
+  touch,
+} from '../../system/files.ts';
 import { platform } from '../../system/processes/current.ts';
+import { awakeSecondsSince } from '../../system/processes/power.ts';
 import { sweep } from '../../system/processes/sweep.ts';
 import { describeExit } from '../../system/programs/exit.ts';
 import { InProcessStep, Step } from '../../system/programs/step.ts';
 import { watchProgram } from '../../system/programs/watch.ts';
+import { maskFile } from '../../system/secrets.ts';
 import { addWorktree, discardWorktree, withRepoLock } from '../folders.ts';
+import type { ForkBranch } from '../fork-branch.ts';
 import type { Git } from '../git.ts';
 import { GIT_TIMEOUT_S } from '../git.ts';
+import { fillWorktree } from '../prepare/fill.ts';
+import { freePort, jobVariables, withoutJobVariables } from '../variables.ts';
 
 /** No fork's name starts with an underscore. */
 const MERGES = join('worktrees', '_merges');
+/** In the user's list of worktrees, this and an id stand where a fork's name would. */
+const LISTED_AS = '_merge-';
 const STEPS = ['setup', 'check'] as const;
 const TICK_MS = 1000;
+/** Jobs count their slots from 1. */
+const SLOT = 0;
 
-export interface Check {
-  setup: string | undefined;
-  check: string;
-  /** Where in the worktree they run. */
+export interface MergeCommand {
+  step: (typeof STEPS)[number];
+  command: string;
+  /** Where in the worktree it runs. */
   subfolder: string;
+  /** Null if it runs for a whole batch. */
+  fork: ForkBranch | null;
+}
+
+interface CheckLimits {
   maxMinutes: number;
   spare: string[];
 }
 
 export interface CheckFailure {
   reason: 'setup_failed' | 'check_failed' | 'timeout';
+  command: string;
   /** Such as "`npm test` exited with code 1." */
   detail: string;
   output: string;
@@ -47,16 +78,20 @@ export interface MergeCaller {
 
 /** A worktree that belongs to one call of `merge`, and the commands that it runs there. */
 export class MergeWorktree {
+  readonly warnings = new Set<string>();
   readonly #caller: MergeCaller;
   readonly #repo: Git;
-  /** Holds the worktree, and the files of its steps. */
+  readonly #id: string;
+  /** In the run. It holds the files of the steps, and says where the worktree is. */
   readonly #folder: string;
   #git: Git | null = null;
+  #port: number | undefined;
   #keepAlive: NodeJS.Timeout | undefined;
 
   constructor(caller: MergeCaller, repo: Git, id = `${self()}~${randomUUID().slice(0, 8)}`) {
     this.#caller = caller;
     this.#repo = repo;
+    this.#id = id;
     this.#folder = caller.run.path(MERGES, id);
   }
 
@@ -67,6 +102,12 @@ export class MergeWorktree {
       const worktree = new MergeWorktree(caller, repo, id);
       if (!isOwnerAlive(owner, worktree.#signOfLife)) await worktree.remove(spare);
     }
+  }
+
+  /** Whether a listed worktree is a merge's: `live` while its run still looks after it. */
+  static stateOf({ run, name }: KnownWorktree): 'live' | 'left' | null {
+    if (!name.startsWith(LISTED_AS)) return null;
+    return existsSync(join(run, MERGES, name.slice(LISTED_AS.length))) ? 'live' : 'left';
   }
 
   async attend(): Promise<void> {
@@ -82,7 +123,7 @@ export class MergeWorktree {
       // For merges in another pid namespace, which cannot see this process.
       this.#keepAlive = setInterval(() => orNull(() => refresh(this.#signOfLife)), TICK_MS);
       const { tag } = new InProcessStep(this.#stem('checkout')).limits;
-      this.#git = await addWorktree(this.#repo.limited({ tag }), this.#path, commit);
+      this.#git = await addWorktree(this.#repo.limited({ tag }), this.#choosePath(), commit);
       return this.#git;
     }
     // A check that ran out of time may have been in the middle of a git command.
@@ -92,22 +133,35 @@ export class MergeWorktree {
     return this.#git;
   }
 
-  /** Runs the setup and then the check, under one deadline. Null if they pass. */
-  async try(check: Check): Promise<CheckFailure | null> {
-    const startedAtS = monotonicSeconds();
-    for (const name of STEPS) {
-      const command = check[name];
-      if (command === undefined) continue;
-      const step = await this.#start(name, command, check.subfolder);
-      const leftS = check.maxMinutes * 60 - (monotonicSeconds() - startedAtS);
-      const isInTime = await this.#watch(step, check.spare, leftS);
+  /** Makes the worktree as ready for a check of this commit as a fork's would be. */
+  async prepare(commit: string, forks: ForkBranch[]): Promise<void> {
+    const git = await this.checkOut(commit);
+    const specs = forks.flatMap(({ run, name }) => latestSpec(run, name) ?? []);
+    const copy = new Set(specs.flatMap(({ settings }) => settings.copy ?? []));
+    // The checkout that the base was trained in. The repository itself may be bare.
+    const trainedIn = specs[0] && readBase(this.#caller.run, specs[0].base)?.profile.cwd;
+    const checkout = this.#repo.at((trainedIn && checkoutTop(trainedIn)) || this.#repo.cwd);
+    for (const warning of await fillWorktree(checkout, git, [...copy])) this.warnings.add(warning);
+  }
+
+  /** Runs the commands in turn. A check shares its deadline with its setup. Null if all pass. */
+  async try(commands: MergeCommand[], limits: CheckLimits): Promise<CheckFailure | null> {
+    let setupS = 0;
+    for (const given of commands) {
+      const { command, step: name } = given;
+      const startedAtS = monotonicSeconds();
+      const step = await this.#start(given);
+      const leftS = limits.maxMinutes * 60 - (name === 'check' ? setupS : 0);
+      const isInTime = await this.#watch(step, limits.spare, leftS);
+      if (name === 'setup') setupS = Math.max(setupS, awakeSecondsSince(startedAtS));
+      maskFile(step.path('out'), this.#caller.env);
       if (isInTime && step.exitCode() === 0) continue;
 
       const how = isInTime
         ? describeExit(step.exitCode(), step.signal())
-        : `was still running after ${check.maxMinutes} minutes`;
+        : `was still running after ${limits.maxMinutes} minutes`;
       const reason = isInTime ? (`${name}_failed` as const) : 'timeout';
-      return { reason, detail: `\`${command}\` ${how}.`, output: step.tail('out') };
+      return { reason, command, detail: `\`${command}\` ${how}.`, output: step.tail('out') };
     }
     return null;
   }
@@ -123,8 +177,19 @@ export class MergeWorktree {
     await promises.rm(this.#folder, { recursive: true, force: true, maxRetries: 3 });
   }
 
+  /** The path is put on file first, for whoever cleans up if this process is killed. */
+  #choosePath(): string {
+    const { run, env } = this.#caller;
+    const repo = this.#repo.cwd;
+    const path = join(worktreesFolder(run, repo, `merge-${digest(this.#id, 8)}`, env), 'merge');
+    replaceDurably(join(this.#folder, 'path'), path);
+    rememberWorktree({ path, repo, run: run.dir, name: LISTED_AS + this.#id, branch: '' }, env);
+    return path;
+  }
+
+  /** Release 0.1 kept the worktree in the run. */
   get #path(): string {
-    return join(this.#folder, 'merge');
+    return readIfPresent(join(this.#folder, 'path')) ?? join(this.#folder, 'merge');
   }
 
   get #signOfLife(): string {
@@ -135,10 +200,11 @@ export class MergeWorktree {
     return join(this.#folder, 'jobs', 'merge', step);
   }
 
-  async #start(name: string, command: string, subfolder: string): Promise<Step> {
+  async #start({ step: name, command, subfolder, fork }: MergeCommand): Promise<Step> {
     const cwd = join(this.#path, subfolder);
     mkdirSync(cwd, { recursive: true });
-    const env = { ...scrub(this.#caller.env), PWD: cwd };
+    const inherited = withoutJobVariables(scrub(this.#caller.env));
+    const env = { ...inherited, ...(await this.#variables(fork)), PWD: cwd };
     const step = await Step.launch(this.#stem(name), {
       program: platform.shell(command),
       cwd,
@@ -147,6 +213,13 @@ export class MergeWorktree {
     step.begin('');
     step.closeInput();
     return step;
+  }
+
+  async #variables(fork: ForkBranch | null): Promise<NodeJS.ProcessEnv> {
+    const { run } = this.#caller;
+    this.#port ??= await freePort(run.dir, SLOT).catch(() => undefined);
+    const own = fork && jobVariables({ name: fork.name, task: latestSpec(run, fork.name)?.task });
+    return { ...own, FORKS_SLOT: String(SLOT), FORKS_PORT: this.#port?.toString() };
   }
 
   /** Returns whether the step ended in time. */

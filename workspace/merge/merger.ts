@@ -1,128 +1,95 @@
-import { latestResult } from '../../registry/result.ts';
-import { latestSpec } from '../../registry/spec.ts';
-import { committedConflicts, mergeCommit, openConflicts } from '../conflicts.ts';
+import { noteLanding, noteMerge } from '../../registry/landing.ts';
 import type { ForkBranch } from '../fork-branch.ts';
-import { someFiles } from '../wording.ts';
-import type { Check, MergeWorktree } from './merge-worktree.ts';
+import { Checker, type Checking } from './checker.ts';
+import { Committer, type Committing, type Draft } from './committer.ts';
+import type { MergeWorktree } from './merge-worktree.ts';
 import { leftOut, type MergeOutcome, type Refusal } from './outcome.ts';
-import type { TargetBranch } from './target.ts';
+import type { Target } from './target.ts';
 
-export interface Checking {
-  check: string | undefined;
-  /** Undefined for each fork's own. */
-  setup: string | undefined;
-  maxMinutes: number;
-  spare: string[];
+export interface Merging extends Checking, Committing {
+  isDryRun: boolean;
+  /** The attempts that have not been chosen, by name. */
+  rivals: ReadonlyMap<string, Refusal>;
 }
 
-/** Lands forks on the target, each only once the merged result has passed the check. */
+/** Lands forks on the target, which moves only to a commit that has passed the check. */
 export class Merger {
-  readonly #target: TargetBranch;
+  /** The latest outcome of each fork, in the order in which they were first tried. */
+  readonly outcomes = new Map<string, MergeOutcome>();
+  readonly committer: Committer;
+  readonly checker: Checker;
+  readonly #target: Target;
   readonly #worktree: MergeWorktree;
-  readonly #checking: Checking;
-  /** Whether the check passes, for the commits of the target on which it has run. */
-  readonly #passes = new Map<string, boolean>();
+  readonly #options: Merging;
 
-  constructor(target: TargetBranch, worktree: MergeWorktree, checking: Checking) {
+  constructor(target: Target, worktree: MergeWorktree, options: Merging) {
     this.#target = target;
     this.#worktree = worktree;
-    this.#checking = checking;
+    this.#options = options;
+    this.committer = new Committer(target, worktree, options);
+    this.checker = new Checker(target, worktree, options);
   }
 
-  async land(fork: ForkBranch): Promise<MergeOutcome> {
+  /**
+   * Decides the forks up to the first that breaks the check, and returns how many that is. Those
+   * after it were merged on top of it, and so must be tried again.
+   * @param forks Parents first.
+   */
+  async land(forks: ForkBranch[]): Promise<number> {
     // If the target moves during the check, the result was never tested, and it starts over.
     for (;;) {
+      const before = await this.#target.tip();
+      const drafts = await this.#draftAll(forks, before);
+      const commits = drafts.filter(({ outcome }) => outcome.kind === 'landed');
+      const culprit = await this.checker.findCulprit(before, commits);
+      const end = drafts.findIndex(({ fork }) => fork === culprit?.fork);
+      const decided = culprit ? [...drafts.slice(0, end), culprit] : drafts;
+      if (!(await this.#advance(before, decided))) continue;
+      for (const { fork, outcome } of decided) this.outcomes.set(fork.name, outcome);
+      return decided.length;
+    }
+  }
+
+  async #draftAll(forks: ForkBranch[], before: string): Promise<Draft[]> {
+    const drafts: Draft[] = [];
+    const drafted = new Map<string, MergeOutcome>();
+    for (const fork of forks) {
       await this.#worktree.attend();
-      const outcome = (await unreadiness(fork)) ?? (await this.#attempt(fork));
-      if (outcome) return outcome;
+      const objection = this.#options.rivals.get(fork.name) ?? this.#blockOf(fork, drafted);
+      const draft = await this.committer.draft(fork, drafts.at(-1)?.head ?? before, objection);
+      drafts.push(draft);
+      drafted.set(fork.name, draft.outcome);
     }
+    return drafts;
   }
 
-  checkFor({ run, name, worktree }: ForkBranch): Check | null {
-    const { check, setup = latestSpec(run, name)?.settings.setup } = this.#checking;
-    if (check === undefined) return null;
-    return { ...this.#checking, check, setup, subfolder: worktree.subfolder };
+  /** Its branch holds its parents' work, which would land with it. */
+  #blockOf(fork: ForkBranch, drafted: Map<string, MergeOutcome>): Refusal | undefined {
+    const parent = fork
+      .parents()
+      .map(({ name }) => drafted.get(name) ?? this.outcomes.get(name))
+      .find((outcome) => outcome?.kind === 'left_out');
+    if (!parent) return undefined;
+    const { name, reason } = parent;
+    return reason === 'undecided' || reason === 'superseded'
+      ? leftOut(fork, reason, `It comes after ${name}, an attempt that has not been chosen.`)
+      : leftOut(fork, 'dependency_failed', `It comes after ${name}, which is left out.`);
   }
 
-  async #attempt(fork: ForkBranch): Promise<MergeOutcome | null> {
-    const { name } = fork;
-    const { repo, branch } = this.#target;
-    const [tip, before] = await Promise.all([fork.tip(), this.#target.tip()]);
-    if (tip === null) return leftOut(fork, 'no_branch', 'Its branch has been deleted.');
-    if (await repo.isAncestor(tip, before)) return { kind: 'already_merged', name };
-    if (!(await repo.try('merge-base', tip, before)).ok) {
-      return leftOut(fork, 'no_branch', `It has no history in common with ${branch}.`);
+  async #advance(before: string, drafts: Draft[]): Promise<boolean> {
+    const head = drafts.at(-1)?.head ?? before;
+    const recorded = this.#options.isDryRun ? [] : drafts;
+    for (const { fork, outcome, tip, squash } of recorded) {
+      if (tip && (squash || outcome.kind === 'landed')) noteMerge(fork.run, fork.name, tip, squash);
     }
-    const marked = await committedConflicts(repo, before, tip);
-    if (marked.length > 0) {
-      return leftOut(
-        fork,
-        'conflict',
-        `It committed conflict markers in ${someFiles(marked)}.`,
-        marked,
-      );
+    if (head !== before && !(await this.#target.advance(before, head))) return false;
+
+    for (const { fork, outcome, tip } of recorded) {
+      // It may have been continued during a long check.
+      if (!tip || tip !== (await fork.tip())) continue;
+      const isUnchanged = outcome.kind === 'already_merged' && outcome.isUnchanged;
+      noteLanding(fork.run, fork.name, tip, isUnchanged ? 'unchanged' : 'merged');
     }
-
-    const git = await this.#worktree.checkOut(before);
-    const conflicts = await mergeCommit(git, tip, `Merge fork ${name}`, '--no-ff');
-    if (conflicts.length > 0) {
-      const detail = `It conflicts with ${branch} in ${someFiles(conflicts)}.`;
-      return leftOut(fork, 'conflict', detail, conflicts);
-    }
-    const commit = (await git.run('rev-parse', 'HEAD')).trim();
-    const refusal = await this.#check(fork, before, commit);
-    if (refusal) return refusal;
-    return (await this.#target.advance(before, commit)) ? { kind: 'landed', name, commit } : null;
+    return true;
   }
-
-  async #check(fork: ForkBranch, before: string, merged: string): Promise<Refusal | null> {
-    const check = this.checkFor(fork);
-    const failure = check && (await this.#worktree.try(check));
-    this.#passes.set(merged, !failure);
-    if (!check || !failure) return null;
-
-    const files = await this.#target.repo.changedFiles(before, merged);
-    const refusal = {
-      ...leftOut(fork, failure.reason, failure.detail, files),
-      output: failure.output,
-    };
-    if (failure.reason === 'timeout' || (await this.#passesAlone(before, check))) return refusal;
-    // Paying a fork to mend what it did not break would be a waste.
-    const detail = `${failure.detail} ${this.#target.branch} fails without this fork too.`;
-    return { ...refusal, reason_detail: detail, isMendable: false };
-  }
-
-  async #passesAlone(commit: string, check: Check): Promise<boolean> {
-    if (!this.#passes.has(commit)) {
-      await this.#worktree.checkOut(commit);
-      this.#passes.set(commit, (await this.#worktree.try(check)) === null);
-    }
-    return this.#passes.get(commit) === true;
-  }
-}
-
-/** Why a fork cannot land whatever the target holds, or null. */
-export async function unreadiness(fork: ForkBranch): Promise<Refusal | null> {
-  const result = latestResult(fork.run, fork.name);
-  // It was ok until a merge called it, so no later merge may just skip it.
-  const unresolved = fork.wasAskedToMend() ? 'unresolved' : null;
-  if (!result) return leftOut(fork, unresolved ?? 'unfinished', 'It has not finished.');
-  if (result.status !== 'ok') {
-    const why = result.reason === null ? '' : ` (${result.reason})`;
-    const open = unresolved && fork.isCheckedOut() ? await openConflicts(fork.git) : [];
-    const detail = `${result.job} ended as ${result.status}${why}.`;
-    return leftOut(fork, unresolved ?? 'not_ok', detail, open);
-  }
-  if (fork.work()?.state !== 'unsaved' || !fork.hasFolder()) return null;
-  if (!fork.isCheckedOut()) {
-    return leftOut(fork, 'uncommitted', 'Its worktree has lost its .git file.');
-  }
-
-  const open = await openConflicts(fork.git);
-  if (open.length > 0) {
-    return leftOut(fork, 'conflict', `It left conflicts in ${someFiles(open)}.`, open);
-  }
-  const files = await fork.uncommittedFiles();
-  const detail = `Its work could not be committed. Commit it in ${fork.worktree.path}.`;
-  return files.length > 0 ? leftOut(fork, 'uncommitted', detail, files) : null;
 }

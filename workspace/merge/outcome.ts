@@ -3,8 +3,10 @@ import * as v from 'valibot';
 
 export const LandedSchema = v.object({
   name: v.string(),
-  /** The merge commit. */
+  /** The merge commit, or the squashed one. */
   commit: v.string(),
+  /** With --dry-run: the first line of that commit's message. */
+  subject: v.optional(v.string()),
   /** It landed after mending its conflict or the check. */
   resolved: v.optional(v.literal(true)),
 });
@@ -23,6 +25,8 @@ export const LeftOutSchema = v.object({
     'unfinished',
     'uncommitted',
     'no_branch',
+    'undecided',
+    'superseded',
   ]),
   reason_detail: v.string(),
   /** Those in conflict. After a failed check, those that the fork changes. */
@@ -34,8 +38,8 @@ export const LeftOutSchema = v.object({
 export type LeftOut = v.InferOutput<typeof LeftOutSchema>;
 
 export type MergeOutcome =
-  | ({ kind: 'landed' } & Landed)
-  | { kind: 'already_merged'; name: string }
+  | ({ kind: 'landed'; subject: string } & Landed)
+  | { kind: 'already_merged'; name: string; isUnchanged: boolean }
   | ({ kind: 'left_out'; isMendable: boolean } & LeftOut);
 
 export type Refusal = Extract<MergeOutcome, { kind: 'left_out' }>;

@@ -3,14 +3,22 @@ import { join } from 'node:path';
 import { mainCheckoutTop } from '../../registry/checkout.ts';
 import { ForksError, usageError } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
-import { FORK_BRANCHES, listCheckouts, withRepoLock } from '../folders.ts';
+import { type Checkout, FORK_BRANCHES, listCheckouts, withRepoLock } from '../folders.ts';
 import type { Git } from '../git.ts';
 import { someFiles } from '../wording.ts';
 
 const CHOOSE_ANOTHER = 'or choose another branch with --into.';
 
-/** The branch that forks land on. */
-export class TargetBranch {
+/** Where forks land. */
+export interface Target {
+  readonly branch: string;
+  readonly repo: Git;
+  tip(): Promise<string>;
+  /** Moves the branch forward, unless somebody else has moved it from `from` meanwhile. */
+  advance(from: string, to: string): Promise<boolean>;
+}
+
+export class TargetBranch implements Target {
   readonly branch: string;
   readonly repo: Git;
 
@@ -21,12 +29,7 @@ export class TargetBranch {
 
   /** Creates the branch from the caller's HEAD if it is new. Refuses one that could not be moved. */
   static async open(repo: Git, given: string | undefined, cwd: string): Promise<TargetBranch> {
-    const isCalledInside = mainCheckoutTop(cwd) === mainCheckoutTop(repo.cwd);
-    const caller = isCalledInside ? repo.at(cwd) : repo;
-    const branch = given ?? (await caller.currentBranch());
-    if (branch === null) throw usageError('merge', 'HEAD is detached, so give --into BRANCH.');
-    await assertUsable(repo, branch);
-
+    const { caller, branch } = await choose(repo, given, cwd);
     const target = new TargetBranch(branch, repo);
     await withRepoLock(repo, async () => {
       await target.#cleanCheckout();
@@ -34,6 +37,28 @@ export class TargetBranch {
       await caller.run('update-ref', `refs/heads/${branch}`, 'HEAD', '');
     });
     return target;
+  }
+
+  /** For a dry run: a target that moves in memory alone, and what would stop the real one. */
+  static async imagine(repo: Git, given: string | undefined, cwd: string) {
+    const { caller, branch } = await choose(repo, given, cwd);
+    let tip = (await repo.tipOf(branch)) ?? (await caller.run('rev-parse', 'HEAD')).trim();
+    const target: Target = {
+      branch,
+      repo,
+      tip: async () => tip,
+      async advance(_from, to) {
+        tip = to;
+        return true;
+      },
+    };
+    try {
+      await withRepoLock(repo, () => new TargetBranch(branch, repo).#cleanCheckout());
+      return { target, warnings: [] };
+    } catch (error) {
+      if (!(error instanceof ForksError) || error.code !== 'checkout_dirty') throw error;
+      return { target, warnings: [`A real merge would be refused: ${error.message}`] };
+    }
   }
 
   async tip(): Promise<string> {
@@ -46,31 +71,17 @@ export class TargetBranch {
     );
   }
 
-  /** Moves the branch forward, unless somebody else has moved it from `from` meanwhile. */
   advance(from: string, to: string): Promise<boolean> {
     return withRepoLock(this.repo, async () => {
       if ((await this.tip()) !== from) return false;
       // Stopped half way, git would leave the user's checkout between two commits.
       const checkout = (await this.#cleanCheckout())?.limited({ signal: undefined });
+      const fastForward = ['merge', '--quiet', '--ff-only', '--no-squash', '--no-overwrite-ignore'];
+      const ref = `refs/heads/${this.branch}`;
       try {
         // Each of these refuses by itself if the branch has gone another way.
-        await (checkout
-          ? checkout.run(
-              'merge',
-              '--quiet',
-              '--ff-only',
-              '--no-squash',
-              '--no-overwrite-ignore',
-              to,
-            )
-          : this.repo.run(
-              'update-ref',
-              '-m',
-              'forks merge',
-              `refs/heads/${this.branch}`,
-              to,
-              from,
-            ));
+        if (checkout) await checkout.run(...fastForward, to);
+        else await this.repo.run('update-ref', '-m', 'forks merge', ref, to, from);
         return true;
       } catch (error) {
         if ((await this.tip()) === from) throw error;
@@ -81,10 +92,14 @@ export class TargetBranch {
 
   /** The checkout that has the branch, if any. It must have nothing in progress. */
   async #cleanCheckout(): Promise<Git | null> {
-    const present = (await listCheckouts(this.repo)).filter(({ path }) =>
-      existsSync(join(path, '.git')),
-    );
-    for (const { path, branch } of present) {
+    const checkouts = await listCheckouts(this.repo);
+    const isPresent = ({ path }: Checkout) => existsSync(join(path, '.git'));
+    const [main] = checkouts;
+    if (main?.branch === this.branch && !isPresent(main)) {
+      // Moving the branch without its files would make the next commit there undo the merge.
+      throw this.#inUse('is checked out in a folder that git cannot name', 'Go to that folder');
+    }
+    for (const { path, branch } of checkouts.filter(isPresent)) {
       const git = this.repo.inWorktree(path);
       if (branch === null && (await isRebasing(git, this.branch))) {
         throw this.#inUse(`is being rebased in ${path}`, 'Finish the rebase');
@@ -107,6 +122,15 @@ export class TargetBranch {
       `${remedy} and run the command again, ${CHOOSE_ANOTHER}`,
     );
   }
+}
+
+async function choose(repo: Git, given: string | undefined, cwd: string) {
+  const isCalledInside = mainCheckoutTop(cwd) === mainCheckoutTop(repo.cwd);
+  const caller = isCalledInside ? repo.at(cwd) : repo;
+  const branch = given ?? (await caller.currentBranch());
+  if (branch === null) throw usageError('merge', 'HEAD is detached, so give --into BRANCH.');
+  await assertUsable(repo, branch);
+  return { caller, branch };
 }
 
 async function assertUsable(repo: Git, branch: string): Promise<void> {

@@ -50,16 +50,19 @@ export const diffView = defineView(diff.output, (page, reply) => {
 
 export const mergeView = defineView(merge.output, (page, reply) => {
   const { merged, left_out: leftOut, skipped } = reply;
-  for (const { name, commit, resolved } of merged) {
+  if (reply.dry_run) page.say([toned('bold', 'Dry run.'), ' No branch is moved.']).gap();
+  for (const { name, commit, resolved, subject } of merged) {
     const facts = [
-      toned('green', 'merged'),
+      toned('green', reply.dry_run ? 'would merge' : 'merged'),
+      subject,
       resolved && 'after mending',
       toned('dim', shortCommit(commit)),
     ];
     page.say([toned('bold', name), '  ', joined(facts)], MARKS.good);
   }
   for (const name of reply.already_merged) {
-    page.say([toned('bold', name), '  nothing new to merge'], MARKS.neutral);
+    const why = reply.unchanged.includes(name) ? 'changed nothing' : 'already merged';
+    page.say([toned('bold', name), '  ', why], MARKS.neutral);
   }
   for (const { name, reason_detail: detail } of skipped) {
     page.say([toned('bold', name), '  skipped: ', prose(detail)], MARKS.neutral);
@@ -67,25 +70,29 @@ export const mergeView = defineView(merge.output, (page, reply) => {
   for (const fork of leftOut) addLeftOut(page, fork);
   addOmittedCount(page, reply.omitted);
   addWarnings(page.gap(), reply.warnings);
-  page.gap().say([toned('bold', reply.into), ` is at ${shortCommit(reply.commit)}.`]);
+  const place = `${reply.dry_run ? 'would be' : 'is'} at ${shortCommit(reply.commit)}`;
+  const checks = reply.checks > 0 && `, after ${plural(reply.checks, 'check')}`;
+  page.gap().say([toned('bold', reply.into), ` ${place}`, checks, '.']);
   addFooter(page, { next: reply.next });
 });
 
 export const cleanView = defineView(clean.output, (page, reply) => {
-  const { removed, kept, raw_output: output } = reply;
+  const { removed, kept, raw_output: output, transcripts } = reply;
   const verb = reply.dry_run ? 'would remove' : 'removed';
   if (reply.dry_run) page.say([toned('bold', 'Dry run.'), ' Nothing is removed.']).gap();
   if (removed.length + kept.length === 0) page.say('There is no worktree to remove.');
-  for (const { name, branch, commit, discarded } of removed) {
+  for (const { name, branch, commit, discarded, superseded_by: winner, abandoned } of removed) {
     const facts = [
-      `${verb} ${branch}`,
+      `${verb} ${abandoned ?? branch}`,
+      winner && `${winner} landed instead`,
       discarded && toned('yellow', 'with unmerged work'),
       commit && toned('dim', `at ${shortCommit(commit)}`),
     ];
     page.say([toned('bold', name), '  ', joined(facts)], MARKS.good);
   }
-  for (const { name, reason_detail: detail } of kept) {
-    page.say([toned('bold', name), '  kept: ', prose(detail)], MARKS.neutral);
+  for (const { name, reason_detail: detail, abandoned } of kept) {
+    const place = abandoned && ` in ${abandoned}`;
+    page.say([toned('bold', name), '  kept', place, ': ', prose(detail)], MARKS.neutral);
   }
   addOmittedCount(page, reply.omitted);
   if (output) {
@@ -93,6 +100,11 @@ export const cleanView = defineView(clean.output, (page, reply) => {
       .gap()
       .say(`Raw output: ${verb} ${count(output.bytes)} bytes of ${plural(output.jobs, 'job')}.`);
   }
+  if (transcripts) {
+    const size = `${count(transcripts.bytes)} bytes of ${plural(transcripts.forks, 'fork')}`;
+    page.gap().say(`Transcripts: ${verb} ${size}.`);
+  }
+  addWarnings(page.gap(), reply.warnings);
   addFooter(page, { next: reply.next });
 });
 

@@ -1,0 +1,124 @@
+// Worktrees whose run or repository is gone. With no record left, git alone says what they hold.
+import { existsSync, promises } from 'node:fs';
+import { dirname, join } from 'node:path';
+import {
+  commonGitFolder,
+  gitFolder,
+  mainCheckoutTop,
+  withoutLinks,
+} from '../../registry/checkout.ts';
+import type { Run } from '../../registry/run.ts';
+import {
+  forgetWorktree,
+  type KnownWorktree,
+  orphanedWorktrees,
+} from '../../registry/worktree-places.ts';
+import { discardWorktree } from '../folders.ts';
+import type { Git } from '../git.ts';
+import { haveFilesLanded, isOnUsersBranch } from '../merge/landed.ts';
+import { MergeWorktree } from '../merge/merge-worktree.ts';
+import { submodulesWithOwnWork } from '../submodules.ts';
+import {
+  claimsOn,
+  type Kept,
+  OBJECTIONS,
+  type Objection,
+  type RemovalOptions,
+  type Removed,
+  uncommitted,
+  underLock,
+} from './removal.ts';
+
+const NO_REPOSITORY: Objection = {
+  reason: 'unmerged',
+  reason_detail: 'Its repository is gone or has moved, so this may be the only copy of its work.',
+};
+
+/** Those of the caller's repository or run are `here`. Others' work needs a request of its own. */
+export function findAbandoned({
+  run,
+  cwd,
+  env,
+}: {
+  run: Run;
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+}) {
+  const repo = mainCheckoutTop(cwd);
+  const all = orphanedWorktrees(env).filter((known) => MergeWorktree.stateOf(known) !== 'live');
+  const isHere = (known: KnownWorktree) => known.repo === repo || known.run === run.dir;
+  return { here: all.filter(isHere), elsewhere: all.filter((known) => !isHere(known)) };
+}
+
+/** @param git Lends its environment and limits. */
+export async function removeAbandoned(
+  known: KnownWorktree,
+  git: Git,
+  options: RemovalOptions,
+): Promise<Removed | Kept> {
+  const repo = git.at(known.repo);
+  // A merge's own worktree holds nobody's work.
+  const given = MergeWorktree.stateOf(known) === 'left' ? { ...options, discard: true } : options;
+  const outcome = await (known.gone === 'repository'
+    ? removeFolder(known, git.env, given)
+    : underLock(repo, known.name, () => removeWithBranch(known, repo, given)));
+  return { ...outcome, abandoned: known.path };
+}
+
+async function removeFolder(
+  { name, branch, path }: KnownWorktree,
+  env: NodeJS.ProcessEnv,
+  { discard, isDryRun }: RemovalOptions,
+): Promise<Removed | Kept> {
+  if (!discard) return { name, ...NO_REPOSITORY };
+  if (!isDryRun) {
+    await promises.rm(path, { recursive: true, force: true, maxRetries: 3 });
+    forgetWorktree(path, env);
+    // This fails, as it should, while other worktrees lie beside it.
+    await promises.rmdir(dirname(path)).catch(() => {});
+  }
+  return { name, branch, commit: null, discarded: true };
+}
+
+async function removeWithBranch(
+  known: KnownWorktree,
+  repo: Git,
+  { discard, isDryRun }: RemovalOptions,
+): Promise<Removed | Kept> {
+  const { name, branch, path } = known;
+  const { use, lock } = await claimsOn(repo, known);
+  if (use) return { name, ...use };
+  const commit = await repo.tipOf(branch);
+  const risk = await riskOf(repo, path, commit);
+  const reason = discard ? null : (risk ?? lock);
+  if (reason) return { name, ...reason };
+
+  if (!isDryRun) {
+    await discardWorktree(repo, path);
+    if (commit !== null) await repo.run('update-ref', '-d', `refs/heads/${branch}`, commit);
+  }
+  return { name, branch, commit, discarded: risk !== null || undefined };
+}
+
+async function riskOf(repo: Git, path: string, commit: string | null): Promise<Objection | null> {
+  if (commit !== null && !(await hasLanded(repo, commit))) return OBJECTIONS.unmerged;
+  if (!isLinkedTo(path, repo.cwd)) return OBJECTIONS.unlinked;
+  const git = repo.inWorktree(path);
+  const head = await git.commitOf('HEAD');
+  // A new clone has taken the repository's place, and knows nothing of this worktree.
+  if (head === null) return NO_REPOSITORY;
+  const files = [...(await git.uncommittedFiles()), ...(await submodulesWithOwnWork(git, repo))];
+  if (files.length > 0) return uncommitted([...new Set(files)]);
+  return head === commit || (await hasLanded(repo, head)) ? null : OBJECTIONS.strayed;
+}
+
+/** The record of a squash went with the run, so the files are compared. */
+async function hasLanded(repo: Git, commit: string): Promise<boolean> {
+  return (await isOnUsersBranch(repo, commit)) || haveFilesLanded(repo, commit);
+}
+
+/** The config of a git folder that an agent made could name programs for us to run. */
+function isLinkedTo(path: string, repo: string): boolean {
+  const shared = existsSync(join(repo, '.git')) ? commonGitFolder(repo) : repo;
+  return withoutLinks(dirname(gitFolder(path))) === withoutLinks(join(shared, 'worktrees'));
+}

@@ -1,0 +1,176 @@
+// Removing a fork's worktree and branch, when nothing would be lost with them.
+import * as v from 'valibot';
+import { type Landing, noteLanding, readLanding } from '../../registry/landing.ts';
+import { isOpen } from '../../registry/open-sessions.ts';
+import { latestResult } from '../../registry/result.ts';
+import { jobsOf, readSpec } from '../../registry/spec.ts';
+import { ForksError } from '../../system/errors.ts';
+import { discardWorktree, listCheckouts, withRepoLock } from '../folders.ts';
+import type { ForkBranch } from '../fork-branch.ts';
+import type { Git } from '../git.ts';
+import { isMerged } from '../merge/landed.ts';
+import { landedAttempts } from '../merge/rivals.ts';
+import { someFiles } from '../wording.ts';
+
+export const RemovedSchema = v.object({
+  name: v.string(),
+  branch: v.string(),
+  /** Where the branch stood. `git branch NEW COMMIT` brings it back, until git collects it. */
+  commit: v.nullable(v.string()),
+  /** It held unmerged or uncommitted work. */
+  discarded: v.optional(v.literal(true)),
+  /** The rival attempt that landed in its place. */
+  superseded_by: v.optional(v.string()),
+  /** Its folder, if its run or repository is gone. */
+  abandoned: v.optional(v.string()),
+});
+export type Removed = v.InferOutput<typeof RemovedSchema>;
+
+export const KeptSchema = v.object({
+  name: v.string(),
+  reason: v.picklist([
+    'unfinished',
+    'open',
+    'checked_out',
+    'unmerged',
+    'uncommitted',
+    'git_failed',
+  ]),
+  reason_detail: v.string(),
+  /** Its folder, if its run or repository is gone. */
+  abandoned: v.optional(v.string()),
+});
+export type Kept = v.InferOutput<typeof KeptSchema>;
+export type Objection = Pick<Kept, 'reason' | 'reason_detail'>;
+
+export interface RemovalOptions {
+  discard: boolean;
+  isDryRun: boolean;
+}
+
+export const OBJECTIONS = {
+  unmerged: {
+    reason: 'unmerged',
+    reason_detail: "It has commits that are only on forks' branches.",
+  },
+  strayed: { reason: 'unmerged', reason_detail: 'Its worktree has commits away from its branch.' },
+  unlinked: { reason: 'uncommitted', reason_detail: 'Its worktree has lost its .git file.' },
+} satisfies Record<string, Objection>;
+
+/** @param awaited The forks whose branches an unfinished fork has yet to start from. */
+export function removeFork(fork: ForkBranch, options: RemovalOptions, awaited: Set<string>) {
+  return underLock(fork.repo, fork.name, () => removeIfSafe(fork, options, awaited));
+}
+
+/** A refusal by git keeps this one worktree, and does not end the command. */
+export async function underLock(
+  repo: Git,
+  name: string,
+  remove: () => Promise<Removed | Kept>,
+): Promise<Removed | Kept> {
+  try {
+    return await withRepoLock(repo, remove);
+  } catch (error) {
+    if (!(error instanceof ForksError) || error.code !== 'git_failed') throw error;
+    return { name, reason: 'git_failed', reason_detail: error.message };
+  }
+}
+
+async function removeIfSafe(
+  fork: ForkBranch,
+  { discard, isDryRun }: RemovalOptions,
+  awaited: Set<string>,
+): Promise<Removed | Kept> {
+  const { run, name, repo, worktree } = fork;
+  const { use, lock } = await claimsOn(repo, worktree);
+  const objection = useOf(fork) ?? use;
+  if (objection) return { name, ...objection };
+
+  const commit = await repo.tipOf(worktree.branch);
+  const isUnmerged = commit !== null && !(await isMerged(fork, commit));
+  const loss = isUnmerged && !awaited.has(name) ? await lossToRival(fork, commit) : null;
+  const riskOnBranch = loss?.objection ?? (isUnmerged && !loss ? OBJECTIONS.unmerged : null);
+  const risk = riskOnBranch ?? (await riskInFolder(fork, commit));
+  const reason = discard ? null : (risk ?? lock);
+  if (commit !== null && !isDryRun) {
+    const removedState = risk ? 'discarded' : 'superseded';
+    const unmergedState = reason ? 'unmerged' : removedState;
+    noteLanding(run, name, commit, isUnmerged ? unmergedState : await settledState(fork, commit));
+  }
+  if (reason) return { name, ...reason };
+
+  if (!isDryRun) {
+    await discardWorktree(repo, worktree.path);
+    if (commit !== null) {
+      fork.record({ last_tip: isUnmerged ? null : commit });
+      // This fails if the branch has moved since we looked.
+      await repo.run('update-ref', '-d', `refs/heads/${worktree.branch}`, commit);
+    }
+    fork.record({ state: 'removed' });
+  }
+  const discarded = risk !== null || undefined;
+  return { name, branch: worktree.branch, commit, discarded, superseded_by: loss?.winner };
+}
+
+async function settledState(fork: ForkBranch, commit: string): Promise<Landing> {
+  const files = await fork.repo.changedFiles(await fork.start(commit), commit);
+  return files.length > 0 ? 'merged' : 'unchanged';
+}
+
+/** What not even `--discard-unmerged` overrides. */
+function useOf({ run, name }: ForkBranch): Objection | null {
+  if (!latestResult(run, name)) {
+    return { reason: 'unfinished', reason_detail: 'It has not finished.' };
+  }
+  if (!isOpen(run, name)) return null;
+  return { reason: 'open', reason_detail: "It is open in the agent's own interface." };
+}
+
+/** What git knows that speaks against removal. Only `lock` gives way to `--discard-unmerged`. */
+export async function claimsOn(
+  repo: Git,
+  { path, branch }: { path: string; branch: string },
+): Promise<Record<'use' | 'lock', Objection | null>> {
+  const checkouts = await listCheckouts(repo);
+  const elsewhere = checkouts.find((other) => other.branch === branch && other.path !== path);
+  const isLocked = checkouts.some((own) => own.path === path && own.isLocked);
+  return {
+    use: elsewhere
+      ? { reason: 'checked_out', reason_detail: `Its branch is checked out in ${elsewhere.path}.` }
+      : null,
+    lock: isLocked ? { reason: 'git_failed', reason_detail: 'Its worktree is locked.' } : null,
+  };
+}
+
+/** Null unless a rival attempt has landed. Work that was done since then was not passed over. */
+async function lossToRival(fork: ForkBranch, commit: string) {
+  const { run, name } = fork;
+  const [winner] = await landedAttempts(fork);
+  if (!winner) return null;
+  // For a merge by hand, only the earliest possible time is known.
+  const chosenAt =
+    readLanding(run, winner.name)?.merged_at ?? latestResult(run, winner.name)?.ended_at ?? '';
+  const wasContinued = jobsOf(run, name)
+    .flatMap((job) => readSpec(run, job) ?? [])
+    .some(({ retry, created_at }) => retry === null && created_at > chosenAt);
+  const hasOwnCommits = readLanding(run, name)?.tip !== commit;
+  const detail = wasContinued
+    ? `It was continued after its rival ${winner.name} landed.`
+    : 'It has commits that none of its jobs made.';
+  const objection: Objection = { reason: 'unmerged', reason_detail: detail };
+  return { winner: winner.name, objection: wasContinued || hasOwnCommits ? objection : null };
+}
+
+async function riskInFolder(fork: ForkBranch, commit: string | null): Promise<Objection | null> {
+  if (!fork.hasFolder()) return null;
+  if (!fork.isCheckedOut()) return OBJECTIONS.unlinked;
+  const files = await fork.uncommittedFiles();
+  if (files.length > 0) return uncommitted(files);
+  const head = await fork.git.commitOf('HEAD');
+  const isSafe = head !== null && (head === commit || (await isMerged(fork, head)));
+  return isSafe ? null : OBJECTIONS.strayed;
+}
+
+export function uncommitted(files: string[]): Objection {
+  return { reason: 'uncommitted', reason_detail: `Not committed: ${someFiles(files)}.` };
+}

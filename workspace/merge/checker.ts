@@ -1,0 +1,112 @@
+import { latestSpec } from '../../registry/spec.ts';
+import type { ForkBranch } from '../fork-branch.ts';
+import type { Draft } from './committer.ts';
+import type { CheckFailure, MergeCommand, MergeWorktree } from './merge-worktree.ts';
+import { leftOut, type Refusal } from './outcome.ts';
+import type { Target } from './target.ts';
+
+export interface Checking {
+  check: string | undefined;
+  /** Undefined for each fork's own. */
+  setup: string | undefined;
+  isBatch: boolean;
+  maxMinutes: number;
+  spare: string[];
+}
+
+export interface Check {
+  setup: string | undefined;
+  check: string;
+}
+
+/** A command that names one of these means something else for each fork. */
+const FORK_VARIABLES = /FORKS_(NAME|TASK_)/;
+
+/** Runs the check on drafts, and finds the fork that breaks it. */
+export class Checker {
+  /** How many commits have been checked. */
+  count = 0;
+  readonly #target: Target;
+  readonly #worktree: MergeWorktree;
+  readonly #options: Checking;
+  /** Whether the check passes, for the commits on which it has run. */
+  readonly #passes = new Map<string, boolean>();
+
+  constructor(target: Target, worktree: MergeWorktree, options: Checking) {
+    this.#target = target;
+    this.#worktree = worktree;
+    this.#options = options;
+  }
+
+  checkFor({ run, name }: ForkBranch): Check | null {
+    const { check, setup = latestSpec(run, name)?.settings.setup } = this.#options;
+    return check === undefined ? null : { setup, check };
+  }
+
+  /**
+   * Checks the last draft, and bisects if that fails. The draft before the one returned has passed.
+   * @param drafts Each is made on top of the one before it, and the first on `before`.
+   */
+  async findCulprit(before: string, drafts: Draft[]): Promise<Draft | null> {
+    if (this.#options.check === undefined || drafts.length === 0) return null;
+    const headAfter = (count: number) => drafts[count - 1]?.head ?? before;
+    const tryFirst = (count: number) =>
+      this.#try(
+        headAfter(count),
+        drafts.slice(0, count).map(({ fork }) => fork),
+      );
+
+    let [good, bad] = [0, drafts.length];
+    let failure = await tryFirst(bad);
+    while (failure && bad - good > 1) {
+      const middle = Math.floor((good + bad) / 2);
+      const found = await tryFirst(middle);
+      if (found) [bad, failure] = [middle, found];
+      else good = middle;
+    }
+    const culprit = drafts[good];
+    if (!failure || !culprit) return null;
+    const head = headAfter(good);
+    return { fork: culprit.fork, head, outcome: await this.#refusal(culprit, head, failure) };
+  }
+
+  async #refusal({ fork, head }: Draft, before: string, failure: CheckFailure): Promise<Refusal> {
+    const files = await this.#target.repo.changedFiles(before, head);
+    const { reason, detail, output } = failure;
+    const refusal = { ...leftOut(fork, reason, detail, files), output };
+    // A check of the fork's own task is expected to fail without the fork.
+    const isOwnCheck = FORK_VARIABLES.test(failure.command);
+    if (reason === 'timeout' || isOwnCheck || (await this.#passesAlone(before, fork)))
+      return refusal;
+    // Paying a fork to mend what it did not break would be a waste.
+    const explained = `${detail} ${this.#target.branch} fails without this fork too.`;
+    return { ...refusal, reason_detail: explained, isMendable: false };
+  }
+
+  async #passesAlone(commit: string, fork: ForkBranch): Promise<boolean> {
+    return this.#passes.get(commit) ?? (await this.#try(commit, [fork])) === null;
+  }
+
+  async #try(commit: string, forks: ForkBranch[]): Promise<CheckFailure | null> {
+    this.count++;
+    await this.#worktree.prepare(commit, forks);
+    const commands = [...this.#commands('setup', forks), ...this.#commands('check', forks)];
+    const failure = await this.#worktree.try(commands, this.#options);
+    this.#passes.set(commit, failure === null);
+    return failure;
+  }
+
+  /** What is alike for several forks runs once. */
+  #commands(step: MergeCommand['step'], forks: ForkBranch[]): MergeCommand[] {
+    const commands = new Map<string, MergeCommand>();
+    for (const fork of forks) {
+      const command = this.checkFor(fork)?.[step];
+      if (command === undefined) continue;
+      const { subfolder } = fork.worktree;
+      const owner = !this.#options.isBatch || FORK_VARIABLES.test(command) ? fork : null;
+      const key = JSON.stringify([command, subfolder, owner?.name]);
+      commands.set(key, { step, command, subfolder, fork: owner });
+    }
+    return [...commands.values()];
+  }
+}

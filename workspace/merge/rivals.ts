@@ -1,0 +1,71 @@
+// Attempts at one task, of which one is to land.
+import { attemptsIn, contestOf } from '../../registry/attempts.ts';
+import { contenders } from '../../registry/landing.ts';
+import { latestResult } from '../../registry/result.ts';
+import { usageError } from '../../system/errors.ts';
+import { ForkBranch } from '../fork-branch.ts';
+import { someFiles } from '../wording.ts';
+import { isMerged } from './landed.ts';
+import { leftOut, type Refusal } from './outcome.ts';
+
+/** The attempts at this fork's task that have landed, itself too. Empty if it is no attempt. */
+export async function landedAttempts({ run, name, repo }: ForkBranch): Promise<ForkBranch[]> {
+  const contest = contestOf(run, name);
+  const landed: ForkBranch[] = [];
+  for (const attempt of contest === undefined ? [] : attemptsIn(run, contest)) {
+    const fork = ForkBranch.named(run, attempt, repo);
+    if (fork && (await hasLanded(fork))) landed.push(fork);
+  }
+  return landed;
+}
+
+/** One that changed nothing is on every branch, but nobody has chosen it. */
+async function hasLanded(fork: ForkBranch): Promise<boolean> {
+  if (latestResult(fork.run, fork.name)?.files_changed?.length === 0) return false;
+  const work = fork.work();
+  if (work?.state === 'removed') return work.last_tip !== null;
+  const tip = await fork.tip();
+  return tip !== null && tip !== (await fork.start(tip)) && isMerged(fork, tip);
+}
+
+/**
+ * Why attempts must stay out of a merge, by name.
+ * @param chosen The names that the user gave, and those of the forks that they come after.
+ */
+export async function judgeAttempts(forks: ForkBranch[], chosen: Set<string>) {
+  const contests = new Map<string, ForkBranch[]>();
+  for (const fork of forks) {
+    const contest = contestOf(fork.run, fork.name);
+    if (contest !== undefined) contests.set(contest, [...(contests.get(contest) ?? []), fork]);
+  }
+  const refusals = new Map<string, Refusal>();
+  const warnings: string[] = [];
+  for (const [contest, attempts] of contests) {
+    const [first] = attempts;
+    if (!first) continue;
+    const named = attempts.map(({ name }) => name).filter((name) => chosen.has(name));
+    if (named.length > 1) {
+      throw usageError('merge', `${someFiles(named)} are attempts at one task. Choose one.`);
+    }
+    const landed = (await landedAttempts(first)).map(({ name }) => name);
+    const [choice] = named;
+    if (choice !== undefined && landed.length > 0 && !landed.includes(choice)) {
+      warnings.push(`${choice} is not the first: its rival ${someFiles(landed)} has landed.`);
+    }
+    const winners = choice === undefined ? landed : [choice];
+    for (const attempt of attempts) {
+      const refusal = refusalOf(attempt, contest, winners);
+      if (refusal) refusals.set(attempt.name, refusal);
+    }
+  }
+  return { refusals, warnings };
+}
+
+function refusalOf(fork: ForkBranch, contest: string, winners: string[]): Refusal | null {
+  if (winners.length > 0 && !winners.includes(fork.name)) {
+    return leftOut(fork, 'superseded', `Its rival ${someFiles(winners)} was chosen.`);
+  }
+  const open = winners.length > 0 ? winners : contenders(fork.run, contest);
+  if (open.length < 2 || !open.includes(fork.name)) return null;
+  return leftOut(fork, 'undecided', `It is one of ${someFiles(open)}. Name the one to merge.`);
+}
