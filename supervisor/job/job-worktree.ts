@@ -2,6 +2,7 @@ import { failed } from '../../registry/result.ts';
 import { messageOf } from '../../system/errors.ts';
 import { describeWork, generatedWarnings } from '../../workspace/describe.ts';
 import type { ForkBranch } from '../../workspace/fork-branch.ts';
+import { removeSandboxPlaceholders } from '../../workspace/placeholders.ts';
 import { prepareWorktree } from '../../workspace/prepare/fork-worktree.ts';
 import { commitCheckEdits, commitLeftovers } from '../../workspace/save.ts';
 import type { Job } from './job.ts';
@@ -52,6 +53,7 @@ export class JobWorktree {
     if (!this.#job.spec.worktree) return;
     await this.#afterAgent('Its work is still in the worktree, but not committed', async (fork) => {
       const isBeforeCheck = !this.#steps.hasBegun('check');
+      if (this.#job.spec.settings.sandbox) removeSandboxPlaceholders(this.#job.start.cwd);
       if (isBeforeCheck) await commitLeftovers(fork, this.#job.id);
       await this.#describe(fork);
       this.#aboutGenerated = await generatedWarnings(fork);

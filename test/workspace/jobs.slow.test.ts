@@ -7,6 +7,7 @@ import { writeDeadline } from '../../registry/running.ts';
 import { scripted } from '../../simulator/model/script.ts';
 import { isAlive } from '../support/jobs.ts';
 import { bash, standInProject, trainedProject, write } from '../support/project.ts';
+import { until } from '../support/until.ts';
 import {
   branchOf,
   filesOn,
@@ -57,6 +58,19 @@ test('the real agent in a worktree', async (t) => {
     assert.equal(job.denials.length, calls.length);
     assert.deepEqual(job.warnings, ['It changed no file.']);
   });
+
+  await t.test(
+    "leaves none of its sandbox's placeholders when it dies in a command",
+    { skip: process.platform !== 'linux' },
+    async () => {
+      const prompt = scripted({ shell: 'touch .own work.txt; sleep 600' });
+      await project.ok('fork', 'api', 'dies', '--worktree', '--sandbox', '--prompt', prompt);
+      await until(() => existsSync(inWorktree(project, 'dies', 'work.txt')));
+      process.kill(await untilPidIn(project.jobFile('dies.1', 'agent.pid')), 'SIGKILL');
+      await project.exits(4, ['wait', 'dies']);
+      assert.deepEqual((await project.show('dies')).files_changed, ['.own', 'work.txt']);
+    },
+  );
 
   await t.test('is reported when a shell that it was allowed writes there', async (t) => {
     t.after(() => project.git('restore', 'keep.txt'));
