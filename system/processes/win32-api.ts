@@ -31,6 +31,7 @@ interface Win32 {
     startupInfo: Buffer,
     processInfo: Buffer,
   ): Bool;
+  CreateToolhelp32Snapshot(flags: number, pid: number): Handle;
   DuplicateHandle(
     from: Handle,
     handle: Handle,
@@ -45,19 +46,17 @@ interface Win32 {
   GetLastError(): number;
   GetProcessTimes(process: Handle, created: Buffer, ...others: [Buffer, Buffer, Buffer]): Bool;
   GetTickCount64(): number;
-  NtOpenProcessToken(process: Handle, access: number, token: Buffer): Status;
-  NtQueryInformationToken(of: Handle, kind: number, out: Buffer, size: number, n: Buffer): Status;
-  NtQueryInformationProcess(of: Handle, kind: number, out: Buffer, size: number, n: null): Status;
-  NtQuerySystemInformation(kind: number, out: Buffer, size: number, used: null): Status;
+  GetTokenInformation(token: Handle, kind: number, out: Buffer, size: number, used: Buffer): Bool;
   OpenJobObjectW(access: number, isInherited: Bool, name: string): Handle;
   OpenProcess(access: number, isInherited: Bool, pid: number): Handle;
+  OpenProcessToken(process: Handle, access: number, token: Buffer): Bool;
+  Process32FirstW(snapshot: Handle, entry: Buffer): Bool;
+  Process32NextW(snapshot: Handle, entry: Buffer): Bool;
   QueryInformationJobObject(job: Handle, kind: number, out: Buffer, size: number, n: null): Bool;
   SetInformationJobObject(job: Handle, kind: number, information: Buffer, size: number): Bool;
   SetThreadExecutionState(state: number): number;
   TerminateProcess(process: Handle, exitCode: number): Bool;
   WaitForSingleObject(handle: Handle, timeoutMs: number): number;
-  /** Where a buffer lies, to follow a pointer that Windows wrote into it. */
-  addressOf(buffer: Buffer): bigint;
 }
 
 let loaded: Win32 | undefined;
@@ -84,7 +83,7 @@ function load(): Win32 {
     return (prototype: string) => dll.func(prototype.replaceAll('HANDLE', 'intptr_t'));
   };
   const kernel = library('kernel32.dll');
-  const nt = library('ntdll.dll');
+  const security = library('advapi32.dll');
   return {
     AssignProcessToJobObject: kernel('int AssignProcessToJobObject(HANDLE, HANDLE)'),
     // Seldom needed, and its library is the only one that Node has not loaded already.
@@ -97,20 +96,19 @@ function load(): Win32 {
     CreateProcessW: kernel(
       'int CreateProcessW(str16, void *, void *, void *, int, uint, void *, str16, void *, void *)',
     ),
+    CreateToolhelp32Snapshot: kernel('HANDLE CreateToolhelp32Snapshot(uint, uint)'),
     DuplicateHandle: kernel('int DuplicateHandle(HANDLE, HANDLE, HANDLE, void *, uint, int, uint)'),
     GetCurrentProcess: kernel('HANDLE GetCurrentProcess()'),
     GetExitCodeProcess: kernel('int GetExitCodeProcess(HANDLE, void *)'),
     GetLastError: kernel('uint GetLastError()'),
     GetProcessTimes: kernel('int GetProcessTimes(HANDLE, void *, void *, void *, void *)'),
     GetTickCount64: kernel('uint64 GetTickCount64()'),
-    NtOpenProcessToken: nt('uint NtOpenProcessToken(HANDLE, uint, void *)'),
-    NtQueryInformationToken: nt('uint NtQueryInformationToken(HANDLE, int, void *, uint, void *)'),
-    NtQueryInformationProcess: nt(
-      'uint NtQueryInformationProcess(HANDLE, int, void *, uint, void *)',
-    ),
-    NtQuerySystemInformation: nt('uint NtQuerySystemInformation(int, void *, uint, void *)'),
+    GetTokenInformation: security('int GetTokenInformation(HANDLE, int, void *, uint, void *)'),
     OpenJobObjectW: kernel('HANDLE OpenJobObjectW(uint, int, str16)'),
     OpenProcess: kernel('HANDLE OpenProcess(uint, int, uint)'),
+    OpenProcessToken: security('int OpenProcessToken(HANDLE, uint, void *)'),
+    Process32FirstW: kernel('int Process32FirstW(HANDLE, void *)'),
+    Process32NextW: kernel('int Process32NextW(HANDLE, void *)'),
     QueryInformationJobObject: kernel(
       'int QueryInformationJobObject(HANDLE, int, void *, uint, void *)',
     ),
@@ -118,7 +116,6 @@ function load(): Win32 {
     SetThreadExecutionState: kernel('uint SetThreadExecutionState(uint)'),
     TerminateProcess: kernel('int TerminateProcess(HANDLE, uint)'),
     WaitForSingleObject: kernel('uint WaitForSingleObject(HANDLE, uint)'),
-    addressOf: koffi.address,
   };
 }
 

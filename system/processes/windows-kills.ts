@@ -1,7 +1,7 @@
 import { type Identity, isSameProcess, isSignallable, type ProcessInfo } from './platform.ts';
 import { PROCESS_ACCESS, win32, withHandle } from './win32-api.ts';
 import { pidsInHeldJobs } from './windows-jobs.ts';
-import { creationTime, readTable } from './windows-table.ts';
+import { readTable, readTimes } from './windows-table.ts';
 
 /** What a shell reports after SIGKILL, so that records read alike on every system. */
 const KILLED_EXIT_CODE = 137;
@@ -49,6 +49,6 @@ function terminate({ pid, started }: Identity): void {
   const api = win32();
   const access = PROCESS_ACCESS.terminate | PROCESS_ACCESS.query;
   withHandle(api.OpenProcess(access, 0, pid), (handle) => {
-    if (creationTime(handle) === started) api.TerminateProcess(handle, KILLED_EXIT_CODE);
+    if (readTimes(handle)?.started === started) api.TerminateProcess(handle, KILLED_EXIT_CODE);
   });
 }

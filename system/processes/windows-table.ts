@@ -2,110 +2,66 @@
 import { cannotSeeProcesses, type ProcessInfo } from './platform.ts';
 import { type Handle, PROCESS_ACCESS, win32, withHandle } from './win32-api.ts';
 
-const SYSTEM_PROCESS_INFORMATION = 5;
-const PROCESS_COMMAND_LINE_INFORMATION = 60;
-const STATUS_INFO_LENGTH_MISMATCH = 0xc0000004;
-/** The longest command line, and the header before it. */
-const COMMAND_LINE_BYTES = 2 ** 16 + 16;
-/** Where SYSTEM_PROCESS_INFORMATION has the fields that we read. */
-const FIELD = {
-  nextEntry: 0,
-  threads: 4,
-  created: 32,
-  userTime: 40,
-  kernelTime: 48,
-  name: 56,
-  pid: 80,
-  ppid: 88,
-};
+const TH32CS_SNAPPROCESS = 0x2;
+const INVALID_HANDLE_VALUE = -1;
+/** PROCESSENTRY32W */
+const ENTRY = { size: 568, pidAt: 8, threadsAt: 28, ppidAt: 32, fileAt: 44 };
 export const TICKS_PER_SECOND = 1e7;
 const TICKS_PER_MS = 10_000n;
 const MS_FROM_1601_TO_1970 = 11_644_473_600_000;
+/** For a process that we may not open, which is older than any job as far as we are concerned. */
+const UNKNOWN_TIMES = { started: 0, cpuSeconds: 0 };
 
-let snapshot: Buffer | undefined;
+type Entry = Pick<ProcessInfo, 'pid' | 'ppid' | 'name'>;
 
-/** One snapshot. Toolhelp is built on the same call, but leaves out the creation times. */
-export function readTable(): ProcessInfo[] {
-  const buffer = takeSnapshot();
-  const table: ProcessInfo[] = [];
-  for (let at = 0, size = -1; size !== 0; at += size) {
-    size = buffer.readUInt32LE(at + FIELD.nextEntry);
-    // A process that has exited stays listed, without threads, while somebody has it open.
-    if (buffer.readUInt32LE(at + FIELD.threads) > 0) table.push(readEntry(buffer, at));
-  }
-  return table;
+/** @param onlyPid Saves opening every other process. */
+export function readTable(onlyPid?: number): ProcessInfo[] {
+  const listedAt = Date.now();
+  const entries = takeSnapshot().filter(({ pid }) => pid === (onlyPid ?? pid));
+  return entries.map(({ pid, ppid, name }) => {
+    const opened = win32().OpenProcess(PROCESS_ACCESS.query, 0, pid);
+    const times = withHandle(opened, readTimes) ?? UNKNOWN_TIMES;
+    // One that is younger than the snapshot may have taken over the pid from the one listed.
+    const parent = times.started <= listedAt ? ppid : 0;
+    return { pid, ppid: parent, name, ...times, group: null, isFrozen: false, isStopped: false };
+  });
 }
 
-/** As `started` in the table. */
-export function creationTime(handle: Handle): number | null {
-  const [created, unused] = [Buffer.alloc(8), Buffer.alloc(8)];
-  const isKnown = win32().GetProcessTimes(handle, created, unused, unused, unused);
-  return isKnown ? readTime(created, 0) : null;
-}
-
-/** Empty if Windows does not show it. */
-export function commandLineOf(pid: number): string {
-  const api = win32();
-  const buffer = Buffer.alloc(COMMAND_LINE_BYTES);
-  const status = withHandle(api.OpenProcess(PROCESS_ACCESS.query, 0, pid), (handle) =>
-    api.NtQueryInformationProcess(
-      handle,
-      PROCESS_COMMAND_LINE_INFORMATION,
-      buffer,
-      buffer.length,
-      null,
-    ),
-  );
-  return status === 0 ? withBareProgram(readText(buffer, 0)) : '';
-}
-
-/** Without its folder, quotes and extension, a daemon reads as it does on other systems. */
-export function withBareProgram(commandLine: string): string {
-  const [, quoted, plain = '', args] = /^(?:"([^"]*)"|(\S*)) *(.*)$/s.exec(commandLine) ?? [];
-  return `${bareName(quoted ?? plain)} ${args}`.trim();
-}
-
-function takeSnapshot(): Buffer {
-  for (snapshot ??= Buffer.alloc(2 ** 19); ; snapshot = Buffer.alloc(snapshot.length * 2)) {
-    const { NtQuerySystemInformation: query } = win32();
-    const status = query(SYSTEM_PROCESS_INFORMATION, snapshot, snapshot.length, null);
-    if (status === 0) return snapshot;
-    if (status !== STATUS_INFO_LENGTH_MISMATCH) {
-      throw cannotSeeProcesses(
-        `NtQuerySystemInformation returned 0x${status.toString(16)}.`,
-        'Run forks outside the sandbox that forbids this.',
-      );
-    }
-  }
-}
-
-function readEntry(buffer: Buffer, at: number): ProcessInfo {
-  const number = (field: number) => Number(buffer.readBigUInt64LE(at + field));
+/** `started` is in milliseconds since 1970. */
+export function readTimes(handle: Handle): Pick<ProcessInfo, 'started' | 'cpuSeconds'> | null {
+  const time = () => Buffer.alloc(8);
+  const [created, exited, kernel, user] = [time(), time(), time(), time()];
+  if (!win32().GetProcessTimes(handle, created, exited, kernel, user)) return null;
   return {
-    pid: number(FIELD.pid),
-    started: readTime(buffer, at + FIELD.created),
-    ppid: number(FIELD.ppid),
-    group: null,
-    name: bareName(readText(buffer, at + FIELD.name)),
-    cpuSeconds: (number(FIELD.userTime) + number(FIELD.kernelTime)) / TICKS_PER_SECOND,
-    isFrozen: false,
-    isStopped: false,
+    started: Number(created.readBigUInt64LE() / TICKS_PER_MS) - MS_FROM_1601_TO_1970,
+    cpuSeconds: Number(kernel.readBigUInt64LE() + user.readBigUInt64LE()) / TICKS_PER_SECOND,
   };
 }
 
-/** A FILETIME, in milliseconds since 1970. */
-function readTime(buffer: Buffer, at: number): number {
-  return Number(buffer.readBigUInt64LE(at) / TICKS_PER_MS) - MS_FROM_1601_TO_1970;
+function takeSnapshot(): Entry[] {
+  const snapshot = win32().CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0);
+  const entries = snapshot === INVALID_HANDLE_VALUE ? null : withHandle(snapshot, readEntries);
+  if (entries?.some(({ pid }) => pid === process.pid)) return entries;
+  throw cannotSeeProcesses(
+    'the snapshot of Windows does not show this very process.',
+    'Run forks outside the sandbox that hides processes.',
+  );
 }
 
-/** A UNICODE_STRING whose text lies in the same buffer. */
-function readText(buffer: Buffer, at: number): string {
-  const bytes = buffer.readUInt16LE(at);
-  if (bytes === 0) return '';
-  const start = Number(buffer.readBigUInt64LE(at + 8) - win32().addressOf(buffer));
-  return buffer.toString('utf16le', start, start + bytes);
-}
-
-function bareName(file: string): string {
-  return file.replace(/^.*[\\/]/, '').replace(/\.exe$/i, '');
+function readEntries(snapshot: Handle): Entry[] {
+  const { Process32FirstW: first, Process32NextW: next } = win32();
+  const entries: Entry[] = [];
+  const entry = Buffer.alloc(ENTRY.size);
+  entry.writeUInt32LE(ENTRY.size);
+  for (let isRead = first(snapshot, entry); isRead; isRead = next(snapshot, entry)) {
+    // A process that has exited may stay listed, without threads, while somebody has it open.
+    if (entry.readUInt32LE(ENTRY.threadsAt) === 0) continue;
+    const [file = ''] = entry.toString('utf16le', ENTRY.fileAt).split('\0', 1);
+    entries.push({
+      pid: entry.readUInt32LE(ENTRY.pidAt),
+      ppid: entry.readUInt32LE(ENTRY.ppidAt),
+      name: file.replace(/\.exe$/i, ''),
+    });
+  }
+  return entries;
 }

@@ -1,22 +1,18 @@
 import { userInfo } from 'node:os';
 import { packagePath } from '../package.ts';
-import { isPidInUse, type Platform, type Power, type ProcessInfo } from './platform.ts';
+import { isPidInUse, type Platform, type Power } from './platform.ts';
 import { win32, withHandle } from './win32-api.ts';
 import { detach } from './windows-detach.ts';
 import { jobObjects, pidsInJob } from './windows-jobs.ts';
 import { kill } from './windows-kills.ts';
-import { commandLineOf, readTable, TICKS_PER_SECOND } from './windows-table.ts';
+import { readTable, TICKS_PER_SECOND } from './windows-table.ts';
 
-/** It starts at boot, and unlike the boot time its creation time ignores later clock changes. */
-const SYSTEM_PID = 4;
 const LAST_WAKE_TIME = 14;
 const ES_CONTINUOUS = 0x80000000;
 const ES_SYSTEM_REQUIRED = 0x1;
 const TOKEN_QUERY = 0x8;
 /** TokenSessionId, TokenElevation and TokenIsAppContainer, each a DWORD. */
 const TOKEN_FACTS = [12, 20, 29];
-
-let scope: string | undefined;
 
 const power: Power = {
   secondsSinceWake() {
@@ -45,21 +41,18 @@ export const windows: Platform = {
   afterInputEnds: (program) => program,
   list: async () => readTable(),
   // Most pids that we ask about are gone, and that takes no table.
-  inspect: (pid) => (isPidInUse(pid) ? findInTable(pid) : null),
+  inspect: (pid) => (isPidInUse(pid) ? (readTable(pid)[0] ?? null) : null),
 
-  scope() {
-    scope ??= `${findInTable(SYSTEM_PID)?.started ?? 'unknown'}-host`;
-    return scope;
-  },
+  // Creation times are dates, so an identity from an earlier boot matches no process of this one.
+  scope: () => 'windows-host',
 
   async tagged(candidates, tag) {
     const pids = pidsInJob(tag);
     return candidates.filter(({ pid }) => pids.has(pid));
   },
 
-  async commandLines(pids) {
-    return new Map(pids.map((pid) => [pid, commandLineOf(pid)]));
-  },
+  // No documented call reads another process's arguments, so its name must do.
+  commandLines: async () => new Map(readTable().map(({ pid, name }) => [pid, name])),
 
   wrap: ({ file, args }, stem) => ({
     file: process.execPath,
@@ -75,16 +68,12 @@ export const windows: Platform = {
 function inheritance(): string {
   const api = win32();
   const [opened, value, size] = [Buffer.alloc(8), Buffer.alloc(4), Buffer.alloc(4)];
-  api.NtOpenProcessToken(api.GetCurrentProcess(), TOKEN_QUERY, opened);
+  api.OpenProcessToken(api.GetCurrentProcess(), TOKEN_QUERY, opened);
   const facts = withHandle(opened.readUInt32LE(), (token) =>
     TOKEN_FACTS.map((kind) => {
-      const status = api.NtQueryInformationToken(token, kind, value, value.length, size);
-      return status === 0 ? value.readUInt32LE() : null;
+      const isKnown = api.GetTokenInformation(token, kind, value, value.length, size);
+      return isKnown ? value.readUInt32LE() : null;
     }),
   );
   return `${userInfo().username} ${facts}`;
-}
-
-function findInTable(pid: number): ProcessInfo | null {
-  return readTable().find((info) => info.pid === pid) ?? null;
 }

@@ -3,7 +3,6 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { commandLine, environmentBlock } from '../../system/processes/windows-detach.ts';
 import { wholeTrees } from '../../system/processes/windows-kills.ts';
-import { withBareProgram } from '../../system/processes/windows-table.ts';
 
 /** A wrapper, its agent and a tool. */
 const JOB = [
@@ -32,12 +31,6 @@ test('pid 0 and this process are never targets', () => {
 test('a circle of stale parent ids has no root', () => {
   const table = [{ ...JOB[0], ppid: 104 }, JOB[1]];
   assert.deepEqual(wholeTrees(table, table), []);
-});
-
-test('the command line of a daemon reads as it does elsewhere', () => {
-  const git = '"C:\\Program Files\\Git\\git.EXE"  fsmonitor--daemon run';
-  assert.equal(withBareProgram(git), 'git fsmonitor--daemon run');
-  assert.equal(withBareProgram('C:\\bin\\ssh-agent.exe'), 'ssh-agent');
 });
 
 test('arguments are quoted for CreateProcess', () => {

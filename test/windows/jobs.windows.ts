@@ -1,0 +1,114 @@
+// The installed package with the real claude.exe, which is on PATH as npm's claude.cmd.
+import assert from 'node:assert/strict';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { scripted } from '../../simulator/model/script.ts';
+import { endings, gated, killAndAwait, untilResponding, untilResult } from '../support/jobs.ts';
+import { act, createProject, filler, STAND_IN, write } from '../support/project.ts';
+import { until } from '../support/until.ts';
+import { inWorktree, plannedWorktree } from '../support/worktrees.ts';
+import { child, isRunning, startBystander } from './support.ts';
+
+test('forks on Windows', async (t) => {
+  const project = await createProject(t, { 'README.md': '# Sample\n', '.gitignore': 'built/\n' });
+  await project.ok('train', 'api', '--prompt', filler(30_000), '--wait');
+
+  async function fork(name, prompt, ...flags) {
+    const args = ['fork', 'api', name, '--prompt', prompt, '--wait', ...flags];
+    const { reply, stdout } = await project.forks(args);
+    assert.ok(reply.results, stdout);
+    return reply.results[0];
+  }
+
+  await t.test('doctor passes', () => project.ok('doctor'));
+
+  await t.test('where finds both agents behind their shims', async () => {
+    for (const driver of ['claude', 'codex']) {
+      const { binary, version } = await project.ok('where', '--driver', driver);
+      assert.match(binary, /\.cmd$/);
+      assert.match(version, /^\d+\.\d+/);
+    }
+  });
+
+  await t.test('a fork hits the cache, and is continued', async () => {
+    const first = await fork('talk', scripted({ text: 'héllo' }));
+    assert.deepEqual([first.status, first.cache.verdict], ['ok', 'hit']);
+    await project.ok('continue', 'talk', '--prompt', scripted({ text: 'again' }), '--wait');
+    assert.ok(project.world.charges.at(-1).readTokens > 30_000);
+  });
+
+  await t.test('the run is the same in any letter case', async () => {
+    const cwd = project.repo.replace(/^[A-Z]:/, (drive) => drive.toLowerCase());
+    const { jobs } = await project.exits(0, ['list', '--all', '--run', 'DEFAULT'], { cwd });
+    assert.ok(jobs.some(({ job }) => job === 'api.1'));
+  });
+
+  await t.test("the agent's PowerShell tool is under the rules for Bash", async () => {
+    const calls = ['npm test', 'npm publish'].map((command) => ({
+      tools: [{ name: 'PowerShell', input: { command } }],
+    }));
+    await fork('shell', scripted(...calls), '--allowed-tools', 'Bash(npm test)');
+    const [allowed, denied] = project.world.charges.slice(-2).map((turn) => turn.toolResults[0]);
+    console.log({ allowed, denied });
+    assert.doesNotMatch(allowed, /No such tool|denied/);
+    assert.match(denied, /denied/);
+  });
+
+  await t.test('a check decides, and its detached child is ended', async (t) => {
+    const starter = child(t, 'starter');
+    const result = await fork('checked', 'Go.', '--check', `${starter.command} && exit 3`);
+    assert.deepEqual(endings([result]), ['checked.1 failed check_failed']);
+    assert.ok(!isRunning(await starter.pid()));
+  });
+
+  await t.test('a deadline ends the agent', async () => {
+    const result = await fork('late', gated('never'), '--max-minutes', '0.1');
+    assert.equal(result.status, 'timeout');
+    assert.ok(!isRunning(Number(readFileSync(project.jobFile('late.1', 'agent.pid'), 'utf8'))));
+  });
+
+  await t.test('kill leaves no detached child, and spares a bystander', async (t) => {
+    const starter = child(t, 'starter');
+    await project.ok('train', 'stub', '--binary', STAND_IN, '--prompt', 'Read.', '--wait');
+    const prompt = act({ shell: starter.command }, 'respond', 'hang');
+    await project.ok('fork', 'stub', 'doomed', '--prompt', prompt);
+    const { agent_pid: agent } = await untilResponding(project, 'doomed.1');
+    const pids = [agent, await starter.pid(), await startBystander(t)];
+    assert.deepEqual(pids.filter(isRunning), pids);
+
+    const { survivors } = await project.ok('kill', 'doomed');
+    assert.deepEqual([pids.filter(isRunning), survivors], [pids.slice(2), []]);
+  });
+
+  await t.test('an agent outlives its supervisor, and is adopted', async () => {
+    await project.ok('fork', 'api', 'kept', '--prompt', gated('adopted'));
+    const before = await untilResponding(project, 'kept.1');
+    await killAndAwait(before.supervisor_pid);
+    assert.ok(isRunning(before.agent_pid));
+
+    await project.ok('list');
+    await until(
+      () => project.record('kept.1', 'heartbeat').supervisor_pid !== before.supervisor_pid,
+    );
+    project.world.openGate('adopted');
+    assert.equal((await untilResult(project, 'kept.1')).status, 'ok');
+  });
+
+  await t.test('a worktree gets its copies, and its work is merged', async () => {
+    mkdirSync(join(project.repo, 'built'));
+    writeFileSync(join(project.repo, 'built/lib.js'), '');
+    const prompt = scripted({
+      tools: [write(join(plannedWorktree(project, 'edit'), 'né.txt'), 'x')],
+    });
+    const check = ['--check', 'dir built\\lib.js'];
+    const result = await fork('edit', prompt, '--worktree', '--copy', 'built', ...check);
+    assert.equal(result.status, 'ok', JSON.stringify(result));
+    assert.ok(!inWorktree(project, 'edit').startsWith(project.repo));
+
+    await project.ok('merge', 'edit');
+    assert.equal(readFileSync(join(project.repo, 'né.txt'), 'utf8'), 'x');
+    await project.ok('clean', 'edit');
+    assert.ok(!existsSync(inWorktree(project, 'edit')));
+  });
+});

@@ -1,0 +1,46 @@
+import { spawn } from 'node:child_process';
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { ROOT } from '../support/project.ts';
+import { until } from '../support/until.ts';
+
+const CHILD = join(ROOT, 'test/windows/child.cjs');
+
+/** With none of the product's code. */
+export function isRunning(pid) {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+export function scratchFolder(t) {
+  const folder = mkdtempSync(join(tmpdir(), 'forks-'));
+  t.after(() => rmSync(folder, { recursive: true, force: true, maxRetries: 10 }));
+  return folder;
+}
+
+/** A process for something else to start, as `program` or as `command`. See child.cjs. */
+export function child(t, role) {
+  const folder = scratchFolder(t);
+  const args = [CHILD, folder, role];
+  const report = join(folder, role === 'starter' ? 'orphan' : role);
+  return {
+    program: { file: process.execPath, args },
+    command: [process.execPath, ...args].map((word) => `"${word}"`).join(' '),
+    async pid() {
+      await until(() => existsSync(report));
+      return Number(readFileSync(report, 'utf8'));
+    },
+  };
+}
+
+/** Starts a process that has nothing to do with any job. */
+export async function startBystander(t) {
+  const { program, pid } = child(t, 'bystander');
+  const started = spawn(program.file, program.args, { stdio: 'ignore' });
+  t.after(() => started.kill());
+  return pid();
+}
