@@ -96,21 +96,14 @@ function valuesOf(label: string, task: Task): string[] {
   });
 }
 
-function fieldOf(
-  label: string,
-  { fields }: Task & { fields?: object },
-): [string, unknown] | undefined {
+function fieldOf(label: string, { fields }: Task): [string, unknown] | undefined {
   return Object.entries(fields ?? {}).find(([name]) => fieldKey(name) === fieldKey(label));
 }
 
 function assertFieldsExist(templates: string[], tasks: Task[]): void {
   for (const [placeholder, label = ''] of templates.flatMap((text) => [...text.matchAll(FIELD)])) {
     if (tasks.some((task) => fieldOf(label, task))) continue;
-    const known = [
-      ...new Set(
-        tasks.flatMap(({ fields }: Task & { fields?: object }) => Object.keys(fields ?? {})),
-      ),
-    ];
+    const known = [...new Set(tasks.flatMap(({ fields }) => Object.keys(fields ?? {})))];
     throw badContext(
       `--context has ${placeholder}, but no task has that field.`,
       known.length > 0

@@ -1,5 +1,5 @@
 import { driverNamed } from '../../drivers/catalog.ts';
-import { scrub } from '../../drivers/environment.ts';
+import { agentEnv } from '../../drivers/installation.ts';
 import type { Base } from '../../registry/bases.ts';
 import { describeBilling, isSameBillingPath, type Profile } from '../../registry/session.ts';
 import type { Settings } from '../../registry/settings.ts';
@@ -15,7 +15,7 @@ import { billingFor } from './billing.ts';
 export function fingerprint(profile: Profile, env: NodeJS.ProcessEnv): Record<string, string> {
   const { mcp_config: mcpConfig, json_schema: schema, cwd } = profile;
   const inputs = {
-    ...driverNamed(profile.driver).prefixInputs?.({ env: scrub(env), cwd }, profile),
+    ...driverNamed(profile.driver).prefixInputs?.({ env: agentEnv(profile, env), cwd }, profile),
     mcp_config: mcpConfig === null ? '' : (jsonContent(mcpConfig) ?? 'missing'),
     // The base has its own copy, so only a file that says something else is a change.
     json_schema: schema === null ? '' : (jsonContent(schema.path) ?? schema.text),

@@ -7,10 +7,7 @@ import type { Spec } from '../../registry/spec.ts';
  * The base whose head a job starts from, and whose gate it passes. A task whose layer has failed
  * or been expired falls back to the base that the user named.
  */
-export function baseToRead(
-  spec: Spec & { reads_base?: string },
-  baseNamed: (name: string) => Base | null | undefined,
-) {
+export function baseToRead(spec: Spec, baseNamed: (name: string) => Base | null | undefined) {
   if (spec.reads_base === undefined || spec.lineage !== null) return spec.base;
   if (spec.kind === 'train') return spec.reads_base;
   const layer = baseNamed(spec.reads_base);

@@ -12,7 +12,7 @@ export interface Known {
   /** A file that was last written before this time has been read as it is, if at all. */
   asOf: string | null;
   /** The jobs that made the session, latest first. */
-  jobs: (Spec & { reads_base?: string })[];
+  jobs: Spec[];
 }
 
 /** @param before Leaves out later jobs, which a layer on this session has not seen. */
@@ -31,10 +31,10 @@ export function applyManifest(packed: Map<string, string>, manifest: Manifest): 
   }
 }
 
-function historyOf(run: Run, name: string, before?: string): (Spec & { reads_base?: string })[] {
-  const jobs: (Spec & { reads_base?: string })[] = [];
+function historyOf(run: Run, name: string, before?: string): Spec[] {
+  const jobs: Spec[] = [];
   for (let number = countJobs(run, name); number > 0; number--) {
-    const spec: (Spec & { reads_base?: string }) | null = readSpec(run, jobId(name, number));
+    const spec = readSpec(run, jobId(name, number));
     const result = spec && !isUpkeep(spec.kind) ? readResult(run, spec.job) : null;
     if (!spec || result?.status !== 'ok' || (before && result.ended_at > before)) continue;
     jobs.push(spec);
@@ -47,6 +47,6 @@ function historyOf(run: Run, name: string, before?: string): (Spec & { reads_bas
   return jobs;
 }
 
-function isRebase({ kind, lineage, reads_base }: Spec & { reads_base?: string }): boolean {
+function isRebase({ kind, lineage, reads_base }: Spec): boolean {
   return kind === 'train' && lineage === null && reads_base === undefined;
 }

@@ -114,17 +114,11 @@ function layerTraining({ name, files }: NamedLayer, planner: Planner, base: Base
   const recipe = { source: base.name, layer_of: base.name, files: files.map(({ path }) => path) };
   const commit = base.head ? base.commit : planner.common.head_at_launch;
   return {
-    spec: {
-      ...planner.common,
-      name,
-      base: name,
-      kind: 'train',
-      ...{ reads_base: base.name },
-      settings,
-    },
+    spec: { ...planner.common, name, base: name, kind: 'train', reads_base: base.name, settings },
     training: (job) => ({
       provenance: { ...provenance, ...recipe, brief_job: job },
       commit,
+      template: 'layer',
       keep_warm_minutes: 0,
     }),
     brief: '',
