@@ -1,15 +1,13 @@
 // What 20 one-request tasks cost on a 100,000-token base: with forks, with plain forks, and with
-// fresh sessions. The agent is the real Claude Code, and the bill is the simulator's.
+// fresh sessions.
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { promisify } from 'node:util';
 import { scripted } from '../../simulator/model/script.ts';
 import { ageBase } from '../support/jobs.ts';
-import { createProject, filler } from '../support/project.ts';
+import { filler } from '../support/project.ts';
+import { claude, dollars, forEachTask, inProject } from './cost-support.ts';
 
 const TASKS = Array.from({ length: 20 }, (_, index) => `Review module ${index}.`);
-const AT_ONCE = 4;
 const ALLOWED_RATIO = 1.15;
 /** With Claude Code's own prompt and tools, this makes a base of 100,000 tokens. */
 const CODEBASE = filler(92_300);
@@ -24,13 +22,15 @@ const CASES = [
 ];
 
 export async function costBenchmark() {
-  const fresh = await inProject(freshSessions);
+  const fresh = await inSlowProject(freshSessions);
   const rows = [];
   for (const scenario of CASES) {
-    const { usd, limit, baseTokens } = await inProject((project) => withForks(project, scenario));
-    const plain = await inProject((project) => plainForks(project, scenario));
+    const { usd, limit, baseTokens } = await inSlowProject((project) =>
+      withForks(project, scenario),
+    );
+    const plain = await inSlowProject((project) => plainForks(project, scenario));
     assert.ok(usd <= limit * ALLOWED_RATIO, `${scenario.name}: ${usd} against a limit of ${limit}`);
-    const amounts = [limit, usd, plain, fresh].map((amount) => `$${amount.toFixed(3)}`);
+    const amounts = [limit, usd, plain, fresh].map(dollars);
     rows.push([
       scenario.name,
       baseTokens.toLocaleString('en'),
@@ -63,33 +63,19 @@ async function withForks(project, { replyTokens, loss }) {
 
 async function plainForks(project, { replyTokens, loss }) {
   const base = randomUUID();
-  await claude(project, ['--session-id', base], CODEBASE + scripted({ fillerTokens: replyTokens }));
+  const prompt = CODEBASE + scripted({ fillerTokens: replyTokens });
+  await claude(project, { args: ['--session-id', base], prompt, ttl: '1h' });
+  const args = ['--resume', base, '--fork-session'];
   if (loss) project.world.evictCache();
   return billedDuring(project, () =>
-    forEachTask((task) => claude(project, ['--resume', base, '--fork-session'], task)),
+    forEachTask(TASKS, (task) => claude(project, { args, prompt: task, ttl: '1h' })),
   );
 }
 
 function freshSessions(project) {
   return billedDuring(project, () =>
-    forEachTask((task) => claude(project, [], `${task} ${CODEBASE}`)),
+    forEachTask(TASKS, (task) => claude(project, { prompt: `${task} ${CODEBASE}`, ttl: '1h' })),
   );
-}
-
-function claude(project, args, prompt) {
-  const tools = ['--tools', 'Bash,Read,Edit,Write,Glob,Grep,Skill', '--strict-mcp-config'];
-  const env = { ...project.env, CLAUDE_CODE_PROMPT_CACHE_TTL: '1h' };
-  const call = promisify(execFile)('claude', ['-p', ...tools, ...args], { cwd: project.repo, env });
-  call.child.stdin.end(prompt);
-  return call;
-}
-
-async function forEachTask(work) {
-  const tasks = TASKS.values();
-  const worker = async () => {
-    for (const task of tasks) await work(task);
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, worker));
 }
 
 async function billedDuring({ world }, work) {
@@ -98,13 +84,10 @@ async function billedDuring({ world }, work) {
   return world.billedUsd() - before;
 }
 
-async function inProject(work) {
-  const cleanUps = [];
-  const project = await createProject({ after: (cleanUp) => cleanUps.push(cleanUp) });
-  project.world.latencyMs = 300;
-  try {
-    return await work(project);
-  } finally {
-    for (const cleanUp of cleanUps) await cleanUp();
-  }
+/** With a delay, sessions that start together cannot read what the first of them writes. */
+function inSlowProject(work) {
+  return inProject((project) => {
+    project.world.latencyMs = 300;
+    return work(project);
+  });
 }

@@ -1,6 +1,8 @@
-import type * as v from 'valibot';
+import * as v from 'valibot';
+import { EnsuredSchema } from '../../../../commands/launching/ensure.ts';
 import { PreviewSchema } from '../../../../commands/launching/fork-preview.ts';
 import { type LaunchedSchema, LaunchReplySchema } from '../../../../commands/launching/launch.ts';
+import { TrainingPreviewSchema } from '../../../../commands/launching/train-preview.ts';
 import { type WaitReply, WaitReplySchema } from '../../../../commands/waiting/collect.ts';
 import { plural } from '../../../../system/text.ts';
 import type { Page } from '../layout/page.ts';
@@ -34,7 +36,7 @@ export const launchView = defineView(LaunchReplySchema, (page, reply) => {
 });
 
 const previewView = defineView(PreviewSchema, (page, reply) => {
-  const { tasks, estimate_usd: estimate } = reply;
+  const { tasks } = reply;
   page.say([toned('bold', 'Dry run.'), ` ${plural(tasks.length, 'task')} would start.`]);
   for (const { name, prompt, after, layer, own_files: files } of tasks) {
     page
@@ -57,8 +59,7 @@ const previewView = defineView(PreviewSchema, (page, reply) => {
     const state = exists ? 'built already' : 'to be built';
     page.say([toned('bold', name), `: ${size}, for ${plural(users, 'task')}, ${state}`]);
   }
-  page.gap().say(['Estimate: ', toned('bold', estimate === null ? UNKNOWN : dollars(estimate))]);
-  page.say(toned('dim', reply.estimate_note));
+  addEstimate(page, reply);
   if (reply.base_usd_per_turn !== null) {
     page.say(
       `Each turn of each fork reads the base again, for ${dollars(reply.base_usd_per_turn)}.`,
@@ -68,6 +69,31 @@ const previewView = defineView(PreviewSchema, (page, reply) => {
 });
 
 export const forkView: View = (page, body) => launchView(page, body) || previewView(page, body);
+
+const ensuredView = defineView(v.object({ ensured: EnsuredSchema }), (page, { ensured }) => {
+  page.say([toned('bold', `Chose to ${ensured.action}.`), ` ${ensured.reason}`]).gap();
+});
+
+const trainingPreviewView = defineView(TrainingPreviewSchema, (page, reply) => {
+  const files = plural(reply.files.length + (reply.omitted ?? 0), 'file');
+  const tokens = reply.tokens.toLocaleString('en-US');
+  page.say([toned('bold', 'Dry run.'), ` It would send ${files}, and about ${tokens} tokens.`]);
+  for (const path of reply.files) page.say(path, '  ');
+  addOmittedCount(page, reply.omitted);
+  addEstimate(page, reply);
+  addWarnings(page.gap(), reply.warnings);
+});
+
+export const trainView: View = (page, body) => {
+  ensuredView(page, body);
+  return launchView(page, body) || trainingPreviewView(page, body);
+};
+
+function addEstimate(page: Page, reply: { estimate_usd: number | null; estimate_note: string }) {
+  const { estimate_usd: estimate, estimate_note: note } = reply;
+  page.gap().say(['Estimate: ', toned('bold', estimate === null ? UNKNOWN : dollars(estimate))]);
+  page.say(toned('dim', note));
+}
 
 function addLaunched(page: Page, reply: v.InferOutput<typeof LaunchedSchema>): void {
   const { jobs, omitted, orphan_after_s: orphanAfterS } = reply;
