@@ -17,7 +17,7 @@ export function removeSandboxPlaceholders(folder: string): void {
   ];
   for (const path of paths) {
     const stats = lstatSync(path, { throwIfNoEntry: false });
-    const isEmpty = stats?.isFile() && stats.size === 0;
-    if (isEmpty && (stats.mode & 0o777) === PLACEHOLDER_MODE) removeIfPresent(path);
+    if (!stats?.isFile() || stats.size > 0) continue;
+    if ((stats.mode & 0o777) === PLACEHOLDER_MODE) removeIfPresent(path);
   }
 }
