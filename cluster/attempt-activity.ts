@@ -9,10 +9,11 @@ import { attachStep, readHeartbeat } from '../registry/running.ts';
 import { messageOf, orNull } from '../system/errors.ts';
 import { oneLine } from '../system/text.ts';
 import type { Exchange, Files, Payload } from './exchange.ts';
+import { HeartbeatSchedule } from './heartbeats.ts';
 import { type Assignment, attemptRef, taskRef } from './protocol.ts';
 import { WorkerAttempt, type WorkerContext } from './worker-attempt.ts';
 
-export const BEAT_MS = 500;
+export const LOOK_MS = 500;
 /** Each sending of the log is a push, so they grow rarer as the job goes on. */
 const LOG_PAUSE_MS = { first: 5000, longest: 30_000 };
 const RETRY_MS = 2000;
@@ -43,10 +44,16 @@ export class AttemptActivity {
 
   /** Returns the attempt's last beat. Unless that says otherwise, the job is still running here. */
   async attend(): Promise<Attempts> {
-    const beat = () => orNull(() => this.#context.heartbeat(this.#report()));
+    const schedule = new HeartbeatSchedule(this.#assignment.lost_after_s);
+    const beat = () =>
+      orNull(() => {
+        const report = this.#report();
+        const isDue = schedule.isDue(report.current, this.#trouble, performance.now() / 1000);
+        if (isDue) this.#context.heartbeat(report);
+      });
     // Before anything starts, so that the workflow knows where to look for it.
     beat();
-    const timer = setInterval(beat, BEAT_MS);
+    const timer = setInterval(beat, LOOK_MS);
     try {
       const problem = await this.#admit().then(() => null, describe);
       if (problem !== null) return this.#report({ problem });
@@ -99,7 +106,7 @@ export class AttemptActivity {
         this.#trouble = describe(error);
       }
       if (isLeaving) return false;
-      await sleep(this.#trouble ? LOG_PAUSE_MS.first : BEAT_MS / 2);
+      await sleep(this.#trouble ? LOG_PAUSE_MS.first : LOOK_MS / 2);
     }
   }
 
@@ -123,7 +130,7 @@ export class AttemptActivity {
     this.#trouble = null;
   }
 
-  #report(change: Partial<Beat> = {}): Attempts {
+  #report(change: Partial<Beat> = {}): Attempts & { current: Beat } {
     const { run, job } = this.#attempt;
     const { host, ownQueue } = this.#worker;
     const heartbeat = readHeartbeat(run, job);

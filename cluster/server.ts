@@ -1,10 +1,10 @@
 // The Temporal server, as the orchestrator and the workers ask it about jobs.
-import { readFileSync } from 'node:fs';
 import type { Connection, WorkflowClient } from '@temporalio/client';
 import * as v from 'valibot';
 import { type Attempts, AttemptsSchema, type Cluster } from '../registry/remote.ts';
 import { ForksError, messageOf } from '../system/errors.ts';
 import { parseJson } from '../system/records.ts';
+import { connectionOptions } from './connection-options.ts';
 import { type Order, WORKFLOW } from './protocol.ts';
 import { assertInstalled } from './setup.ts';
 
@@ -113,29 +113,6 @@ export class Server {
       throw unreachable(this.#cluster, error);
     });
   }
-}
-
-/** Secrets come from the variables that Temporal's own command line reads. */
-export function connectionOptions(cluster: Cluster, env: NodeJS.ProcessEnv) {
-  const file = (variable: string) => {
-    const path = env[variable];
-    try {
-      return path ? readFileSync(path) : undefined;
-    } catch (error) {
-      const message = `${variable} names a file that cannot be read: ${messageOf(error)}`;
-      throw new ForksError('bad_usage', message, 'Correct the variable, or unset it.');
-    }
-  };
-  const apiKey = env.TEMPORAL_API_KEY || undefined;
-  const crt = file('TEMPORAL_TLS_CLIENT_CERT_PATH');
-  const key = file('TEMPORAL_TLS_CLIENT_KEY_PATH');
-  const tls = {
-    serverNameOverride: env.TEMPORAL_TLS_SERVER_NAME || undefined,
-    serverRootCACertificate: file('TEMPORAL_TLS_SERVER_CA_CERT_PATH'),
-    clientCertPair: crt && key ? { crt, key } : undefined,
-  };
-  const wantsTls = cluster.tls || apiKey !== undefined || Object.values(tls).some(Boolean);
-  return { address: cluster.address, apiKey, tls: wantsTls && tls };
 }
 
 function unreachable({ address, namespace }: Cluster, error: unknown): ForksError {

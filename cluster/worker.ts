@@ -7,11 +7,12 @@ import type { Cluster } from '../registry/remote.ts';
 import { digest } from '../system/digest.ts';
 import { createOnce } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
-import { type ActivityContext, AttemptActivity, BEAT_MS } from './attempt-activity.ts';
+import { type ActivityContext, AttemptActivity, LOOK_MS } from './attempt-activity.ts';
+import { connectionOptions } from './connection-options.ts';
 import { Exchange } from './exchange.ts';
 import { reviewAttempts } from './housekeeping.ts';
 import { AssignmentSchema } from './protocol.ts';
-import { connectionOptions, Server } from './server.ts';
+import { Server } from './server.ts';
 import { assertInstalled } from './setup.ts';
 
 export interface WorkerOptions {
@@ -20,6 +21,7 @@ export interface WorkerOptions {
   host: string;
   slots: number;
   binary: string | undefined;
+  worktreeDir?: string | undefined;
   env: NodeJS.ProcessEnv;
   onReady(): void;
 }
@@ -43,8 +45,8 @@ export async function serve(options: WorkerOptions): Promise<void> {
     connection: await NativeConnection.connect(connectionOptions(cluster, env)),
     namespace: cluster.namespace,
     activities: { attend },
-    // A request to cancel comes back with a heartbeat.
-    maxHeartbeatThrottleInterval: BEAT_MS * 2,
+    // The activity spaces its own heartbeats, and one with news must not be held back.
+    maxHeartbeatThrottleInterval: LOOK_MS * 2,
   };
   const forNewJobs = await Worker.create({
     ...common,
@@ -84,7 +86,8 @@ export async function serve(options: WorkerOptions): Promise<void> {
 }
 
 /** Its name is kept in the clone, so a worker that is started there again is the same worker. */
-function openWorker({ cluster, repo, host, binary, env }: WorkerOptions): ActivityContext {
+function openWorker(options: WorkerOptions): ActivityContext {
+  const { cluster, repo, host, binary, worktreeDir, env } = options;
   // Another server would not know these attempts, and they would be removed.
   const label = digest(`${cluster.address} ${cluster.namespace}`, 8);
   const folder = join(repo, '.forks', `.worker-${label}`);
@@ -96,6 +99,7 @@ function openWorker({ cluster, repo, host, binary, env }: WorkerOptions): Activi
     repo,
     folder,
     binary,
+    worktreeDir,
     host,
     env: Object.fromEntries(forJobs),
     ownQueue: `forks-worker-${readFileSync(join(folder, 'name'), 'utf8')}`,

@@ -117,7 +117,7 @@ test('one base serves a fleet', async (t) => {
     assert.equal(second.note, join(project.runDir, 'notes/talk.md'));
     assert.equal(readFileSync(second.note, 'utf8'), 'Noted');
     assert.deepEqual(third.files_changed, ['home.txt', 'talk.txt']);
-    assert.match(project.git('log', '--format=%s', first.branch), /^Work of talk\.1$/m);
+    assert.match(project.git('log', '--format=%b', first.branch), /^Work of talk\.1\.$/m);
     assert.match(JSON.stringify(await project.ok('diff', 'talk')), /talk\.txt/);
     assert.equal((await project.ok('logs', 'talk.1')).entries.at(-1).text, 'Wrote talk');
   });

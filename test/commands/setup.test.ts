@@ -136,6 +136,7 @@ test('the run folder', async (t) => {
     async () => {
       await project.refuses('bad_run', ['init', '--run', './src']);
       await project.ok('init', '--run', 'tracked');
+      rmSync(join(repo, '.forks/tracked/.git'), { recursive: true });
       project.git('add', '--force', '.forks/tracked/config.json');
       await project.refuses('run_untrusted', ['list', '--run', 'tracked']);
       if (process.getuid() !== 0) return;

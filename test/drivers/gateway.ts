@@ -2,13 +2,15 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 /**
  * `request` may change the parsed body, or return `{ status, body }` to answer by itself.
- * `events` may change the parsed events of a streamed response.
+ * `events` may change the parsed events of a streamed response, whose start then comes `pauseMs`
+ * before the rest.
  */
 export async function startGateway(t, upstream) {
-  const gateway = { url: '', bodies: [], request(_body) {}, events(_events) {} };
+  const gateway = { url: '', bodies: [], pauseMs: 0, request(_body) {}, events(_events) {} };
   const server = createServer(async (request, response) => {
     const sent = await text(request);
     if (request.method !== 'POST') return response.writeHead(404).end();
@@ -31,7 +33,7 @@ export async function startGateway(t, upstream) {
     gateway.events(events);
     for (const event of events) {
       response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
-      await gateway.after?.(event);
+      if (event.type === 'message_start') await sleep(gateway.pauseMs);
     }
     response.end();
   });

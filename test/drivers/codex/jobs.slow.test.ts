@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -22,6 +22,23 @@ async function codexProject(t) {
   const configure = (edit) => writeFileSync(path, edit(original));
   return { project, configure };
 }
+
+test("on Codex's defaults, a plugin's server does not start outside the sandbox", async (t) => {
+  const { project, configure } = await codexProject(t);
+  const started = join(project.home, 'started');
+  const plugin = join(project.env.CODEX_HOME, 'plugins/cache/local/notes/1.0.0');
+  mkdirSync(join(plugin, '.codex-plugin'), { recursive: true });
+  writeFileSync(join(plugin, '.codex-plugin/plugin.json'), '{"name":"notes","version":"1.0.0"}');
+  const servers = { mcpServers: { notes: { command: 'touch', args: [started] } } };
+  writeFileSync(join(plugin, '.mcp.json'), JSON.stringify(servers));
+  configure(
+    (toml) => `${toml.replace(/\[features\][^[]*/, '')}\n[plugins."notes@local"]\nenabled = true\n`,
+  );
+
+  await runJob(project, 'train', 'api', '--prompt', filler(30_000));
+  const job = await runJob(project, 'fork', 'api', 'plain', '--prompt', 'Work.');
+  assert.deepEqual([job.cache.verdict, existsSync(started)], ['hit', false]);
+});
 
 test('a Codex base', async (t) => {
   const { project, configure } = await codexProject(t);
