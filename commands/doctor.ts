@@ -2,33 +2,21 @@ import { linkSync, mkdtempSync, renameSync, rmSync, statfsSync, writeFileSync } 
 import { dirname, join } from 'node:path';
 import * as v from 'valibot';
 import { DRIVERS } from '../drivers/catalog.ts';
-import type { Driver } from '../drivers/core/driver.ts';
-import { scrub } from '../drivers/environment.ts';
-import { locateAgent } from '../drivers/locate.ts';
 import { readBases } from '../registry/bases.ts';
 import { readPrices } from '../registry/prices.ts';
 import type { Run } from '../registry/run.ts';
-import { DEFAULT_SETTINGS, readSettings } from '../registry/settings.ts';
-import { agentHelp, agentVersion, askAgent } from '../supervisor/bases/agent-program.ts';
-import { ForksError, messageOf, orNull } from '../system/errors.ts';
+import { readSettings } from '../registry/settings.ts';
 import { statIfPresent } from '../system/files.ts';
 import { platform } from '../system/processes/current.ts';
-import { unlessDamaged } from '../system/records.ts';
 import { Git } from '../workspace/git.ts';
 import { type Context, defineCommand, EXIT } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
+import { agentChecks } from './diagnosis/agent-checks.ts';
+import { CheckSchema, check } from './diagnosis/check.ts';
 
 const MIN_FREE_MEGABYTES = 200;
-/** For `merge-tree --write-tree`. */
-const MIN_GIT = [2, 38] as const;
-
-const CheckSchema = v.object({
-  name: v.string(),
-  ok: v.boolean(),
-  detail: v.string(),
-  fix: v.nullable(v.string()),
-});
-type Check = v.InferOutput<typeof CheckSchema>;
+/** For `rev-parse --path-format`, and `locked` in the list of worktrees. */
+const MIN_GIT = [2, 31] as const;
 
 export const doctor = defineCommand({
   name: 'doctor',
@@ -53,69 +41,10 @@ export const doctor = defineCommand({
       check('disk_space', 'Free some space; `forks clean` may help.', () => freeSpace(folder)),
       check('processes', 'Install ps, or mount /proc.', seeOwnProcess),
     ]);
-    return { data: { checks }, exitCode: checks.every(({ ok }) => ok) ? EXIT.done : EXIT.failed };
+    const hasFailed = checks.some(({ ok }) => ok === false);
+    return { data: { checks }, exitCode: hasFailed ? EXIT.failed : EXIT.done };
   },
 });
-
-/** @param examine Returns what it found, or throws what is wrong. */
-async function check(
-  name: string,
-  fix: string,
-  examine: () => string | Promise<string>,
-): Promise<Check> {
-  try {
-    return { name, ok: true, detail: await examine(), fix: null };
-  } catch (error) {
-    return {
-      name,
-      ok: false,
-      detail: messageOf(error),
-      fix: error instanceof ForksError ? error.hint : fix,
-    };
-  }
-}
-
-function agentChecks(driver: Driver, run: Run, context: Context): Promise<Check>[] {
-  const settings = unlessDamaged(() => readSettings(run)) ?? DEFAULT_SETTINGS;
-  const base = readBases(run).find(
-    ({ profile, expired }) => profile.driver === driver.name && !expired,
-  );
-  const isDefault = settings.driver === driver.name;
-  const pinned = base?.profile.binary ?? (isDefault ? settings.binary : undefined);
-  const locate = () => locateAgent(driver, pinned, context).binary;
-  const binary = orNull(locate);
-  if (!base && !isDefault) {
-    return [
-      check(
-        driver.name,
-        '',
-        () => `Not in use; ${binary ? `found at ${binary}` : 'not installed'}.`,
-      ),
-    ];
-  }
-
-  const found = check(driver.name, driver.installHint, () => {
-    const version = agentVersion(locate(), context.env);
-    if (version === null) throw new Error(`${binary} gives no version.`);
-    return `${driver.title} ${version} at ${binary}`;
-  });
-  if (binary === null) return [found];
-
-  const flags = check(`${driver.name}_flags`, `Upgrade it. ${driver.installHint}`, () => {
-    const help = agentHelp(driver, binary, context.env);
-    const missing = (driver.help?.neededFlags ?? []).filter((flag) => !help.includes(flag));
-    if (missing.length > 0) throw new Error(`It lacks ${missing.join(', ')}.`);
-    return 'It has every flag that forks needs.';
-  });
-  const at = { env: scrub(context.env), cwd: context.cwd };
-  const { args, hint } = driver.login?.(at) ?? { args: null, hint: '' };
-  const login = check(`${driver.name}_login`, hint, () => {
-    if (args && askAgent(binary, args, context.env) === null)
-      throw new Error('It has no credentials.');
-    return `Billing path: ${driver.billing(at).path}. The credentials were not tried.`;
-  });
-  return [found, flags, login];
-}
 
 function nodeVersion(): string {
   if (!Reflect.get(process.features, 'require_module'))

@@ -4,7 +4,7 @@ import { isDropped, scrub } from '../drivers/environment.ts';
 import { locateAgent } from '../drivers/locate.ts';
 import { checkoutTop } from '../registry/checkout.ts';
 import { BASE_FLAGS, readSettings } from '../registry/settings.ts';
-import { agentVersion } from '../supervisor/bases/agent-program.ts';
+import { agentVersion, tooOld } from '../supervisor/bases/agent-program.ts';
 import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
 import { ByteBudget } from './core/size.ts';
@@ -41,8 +41,11 @@ export const where = defineCommand({
       env: scrub(context.env),
       cwd: settings.cwd ?? checkoutTop(context.cwd) ?? context.cwd,
     };
-    const warnings = driver.warnings?.(at, settings.model ?? null) ?? [];
-    if (version === null) warnings.push(`${binary} gave no version. Is it ${driver.title}?`);
+    const warnings = [
+      ...(driver.warnings?.(at, settings.model ?? null) ?? []),
+      driver.policyWarning?.(at),
+      version === null ? `${binary} gave no version. Is it ${driver.title}?` : tooOld(driver, version),
+    ].filter((warning) => typeof warning === 'string');
 
     const names = Object.keys(context.env).sort();
     const env = new ByteBudget(full).share({

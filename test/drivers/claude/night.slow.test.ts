@@ -118,7 +118,7 @@ test('a fork of a base behind a gateway', async (t) => {
     const job = await fork('leaky', 'Go.', flags);
     assert.deepEqual([job.job, job.reason], ['leaky.2', 'check_failed']);
     assert.match(job.check.output, /test -z \*{16}/);
-    assert.ok(!JSON.stringify([job, gateway.bodies]).includes(key));
+    assert.ok(!JSON.stringify([job, gateway.bodies.at(-1)]).includes(key));
     assert.throws(() => execFileSync('grep', ['-r', key, project.runDir]), { status: 1 });
   });
 

@@ -28,16 +28,26 @@ export const whereView = defineView(where.output, (page, reply) => {
 export const doctorView = defineView(doctor.output, (page, { checks }) => {
   page.facts(
     checks.map(({ name, ok, detail, fix }) => [
-      [ok ? MARKS.good : MARKS.bad, spoken(name)],
+      [markOf(ok), spoken(name)],
       joined(
         [ok ? toned('dim', detail) : detail, fix && [toned('bold', 'Fix: '), prose(fix)]],
         '\n',
       ),
     ]),
   );
-  const failed = checks.filter(({ ok }) => !ok).length;
-  page.gap().say(failed === 0 ? 'Everything is ready.' : `${plural(failed, 'check')} failed.`);
+  page.gap().say(conclusion(checks));
 });
+
+function markOf(ok: boolean | null) {
+  if (ok === null) return MARKS.warning;
+  return ok ? MARKS.good : MARKS.bad;
+}
+
+function conclusion(checks: { ok: boolean | null }[]): string {
+  const count = (outcome: boolean | null) => checks.filter(({ ok }) => ok === outcome).length;
+  if (count(false) > 0) return `${plural(count(false), 'check')} failed.`;
+  return count(null) > 0 ? `${plural(count(null), 'check')} gave no answer.` : 'Everything is ready.';
+}
 
 export const initView = defineView(init.output, (page, reply) => {
   page.say(`Saved the defaults of ${reply.run}`, MARKS.good);
