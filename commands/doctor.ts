@@ -13,22 +13,27 @@ import { type Context, defineCommand, EXIT } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
 import { agentChecks } from './diagnosis/agent-checks.ts';
 import { CheckSchema, check } from './diagnosis/check.ts';
+import { liveReport } from './diagnosis/live.ts';
+import { LIVE_FLAGS, LiveReportSchema } from './diagnosis/live-report.ts';
 
 const MIN_FREE_MEGABYTES = 200;
-/** For `rev-parse --path-format`, and `locked` in the list of worktrees. */
+/** For `locked` in `worktree list --porcelain`. */
 const MIN_GIT = [2, 31] as const;
 
 export const doctor = defineCommand({
   name: 'doctor',
   group: 'Set up',
-  summary: 'Check the set-up without spending; each failed check has its fix',
+  summary: 'Check the set-up; each failed check has its fix. Only --live spends',
   effect: 'read',
-  input: {},
-  output: v.object({ checks: v.array(CheckSchema) }),
-  examples: ['doctor'],
+  maySpend: true,
+  cleansUp: true,
+  input: LIVE_FLAGS,
+  output: v.object({ checks: v.array(CheckSchema), live: v.optional(LiveReportSchema) }),
+  examples: ['doctor', 'doctor --live'],
 
   async run(input, context) {
-    const { run } = await openRun(input, context);
+    const opened = await openRun(input, context);
+    const { run } = opened;
     const folder = nearestExisting(run.dir);
     const checks = await Promise.all([
       check('node', 'Install Node 20.19, or 22.12 or later.', nodeVersion),
@@ -41,8 +46,9 @@ export const doctor = defineCommand({
       check('disk_space', 'Free some space; `forks clean` may help.', () => freeSpace(folder)),
       check('processes', 'Install ps, or mount /proc.', seeOwnProcess),
     ]);
-    const hasFailed = checks.some(({ ok }) => ok === false);
-    return { data: { checks }, exitCode: hasFailed ? EXIT.failed : EXIT.done };
+    const live = (await liveReport(opened, input)) ?? undefined;
+    const hasFailed = [...checks, ...(live?.steps ?? [])].some(({ ok }) => ok === false);
+    return { data: { checks, live }, exitCode: hasFailed ? EXIT.failed : EXIT.done };
   },
 });
 

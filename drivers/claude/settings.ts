@@ -13,6 +13,7 @@ const ListSchema = lenient(v.array(v.string()));
 const SettingsSchema = v.object({
   availableModels: ListSchema,
   allowManagedPermissionRulesOnly: lenient(v.boolean()),
+  model: lenient(v.string()),
   modelOverrides: lenient(v.record(v.string(), v.string())),
   apiKeyHelper: lenient(v.string()),
   alwaysThinkingEnabled: lenient(v.boolean()),

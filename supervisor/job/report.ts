@@ -6,6 +6,7 @@ import { changeStamp } from '../../system/files.ts';
 import type { Step } from '../../system/programs/step.ts';
 import { clip, plural } from '../../system/text.ts';
 import { savedUsd } from '../bases/economics.ts';
+import { adoptionWarnings } from '../bases/explain-miss.ts';
 import { systemTokensBound } from '../bases/verdict.ts';
 import type { Job } from './job.ts';
 import { unheardMessages } from './steer.ts';
@@ -33,7 +34,11 @@ export function agentReport(job: Job, step: Step, stream: AgentStream) {
     answer: state.result?.answer ?? state.lastText,
     output: state.result?.output ?? null,
     note: noteStamp !== null && noteStamp !== start.note_stamp ? run.notePath(spec.name) : null,
-    warnings: [...step.record.warnings, ...warningsAbout(job, state, session)],
+    warnings: [
+      ...step.record.warnings,
+      ...adoptionWarnings(spec, progress.cache),
+      ...warningsAbout(job, state, session),
+    ],
     limit_resets_at: state.blockedUntil,
   };
   const isSaving = !isUpkeep(spec.kind) && spec.kind !== 'train' && !start.lineage.resumes;

@@ -69,12 +69,13 @@ test('a fork of a base behind a gateway', async (t) => {
   });
 
   await t.test('counts the misses after its first request', async () => {
-    const first = gateway.bodies.length;
+    const [first, entries] = [gateway.bodies.length, [...world.cache]];
     gateway.request = () => {
-      world.caching = gateway.bodies.length - first !== 3;
+      if (gateway.bodies.length === first + 3) world.evictCache();
     };
     const step = { shell: 'ls' };
     const job = await fork('later', scripted(step, step, step));
+    for (const [key, entry] of entries) world.cache.set(key, entry);
     assert.deepEqual([job.turns, job.cache.verdict, job.cache.later_misses], [4, 'hit', 1]);
     assert.match(job.warnings.join(), /1 later request missed/);
   });

@@ -6,6 +6,7 @@ import { plural } from '../../../../system/text.ts';
 import type { Fact } from '../layout/page.ts';
 import { joined, toned } from '../layout/spans.ts';
 import { UNKNOWN } from '../layout/units.ts';
+import { addLiveReport } from './live.ts';
 import { addFooter, addWarnings, defineView, MARKS, prose, spoken } from './parts.ts';
 
 export const whereView = defineView(where.output, (page, reply) => {
@@ -25,7 +26,7 @@ export const whereView = defineView(where.output, (page, reply) => {
   addFooter(page, reply);
 });
 
-export const doctorView = defineView(doctor.output, (page, { checks }) => {
+export const doctorView = defineView(doctor.output, (page, { checks, live }) => {
   page.facts(
     checks.map(({ name, ok, detail, fix }) => [
       [markOf(ok), spoken(name)],
@@ -35,7 +36,9 @@ export const doctorView = defineView(doctor.output, (page, { checks }) => {
       ),
     ]),
   );
-  page.gap().say(conclusion(checks));
+  if (live) addLiveReport(page, live);
+  const failedSteps = live?.steps.filter(({ ok }) => ok === false) ?? [];
+  page.gap().say(conclusion([...checks, ...failedSteps]));
 });
 
 function markOf(ok: boolean | null) {
@@ -46,7 +49,9 @@ function markOf(ok: boolean | null) {
 function conclusion(checks: { ok: boolean | null }[]): string {
   const count = (outcome: boolean | null) => checks.filter(({ ok }) => ok === outcome).length;
   if (count(false) > 0) return `${plural(count(false), 'check')} failed.`;
-  return count(null) > 0 ? `${plural(count(null), 'check')} gave no answer.` : 'Everything is ready.';
+  return count(null) > 0
+    ? `${plural(count(null), 'check')} gave no answer.`
+    : 'Everything is ready.';
 }
 
 export const initView = defineView(init.output, (page, reply) => {
