@@ -69,7 +69,11 @@ describe('shared faults', { concurrency: 3 }, () => {
     await project.ok('resume');
     await until(() => hasStarted(project, `t${7 - again.queued}.1`));
     world.openGate('end');
-    assert.equal((await project.ok('wait', '--all')).results.length, again.queued);
+    const { results } = (await project.forks(['wait', '--all'])).reply;
+    assert.deepEqual(
+      results.map(({ status }) => status),
+      Array(again.queued).fill('ok'),
+    );
     assert.deepEqual(holdsOf(project), []);
   });
 

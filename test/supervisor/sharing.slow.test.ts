@@ -32,17 +32,22 @@ describe('supervisors', { skip, concurrency: 3 }, () => {
   test('launchers share a supervisor only if their jobs could not tell', async (t) => {
     const project = await standInProject(t, '--max-parallel', '1');
     const report = doing('echo "$COLOUR $OLDPWD $(umask)" > "$HOME/$FORKS_CHILD"');
-    const fork = (name, env, prompt = report) =>
-      project.exits(0, ['fork', 'api', name, '--prompt', prompt], { env });
-    const umask = process.umask(0o022);
-    t.after(() => process.umask(umask));
+    const fork = (name, env, { prompt = report, umask = 0o022 } = {}) => {
+      const usual = process.umask(umask);
+      const done = project.exits(0, ['fork', 'api', name, '--prompt', prompt], { env });
+      process.umask(usual);
+      return done;
+    };
 
-    await fork('a', { COLOUR: 'secret-red', OLDPWD: project.home, SHLVL: '1' }, gated(project));
+    await fork(
+      'a',
+      { COLOUR: 'secret-red', OLDPWD: project.home, SHLVL: '1' },
+      { prompt: gated(project) },
+    );
     await fork('b', { COLOUR: 'secret-red', OLDPWD: project.repo, SHLVL: '2', _: 'other' });
     await fork('c', { COLOUR: 'secret-red' });
     await fork('d', { COLOUR: 'secret-blue' });
-    process.umask(0o077);
-    await fork('e', { COLOUR: 'secret-red' });
+    await fork('e', { COLOUR: 'secret-red' }, { umask: 0o077 });
     const [a, b, c, d, e] = [...'abcde'].map((name) => project.ownerPid(`${name}.1`));
     assert.deepEqual([b, c, new Set([a, d, e]).size], [a, a, 3]);
 
@@ -86,16 +91,19 @@ describe('supervisors', { skip, concurrency: 3 }, () => {
     const project = await standInProject(t, '--max-parallel', '1');
     const env = { COLOUR: 'red' };
     const fork = (...args) => project.exits(0, ['fork', 'api', ...args], { env });
-    await fork('a', '--prompt', act('respond', 'hang'), '--max-minutes', '0.08');
-    await fork('b', '--prompt', doing('echo $COLOUR > "$HOME/colour"'));
-    const { supervisor_pid: first } = await untilResponding(project, 'a.1');
+    await fork('busy', '--prompt', gated(project));
+    await fork('a', '--prompt', act('respond', 'hang'), '--max-minutes', '0.02');
+    await fork('b', '--prompt', doing('echo $COLOUR > "$HOME/colour"'), '--check', 'true');
+    const { supervisor_pid: first } = await untilResponding(project, 'busy.1');
     const [keeper] = keepersOf(first);
     await killAlone(first);
+    openGate(project);
 
+    assert.equal((await untilResult(project, 'busy.1')).status, 'ok');
     assert.equal((await untilResult(project, 'a.1')).status, 'timeout');
     assert.equal((await untilResult(project, 'b.1')).status, 'ok');
     assert.equal(inHome(project, 'colour'), 'red');
-    assert.ok(supervisorsOf(project).includes(keeper));
+    assert.equal(project.record('b.1', 'heartbeat').supervisor_pid, keeper);
   });
 
   test('a stopped supervisor is in attention, and gets no new jobs', async (t) => {
@@ -133,7 +141,6 @@ describe('supervisors', { skip, concurrency: 3 }, () => {
     await untilResponding(project, 'busy.1');
     const input = Array.from({ length: 600 }, (_, index) => `Task ${index}\n`).join('');
     await project.exits(0, ['fork', 'api', 't', '--tasks', '-'], { input });
-    const startsBefore = standInStarts(project);
 
     const killer = project.start(['kill', '--all']);
     const queued = () => readdirSync(join(project.runDir, 'index/queued'));
@@ -143,10 +150,15 @@ describe('supervisors', { skip, concurrency: 3 }, () => {
     assert.ok(queued().length > 0, 'it was killed half way');
 
     await project.ok('list');
-    await until(
-      () => project.ledger().filter(({ reason }) => reason === 'requested').length === 601,
+    const forks = project.ledger().filter(({ kind }) => kind === 'fork');
+    assert.deepEqual(
+      [forks.length, ...new Set(forks.map(({ status }) => status))],
+      [601, 'killed'],
     );
-    assert.deepEqual(standInStarts(project), startsBefore);
+    assert.deepEqual(
+      standInStarts(project).filter((job) => !job.startsWith('api.')),
+      ['busy.1'],
+    );
     assert.ok(!existsSync(join(project.runDir, 'index/kills.json')));
   });
 

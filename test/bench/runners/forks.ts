@@ -71,9 +71,8 @@ export class Forks extends Runner {
     return this.call('kill', job);
   }
 
-  close() {
-    return this.call('kill', '--all');
-  }
+  /** `kill --all` would book each of 10,000 queued jobs, and the sandbox ends every process anyway. */
+  async close() {}
 
   /** The copies are named as forks without a name are, so that finding a free name is measured. */
   async growHistory(total) {
