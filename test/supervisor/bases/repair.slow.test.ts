@@ -2,8 +2,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { scripted } from '../../../simulator/model/script.ts';
-import { ageBase, gated, OVERLOADED, untilResponding } from '../../support/jobs.ts';
+import { ageBase, gated, untilResponding } from '../../support/jobs.ts';
 import { filler, trainedProject } from '../../support/project.ts';
+
+/** An overload would hold the whole queue, and the revival would not count as failed. */
+const REJECTED = { status: 400, type: 'invalid_request_error', message: 'Rejected.' };
 
 async function repairable(t) {
   const project = await trainedProject(t);
@@ -20,7 +23,7 @@ async function repairable(t) {
     return { ...reply, booked: booked.map(({ kind, verdict }) => `${kind} ${verdict}`) };
   };
   const failRevivals = (count) => {
-    const errors = Array(count).fill({ error: OVERLOADED });
+    const errors = Array(count).fill({ error: REJECTED });
     world.script = ({ prompt }) => (prompt.startsWith('Upkeep') ? errors.pop() : undefined);
   };
 
