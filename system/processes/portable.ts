@@ -23,12 +23,10 @@ const PS_HINT = 'forks needs a ps that takes `-o lstart`, and a sandbox that let
 
 let scope: string | undefined;
 
-const macPower: Power = {
+export const macPower: Power = {
   secondsSinceWake() {
-    const reply = orNull(() => outputOf('sysctl', ['-n', 'kern.waketime']));
-    // `{ sec = 1772438401, usec = 52 } Mon Mar  2 08:00:01 2026`, and zero before the first sleep.
-    const wokeAtS = Number(reply?.match(/\bsec = (\d+)/)?.[1]);
-    return wokeAtS > 0 ? Date.now() / 1000 - wokeAtS : null;
+    const wokeAtS = orNull(() => parseWakeTime(outputOf('sysctl', ['-n', 'kern.waketime'])));
+    return wokeAtS === null ? null : Date.now() / 1000 - wokeAtS;
   },
 
   preventSleep() {
@@ -131,6 +129,11 @@ export function parsePsTable(table: string): ProcessInfo[] {
 function parseCpuTime(time: string): number {
   const [seconds = 0, minutes = 0, hours = 0, days = 0] = time.split(/[-:]/).map(Number).reverse();
   return ((days * 24 + hours) * 60 + minutes) * 60 + seconds;
+}
+
+/** `{ sec = SECONDS, usec = 52 } DATE`, with zero before the first sleep. */
+export function parseWakeTime(reply: string): number | null {
+  return Number(reply.match(/\bsec = (\d+)/)?.[1]) || null;
 }
 
 function bootMark(): string {

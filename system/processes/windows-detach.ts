@@ -34,6 +34,7 @@ export function detach({ file, args }: Program, cwd: string, env: NodeJS.Process
 
 function createProcess(program: Program, cwd: string, env: NodeJS.ProcessEnv, flags = 0): Handle {
   const api = win32();
+  const neededByNode = { SystemRoot: process.env.SystemRoot, Path: process.env.PATH };
   const startupInfo = Buffer.alloc(STARTUP_INFO_SIZE);
   startupInfo.writeUInt32LE(STARTUP_INFO_SIZE);
   const created = Buffer.alloc(PROCESS_INFORMATION.size);
@@ -44,8 +45,7 @@ function createProcess(program: Program, cwd: string, env: NodeJS.ProcessEnv, fl
     null,
     0,
     flags | DETACHED_PROCESS | CREATE_UNICODE_ENVIRONMENT,
-    // Without SystemRoot, Node cannot start.
-    Buffer.from(environmentBlock({ SystemRoot: process.env.SystemRoot, ...env }), 'utf16le'),
+    Buffer.from(environmentBlock({ ...neededByNode, ...env }), 'utf16le'),
     cwd,
     startupInfo,
     created,

@@ -1,7 +1,7 @@
 // Reads /proc with none of the product's code, so that a blind spot there cannot hide a survivor.
-import { spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { findOnPath } from '../../system/programs/resolve.ts';
 import { ROOT } from './project.ts';
 import { until } from './until.ts';
 
@@ -10,7 +10,7 @@ export const NEEDS_PROC = process.platform !== 'linux' && 'it checks processes t
 export const NEEDS_SHAPES = NEEDS_PROC || (!isInstalled('perl') && 'it needs perl');
 
 export function isInstalled(program) {
-  return spawnSync('sh', ['-c', `command -v ${program}`]).status === 0;
+  return findOnPath(program, process.env) !== null;
 }
 
 /** The live process with this pid, or null. */
