@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { contestOf } from '../registry/attempts.ts';
 import { flag, flagName, positive, text } from '../registry/fields.ts';
+import { rememberMerge } from '../registry/landing.ts';
 import { isPattern, PatternSchema } from '../registry/names.ts';
 import type { Run } from '../registry/run.ts';
 import { readSettings } from '../registry/settings.ts';
@@ -131,6 +132,11 @@ export const merge = defineCommand({
       unchanged: namesOf(settled.filter(({ isUnchanged }) => isUnchanged)),
       warnings: [...obstacles, ...attempts.warnings, ...wording.warnings, ...report.warnings],
     });
+    if (!isDryRun) {
+      // The message was written for these tasks, and may not suit the next.
+      const message = refusals.length > 0 ? input.message : undefined;
+      rememberMerge(opened.run, sameMerge({ ...input, names: [], message }));
+    }
     const given = { ...input, into: target.branch };
     return {
       exitCode: failures.length > 0 ? EXIT.failed : EXIT.done,
@@ -197,7 +203,7 @@ function leftOutView({ kind, isMendable, ...whole }: Refusal, full: boolean): Le
 
 interface Given {
   names?: string[];
-  into: string;
+  into?: string;
   check?: string;
   setup?: string;
   max_minutes?: number;

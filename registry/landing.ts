@@ -4,7 +4,15 @@ import { mkdirSync } from 'node:fs';
 import * as v from 'valibot';
 import { systemCode } from '../system/errors.ts';
 import { listFolder, removeIfPresent, touch } from '../system/files.ts';
-import { isoTime, readRecord, TimeSchema, unlessDamaged, writeRecord } from '../system/records.ts';
+import {
+  isoTime,
+  readDisposable,
+  readRecord,
+  TimeSchema,
+  unlessDamaged,
+  writeDisposable,
+  writeRecord,
+} from '../system/records.ts';
 import { attemptsIn, contestOf, rivalsOf } from './attempts.ts';
 import { jobId, nameKey } from './names.ts';
 import { latestResult, type Result } from './result.ts';
@@ -30,10 +38,14 @@ const LandingRecordSchema = v.object({
   state: LandingSchema,
   /** Each tip that was squashed, and the commit that holds its work. Git has no such link. */
   squashes: v.array(SquashSchema),
+  /** Where its latest job left its branch. */
+  saved_tip: v.optional(v.string()),
   /** When `merge` last landed it. */
   merged_at: v.optional(TimeSchema),
 });
 export type LandingRecord = v.InferOutput<typeof LandingRecordSchema>;
+
+const LastMergeSchema = v.object({ command: v.string() });
 
 export function readLanding(run: Run, name: string): LandingRecord | null {
   return unlessDamaged(() => readRecord(landingPath(run, name), LandingRecordSchema));
@@ -59,8 +71,12 @@ function landingWithoutRecord(
 
 /** Called when a job's work has been saved. A job that moved nothing leaves the state as it is. */
 export function noteSavedWork(run: Run, name: string, tip: string, hasChanges: boolean): void {
-  if (readLanding(run, name)?.tip === tip) return;
-  noteLanding(run, name, tip, hasChanges ? 'unmerged' : 'unchanged');
+  const earlier = readLanding(run, name);
+  // Undoing what has landed leaves no change, and yet that has to land too.
+  const waits = hasChanges || earlier?.state === 'merged';
+  if (earlier?.tip !== tip) noteLanding(run, name, tip, waits ? 'unmerged' : 'unchanged');
+  if (earlier?.saved_tip === tip) return;
+  writeRecord(landingPath(run, name), { ...readLanding(run, name), saved_tip: tip });
 }
 
 export function noteLanding(run: Run, name: string, tip: string, found: Landing): void {
@@ -105,14 +121,26 @@ export function unmergedForks(run: Run): string[] {
 
 /** The command that brings finished work closer to landing. Null if none waits. */
 export function nextToLand(run: Run): string | null {
-  let undecided: string | undefined;
+  const undecided = new Set<string>();
   for (const name of unmergedForks(run)) {
     if (unlessDamaged(() => latestResult(run, name))?.status !== 'ok') continue;
     const contest = contestOf(run, name);
-    if (contest === undefined || contenders(run, contest).length === 1) return 'merge --all';
-    undecided ??= contest;
+    if (contest === undefined) return mergeAll(run);
+    if (!undecided.has(contest) && contenders(run, contest).length === 1) return mergeAll(run);
+    undecided.add(contest);
   }
-  return undecided === undefined ? null : `results '${undecided}-*'`;
+  const [first] = undecided;
+  return first === undefined ? null : `results '${first}-*'`;
+}
+
+/** A plain `merge --all` would put on the current branch what the user had merged `--into` another. */
+function mergeAll(run: Run): string {
+  return readDisposable(lastMergePath(run), LastMergeSchema)?.command ?? 'merge --all';
+}
+
+/** @param command A `merge --all` with the flags of the merge that has just run. */
+export function rememberMerge(run: Run, command: string): void {
+  writeDisposable(lastMergePath(run), { command });
 }
 
 /** The attempts that are `ok` or still may be, and that have not been discarded. */
@@ -130,6 +158,10 @@ function makeIndex(run: Run): void {
   } catch (error) {
     if (systemCode(error) !== 'EEXIST') throw error;
   }
+}
+
+function lastMergePath(run: Run): string {
+  return run.path('index', 'last-merge.json');
 }
 
 function landingPath(run: Run, name: string): string {

@@ -37,8 +37,9 @@ export function daysAgo(days: number): number {
 }
 
 /** On the fork's latest job, so that a new start under the same name is not affected. */
-export function markTranscriptsFreed(run: LockedRun, job: string): void {
-  touch(run.jobPath(job, TRANSCRIPTS_FREED));
+export function markTranscriptsFreed(run: LockedRun, name: string): void {
+  const spec = latestSpec(run, name);
+  if (spec) touch(run.jobPath(spec.job, TRANSCRIPTS_FREED));
 }
 
 export function assertHasTranscript(run: Run, name: string): void {

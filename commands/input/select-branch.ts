@@ -71,7 +71,8 @@ function unmoved(fork: ForkBranch): ForkBranch {
   throw new ForksError(
     'run_moved',
     `The run or its repository has been moved or copied: ${name} worked in ${worktree.path}, for ${worktree.repo}.`,
-    `Run the command at the old place, or use git itself on the branch ${worktree.branch}.`,
+    `Run the command at the old place, or use git itself on the branch ${worktree.branch}. ` +
+      'If the old place is gone for good, `forks clean --abandoned` shows what is left.',
   );
 }
 

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { act, createProject, STAND_IN, standInProject } from '../support/project.ts';
 import {
+  branchOf,
   doing,
   filesOn,
   forkDoing,
@@ -116,17 +117,39 @@ test('a squashed fork counts as merged, for itself and for those after it', asyn
   assert.deepEqual(namesOf((await project.ok('clean')).removed), ['child']);
 });
 
+test('replies know of a merge by hand, and lead to the branch of the last merge', async (t) => {
+  const project = await standInProject(t);
+  await forksDoing(project, {
+    manual: 'touch manual',
+    first: 'touch first',
+    waiting: 'touch waiting',
+    strayed: 'git switch -c side && touch strayed && git add . && git commit -m Side',
+  });
+  await project.ok('merge', 'first', '--into', 'review', '--squash');
+  assert.equal((await project.ok('list')).next, 'forks merge --all --into review --squash');
+
+  project.git('merge', branchOf(project, 'manual'));
+  const { results } = await project.ok('results');
+  assert.deepEqual(namesOf(results.filter(({ merged }) => merged)), ['first', 'manual']);
+  const { stderr } = await project.forks(['results'], { env: { FORKS_DEBUG: '1' } });
+  assert.doesNotMatch(stderr, /for-each-ref/, 'git is asked again only when HEAD has moved');
+
+  project.git('branch', '--delete', '--force', 'review');
+  await project.ok('clean');
+  assert.equal(landingOf(project, 'first'), 'unmerged');
+});
+
 test('of rival attempts, one lands and the others are freed', async (t) => {
   const project = await standInProject(t);
   const attempts = (name, count, ...flags) =>
     forkDoing(project, name, `echo $FORKS_NAME > ${name}.txt`, '--attempts', count, ...flags);
-  await attempts('bug', '4');
+  await attempts('bug', '5');
   await attempts('only', '2', '--check', 'grep -q only-2 only.txt');
   await project.forks(['wait', '--all']);
 
   const first = await project.ok('merge', '--all');
   assert.deepEqual(namesOf(first.merged), ['only-2']);
-  const undecided = Object.fromEntries([1, 2, 3, 4].map((n) => [`bug-${n}`, 'undecided']));
+  const undecided = Object.fromEntries([1, 2, 3, 4, 5].map((n) => [`bug-${n}`, 'undecided']));
   assert.deepEqual(reasonsOf(first.skipped), { ...undecided, 'only-1': 'not_ok' });
   await project.refuses('bad_usage', ['merge', 'bug-1', 'bug-2']);
   assert.equal((await project.ok('merge', 'bug-*')).next, "forks results 'bug-*'");
@@ -138,8 +161,11 @@ test('of rival attempts, one lands and the others are freed', async (t) => {
 
   await project.ok('continue', 'bug-3', '--prompt', doing('true'), '--wait');
   writeFileSync(inWorktree(project, 'bug-4', 'mine.txt'), 'mine\n');
+  project.git('-C', inWorktree(project, 'bug-5'), 'commit', '--allow-empty', '--message', 'Mine');
   const { removed, kept } = await project.ok('clean');
-  assert.deepEqual(reasonsOf(kept), { 'bug-3': 'unmerged', 'bug-4': 'uncommitted' });
+  const held = { 'bug-3': 'unmerged', 'bug-4': 'uncommitted', 'bug-5': 'unmerged' };
+  assert.deepEqual(reasonsOf(kept), held);
+  assert.deepEqual(reasonsOf((await project.ok('clean')).kept), held);
   const winners = Object.fromEntries(removed.map((one) => [one.name, one.superseded_by]));
   assert.deepEqual(winners, {
     'bug-1': 'bug-2',

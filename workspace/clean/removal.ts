@@ -153,7 +153,7 @@ async function lossToRival(fork: ForkBranch, commit: string) {
   const wasContinued = jobsOf(run, name)
     .flatMap((job) => readSpec(run, job) ?? [])
     .some(({ retry, created_at }) => retry === null && created_at > chosenAt);
-  const hasOwnCommits = readLanding(run, name)?.tip !== commit;
+  const hasOwnCommits = readLanding(run, name)?.saved_tip !== commit;
   const detail = wasContinued
     ? `It was continued after its rival ${winner.name} landed.`
     : 'It has commits that none of its jobs made.';

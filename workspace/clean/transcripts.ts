@@ -3,15 +3,22 @@ import { lstatSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { driverNamed } from '../../drivers/catalog.ts';
 import { readBase, readBases } from '../../registry/bases.ts';
-import { withLock } from '../../registry/lock.ts';
+import { type LockedRun, withLock } from '../../registry/lock.ts';
 import { daysAgo, markTranscriptsFreed } from '../../registry/old-output.ts';
 import { isOpen } from '../../registry/open-sessions.ts';
 import { latestResult, readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStart } from '../../registry/running.ts';
-import { jobsOf, latestSpec, readSpec } from '../../registry/spec.ts';
+import { jobsOf, readSpec } from '../../registry/spec.ts';
 import { readWork } from '../../registry/work.ts';
 import { unlessDamaged } from '../../system/records.ts';
+
+const FORKS_PER_LOCK = 100;
+
+interface ForkTranscripts {
+  name: string;
+  transcripts: { id: string; path: string }[];
+}
 
 export interface Freeing {
   /** The forks that this call has cleaned, or in a dry run would have. */
@@ -21,24 +28,31 @@ export interface Freeing {
 }
 
 export async function freeTranscripts(run: Run, names: string[], freeing: Freeing) {
+  const forks = names.flatMap((name) => {
+    const found = unlessDamaged(() => isDone(run, name, freeing) && transcriptsOf(run, name));
+    return found && found.length > 0 ? [{ name, transcripts: found }] : [];
+  });
   const freed = { forks: 0, bytes: 0 };
-  for (const name of names) {
-    const candidates = unlessDamaged(() => isDone(run, name, freeing) && transcriptsOf(run, name));
-    if (!candidates || candidates.length === 0) continue;
-    // Under the lock, so that no job or base can start on the session meanwhile.
-    const isFree = await withLock(run, (locked) => {
-      const needed = sessionsOfBases(run);
-      const job = latestSpec(run, name)?.job;
-      if (!job || !isDone(run, name, freeing)) return false;
-      if (candidates.some(({ id }) => needed.has(id))) return false;
-      if (!freeing.isDryRun) markTranscriptsFreed(locked, job);
-      return true;
-    });
-    if (!isFree) continue;
-    freed.forks++;
-    for (const { path } of candidates) freed.bytes += removeTranscript(path, freeing.isDryRun);
+  for (let start = 0; start < forks.length; start += FORKS_PER_LOCK) {
+    const some = forks.slice(start, start + FORKS_PER_LOCK);
+    const released = await withLock(run, (locked) => release(locked, some, freeing));
+    freed.forks += released.length;
+    for (const { path } of released.flatMap(({ transcripts }) => transcripts)) {
+      freed.bytes += removeTranscript(path, freeing.isDryRun);
+    }
   }
   return freed;
+}
+
+/** Marks the forks whose sessions nothing needs, so that no job or base starts on one afterwards. */
+function release(run: LockedRun, forks: ForkTranscripts[], freeing: Freeing): ForkTranscripts[] {
+  const needed = sessionsOfBases(run);
+  const released = forks.filter(
+    ({ name, transcripts }) =>
+      isDone(run, name, freeing) && !transcripts.some(({ id }) => needed.has(id)),
+  );
+  if (!freeing.isDryRun) for (const { name } of released) markTranscriptsFreed(run, name);
+  return released;
 }
 
 function isDone(run: Run, name: string, { cleaned, olderThanDays = 0 }: Freeing): boolean {
@@ -50,7 +64,7 @@ function isDone(run: Run, name: string, { cleaned, olderThanDays = 0 }: Freeing)
 }
 
 /** Only sessions that the fork's own jobs made, and never the one that it branched from. */
-function transcriptsOf(run: Run, name: string): { id: string; path: string }[] {
+function transcriptsOf(run: Run, name: string): ForkTranscripts['transcripts'] {
   const found = new Map<string, string>();
   for (const job of jobsOf(run, name)) {
     const start = readStart(run, job);

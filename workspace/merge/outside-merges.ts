@@ -1,10 +1,11 @@
 // Forks that were merged with git itself, or by an earlier release, which kept no record of it.
-import { join } from 'node:path';
 import * as v from 'valibot';
 import { noteLanding, readLanding, unmergedForks } from '../../registry/landing.ts';
 import { latestResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { latestSpec } from '../../registry/spec.ts';
+import { readWork } from '../../registry/work.ts';
+import { orNull } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
 import { readDisposable, unlessDamaged, writeDisposable } from '../../system/records.ts';
 import { FORK_BRANCHES } from '../folders.ts';
@@ -14,12 +15,17 @@ const MemoSchema = v.object({ repo: v.string(), head: v.nullable(v.string()) });
 
 /** Brings `landingOf` up to date. Git starts only if work waits and HEAD has moved since last time. */
 export function noticeOutsideMerges(run: Run, env: NodeJS.ProcessEnv): void {
+  // The caller only reads, and may be a fork that cannot write to the run.
+  orNull(() => updateLandings(run, env));
+}
+
+function updateLandings(run: Run, env: NodeJS.ProcessEnv): void {
   const memoPath = run.path('index', 'landings.json');
   const memo = readDisposable(memoPath, MemoSchema);
   const waiting = unmergedForks(run);
   if (memo && (waiting.length === 0 || new Git(memo.repo, env).head() === memo.head)) return;
 
-  const unrecorded = memo ? [] : listFolder(join(run.dir, 'worktrees'));
+  const unrecorded = memo ? [] : listFolder(run.path('worktrees'));
   const forks = [...waiting, ...unrecorded.filter((name) => !readLanding(run, name))].flatMap(
     (name) => {
       const worktree = unlessDamaged(() => latestSpec(run, name))?.worktree;
@@ -34,7 +40,9 @@ export function noticeOutsideMerges(run: Run, env: NodeJS.ProcessEnv): void {
       const found = branches.get(branch);
       const hasChanges = unlessDamaged(() => latestResult(run, name))?.files_changed?.length;
       if (!found || !hasChanges) continue;
-      noteLanding(run, name, found.tip, found.isMerged ? 'merged' : 'unmerged');
+      // A branch that its agent switched to holds its commits, but nobody has merged them.
+      const isMerged = found.isMerged && !readWork(run, name)?.borrowed.length;
+      noteLanding(run, name, found.tip, isMerged ? 'merged' : 'unmerged');
     }
     writeDisposable(memoPath, { repo, head });
   }
