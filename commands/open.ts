@@ -7,6 +7,7 @@ import { agentEnv, binaryOf } from '../drivers/installation.ts';
 import { readBase } from '../registry/bases.ts';
 import { withLock } from '../registry/lock.ts';
 import { NameSchema } from '../registry/names.ts';
+import { assertHasTranscript } from '../registry/old-output.ts';
 import { markOpen } from '../registry/open-sessions.ts';
 import type { Run } from '../registry/run.ts';
 import { readStart } from '../registry/running.ts';
@@ -77,6 +78,7 @@ function baseSession(run: Run, name: string): OpenableSession | null {
 
 function forkSession(run: Run, name: string): OpenableSession {
   const spec = finishedFork(run, name);
+  assertHasTranscript(run, name);
   const { lineage } = continuationOf(run, spec).spec;
   if (!lineage?.resumes) throw noSession(name, `Use \`forks continue ${name}\`.`);
   const cwd = readStart(run, spec.job)?.cwd ?? spec.worktree?.path ?? lineage.profile.cwd;

@@ -1,13 +1,14 @@
 import { BUILT_IN_PRICES, plainModelName } from '../../registry/prices.ts';
 import type { Surroundings } from '../core/driver.ts';
 import { MODEL_ALIASES } from './models.ts';
-import { effectiveEnv } from './settings.ts';
+import { effectiveEnv, settingsLayers } from './settings.ts';
 
 const DEFAULT_FAMILY = 'opus';
 
 export function likelyModel(at: Surroundings, requested: string | null): string {
   const env = effectiveEnv(at);
-  const model = requested ?? (env.ANTHROPIC_MODEL || DEFAULT_FAMILY);
+  const chosen = settingsLayers(at).findLast((layer) => layer.model)?.model;
+  const model = requested ?? (env.ANTHROPIC_MODEL || chosen || DEFAULT_FAMILY);
   const alias = plainModelName(model);
   if (!MODEL_ALIASES.includes(alias)) return model;
   const remapped = env[`ANTHROPIC_DEFAULT_${alias.toUpperCase()}_MODEL`];

@@ -9,6 +9,7 @@ import type { Base, Provenance } from '../../registry/bases.ts';
 import { NOT_TRAINED, readBase, writeBase } from '../../registry/bases.ts';
 import type { LockedRun } from '../../registry/lock.ts';
 import { findUnfinished } from '../../registry/markers.ts';
+import { assertHasTranscript } from '../../registry/old-output.ts';
 import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStart } from '../../registry/running.ts';
@@ -184,6 +185,7 @@ export function savedBrief(run: Run, base: Base): string {
 function lineageFrom(run: Run, source: string) {
   const job = selectJob(run, source, 'whole');
   const result = findUnfinished(run, job) ? null : readResult(run, job);
+  if (result) assertHasTranscript(run, result.name);
   const base = readBase(run, result?.base ?? source);
   const isBase = result?.kind === 'train';
   const profile = isBase ? base?.profile : readStart(run, job)?.lineage.profile;

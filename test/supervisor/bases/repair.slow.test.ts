@@ -23,8 +23,12 @@ async function repairable(t) {
     return { ...reply, booked: booked.map(({ kind, verdict }) => `${kind} ${verdict}`) };
   };
   const failRevivals = (count) => {
-    const errors = Array(count).fill({ error: REJECTED });
-    world.script = ({ prompt }) => (prompt.startsWith('Upkeep') ? errors.pop() : undefined);
+    // By prompt, which names the job, since the agent repeats a rejected request.
+    const failing = new Set();
+    world.script = ({ prompt }) => {
+      if (prompt.startsWith('Upkeep') && failing.size < count) failing.add(prompt);
+      return failing.has(prompt) ? { error: REJECTED } : undefined;
+    };
   };
 
   return { project, world, batch, failRevivals };

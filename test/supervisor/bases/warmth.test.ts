@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { scripted } from '../../../simulator/model/script.ts';
 import { ageBase, endings, gated, untilNoSupervisor, untilResponding } from '../../support/jobs.ts';
@@ -125,14 +127,18 @@ test('a long closing reply is sealed before train --wait returns', async (t) => 
 
 test('keeping warm', { concurrency: true }, async (t) => {
   const pings = (project) => project.ledger().filter(({ kind }) => kind === 'ping');
+  const baseHitAt = ({ runDir }) =>
+    JSON.parse(readFileSync(join(runDir, 'bases/api.json'), 'utf8')).warmth.hit_at;
 
   await Promise.all([
     t.test('pings while jobs wait for the base', async (t) => {
       const project = await createProject(t);
-      await project.ok('init', '--max-parallel', '1', '--ttl-s', '14');
+      await project.ok('init', '--max-parallel', '1');
       await project.ok('train', 'api', '--prompt', filler(30_000), '--wait');
       await project.ok('fork', 'api', 'slow', '--prompt', gated('slow'));
       await project.ok('fork', 'api', 'next', '--prompt', 'Go.');
+      await until(() => baseHitAt(project));
+      ageBase(project, 2800);
       await until(() => pings(project).length > 0);
       project.world.openGate('slow');
       assert.equal((await project.ok('wait', 'next')).results[0].cache.verdict, 'hit');
