@@ -25,5 +25,9 @@ function isSame(given: string, secret: string): boolean {
 }
 
 function forbidden(message: string): ForksError {
-  return new ForksError('forbidden', message, 'Use the address that `forks board` printed.');
+  return new ForksError(
+    'forbidden',
+    message,
+    'Use the address that `forks board` printed. It has a new token at every start.',
+  );
 }

@@ -41,8 +41,12 @@ export function sendJson(response: ServerResponse, body: object, status = 200): 
 
 export function sendError(response: ServerResponse, error: unknown): void {
   const body = errorBody(error);
+  const { code, message, hint } = body.error;
+  const status = STATUS_OF_ERROR[code] ?? 400;
+  const isForPerson = response.req.headers.accept?.includes('text/html');
   if (response.headersSent) response.destroy();
-  else sendJson(response, body, STATUS_OF_ERROR[body.error.code] ?? 400);
+  else if (isForPerson) writeHead(response, status, 'text/plain').end(`${message}\n${hint}\n`);
+  else sendJson(response, body, status);
 }
 
 export async function readJson(request: IncomingMessage): Promise<unknown> {

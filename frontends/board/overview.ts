@@ -16,12 +16,16 @@ import type { Marker } from '../../registry/markers.ts';
 import { roundUsd } from '../../registry/prices.ts';
 import type { Run } from '../../registry/run.ts';
 import { readSettings } from '../../registry/settings.ts';
-import { isUpkeep } from '../../registry/spec.ts';
+import { isUpkeep, readSpec } from '../../registry/spec.ts';
 import { liveUsd } from '../../registry/spend.ts';
+import { taskTitle } from '../../registry/task-title.ts';
 import { changeStamp } from '../../system/files.ts';
+import { unlessDamaged } from '../../system/records.ts';
 import { oneLine } from '../../system/text.ts';
+import { noticeOutsideMerges } from '../../workspace/merge/outside-merges.ts';
 import type { JobRow, Spend, Summary } from './protocol.ts';
 import { readable } from './readable.ts';
+import { describePayer, reasonsToWait } from './waiting.ts';
 
 const GIST_LENGTH = 160;
 const HISTORY_POINTS = 200;
@@ -40,7 +44,9 @@ export class Overview {
   read(): { summary: Summary; rows: JobRow[] } {
     const { run, context } = this.#opened;
     // Unfinished jobs come first, so that one which ends meanwhile is in the books.
-    const { entries, held, attention } = situationOf(this.#opened);
+    const situation = situationOf(this.#opened);
+    const { entries, held, attention } = situation;
+    noticeOutsideMerges(run, context.env);
     const stamp = changeStamp(run.path('ledger.jsonl'));
     if (this.#books?.stamp !== stamp) this.#books = readBooks(run, stamp);
     const { booked, report, history } = this.#books;
@@ -48,31 +54,40 @@ export class Overview {
 
     const settings = readSettings(run);
     const { total_usd, estimated_usd, unpriced_jobs, saved_usd, cache } = report;
+    const runningUsd = liveUsd(run);
+    const isUnpriced = total_usd === null && runningUsd === 0;
     const summary: Summary = {
       title: titleOf(run),
       folder: run.dir,
       may_act: !isInsideFork(context),
       attention: byUrgency([...attention, ...problems]),
       held: [...held],
+      payer: describePayer(run, attention, context.env),
       bases: readBases(run).map((base) => ({
         ...baseView(base, entries, settings, context.env),
         warm_since: base.warmth.touched_at,
       })),
       spend: {
-        spent_usd: roundUsd((total_usd ?? 0) + liveUsd(run)),
+        spent_usd: isUnpriced ? null : roundUsd((total_usd ?? 0) + runningUsd),
         budget_usd: settings.budget_usd ?? null,
-        estimated_usd,
+        estimated_usd: roundUsd(estimated_usd + runningUsd),
         unpriced_jobs,
         saved_usd,
         cache,
         history,
       },
     };
-    return { summary, rows: [...this.#rows.values()].map(({ row }) => row) };
+    const reasons = reasonsToWait(run, situation);
+    const rows = [...this.#rows.values()].map(({ row }) => {
+      const reason = reasons.get(row.job);
+      return reason ? { ...row, waits_for: reason } : row;
+    });
+    return { summary, rows };
   }
 
   /** Returns what kept any job from being read. */
   #refreshRows(unfinished: Marker[], booked: LedgerEntry[]): Attention[] {
+    const { run } = this.#opened;
     const known = this.#rows;
     const problems: Attention[] = [];
     this.#rows = new Map();
@@ -80,13 +95,17 @@ export class Overview {
       const kept = known.get(job);
       try {
         const isCurrent = kept && version !== null && kept.version === version;
-        const row = isCurrent ? kept.row : rowOf(jobView(this.#opened.run, job, marker));
+        const row = isCurrent ? kept.row : rowOf(run, jobView(run, job, marker));
         this.#rows.set(job, { version, row });
       } catch (error) {
         problems.push(registryAttention(error, job));
       }
     };
-    for (const { job, ended_at: endedAt } of booked) refresh(job, null, endedAt);
+    const landings = changeStamp(run.path('index', 'unmerged'));
+    for (const { job, ended_at: endedAt } of booked) {
+      const mayLand = known.get(job)?.row.landing !== null;
+      refresh(job, null, mayLand ? `${endedAt} ${landings}` : endedAt);
+    }
     for (const marker of unfinished) {
       refresh(marker.job, marker, marker.stage === 'queued' ? `queued ${marker.order}` : null);
     }
@@ -114,11 +133,19 @@ function historyOf(booked: LedgerEntry[]): Spend['history'] {
   return points.filter((_, index) => index % stride === 0 || index === points.length - 1);
 }
 
-function rowOf(view: JobView): JobRow {
-  const { job, kind, base, status, reason, created_at, started_at, ended_at } = view;
+function rowOf(run: Run, view: JobView): JobRow {
+  const spec = unlessDamaged(() => readSpec(run, view.job));
+  const { job, name, landing, kind, base, status, reason, created_at, started_at, ended_at } = view;
   const gist = view.activity ?? view.reason_detail ?? view.answer ?? '';
   return {
     job,
+    name,
+    landing,
+    task: spec?.task ? oneLine(readable(taskTitle(run, name)), GIST_LENGTH) : null,
+    attempt_of: spec?.attempt_of ?? null,
+    waits_for: null,
+    check_ok: view.check?.ok ?? null,
+    has_output: view.output !== null && view.output !== undefined,
     kind,
     base,
     status,

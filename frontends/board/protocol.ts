@@ -14,7 +14,10 @@ export interface StreamFailure {
   error: Problem;
 }
 
-/** The first update of a stream has everything, and later ones only the jobs that changed. */
+/**
+ * The first update of a stream has everything, and later ones only the jobs that changed.
+ * One comes every two seconds at least, so silence means that the page is out of date.
+ */
 export interface RunUpdate {
   type: 'run';
   /** The server's clock, which through a tunnel is not the browser's. */
@@ -32,6 +35,8 @@ export interface Summary {
   attention: Attention[];
   /** The jobs that will not move until a person acts. */
   held: string[];
+  /** While the queue is held for a login: whose credentials Resume would use. */
+  payer: string | null;
   bases: BaseRow[];
   spend: Spend;
 }
@@ -42,8 +47,8 @@ export interface BaseRow extends BaseView {
 
 export interface Spend
   extends Pick<CostReport, 'estimated_usd' | 'unpriced_jobs' | 'saved_usd' | 'cache'> {
-  /** What is booked, and what running jobs have reported so far. */
-  spent_usd: number;
+  /** What is booked, and what running jobs have reported so far. Null if no job has a price. */
+  spent_usd: number | null;
   budget_usd: number | null;
   /** The booked total over time, oldest first. */
   history: { at: string; usd: number }[];
@@ -52,8 +57,24 @@ export interface Spend
 export interface JobRow
   extends Pick<
     JobView,
-    'job' | 'kind' | 'base' | 'status' | 'reason' | 'created_at' | 'started_at' | 'ended_at'
+    | 'job'
+    | 'name'
+    | 'landing'
+    | 'kind'
+    | 'base'
+    | 'status'
+    | 'reason'
+    | 'created_at'
+    | 'started_at'
+    | 'ended_at'
   > {
+  /** What its row of a task list is about. */
+  task: string | null;
+  attempt_of: string | null;
+  /** What an unfinished job waits for, if anything. */
+  waits_for: string | null;
+  check_ok: boolean | null;
+  has_output: boolean;
   is_upkeep: boolean;
   cost_usd: number | null;
   cost_estimated: boolean;
@@ -64,7 +85,7 @@ export interface JobRow
 
 export type JobUpdate =
   | { type: 'start'; brief: string | null; skips_early_log: boolean }
-  | { type: 'record'; job: JobView }
+  | { type: 'record'; job: JobView; note: string | null }
   | { type: 'log'; entries: LogEntry[] }
   | { type: 'end' };
 
@@ -75,4 +96,11 @@ export interface Changes {
   deletions: number;
   uncommitted: string[];
   patch: string;
+}
+
+/** The forks' structured answers, with a row for each element where an answer holds one list. */
+export interface AnswerTable {
+  columns: string[];
+  rows: { job: string; cells: string[] }[];
+  omitted: number;
 }

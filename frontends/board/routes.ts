@@ -4,10 +4,12 @@ import type { CommonInput, Context } from '../../commands/core/command.ts';
 import { replyBody } from '../../commands/core/envelope.ts';
 import { OpenRun, openRun } from '../../commands/core/open-run.ts';
 import { diff } from '../../commands/diff.ts';
+import { situationOf } from '../../commands/views/attention.ts';
 import { nameOf, SelectorSchema } from '../../registry/names.ts';
 import { selectJob } from '../../registry/select.ts';
 import { usageError } from '../../system/errors.ts';
 import { perform } from './actions.ts';
+import { answerTable } from './answers.ts';
 import { buildDocument } from './document.ts';
 import { jobFeed, runFeed } from './feeds.ts';
 import { readJson, sendEvents, sendJson, writeHead } from './http.ts';
@@ -44,11 +46,20 @@ export async function createRoutes(
     async 'GET /job'({ response, query }) {
       const selector = selectorIn(query);
       await sendEvents(response, (closed) =>
-        jobFeed(run, selectJob(run, selector, 'whole'), closed),
+        jobFeed(run, selectJob(run, selector, 'whole'), context.env, closed),
       );
     },
     async 'GET /diff'({ response, query }) {
       sendJson(response, await changesOf(selectorIn(query), input, context));
+    },
+    async 'GET /answers'({ response }) {
+      const latest = new Map(overview.read().rows.map((row) => [row.name, row]));
+      const jobs = [...latest.values()].filter((row) => row.has_output).map(({ job }) => job);
+      sendJson(response, answerTable(run, jobs));
+    },
+    // For a hidden tab, which keeps no stream open.
+    async 'GET /attention'({ response }) {
+      sendJson(response, { count: situationOf(opened).attention.length });
     },
     // An open stream would not do as a sign: it stays open through the tunnel of a sleeping laptop.
     async 'POST /visible'({ response }) {
@@ -65,7 +76,8 @@ export async function createRoutes(
 async function changesOf(job: string, run: CommonInput, context: Context): Promise<Changes> {
   const input = { ...run, name: nameOf(job), patch: true, full: true };
   const { data } = await diff.execute(input, { ...context, isOnlooker: true });
-  const { files, insertions, deletions, uncommitted, patch = '' } = data;
+  if ('forks' in data) throw usageError('board', 'Give one job.');
+const { files, insertions, deletions, uncommitted, patch = '' } = data;
   return { files: files.length, insertions, deletions, uncommitted, patch: bounded(patch) };
 }
 

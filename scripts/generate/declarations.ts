@@ -29,15 +29,24 @@ function methods(command: Command): string[] {
     `${comment(command.summary)}\n${command.name}(${takes}, options?: CallOptions): Promise<${gives}>;`;
 
   const general = method(`${parameter}: ${input}`, reply);
-  if (!('wait' in command.input && command.output.type === 'union')) return [general];
+  if (command.output.type !== 'union') return [general];
   const overload = (flags: string, field: string) =>
     method(`input: ${input} & { ${flags} }`, `Extract<${reply}, { ${field}: unknown }>`);
+  if (command.name === 'diff') {
+    return [
+      overload('all: true', 'forks'),
+      overload(`name: \`\${string}*\${string}\``, 'forks'),
+      overload('name: string', 'files'),
+      general,
+    ];
+  }
+  if (!('wait' in command.input)) return [general];
   const hasDryRun = 'dry_run' in command.input;
   const forReal = hasDryRun ? 'dry_run?: false' : '';
   return [
     overload(`wait?: false; ${forReal}`, 'jobs'),
     overload(`wait: true; ${forReal}`, 'results'),
-    ...(hasDryRun ? [overload('dry_run: true', 'tasks')] : []),
+    ...(hasDryRun ? [overload('dry_run: true', 'estimate_usd')] : []),
     general,
   ];
 }

@@ -25,7 +25,7 @@ export async function serve(t, project, flags = [], options = {}) {
   await until(() => output.stdout.endsWith('\n') || child.exitCode !== null);
   const { ok, url } = JSON.parse(output.stdout);
   assert.equal(ok, true, output.stdout);
-  return { url, stop };
+  return { url, stop, pid: child.pid };
 }
 
 export async function openBrowser(t) {

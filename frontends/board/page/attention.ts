@@ -5,8 +5,13 @@ import { actionButton, jobLink, killButton } from './parts.ts';
 
 const SHORT_INPUT = { characters: 400, lines: 10 };
 
+export interface ShownAttention extends Attention {
+  /** What its button would do, where that is not plain. */
+  caveat?: string | null;
+}
+
 /** What somebody should act on, each with the buttons that deal with it. */
-export function attentionList(): View<Attention[]> {
+export function attentionList(): View<ShownAttention[]> {
   const list = h('ul', { class: 'attention', 'aria-label': 'Needs attention' });
   return keyedList(list, keyOf, attentionItem);
 }
@@ -16,7 +21,8 @@ function keyOf({ kind, job, message, request }: Attention): string {
   return `${kind} ${job ?? message} ${request}`;
 }
 
-function attentionItem(item: Attention): View<Attention> {
+function attentionItem(item: ShownAttention): View<ShownAttention> {
+  const caveat = h('p', 'muted');
   const message = h('p');
   const isApproval = item.kind === 'approval';
   const subject = h(
@@ -29,10 +35,16 @@ function attentionItem(item: Attention): View<Attention> {
   const element = h(
     'li',
     {},
-    h('div', 'what', subject, ...(isApproval ? wholeInput(item) : [message])),
+    h('div', 'what', subject, ...(isApproval ? wholeInput(item) : [message, caveat])),
     h('div', 'actions', ...buttonsFor(item)),
   );
-  return { element, update: (latest) => setText(message, latest.message) };
+  return {
+    element,
+    update(latest) {
+      setText(message, latest.message);
+      setText(caveat, latest.caveat ?? '');
+    },
+  };
 }
 
 /** Some systems hide scroll bars, so a long input says that there is more of it. */

@@ -3,13 +3,20 @@ import type { Problem, StreamFailure } from '../protocol.ts';
 
 const token = new URLSearchParams(location.search).get('token') ?? '';
 
-const UNREACHABLE: Problem = {
+const PATIENCE_MS = 5000;
+
+export const UNREACHABLE: Problem = {
   code: 'unreachable',
   message: 'The board is not answering, so this page may be out of date.',
   hint: 'If it was stopped, run `forks board` and open the new address.',
 };
 
 export type Answer<Data> = { data: Data; error?: undefined } | { error: Problem };
+
+/** For a question that a live board answers at once. */
+export function probe<Data>(path: string): Promise<Answer<Data>> {
+  return request(address(path), { signal: AbortSignal.timeout(PATIENCE_MS) });
+}
 
 export function get<Data>(path: string, query: Record<string, string>): Promise<Answer<Data>> {
   return request(address(path, query), {});

@@ -1,12 +1,12 @@
-import type { Attention } from '../../../commands/views/attention.ts';
 import type { JobView } from '../../../commands/views/job.ts';
 import type { JobUpdate } from '../protocol.ts';
-import { attentionList } from './attention.ts';
+import { attentionList, type ShownAttention } from './attention.ts';
 import { changesView } from './changes.ts';
 import { follow } from './connection.ts';
 import { type Child, fill, h, onChange, setText } from './dom.ts';
+import type { ShownJob } from './job-row.ts';
 import { Log } from './log.ts';
-import { killButton, problemNote, statusBadge } from './parts.ts';
+import { jobLink, killButton, problemNote, statusBadge } from './parts.ts';
 import { checkReport, denials, facts, troubles } from './record.ts';
 
 /** Everything about one job, over the rest of the page. */
@@ -19,9 +19,12 @@ export class JobPanel {
   readonly #kill: HTMLElement;
   readonly #failure = h('div');
   readonly #attention = attentionList();
+  readonly #waitsFor = h('p', 'advice');
+  readonly #siblings = h('p', 'muted');
   readonly #troubles = h('div', 'troubles');
   readonly #facts = h('dl', 'facts');
   readonly #answer = textSection('Answer', 'prose');
+  readonly #note = textSection('Note', 'prose');
   readonly #check = textSection('Check', 'code');
   readonly #denials = textSection('Denied tool calls', 'code');
   readonly #brief = textSection('Brief', 'prose');
@@ -61,7 +64,15 @@ export class JobPanel {
     this.#dialog.close();
   }
 
-  update(attention: Attention[]): void {
+  readonly #showSiblings = onChange((jobs: string[]) => {
+    const links = jobs.flatMap((job) => [' ', job === this.job ? job : jobLink(job)]);
+    fill(this.#siblings, ...(jobs.length > 1 ? ['Jobs of this fork:', ...links] : []));
+  });
+
+  /** @param row That of the job's fork. */
+  update(attention: ShownAttention[], row: ShownJob | undefined): void {
+    setText(this.#waitsFor, (row?.job === this.job && row.waits_for) || '');
+    this.#showSiblings(row?.jobs ?? []);
     this.#attention.update(attention.filter(({ job }) => job === this.job));
     if (this.#record?.status === 'running') fill(this.#facts, ...facts(this.#record));
   }
@@ -74,10 +85,13 @@ export class JobPanel {
       'panel-body',
       this.#failure,
       this.#attention.element,
+      this.#waitsFor,
+      this.#siblings,
       this.#troubles,
       this.#facts,
       this.#brief.element,
       this.#answer.element,
+      this.#note.element,
       this.#check.element,
       this.#diff,
       this.#denials.element,
@@ -103,6 +117,7 @@ export class JobPanel {
         break;
       case 'record':
         this.#show(update.job);
+        this.#note.update(update.note);
         break;
       case 'log':
         this.#log.add(update.entries);

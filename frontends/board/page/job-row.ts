@@ -8,6 +8,8 @@ import { launchedAt } from './period.ts';
 export interface ShownJob extends JobRow {
   /** The status, or why an unfinished job is not getting on. */
   state: string;
+  /** The fork's jobs, oldest first. Its cost is that of them all. */
+  jobs: string[];
 }
 
 export function endedBadly({ status, ended_at }: JobRow): boolean {
@@ -20,12 +22,21 @@ export function jobRow({ job }: ShownJob): View<ShownJob> {
   const time = h('span', 'time');
   const draw = onChange((row: ShownJob) => {
     const cost = row.status === 'queued' ? '' : usd(row.cost_usd, row.cost_estimated);
-    const label = row.reason ?? (row.kind === 'fork' ? null : row.kind);
+    const isWork = row.kind === 'fork' || row.kind === 'continue';
+    const tags = [
+      row.reason ?? (isWork ? row.landing : row.kind),
+      row.jobs.length > 1 && `${row.jobs.length} jobs`,
+    ];
     fill(
       link,
-      h('span', { class: 'job-name', title: job }, job),
+      subjectOf(row),
       statusBadge(row.state),
-      h('span', 'gist', label && h('span', 'tag', words(label)), row.gist),
+      h(
+        'span',
+        'gist',
+        ...tags.map((tag) => tag && h('span', 'tag', words(tag))),
+        row.waits_for ?? row.gist,
+      ),
       track(row),
       h('span', { class: 'cache', 'data-state': row.verdict ?? '' }, row.verdict),
       time,
@@ -39,6 +50,14 @@ export function jobRow({ job }: ShownJob): View<ShownJob> {
       setText(time, runTime(row, now()) ?? '');
     },
   };
+}
+
+/** A path says most at its end, so that is where a long one stays readable. */
+function subjectOf({ job, name, task, attempt_of: group }: ShownJob): HTMLElement {
+  if (task === null) return h('span', { class: 'job-name', title: job }, job);
+  const look = /^\S*\/\S*$/.test(task) ? 'job-name path' : 'job-name';
+  const text = group === null ? task : `${task} #${name.slice(group.length + 1)}`;
+  return h('span', { class: look, title: `${task} (${job})` }, h('bdi', {}, text));
 }
 
 function track(row: ShownJob): HTMLElement {

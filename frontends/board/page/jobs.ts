@@ -17,17 +17,20 @@ const FILTERS: Record<string, Filter> = {
   Queued: ({ status }) => status === 'queued',
   OK: (row) => isWork(row) && row.status === 'ok',
   'Not OK': endedBadly,
+  Unmerged: ({ landing }) => landing === 'unmerged',
   Upkeep: ({ is_upkeep }) => is_upkeep,
 };
 
 /** The timeline, with its filters and search. */
 export function jobsCard(): View<ShownJob[]> {
   let rows: ShownJob[] = [];
-  let chosen = isWork;
+  const kept = new URLSearchParams(location.search);
+  let chosen = Object.entries(FILTERS).find(([label]) => label === kept.get('show'))?.[1] ?? isWork;
   let limit = PAGE_SIZE;
 
   const list = keyedList(h('ol', 'rows'), ({ job }: ShownJob) => job, jobRow);
   const search = h('input', { type: 'search', placeholder: 'Search', 'aria-label': 'Search jobs' });
+  search.value = kept.get('search') ?? '';
   const axis = h('span', 'axis');
   const empty = h('p', 'empty');
   const more = h('button', { type: 'button', class: 'more' });
@@ -41,6 +44,10 @@ export function jobsCard(): View<ShownJob[]> {
   function narrow(filter: Filter): void {
     chosen = filter;
     limit = PAGE_SIZE;
+    // In the address, so that a reload keeps them.
+    kept.set('show', Object.keys(FILTERS).find((label) => FILTERS[label] === filter) ?? '');
+    kept.set('search', search.value);
+    history.replaceState(history.state, '', `?${kept}${location.hash}`);
     draw();
   }
 
@@ -108,9 +115,9 @@ function inOrder(rows: ShownJob[]): ShownJob[] {
 
 function matching(query: string): Filter {
   const terms = query.toLowerCase().split(/\s+/).filter(Boolean);
-  return ({ job, base, kind, state, reason, verdict, gist }) =>
+  return ({ job, task, base, kind, state, reason, landing, verdict, gist }) =>
     terms.every((term) =>
-      [job, base, kind, state, reason, verdict, gist].some((text) =>
+      [job, task, base, kind, state, reason, landing, verdict, gist].some((text) =>
         text?.toLowerCase().includes(term),
       ),
     );

@@ -26,7 +26,10 @@ export class Log {
   add(entries: LogEntry[]): void {
     const list = this.#list;
     const wasAtEnd = list.scrollHeight - list.scrollTop - list.clientHeight < NEAR_END_PX;
-    list.append(...entries.map(entryItem));
+    const items = entries.map(entryItem);
+    list.append(...items);
+    // The end of a tool's output is where it says what went wrong.
+    for (const item of items.slice(-MAX_ENTRIES)) item.scrollTop = item.scrollHeight;
     while (list.childElementCount > MAX_ENTRIES) {
       list.firstElementChild?.remove();
       this.#gap.hidden = false;

@@ -1,36 +1,38 @@
 import type { JobRow, Problem, RunUpdate, Summary } from '../protocol.ts';
+import { answersCard } from './answers.ts';
+import { attemptsCard } from './attempts.ts';
 import { attentionList } from './attention.ts';
 import { basesCard } from './bases.ts';
 import { setClock } from './clock.ts';
-import { follow, post } from './connection.ts';
+import { follow, post, probe, UNREACHABLE } from './connection.ts';
 import { fill, h } from './dom.ts';
+import { foldedRows } from './forks.ts';
 import { JobPanel } from './job-panel.ts';
-import type { ShownJob } from './job-row.ts';
 import { jobsCard } from './jobs.ts';
-import { masthead } from './masthead.ts';
+import { masthead, showTitle } from './masthead.ts';
 import { periodOf } from './period.ts';
 import { spendCard } from './spend.ts';
 
 const TICK_MS = 1000;
-
-/** What a running job is shown as, by the kind of attention that it needs. */
-const TROUBLED_STATES: Record<string, string> = {
-  approval: 'waiting',
-  stall: 'quiet',
-  unresponsive: 'quiet',
-};
+/** A live board sends an update every two seconds. */
+const SILENCE_MS = 6000;
+const HIDDEN_POLL_MS = 5000;
 
 const head = masthead();
 const attention = attentionList();
 const spend = spendCard();
 const bases = basesCard();
 const jobs = jobsCard();
+const attempts = attemptsCard();
+const answers = answersCard();
 const main = h(
   'main',
   { hidden: '' },
   attention.element,
   h('div', 'cards', spend.element, bases.element),
   jobs.element,
+  attempts.element,
+  answers.element,
 );
 
 const rows = new Map<string, JobRow>();
@@ -38,10 +40,22 @@ let summary: Summary | null = null;
 let problem: Problem | null = null;
 let panel: JobPanel | null = null;
 
+let heardAt = performance.now();
+/** Whether the entry before this one in the history is the page without a job. */
+let mayGoBack = false;
+
 fill(document.body, head.element, main);
 followRun();
 showChosenJob();
-addEventListener('hashchange', showChosenJob);
+addEventListener('hashchange', ({ oldURL }) => {
+  mayGoBack = new URL(oldURL).hash === '';
+  showChosenJob();
+});
+document.addEventListener('visibilitychange', () => {
+  heardAt = performance.now();
+});
+setInterval(noticeSilence, TICK_MS);
+setInterval(updateHiddenTitle, HIDDEN_POLL_MS);
 void tick();
 
 function followRun(): void {
@@ -59,6 +73,7 @@ function followRun(): void {
         for (const job of update.removed) rows.delete(job);
         for (const row of update.changed) rows.set(row.job, row);
         setClock(update.now);
+        heardAt = performance.now();
         summary = update.summary;
         problem = null;
         draw();
@@ -80,30 +95,42 @@ async function tick(): Promise<void> {
   setTimeout(tick, TICK_MS);
 }
 
+/** A suspended board, or a stalled tunnel, leaves the stream open. */
+function noticeSilence(): void {
+  const isSilent = performance.now() - heardAt > SILENCE_MS;
+  if (!isSilent || problem || document.visibilityState !== 'visible') return;
+  problem = UNREACHABLE;
+  draw();
+}
+
+async function updateHiddenTitle(): Promise<void> {
+  if (document.visibilityState === 'visible' || !summary) return;
+  const reply = await probe<{ count: number }>('/attention');
+  showTitle(summary.title, reply.error ? null : reply.data.count);
+}
+
 function draw(): void {
-  const shown = summary ? shownJobs(summary) : [];
+  const shown = summary ? foldedRows([...rows.values()], summary) : [];
   head.update({ summary, rows: shown, problem });
   if (!summary) return;
   main.hidden = false;
   document.body.classList.toggle('stale', problem !== null);
   document.body.classList.toggle('read-only', !summary.may_act);
-  attention.update(summary.attention);
+  const { payer } = summary;
+  const items = summary.attention.map((item) => ({
+    ...item,
+    caveat: item.kind === 'auth' || item.kind === 'credit' ? payer : null,
+  }));
+  attention.update(items);
   spend.update({ spend: summary.spend, period: periodOf(shown) });
   bases.update(summary.bases);
   jobs.update(shown);
-  panel?.update(summary.attention);
-}
-
-function shownJobs({ held, attention }: Summary): ShownJob[] {
-  const states = new Map<string | null, string | undefined>([
-    // The most urgent goes last, and so stays.
-    ...attention.toReversed().map(({ job, kind }) => [job, TROUBLED_STATES[kind]] as const),
-    ...held.map((job) => [job, 'held'] as const),
-  ]);
-  return [...rows.values()].map((row) => ({
-    ...row,
-    state: (row.ended_at === null && states.get(row.job)) || row.status,
-  }));
+  attempts.update(shown);
+  answers.update(shown);
+  panel?.update(
+    items,
+    shown.find((row) => row.jobs.includes(panel?.job ?? '')),
+  );
 }
 
 /** The address names the open job, so that Back closes it and a reload keeps it. */
@@ -118,7 +145,8 @@ function showChosenJob(): void {
 function forget(job: string): void {
   if (panel?.job !== job) return;
   panel = null;
-  history.pushState(null, '', location.search);
+  if (location.hash !== '' && mayGoBack) history.back();
+  else history.replaceState(null, '', location.search);
   // Following a link to a fragment takes the focus off it, so the dialog has none to give back.
   const row = jobs.element.querySelector<HTMLElement>(`a[href="#${CSS.escape(job)}"]`);
   row?.focus({ preventScroll: true });

@@ -38,7 +38,7 @@ export function masthead(): View<State> {
       if (!summary) return;
       setText(name, summary.may_act ? summary.title : `${summary.title} (read-only)`);
       name.title = summary.folder;
-      document.title = `${summary.title} · forks`;
+      showTitle(summary.title, problem ? null : summary.attention.length);
     },
   };
 }
@@ -61,4 +61,10 @@ function verdictOf({ summary, rows, problem }: State): [look: string, text: stri
   return going.length > 0
     ? ['running', line('Nothing is stuck')]
     : ['queued', line('Nothing is running')];
+}
+
+/** @param waiting How many things need a person. Null if the page cannot know. */
+export function showTitle(title: string, waiting: number | null): void {
+  const lead = waiting === null ? 'Not live · ' : `(${waiting}) `;
+  document.title = `${waiting === 0 ? '' : lead}${title} · forks`;
 }

@@ -4,6 +4,9 @@ import type { Action } from '../actions.ts';
 import type { Problem } from '../protocol.ts';
 import { post } from './connection.ts';
 import { type Child, fill, h } from './dom.ts';
+import { watchPlace } from './settled.ts';
+
+const JUST_MOVED = 'This has just appeared or moved. Read it, then press again.';
 
 export function statusBadge(status: string): HTMLElement {
   return h('span', { class: 'status', 'data-state': status }, status);
@@ -39,17 +42,22 @@ export function actionButton(
   const outcome = h('span', 'outcome');
   element.append(outcome);
 
+  let isBusy = false;
+  const mayClick = watchPlace(button, (isSettled) => {
+    // `disabled` would throw the keyboard's focus away.
+    button.ariaDisabled = isBusy || !isSettled ? 'true' : null;
+  });
   button.addEventListener('blur', () => fill(button, label));
   button.addEventListener('click', async ({ detail: clicks }) => {
     // The second half of a double click must not confirm, or approve the request that has moved up.
-    if (button.ariaDisabled || clicks > 1) return;
+    if (isBusy || clicks > 1) return;
+    if (clicks === 1 && !mayClick()) return fill(outcome, h('span', 'advice', JUST_MOVED));
     if (confirm && button.textContent === label) return fill(button, confirm);
-    // `disabled` would throw the keyboard's focus away.
-    button.ariaDisabled = 'true';
+    isBusy = true;
     const reply = await post<{ survivors?: unknown[] }>('/action', action);
     const problem = reply.error ?? survivorsProblem(reply.data.survivors?.length ?? 0);
     fill(outcome, problem && problemNote(problem));
-    button.ariaDisabled = null;
+    isBusy = false;
     fill(button, label);
   });
   return element;

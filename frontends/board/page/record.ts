@@ -38,7 +38,7 @@ export function facts(job: JobView): Child[] {
     ['Model', job.model],
     ['Host', job.host],
     ['Branch', job.branch],
-    ['Note', job.note?.split(/[\\/]/).slice(-2).join('/')],
+    ['Work', job.landing],
     ['Retry of', job.retry_of],
   ];
   return all.map(([label, value]) => value && fact(label, value));

@@ -28,7 +28,12 @@ function figuresOf(spend: Spend): Child[] {
     spend.unpriced_jobs > 0 && `${plural(spend.unpriced_jobs, 'job')} unpriced`,
   ];
   return [
-    figure('Spent', usd(spent), caveats.filter(Boolean).join(' · '), budgetState(spent, budget)),
+    figure(
+      'Spent',
+      usd(spent, spend.estimated_usd > 0),
+      caveats.filter(Boolean).join(' · '),
+      budgetState(spent ?? 0, budget),
+    ),
     figure('Saved', usd(saved), 'against cold starts', saved !== null && saved > 0 ? 'ok' : ''),
     figure(
       'Cache hits',
@@ -58,6 +63,7 @@ function chartOf(
   { history, spent_usd: spent, budget_usd: budget }: Spend,
   period: Period,
 ): Child[] {
+  if (spent === null) return [];
   const ceiling = Math.max(spent, budget ?? 0) || 1;
   const x = (time: number) => (100 * (time - period.from)) / (period.to - period.from);
   const y = (amount: number) => 100 - (100 * amount) / ceiling;
