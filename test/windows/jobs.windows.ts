@@ -12,7 +12,8 @@ import { child, isRunning, startBystander } from './support.ts';
 
 test('forks on Windows', async (t) => {
   const project = await createProject(t, { 'README.md': '# Sample\n', '.gitignore': 'built/\n' });
-  await project.ok('train', 'api', '--prompt', filler(30_000), '--wait');
+  // A command line holds only 32,767 characters here.
+  await project.exits(0, ['train', 'api', '--brief', '-', '--wait'], { input: filler(30_000) });
 
   async function fork(name, prompt, ...flags) {
     const args = ['fork', 'api', name, '--prompt', prompt, '--wait', ...flags];
@@ -44,15 +45,12 @@ test('forks on Windows', async (t) => {
     assert.ok(jobs.some(({ job }) => job === 'api.1'));
   });
 
-  await t.test("the agent's PowerShell tool is under the rules for Bash", async () => {
-    const calls = ['npm test', 'npm publish'].map((command) => ({
-      tools: [{ name: 'PowerShell', input: { command } }],
-    }));
-    await fork('shell', scripted(...calls), '--allowed-tools', 'Bash(npm test)');
+  await t.test("the agent has a shell, under the rules for Bash even if it is PowerShell", async () => {
+    const calls = [{ shell: 'npm run one' }, { shell: 'npm run two' }];
+    await fork('shell', scripted(...calls), '--allowed-tools', 'Bash(npm run one)');
     const [allowed, denied] = project.world.charges.slice(-2).map((turn) => turn.toolResults[0]);
-    console.log({ allowed, denied });
-    assert.doesNotMatch(allowed, /No such tool|denied/);
-    assert.match(denied, /denied/);
+    assert.doesNotMatch(allowed, /No such tool|has been denied/);
+    assert.match(denied, /has been denied/);
   });
 
   await t.test('a check decides, and its detached child is ended', async (t) => {
