@@ -111,7 +111,7 @@ export class ForkBranch {
       this.git.uncommittedFiles(),
       submodulesWithOwnWork(this.git, this.repo),
     ]);
-    return this.generated.without([...new Set([...files, ...submodules])]);
+    return [...new Set([...(await this.generated.without(files)), ...submodules])];
   }
 
   /** The nearest worktree forks whose branches it starts from. */

@@ -9,6 +9,7 @@ import { systemCode } from '../system/errors.ts';
 import type { Git } from './git.ts';
 
 const ABSENT = 'absent';
+const FILE = 'file ';
 const NO_MODE = '000000';
 /** In `git status --porcelain=v2`: a changed path with its modes and objects, or an untracked one. */
 const CHANGED = /^1 .(.) \S+ (\d+) (\d+) \d+ (\w+) (\w+) (.*)/s;
@@ -71,11 +72,11 @@ export class GeneratedPaths {
     if (paths.length !== this.#recorded().length) updateGenerated(this.#run, this.#name, { paths });
   }
 
-  /** Makes those of these files that are generated, and exist, count as work. Returns whether any was. */
+  /** Makes those of these files that a step has edited count as work. Returns whether there were any. */
   async adopt(files: string[]): Promise<boolean> {
     const wanted = new Set(files);
     const all = await this.list();
-    const rest = all.filter(({ path, content }) => !wanted.has(path) || content === ABSENT);
+    const rest = all.filter(({ path, content }) => !wanted.has(path) || !content.startsWith(FILE));
     this.keepOnly(rest);
     return rest.length < all.length;
   }
@@ -148,7 +149,7 @@ async function fileContent(file: string, stats: Stats): Promise<string> {
   if (!stats.isFile()) return stampOf(stats);
   const hash = createHash('sha256');
   for await (const chunk of createReadStream(file)) hash.update(chunk);
-  return `${stats.mode.toString(8)} ${hash.digest('base64url')}`;
+  return `${FILE}${stats.mode.toString(8)} ${hash.digest('base64url')}`;
 }
 
 /** Git names a folder only where that is a repository of its own, or has replaced a file. */

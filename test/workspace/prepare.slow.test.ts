@@ -86,6 +86,7 @@ test('submodules', async (t) => {
     async (t) => {
       const fork = (await withSubmodule(t)).job('one');
       await fork.does('git -C lib commit --allow-empty -m Inside');
+      await fork.step('touch lib/litter');
       assert.deepEqual(await fork.fork().uncommittedFiles(), ['lib']);
     },
   );
