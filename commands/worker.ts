@@ -45,7 +45,8 @@ export const worker = defineCommand({
     const data = { host: input.host ?? hostname(), slots: input.slots ?? settings.max_parallel };
     const onReady = () => context.emit?.({ ok: true, ...data });
     const { serve } = await import('../cluster/worker.ts');
-    await serve({ ...data, cluster, repo, binary: settings.binary, env: context.env, onReady });
+    const { binary, worktree_dir: worktreeDir } = settings;
+    await serve({ ...data, cluster, repo, binary, worktreeDir, env: context.env, onReady });
     return { data };
   },
 });

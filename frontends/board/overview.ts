@@ -141,7 +141,7 @@ function rowOf(run: Run, view: JobView): JobRow {
     job,
     name,
     landing,
-    task: spec?.task ? oneLine(readable(taskTitle(run, name)), GIST_LENGTH) : null,
+    task: spec?.task ? oneLine(readable(taskLabel(run, name, spec.task)), GIST_LENGTH) : null,
     attempt_of: spec?.attempt_of ?? null,
     waits_for: null,
     check_ok: view.check?.ok ?? null,
@@ -159,6 +159,12 @@ function rowOf(run: Run, view: JobView): JobRow {
     verdict: view.cache.verdict,
     gist: oneLine(readable(gist), GIST_LENGTH),
   };
+}
+
+/** The rows of a list share their prompt, so a task's only field tells it apart best. */
+function taskLabel(run: Run, name: string, task: Record<string, unknown>): string {
+  const [value, ...others] = Object.values(task);
+  return typeof value === 'string' && others.length === 0 ? value : taskTitle(run, name);
 }
 
 /** `shop / default` for the run in shop/.forks/default. */

@@ -4,7 +4,7 @@ import type { CallOptions, Outcome } from './index.js';
 export interface Forks {
   /** Show which agent would run, who would be billed, and with which variables. */
   where(input?: WhereInput, options?: CallOptions): Promise<WhereReply>;
-  /** Check the set-up without spending; each failed check has its fix. */
+  /** Check the set-up; each failed check has its fix. Only --live spends. */
   doctor(input?: DoctorInput, options?: CallOptions): Promise<DoctorReply>;
   /** Save the run's defaults; it adds to those saved before, and is optional. */
   init(input?: InitInput, options?: CallOptions): Promise<InitReply>;
@@ -22,7 +22,7 @@ export interface Forks {
   train(
     input: TrainInput & { dry_run: true },
     options?: CallOptions,
-  ): Promise<Extract<TrainReply, { tasks: unknown }>>;
+  ): Promise<Extract<TrainReply, { estimate_usd: unknown }>>;
   /** Build a base: an agent session that reads the codebase once. */
   train(input: TrainInput, options?: CallOptions): Promise<TrainReply>;
   /** Start one task or many from a base, which they read from the prompt cache. */
@@ -39,7 +39,7 @@ export interface Forks {
   fork(
     input: ForkInput & { dry_run: true },
     options?: CallOptions,
-  ): Promise<Extract<ForkReply, { tasks: unknown }>>;
+  ): Promise<Extract<ForkReply, { estimate_usd: unknown }>>;
   /** Start one task or many from a base, which they read from the prompt cache. */
   fork(input: ForkInput, options?: CallOptions): Promise<ForkReply>;
   /** Make a further call in a finished fork's own session, however it ended. */
@@ -54,13 +54,27 @@ export interface Forks {
   ): Promise<Extract<ContinueReply, { results: unknown }>>;
   /** Make a further call in a finished fork's own session, however it ended. */
   continue(input: ContinueInput, options?: CallOptions): Promise<ContinueReply>;
+  /** Start again the forks that failed, with their saved briefs and settings. */
+  redo(
+    input: RedoInput & { wait?: false },
+    options?: CallOptions,
+  ): Promise<Extract<RedoReply, { jobs: unknown }>>;
+  /** Start again the forks that failed, with their saved briefs and settings. */
+  redo(
+    input: RedoInput & { wait: true },
+    options?: CallOptions,
+  ): Promise<Extract<RedoReply, { results: unknown }>>;
+  /** Start again the forks that failed, with their saved briefs and settings. */
+  redo(input?: RedoInput, options?: CallOptions): Promise<RedoReply>;
   /** Block until jobs finish, and return each result once. */
   wait(input?: WaitInput, options?: CallOptions): Promise<WaitReply>;
+  /** Tabulate the forks' answers, changes and costs, without consuming them. */
+  results(input?: ResultsInput, options?: CallOptions): Promise<ResultsReply>;
   /** Show the bases, the unfinished and recent jobs, and what needs attention. */
   list(input?: ListInput, options?: CallOptions): Promise<ListReply>;
-  /** Show a job's whole record and answer, without consuming its result. */
+  /** Show a job's brief, record and answer, without consuming its result. */
   show(input: ShowInput, options?: CallOptions): Promise<ShowReply>;
-  /** Page through what an agent said and did. */
+  /** Page through what an agent said and did, and what its setup and check printed. */
   logs(input: LogsInput, options?: CallOptions): Promise<LogsReply>;
   /** Report what the run has cost, and what the cache has saved. */
   usage(input?: UsageInput, options?: CallOptions): Promise<UsageReply>;
@@ -80,9 +94,9 @@ export interface Forks {
   expire(input?: ExpireInput, options?: CallOptions): Promise<ExpireReply>;
   /** Show what a worktree fork changed. */
   diff(input: DiffInput, options?: CallOptions): Promise<DiffReply>;
-  /** Land worktree forks on a branch, one by one, checking each. */
+  /** Land worktree forks on a branch, and check the result. */
   merge(input?: MergeInput, options?: CallOptions): Promise<MergeReply>;
-  /** Remove merged worktrees and branches, and old raw output. */
+  /** Remove merged worktrees and branches, old raw output and transcripts. */
   clean(input?: CleanInput, options?: CallOptions): Promise<CleanReply>;
 }
 
@@ -168,18 +182,7 @@ export interface WorkFlags {
   remote?: boolean;
 }
 
-export interface WhereInput extends CommonFlags {
-  /** The agent to run (default: claude). */
-  driver?: string;
-  /** Path of the agent's program. */
-  binary?: string;
-  /** Model (default: the agent's own). */
-  model?: string;
-}
-
-export type DoctorInput = CommonFlags;
-
-export interface InitInput extends CommonFlags, BaseFlags, JobFlags, WorkFlags {
+export interface IsolationFlags {
   /** Let it run any command, inside the agent's own sandbox. */
   sandbox?: boolean;
   /** Hosts that sandboxed commands may reach. */
@@ -190,6 +193,27 @@ export interface InitInput extends CommonFlags, BaseFlags, JobFlags, WorkFlags {
   copy?: string[];
   /** Also commit what only the checkout, setup or check changed. */
   keep_generated?: boolean;
+}
+
+export interface WhereInput extends CommonFlags {
+  /** The agent to run (default: claude). */
+  driver?: string;
+  /** Path of the agent's program. */
+  binary?: string;
+  /** Model (default: the agent's own). */
+  model?: string;
+}
+
+export interface DoctorInput extends CommonFlags {
+  /** Also test the cache on your account. It spends up to $0.25. */
+  live?: boolean;
+  /** The agent to run (default: claude). */
+  driver?: string;
+  /** Model (default: the agent's own). */
+  model?: string;
+}
+
+export interface InitInput extends CommonFlags, BaseFlags, JobFlags, WorkFlags, IsolationFlags {
   /** Jobs that run at once; the rest queue (default: 4). */
   max_parallel?: number;
   /** Most that the whole run may spend. */
@@ -237,6 +261,8 @@ export interface TrainInput extends CommonFlags, BriefFlags, LaunchFlags, BaseFl
   rebase?: boolean;
   /** Start an existing base afresh, by default from its saved brief. */
   retrain?: boolean;
+  /** Make, keep, rebase or retrain the base, whichever is cheapest. */
+  ensure?: boolean;
   /** Keep the base warm for this long after training. */
   keep_warm_minutes?: number;
   /** Check everything and estimate the cost, but start nothing. */
@@ -247,7 +273,13 @@ export interface TrainInput extends CommonFlags, BriefFlags, LaunchFlags, BaseFl
   image?: string[];
 }
 
-export interface ForkInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlags, WorkFlags {
+export interface ForkInput
+  extends CommonFlags,
+    BriefFlags,
+    LaunchFlags,
+    JobFlags,
+    WorkFlags,
+    IsolationFlags {
   /** The base to fork. */
   base: string;
   /** A name for the fork (default: BASE-1, BASE-2, …); with --tasks, a prefix. */
@@ -274,19 +306,14 @@ export interface ForkInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlag
   redo?: boolean;
   /** Go ahead although the base has drifted. */
   force?: boolean;
-  /** Let it run any command, inside the agent's own sandbox. */
-  sandbox?: boolean;
-  /** Hosts that sandboxed commands may reach. */
-  allow_host?: string[];
-  /** Let it change nothing but its note. */
-  read_only?: boolean;
-  /** Globs of ignored files to copy into the worktree, such as node_modules. */
-  copy?: string[];
-  /** Also commit what only the checkout, setup or check changed. */
-  keep_generated?: boolean;
 }
 
-export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlags {
+export interface ContinueInput
+  extends CommonFlags,
+    BriefFlags,
+    LaunchFlags,
+    JobFlags,
+    IsolationFlags {
   /** The fork. */
   name: string;
   /** Command that must pass after the agent for the job to be ok. */
@@ -297,16 +324,6 @@ export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, Job
   retries?: number;
   /** Run on a `forks worker`, in a worktree. */
   remote?: boolean;
-  /** Let it run any command, inside the agent's own sandbox. */
-  sandbox?: boolean;
-  /** Hosts that sandboxed commands may reach. */
-  allow_host?: string[];
-  /** Let it change nothing but its note. */
-  read_only?: boolean;
-  /** Globs of ignored files to copy into the worktree, such as node_modules. */
-  copy?: string[];
-  /** Also commit what only the checkout, setup or check changed. */
-  keep_generated?: boolean;
   /** File with a JSON Schema that this fork's answer must match. */
   answer_schema?: string;
   /** Image files to send with the brief. */
@@ -317,8 +334,27 @@ export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, Job
   force?: boolean;
 }
 
+export interface RedoInput extends CommonFlags, LaunchFlags, JobFlags, IsolationFlags {
+  /** Forks, or patterns with * (default: all). */
+  names?: string[];
+  /** Also the worktree forks that ended ok but changed nothing. */
+  unchanged?: boolean;
+  /** Go ahead although the base has drifted. */
+  force?: boolean;
+  /** File with a JSON Schema that this fork's answer must match. */
+  answer_schema?: string;
+  /** Command that must pass after the agent for the job to be ok. */
+  check?: string;
+  /** Command to run in the fork's folder before the agent. */
+  setup?: string;
+  /** Times to continue after a failed check, a limit or overload (default: 0). */
+  retries?: number;
+  /** Run on a `forks worker`, in a worktree. */
+  remote?: boolean;
+}
+
 export interface WaitInput extends CommonFlags {
-  /** Judge these jobs alone. */
+  /** Judge these alone: jobs, names or patterns with *. */
   names?: string[];
   /** Until every job has finished (the default). */
   all?: boolean;
@@ -328,6 +364,13 @@ export interface WaitInput extends CommonFlags {
   timeout_s?: number;
 }
 
+export interface ResultsInput extends CommonFlags {
+  /** Forks, or patterns with * (default: all). */
+  names?: string[];
+  /** A row for each element of this array in `output`, fit for --tasks. */
+  each?: string;
+}
+
 export interface ListInput extends CommonFlags {
   /** Every job, upkeep and old ones too. */
   all?: boolean;
@@ -335,7 +378,7 @@ export interface ListInput extends CommonFlags {
   status?: ('queued' | 'running' | 'ok' | 'failed' | 'killed' | 'timeout' | 'lost')[];
   /** Keep going, with a line for every change. */
   watch?: boolean;
-  /** Add the unfinished jobs of all your other runs. */
+  /** Add your other runs: unfinished jobs, and work to collect or merge. */
   everywhere?: boolean;
 }
 
@@ -347,6 +390,8 @@ export interface ShowInput extends CommonFlags {
 export interface LogsInput extends CommonFlags {
   /** A job id, or a name for its latest job. */
   job: string;
+  /** This step alone. */
+  step?: 'setup' | 'agent' | 'check';
   /** Go on from the `cursor` of an earlier reply. */
   cursor?: number;
   /** Stream entries until the job ends. */
@@ -354,10 +399,12 @@ export interface LogsInput extends CommonFlags {
 }
 
 export interface UsageInput extends CommonFlags {
-  /** What a row stands for (default: job). */
-  by?: 'job' | 'name' | 'base' | 'model' | 'day';
+  /** What a row stands for (default: job, or run with --everywhere). */
+  by?: 'job' | 'name' | 'base' | 'model' | 'day' | 'run';
   /** Only jobs that ended since a date or time in UTC, or an age such as 12h. */
   since?: string;
+  /** Total all of your runs. */
+  everywhere?: boolean;
   /** Add the price table, in USD per million tokens. */
   prices?: boolean;
 }
@@ -379,7 +426,7 @@ export interface ApproveInput extends CommonFlags {
 }
 
 export interface KillInput extends CommonFlags {
-  /** Job ids, or whole names. */
+  /** Job ids, whole names or patterns. */
   jobs?: string[];
   /** Every unfinished job of the run; it also stops keep-warm pings. */
   all?: boolean;
@@ -438,6 +485,14 @@ export interface MergeInput extends CommonFlags {
   max_minutes?: number;
   /** Have a fork that conflicts or fails the check mend that, and retry. */
   resolve?: boolean;
+  /** Make one commit for each fork, with its report as the body. */
+  squash?: boolean;
+  /** Each commit's message; {FIELD} is filled from the fork's task. */
+  message?: string;
+  /** Set up and check once for all, and bisect only if that fails. */
+  batch?: boolean;
+  /** Merge and check, but move no branch. */
+  dry_run?: boolean;
 }
 
 export interface CleanInput extends CommonFlags {
@@ -447,6 +502,10 @@ export interface CleanInput extends CommonFlags {
   discard_unmerged?: boolean;
   /** Also delete the raw output of jobs that ended longer ago than this. */
   older_than_days?: number;
+  /** Also delete the transcripts of cleaned and expired forks; they cannot be continued. */
+  transcripts?: boolean;
+  /** Clean only worktrees whose run or repository is gone, but of all your repositories. */
+  abandoned?: boolean;
   /** Say what would be removed, and remove nothing. */
   dry_run?: boolean;
 }
@@ -465,7 +524,26 @@ export type WhereReply = Outcome & {
 };
 
 export type DoctorReply = Outcome & {
-  checks: { name: string; ok: boolean; detail: string; fix: string | null }[];
+  checks: { name: string; ok: boolean | null; detail: string; fix: string | null }[];
+  live?: {
+    cap_usd: number;
+    spent_usd: number | null;
+    driver: string;
+    agent_version: string | null;
+    model: string | null;
+    billing: string;
+    platform: string;
+    granted_ttl_s: number | null;
+    steps: {
+      name: 'train' | 'hit' | 'worktree' | 'revival' | 'pin';
+      ok: boolean | null;
+      detail: string;
+      base_tokens: number | null;
+      read_tokens: number | null;
+      written_tokens: number | null;
+      cost_usd: number | null;
+    }[];
+  };
 };
 
 export type InitReply = Outcome & {
@@ -523,7 +601,29 @@ export type InitReply = Outcome & {
 
 export type TrainReply = Outcome &
   (
-    | LaunchedOrWaited
+    | {
+        jobs: { job: string; name: string; status: Status }[];
+        skipped?: { job: string; name: string; status: Status }[];
+        omitted?: number;
+        orphan_after_s: number | null;
+        warnings?: string[];
+        estimate_usd?: number | null;
+        next: string | null;
+        ensured?: { action: 'train' | 'keep' | 'rebase' | 'retrain'; reason: string };
+      }
+    | {
+        results: ShortJob[];
+        running: number;
+        queued: number;
+        undelivered: number;
+        hint?: string;
+        attention: Attention[];
+        spent_usd: number;
+        warnings?: string[];
+        next: string | null;
+        estimate_usd?: number | null;
+        ensured?: { action: 'train' | 'keep' | 'rebase' | 'retrain'; reason: string };
+      }
     | {
         files: string[];
         omitted?: number;
@@ -531,6 +631,7 @@ export type TrainReply = Outcome &
         estimate_usd: number | null;
         estimate_note: string;
         warnings?: string[];
+        ensured?: { action: 'train' | 'keep' | 'rebase' | 'retrain'; reason: string };
       }
   );
 
@@ -558,13 +659,48 @@ export type ForkReply = Outcome &
 
 export type ContinueReply = Outcome & LaunchedOrWaited;
 
+export type RedoReply = Outcome & LaunchedOrWaited;
+
 export type WaitReply = Outcome & {
   results: ShortJob[];
   running: number;
   queued: number;
   undelivered: number;
+  hint?: string;
   attention: Attention[];
   spent_usd: number;
+  warnings?: string[];
+  next: string | null;
+};
+
+export type ResultsReply = Outcome & {
+  results: (
+    | {
+        name: string;
+        job: string;
+        status: Status;
+        reason: Reason | null;
+        title: string;
+        task: Record<string, unknown> | null;
+        attempt_of?: string;
+        answer: string | null;
+        output: unknown;
+        note: string | null;
+        check: { command: string; ok: boolean; exit_code: number | null; output: string } | null;
+        files_changed: string[] | null;
+        files_omitted?: number;
+        insertions: number | null;
+        deletions: number | null;
+        branch: string | null;
+        merged: boolean | null;
+        landing: 'merged' | 'unmerged' | 'unchanged' | 'superseded' | 'discarded' | null;
+        cost_usd: number | null;
+        truncated?: true;
+      }
+    | { fork: string }
+  )[];
+  each?: string;
+  omitted?: string;
   warnings?: string[];
   next: string | null;
 };
@@ -572,7 +708,9 @@ export type WaitReply = Outcome & {
 export type ListReply = Outcome & {
   run: string;
   runs?: string[];
+  waiting?: { run: string; uncollected: number; unmerged: number; next: string }[];
   counts: { [key in Status]?: number };
+  mended: number;
   bases: {
     base: string;
     layer_of?: string;
@@ -602,10 +740,12 @@ export type ListReply = Outcome & {
     cost_estimated?: true;
     cache?: { verdict: 'hit' | 'partial' | 'miss' };
     files_changed?: string[];
+    merged?: boolean;
     denials?: number;
     survivors?: { pid: number; name: string }[];
     warnings?: string[];
     activity?: string;
+    mended?: true;
     run?: string;
   }[];
   omitted?: string;
@@ -615,7 +755,71 @@ export type ListReply = Outcome & {
   next: string | null;
 };
 
-export type ShowReply = Outcome & { job: Job; omitted?: string };
+export type ShowReply = Outcome & {
+  job: {
+    job: string;
+    name: string;
+    kind: 'train' | 'fork' | 'continue' | 'seal' | 'ping' | 'revive' | null;
+    base: string | null;
+    status: Status;
+    reason: Reason | null;
+    reason_detail: string | null;
+    api_error_status: number | null;
+    shared_fault?: 'credit' | 'overload' | 'missing_program';
+    hint: string | null;
+    created_at: string | null;
+    started_at: string | null;
+    ended_at: string | null;
+    session_id: string | null;
+    model: string | null;
+    turns: number | null;
+    denials: { tool: string; input: unknown; rule?: string }[];
+    usage: {
+      input_tokens: number;
+      cache_read_tokens: number;
+      cache_write_tokens: number;
+      output_tokens: number;
+    } | null;
+    cost_usd: number | null;
+    cost_estimated: boolean;
+    cache: {
+      verdict: 'hit' | 'partial' | 'miss' | null;
+      read_tokens: number | null;
+      written_tokens: number | null;
+      base_tokens: number | null;
+      later_misses?: number;
+    };
+    host?: string;
+    exit_code: number | null;
+    signal: string | null;
+    answer: string | null;
+    output: unknown;
+    note: string | null;
+    files_changed: string[] | null;
+    check: { command: string; ok: boolean; exit_code: number | null; output: string } | null;
+    survivors: { pid: number; name: string }[];
+    warnings: string[];
+    limit_resets_at: string | null;
+    forced: boolean | null;
+    head_at_launch: string | null;
+    warm_until_at_launch: string | null;
+    retry_of: string | null;
+    worktree: string | null;
+    branch: string | null;
+    sandbox: boolean | null;
+    merged: boolean | null;
+    landing: 'merged' | 'unmerged' | 'unchanged' | 'superseded' | 'discarded' | null;
+    heartbeat_at?: string | null;
+    activity?: string | null;
+    supervisor_pid?: number | null;
+    agent_pid?: number | null;
+    approvals?: { request: string; tool: string; input: unknown }[];
+    brief: string | null;
+    task: Record<string, unknown> | null;
+  };
+  omitted?: string;
+  next: string | null;
+};
 
 export type LogsReply = Outcome & {
   job: string;
@@ -642,6 +846,7 @@ export type UsageReply = Outcome & {
   cache: { hit: number; partial: number; miss: number };
   hit_rate: number | null;
   saved_usd: number | null;
+  reread_usd: number | null;
   limit_windows: { window: string; utilization: number | null; resets_at: string | null }[];
   rows: {
     job?: string | null;
@@ -649,6 +854,7 @@ export type UsageReply = Outcome & {
     base?: string | null;
     model?: string | null;
     day?: string | null;
+    run?: string | null;
     kind?: string | null;
     status?: string | null;
     jobs: number;
@@ -662,7 +868,9 @@ export type UsageReply = Outcome & {
     partial: number;
     miss: number;
   }[];
-  by: 'job' | 'name' | 'base' | 'model' | 'day';
+  saved_note: string;
+  by: 'job' | 'name' | 'base' | 'model' | 'day' | 'run';
+  runs?: number;
   running_usd: number;
   budget_usd: number | null;
   prices?: {
@@ -675,6 +883,7 @@ export type UsageReply = Outcome & {
     source: 'built_in' | 'run';
   }[];
   omitted?: string;
+  warnings?: string[];
 };
 
 export type SendReply = Outcome & { job: string; delivered: boolean; next: string };
@@ -731,6 +940,7 @@ export type ExpireReply = Outcome & {
     cost_estimated?: true;
     cache?: { verdict: 'hit' | 'partial' | 'miss' };
     files_changed?: string[];
+    merged?: boolean;
     denials?: number;
     survivors?: { pid: number; name: string }[];
     warnings?: string[];
@@ -768,7 +978,7 @@ export type DiffReply = Outcome & {
 export type MergeReply = Outcome & {
   into: string;
   commit: string;
-  merged: { name: string; commit: string; resolved?: true }[];
+  merged: { name: string; commit: string; subject?: string; resolved?: true }[];
   left_out: {
     name: string;
     reason:
@@ -781,7 +991,9 @@ export type MergeReply = Outcome & {
       | 'not_ok'
       | 'unfinished'
       | 'uncommitted'
-      | 'no_branch';
+      | 'no_branch'
+      | 'undecided'
+      | 'superseded';
     reason_detail: string;
     files: string[];
     omitted_files?: number;
@@ -799,28 +1011,43 @@ export type MergeReply = Outcome & {
       | 'not_ok'
       | 'unfinished'
       | 'uncommitted'
-      | 'no_branch';
+      | 'no_branch'
+      | 'undecided'
+      | 'superseded';
     reason_detail: string;
     files: string[];
     omitted_files?: number;
     output?: string;
   }[];
   already_merged: string[];
+  unchanged: string[];
+  checks: number;
+  dry_run?: true;
   omitted?: number;
   warnings?: string[];
   next: string | null;
 };
 
 export type CleanReply = Outcome & {
-  removed: { name: string; branch: string; commit: string | null; discarded?: true }[];
+  removed: {
+    name: string;
+    branch: string;
+    commit: string | null;
+    discarded?: true;
+    superseded_by?: string;
+    abandoned?: string;
+  }[];
   kept: {
     name: string;
     reason: 'unfinished' | 'open' | 'checked_out' | 'unmerged' | 'uncommitted' | 'git_failed';
     reason_detail: string;
+    abandoned?: string;
   }[];
   omitted?: number;
   raw_output?: { jobs: number; bytes: number };
+  transcripts?: { forks: number; bytes: number };
   dry_run?: true;
+  warnings?: string[];
   next: string | null;
 };
 
@@ -899,6 +1126,9 @@ export type Job = {
   retry_of: string | null;
   worktree: string | null;
   branch: string | null;
+  sandbox: boolean | null;
+  merged: boolean | null;
+  landing: 'merged' | 'unmerged' | 'unchanged' | 'superseded' | 'discarded' | null;
   heartbeat_at?: string | null;
   activity?: string | null;
   supervisor_pid?: number | null;
@@ -922,6 +1152,7 @@ export type ShortJob = {
   cost_estimated?: true;
   cache?: { verdict: 'hit' | 'partial' | 'miss' };
   files_changed?: string[];
+  merged?: boolean;
   denials?: number;
   survivors?: { pid: number; name: string }[];
   warnings?: string[];
@@ -933,10 +1164,14 @@ export type Attention = {
     | 'approval'
     | 'registry'
     | 'auth'
+    | 'credit'
     | 'billing'
     | 'cache_misses'
     | 'orphaned'
+    | 'missing_program'
+    | 'overload'
     | 'usage_limit'
+    | 'usage_window'
     | 'on_done'
     | 'unresponsive'
     | 'stall'
@@ -951,7 +1186,8 @@ export type Attention = {
 };
 
 export type LogEntry = {
-  type: 'message' | 'tool_call' | 'tool_result' | 'notice';
+  type: 'message' | 'tool_call' | 'tool_result' | 'notice' | 'output';
+  step?: 'setup' | 'check';
   text?: string;
   tool?: string;
   input?: unknown;
@@ -974,6 +1210,7 @@ export type LaunchedOrWaited =
       running: number;
       queued: number;
       undelivered: number;
+      hint?: string;
       attention: Attention[];
       spent_usd: number;
       warnings?: string[];
@@ -998,6 +1235,7 @@ export type Ended = {
     cost_estimated?: true;
     cache?: { verdict: 'hit' | 'partial' | 'miss' };
     files_changed?: string[];
+    merged?: boolean;
     denials?: number;
     survivors?: { pid: number; name: string }[];
     warnings?: string[];

@@ -3,6 +3,7 @@
 import * as v from 'valibot';
 import { driverNamed } from '../../drivers/catalog.ts';
 import { findUnfinished } from '../../registry/markers.ts';
+import { assertHasTranscript } from '../../registry/old-output.ts';
 import { assertNotOpen } from '../../registry/open-sessions.ts';
 import { priceOf, readPrices } from '../../registry/prices.ts';
 import type { Result } from '../../registry/result.ts';
@@ -37,6 +38,7 @@ export function planContinue(caller: Caller, previous: Spec, request: ContinueRe
   const { run } = caller;
   const { name, worktree } = previous;
   const { brief, flags, images = [] } = request;
+  assertHasTranscript(run, name);
   const base = selectBase(run, previous.base);
   const { spec: inherited, session } = continuationOf(run, previous);
   const { profile } = inherited.lineage ?? base;

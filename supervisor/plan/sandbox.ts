@@ -1,7 +1,7 @@
 // What `--sandbox` and `--read-only` need, and what they rule out.
 
 import { tmpdir } from 'node:os';
-import { sandboxOf } from '../../drivers/catalog.ts';
+
 import type { Driver } from '../../drivers/core/driver.ts';
 import { scrub } from '../../drivers/environment.ts';
 import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
@@ -14,7 +14,7 @@ const EDIT_RULE = /^(Edit|Write|MultiEdit|NotebookEdit)(\(|$)/;
 const SHELL_RULE = /^(Bash|PowerShell)(\(|$)/;
 
 export function assertSandboxWorks(driver: Driver, binary: string, env: NodeJS.ProcessEnv): void {
-  const sandbox = sandboxOf(driver);
+  const { sandbox } = driver;
   const probes = sandbox?.probes(binary, process.platform);
   if (!sandbox || !probes) {
     throw new ForksError(

@@ -22,6 +22,7 @@ export async function serve(t, project, flags = [], options = {}) {
     return done;
   };
   t.after(stop);
+  project.beforeClose.push(stop);
   await until(() => output.stdout.endsWith('\n') || child.exitCode !== null);
   const { ok, url } = JSON.parse(output.stdout);
   assert.equal(ok, true, output.stdout);

@@ -17,6 +17,7 @@ export async function createProject(t, files = { 'README.md': '# Sample\n' }) {
   sandbox.commit(files);
   const project = new Project(sandbox);
   t.after(async () => {
+    await Promise.all(project.beforeClose.map((stop) => stop()));
     await project.forks(['kill', '--all', '--everywhere']);
     await sandbox.close();
   });
@@ -60,6 +61,8 @@ class Project {
   constructor(sandbox) {
     Object.assign(this, sandbox);
     this.world = sandbox.simulator.world;
+    /** Stops what would go on writing while the folders are removed. */
+    this.beforeClose = [];
     this.runDir = join(sandbox.repo, '.forks/default');
   }
 
