@@ -14,11 +14,18 @@ import { responseEvent } from './response.ts';
 import { allRollouts } from './rollout.ts';
 import { parseRolloutLine } from './schemas.ts';
 
+const TOOLS_NOT_SAVED =
+  'Codex does not save the tools of this model with a session, and jobs have fewer: no subagents';
+
 const CallMetaSchema = v.object({ threadId: v.pipe(v.string(), v.uuid()) });
 
 const PlaceSchema = v.object({
   type: v.picklist(['session_meta', 'turn_context']),
-  payload: v.object({ cwd: v.string(), thread_source: lenient(v.string()) }),
+  payload: v.object({
+    cwd: v.string(),
+    thread_source: lenient(v.string()),
+    forked_from_id: lenient(v.string()),
+  }),
 });
 
 export const sessions: SessionStore = {
@@ -44,13 +51,18 @@ function read({ id, path }: Transcript): SavedSession | null {
   let cwd: string | undefined;
   let agentVersion: string | null = null;
   let settings: { model?: string; effort?: string } = {};
+  let isFork = false;
+  let hasSavedTools = false;
   let contextWindow: number | null = null;
   for (const text of linesOf(path)) {
     const line = parseRolloutLine(text);
     if (line?.type === 'session_meta' || line?.type === 'turn_context') {
-      cwd = placeIn(text)?.cwd ?? cwd;
+      const place = placeIn(text);
+      cwd = place?.cwd ?? cwd;
+      isFork ||= place?.forked_from_id !== undefined;
     }
     if (line?.type === 'session_meta') agentVersion ??= line.payload.cli_version ?? null;
+    hasSavedTools ||= line?.type === 'response_item' && line.payload.type === 'additional_tools';
     if (line?.type === 'turn_context') settings = line.payload;
     if (line?.type === 'event_msg')
       contextWindow = line.payload.model_context_window ?? contextWindow;
@@ -70,9 +82,19 @@ function read({ id, path }: Transcript): SavedSession | null {
   }
   if (!session || cwd === undefined) return null;
   const { model = null, effort = null } = settings;
-  // Its tools are saved with it, and sent again whatever a branch is told.
-  const tools = { tools: null, offeredTools: [] };
-  return { session, cwd, model, effort, agentVersion, ...tools, traits: {} };
+  // A fork's tools are in its parent's rollout, if anywhere.
+  const obstacle = hasSavedTools || isFork ? undefined : TOOLS_NOT_SAVED;
+  return {
+    session,
+    cwd,
+    model,
+    effort,
+    agentVersion,
+    tools: null,
+    offeredTools: [],
+    traits: {},
+    obstacle,
+  };
 }
 
 function placeIn(text: string) {

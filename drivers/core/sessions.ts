@@ -15,6 +15,8 @@ export interface SavedSession {
   offeredTools: string[];
   /** What else a branch must repeat. */
   traits: Pick<Profile, 'keeps_user_mcp' | 'thinking_display' | 'pins'>;
+  /** Why no job of ours can read its cache, if none can. */
+  obstacle?: string;
 }
 
 export interface Transcript {

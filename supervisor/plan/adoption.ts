@@ -78,6 +78,7 @@ export function cacheObstacles(found: FoundSession, profile: Profile, now: numbe
   const newTools = profile.tools?.filter((tool) => !known.includes(tool)) ?? [];
   const removed = profile.removed_tools;
   const obstacles = [
+    found.obstacle,
     idleMs > (session.granted_ttl_s ?? SHORT_TTL_S) * 1000 &&
       `its cache has expired, after ${minutes(idleMs)} without a request`,
     profile.model !== model && `its model is ${model}, not ${profile.model}`,
