@@ -1,18 +1,33 @@
-// Launches jobs while it SIGKILLs supervisors, waiters and launchers, and then audits the run.
+// Launches jobs while it SIGKILLs supervisors, keepers and commands, and then audits the run.
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isAlive, standInStarts, untilNoSupervisor } from '../support/jobs.ts';
+import { Run } from '../../registry/run.ts';
+import { listSigns } from '../../registry/signs.ts';
+import { isAlive, untilNoSupervisor } from '../support/jobs.ts';
 import { act, standInProject } from '../support/project.ts';
+import { audit, CAP, CHECK_CAP } from './audit.ts';
 
-const CAP = 4;
+export const SEED = Number(process.env.CHAOS_SEED ?? 1);
+export const skip =
+  process.platform !== 'linux' && 'verifies through /proc that what it kills is its own';
 const MAX_BATCH = 6;
+const CHECK = ['begin', 'end']
+  .map((edge) => `echo "${edge} $$" >> "$HOME/checks"`)
+  .join('; sleep 0.2; ');
 
-export async function runChaos(t, { jobs, seed }) {
-  const project = await standInProject(t, '--max-parallel', String(CAP));
-  const chaos = new Chaos(project, seededRandom(seed));
+export async function runChaos(t, { jobs, worktreeShare }) {
+  const project = await standInProject(
+    t,
+    '--max-parallel',
+    String(CAP),
+    '--max-parallel-checks',
+    String(CHECK_CAP),
+  );
+  const chaos = new Chaos(project, seededRandom(SEED), worktreeShare);
   const mischief = [chaos.killSupervisors(), chaos.killJobs(), chaos.wait(), chaos.wait()];
+  if (worktreeShare > 0) mischief.push(chaos.merge());
   await Promise.all([chaos.launch('a', jobs / 2), chaos.launch('b', jobs / 2)]);
   await chaos.untilQueueIsShort(0);
   chaos.isOver = true;
@@ -20,19 +35,23 @@ export async function runChaos(t, { jobs, seed }) {
 
   do await chaos.collect(project.start(['wait', '--full']));
   while (chaos.unfinished().length > 0);
+  if (worktreeShare > 0) await project.ok('merge', '--all');
   await untilNoSupervisor(project);
   return audit(project, chaos);
 }
 
 class Chaos {
   isOver = false;
-  killed = { supervisors: 0, waiters: 0, launchers: 0 };
+  killed = { supervisors: 0, keepers: 0, waiters: 0, launchers: 0, merges: 0 };
+  /** Launches whose jobs went to a supervisor that was there before them. */
+  handOvers = 0;
   acknowledged = [];
   /** Results printed by waits that lived to exit, and by any wait. */
   delivered = [];
   printed = new Set();
 
-  constructor(project, random) {
+  constructor(project, random, worktreeShare) {
+    this.worktreeShare = worktreeShare;
     this.project = project;
     this.random = random;
   }
@@ -40,40 +59,37 @@ class Chaos {
   async launch(prefix, count) {
     for (let done = 0; done < count; ) {
       const size = Math.min(count - done, 1 + Math.floor(this.random() * MAX_BATCH));
-      const tasks = Array.from({ length: size }, () => ({
-        name: `${prefix}${done++}`,
-        prompt: act(
-          { span: 'begin' },
-          'respond',
-          { sleepMs: this.random() ** 4 * 1500 },
-          { span: 'end' },
-          'result',
-        ),
-      }));
+      const tasks = Array.from({ length: size }, () => this.#task(`${prefix}${done++}`));
       await this.untilQueueIsShort(3 * CAP);
       // Running the same command again starts only what is missing.
-      while (!(await this.#tryLaunch(tasks))) this.killed.launchers++;
+      while (!(await this.#tryLaunch(tasks, prefix))) this.killed.launchers++;
       this.acknowledged.push(...tasks.map(({ name }) => `${name}.1`));
     }
   }
 
   async killSupervisors() {
     while (!this.isOver) {
-      await sleep(this.random() * 900);
-      const pid = Number.parseInt(this.#pick(this.#index('supervisors')) ?? '', 10);
-      if (!this.#isOurSupervisor(pid)) continue;
-      try {
-        process.kill(pid, 'SIGKILL');
-        this.killed.supervisors++;
-      } catch {
-        // It had just finished.
-      }
+      await this.#pause(12);
+      const sign = this.#pick(this.#signs());
+      const dice = this.random();
+      if (dice < 0.4 && this.#killOurs(sign?.keeper)) this.killed.keepers++;
+      if (dice > 0.1 && this.#killOurs(sign?.owner)) this.killed.supervisors++;
+    }
+  }
+
+  async merge() {
+    while (!this.isOver) {
+      await this.#pause(20);
+      const merger = this.project.start(['merge', '--all', '--check', 'true']);
+      const { code, stdout } = await this.#maybeKill(merger, 0.2, 1500).done;
+      if (code === null) this.killed.merges++;
+      else assert.ok(code === 0 || stdout.includes('"not_found"'), stdout);
     }
   }
 
   async killJobs() {
     while (!this.isOver) {
-      await sleep(this.random() * 1000);
+      await this.#pause(12);
       const job = this.#pick(this.unfinished())?.split('~')[1];
       if (!job) continue;
       const kills = await Promise.all([1, 2].map(() => this.project.forks(['kill', job])));
@@ -108,28 +124,59 @@ class Chaos {
     while (this.#index('queued').length > length) await sleep(50);
   }
 
-  async #tryLaunch(tasks) {
+  /** Counted in starts of the program, so that a busy machine still gets work done in between. */
+  async #pause(mostStarts) {
+    const before = performance.now();
+    await this.project.forks(['--version']);
+    await sleep(this.random() * mostStarts * (performance.now() - before));
+  }
+
+  #task(name) {
+    const hasWorktree = this.random() < this.worktreeShare;
+    const prompt = act(
+      { span: 'begin' },
+      'respond',
+      ...(hasWorktree ? [{ shell: `echo ${name} >> ${name}.txt` }] : []),
+      { sleepMs: this.random() ** 4 * 1500 },
+      { span: 'end' },
+      'result',
+    );
+    return { name, prompt, ...(hasWorktree && { worktree: true, check: CHECK }) };
+  }
+
+  /** Each launcher has an environment of its own, and so a supervisor of its own. */
+  async #tryLaunch(tasks, prefix) {
     const input = tasks.map((task) => JSON.stringify(task)).join('\n');
-    const launcher = this.project.start(['fork', 'api', '--tasks', '-'], { input });
+    const env = { LAUNCHER: prefix };
+    const earlier = this.#signs().flatMap(({ owner, keeper }) => [owner, keeper]);
+    const launcher = this.project.start(['fork', 'api', '--tasks', '-'], { input, env });
     const { code, stdout } = await this.#maybeKill(launcher, 0.4).done;
     assert.ok(code === 0 || code === null, stdout);
+    const marker = this.unfinished().find((file) => file.includes(`~${tasks.at(-1).name}.1~`));
+    if (code === 0 && earlier.includes(marker?.split('~')[2])) this.handOvers++;
     return code === 0;
   }
 
-  #maybeKill(command, chance) {
+  #maybeKill(command, chance, withinMs = 300) {
     if (this.random() < chance)
-      setTimeout(() => command.child.kill('SIGKILL'), this.random() * 300);
+      setTimeout(() => command.child.kill('SIGKILL'), this.random() * withinMs);
     return command;
   }
 
-  #isOurSupervisor(pid) {
+  /** Returns whether it was alive, and a supervisor or keeper of this run. */
+  #killOurs(owner) {
+    const pid = Number.parseInt(owner, 10);
     try {
-      return (
-        isAlive(pid) && readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(this.project.runDir)
-      );
+      const command = readFileSync(`/proc/${pid}/cmdline`, 'utf8');
+      return command.includes(this.project.runDir) && process.kill(pid, 'SIGKILL');
     } catch {
       return false;
     }
+  }
+
+  #signs() {
+    const signs = listSigns(new Run(this.project.runDir));
+    return signs.filter(({ owner }) => isAlive(Number.parseInt(owner, 10)));
   }
 
   #index(name) {
@@ -139,60 +186,6 @@ class Chaos {
   #pick(items) {
     return items[Math.floor(this.random() * items.length)];
   }
-}
-
-function audit(project, chaos) {
-  const folders = readdirSync(join(project.runDir, 'jobs')).sort();
-  const ledger = project.ledger();
-  assert.deepEqual(ledger.map(({ job }) => job).sort(), folders, 'one ledger line for each job');
-  const results = folders.map((job) => project.record(job, 'result'));
-  assert.ok(results.every(Boolean), 'one result for each job');
-  const forks = results.filter(({ kind }) => kind === 'fork');
-  assert.deepEqual(
-    forks.map(({ job }) => job),
-    chaos.acknowledged.toSorted(),
-    'each task is one job',
-  );
-  assert.deepEqual(
-    forks.filter(({ status, reason }) => status !== 'ok' && reason !== 'requested'),
-    [],
-    'no work is lost',
-  );
-
-  const starts = standInStarts(project);
-  assert.equal(new Set(starts).size, starts.length, 'none starts twice');
-  assert.equal(new Set(chaos.delivered).size, chaos.delivered.length, 'none is delivered twice');
-  assert.deepEqual(
-    forks.filter(({ job }) => !chaos.printed.has(job)),
-    [],
-    'each is delivered',
-  );
-  const mostAtOnce = peakOverlap(readFileSync(join(project.home, 'spans'), 'utf8'));
-  assert.ok(mostAtOnce <= CAP, `${mostAtOnce} ran at once`);
-
-  const ok = forks.filter(({ status }) => status === 'ok').length;
-  return {
-    jobs: forks.length,
-    ok,
-    killed_on_request: forks.length - ok,
-    most_at_once: mostAtOnce,
-    sigkilled: chaos.killed,
-  };
-}
-
-/** By the agents' own log. One that was killed has no end, and is left out. */
-function peakOverlap(log) {
-  const lines = log
-    .trim()
-    .split('\n')
-    .map((line) => line.split(' '));
-  const ended = new Set(lines.filter(([edge]) => edge === 'end').map(([, job]) => job));
-  let [running, peak] = [0, 0];
-  for (const [edge] of lines.filter(([, job]) => ended.has(job))) {
-    running += edge === 'begin' ? 1 : -1;
-    peak = Math.max(peak, running);
-  }
-  return peak;
 }
 
 /** The Park-Miller generator. The seed fixes the choices, though not the scheduler's timing. */

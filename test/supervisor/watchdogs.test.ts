@@ -123,14 +123,11 @@ test('what only a stand-in can do', { concurrency: true }, async (t) => {
 
     t.test('a supervisor that was suspended past every limit kills nothing', async () => {
       const go = flagFile('wake');
-      await fork(
-        'nap',
-        ['respond', { untilFile: go }, 'result'],
-        '--stall-after-s',
-        '6',
-        '--max-minutes',
-        '0.1',
-      );
+      const prompt = act('respond', { untilFile: go }, 'result');
+      const limits = ['--stall-after-s', '6', '--max-minutes', '0.1'];
+      // Another environment gives it a supervisor of its own to stop.
+      const env = { SHELL_OF: 'nap' };
+      await project.exits(0, ['fork', 'api', 'nap', '--prompt', prompt, ...limits], { env });
       const { supervisor_pid: pid, heartbeat_at: before } = await untilResponding(project, 'nap.1');
       const holdsLock = () =>
         readdirSync(join(project.runDir, 'index/lock')).some((owner) =>
