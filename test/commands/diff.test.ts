@@ -49,6 +49,29 @@ test('diff', async (t) => {
     assert.deepEqual([one.files.length, one.truncated], [1, undefined]);
   });
 
+  await t.test('--all and patterns give each fork its share of the reply', async () => {
+    const { stdout, reply } = await project.forks(['diff', '--all', '--patch']);
+    assert.ok(Buffer.byteLength(stdout) <= 24_000);
+    const sizes = reply.forks.map(({ name, files, omitted }) => [
+      name,
+      omitted ? 'cut' : files.length,
+    ]);
+    assert.deepEqual(sizes, [
+      ['edits', 4],
+      ['large', 'cut'],
+      ['child', 1],
+    ]);
+    assert.deepEqual(
+      [reply.insertions, reply.next],
+      [400 * 31 + 2, 'forks diff --all --patch --full'],
+    );
+
+    const { forks, next } = await project.ok('diff', 'ch*', '--patch');
+    assert.deepEqual([forks.length, next], [1, 'forks merge --all']);
+    assert.match(forks[0].patch, /^\+child$/m);
+    await project.refuses('not_found', ['diff', 'none-*']);
+  });
+
   await t.test('what has no worktree is refused', async () => {
     await project.refuses('no_worktree', ['diff', 'api']);
   });

@@ -1,5 +1,5 @@
 import { clean } from '../../../../commands/clean.ts';
-import { diff } from '../../../../commands/diff.ts';
+import { diff, type ForkDiff } from '../../../../commands/diff.ts';
 import { merge } from '../../../../commands/merge.ts';
 import { plural } from '../../../../system/text.ts';
 import type { FileChange } from '../../../../workspace/changes.ts';
@@ -24,10 +24,25 @@ const PATCH_TONES = new Map<string, Tone>([
 ]);
 
 export const diffView = defineView(diff.output, (page, reply) => {
-  const { files, uncommitted, insertions, deletions } = reply;
+  if ('forks' in reply) {
+    for (const fork of reply.forks) addDiff(page.gap(), fork);
+    addOmittedCount(page, reply.omitted);
+    const total = [plural(reply.forks.length + (reply.omitted ?? 0), 'fork'), sizeOf(reply)];
+    page.gap().say(joined(total));
+  } else {
+    addDiff(page, reply);
+  }
+  addFooter(page, { next: reply.next, omitted: reply.truncated && 'This is cut short.' });
+});
+
+function sizeOf({ insertions, deletions }: Pick<ForkDiff, 'insertions' | 'deletions'>): Text {
+  return joined([added(insertions), deleted(deletions)], ' ');
+}
+
+function addDiff(page: Page, reply: ForkDiff): void {
+  const { files, uncommitted } = reply;
   const range = `${shortCommit(reply.from)}..${shortCommit(reply.to)}`;
-  const size =
-    files.length === 0 ? 'no change' : joined([added(insertions), deleted(deletions)], ' ');
+  const size = files.length === 0 && !reply.omitted ? 'no change' : sizeOf(reply);
   page.say(
     joined([toned('bold', reply.name), size, toned('dim', reply.branch), toned('dim', range)]),
   );
@@ -45,8 +60,7 @@ export const diffView = defineView(diff.output, (page, reply) => {
     page.gap().say(`Not committed, so not shown: ${uncommitted.join(', ')}`, MARKS.warning);
   }
   if (reply.patch) addPatch(page.gap(), reply.patch);
-  addFooter(page, { next: reply.next, omitted: reply.truncated && 'This is cut short.' });
-});
+}
 
 export const mergeView = defineView(merge.output, (page, reply) => {
   const { merged, left_out: leftOut, skipped } = reply;
