@@ -3,8 +3,11 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { pidOf } from '../../registry/owners.ts';
+import { Run } from '../../registry/run.ts';
+import { listSigns } from '../../registry/signs.ts';
 import { scripted } from '../../simulator/model/script.ts';
-import { endings, gated, killAndAwait, untilResponding, untilResult } from '../support/jobs.ts';
+import { endings, gated, killAlone, untilResponding, untilResult } from '../support/jobs.ts';
 import { act, createProject, filler, STAND_IN, write } from '../support/project.ts';
 import { until } from '../support/until.ts';
 import { inWorktree, plannedWorktree } from '../support/worktrees.ts';
@@ -45,13 +48,16 @@ test('forks on Windows', async (t) => {
     assert.ok(jobs.some(({ job }) => job === 'api.1'));
   });
 
-  await t.test("the agent has a shell, under the rules for Bash even if it is PowerShell", async () => {
-    const calls = [{ shell: 'npm run one' }, { shell: 'npm run two' }];
-    await fork('shell', scripted(...calls), '--allowed-tools', 'Bash(npm run one)');
-    const [allowed, denied] = project.world.charges.slice(-2).map((turn) => turn.toolResults[0]);
-    assert.doesNotMatch(allowed, /No such tool|has been denied/);
-    assert.match(denied, /has been denied/);
-  });
+  await t.test(
+    'the agent has a shell, under the rules for Bash even if it is PowerShell',
+    async () => {
+      const calls = [{ shell: 'npm run one' }, { shell: 'npm run two' }];
+      await fork('shell', scripted(...calls), '--allowed-tools', 'Bash(npm run one)');
+      const [allowed, denied] = project.world.charges.slice(-2).map((turn) => turn.toolResults[0]);
+      assert.doesNotMatch(allowed, /No such tool|has been denied/);
+      assert.match(denied, /has been denied/);
+    },
+  );
 
   await t.test('a check decides, and its detached child is ended', async (t) => {
     const starter = child(t, 'starter');
@@ -79,18 +85,32 @@ test('forks on Windows', async (t) => {
     assert.deepEqual([pids.filter(isRunning), survivors], [pids.slice(2), []]);
   });
 
-  await t.test('an agent outlives its supervisor, and is adopted', async () => {
+  await t.test('an agent outlives its supervisors, and is adopted each time', async () => {
+    const supervisorOf = (job) => project.record(job, 'heartbeat').supervisor_pid;
+    const keeperOf = (pid) => {
+      const sign = listSigns(new Run(project.runDir)).find(({ owner }) => pidOf(owner) === pid);
+      return sign?.keeper && pidOf(sign.keeper);
+    };
     await project.ok('fork', 'api', 'kept', '--prompt', gated('adopted'));
-    const before = await untilResponding(project, 'kept.1');
-    await killAndAwait(before.supervisor_pid);
-    assert.ok(isRunning(before.agent_pid));
+    const { supervisor_pid: first, agent_pid: agent } = await untilResponding(project, 'kept.1');
 
+    const second = await until(() => keeperOf(first));
+    await killAlone(first);
+    await until(() => supervisorOf('kept.1') === second);
+
+    await killAlone(await until(() => keeperOf(second)));
+    await killAlone(second);
+    assert.ok(isRunning(agent));
     await project.ok('list');
-    await until(
-      () => project.record('kept.1', 'heartbeat').supervisor_pid !== before.supervisor_pid,
-    );
+    await until(() => supervisorOf('kept.1') !== second);
+
+    await project.ok('fork', 'api', 'joined', '--prompt', gated('adopted'));
+    const { supervisor_pid: shared } = await untilResponding(project, 'joined.1');
+    assert.equal(shared, supervisorOf('kept.1'), 'a later fork is handed to the live supervisor');
     project.world.openGate('adopted');
-    assert.equal((await untilResult(project, 'kept.1')).status, 'ok');
+    for (const job of ['kept.1', 'joined.1']) {
+      assert.equal((await untilResult(project, job)).status, 'ok');
+    }
   });
 
   await t.test('a worktree gets its copies, and its work is merged', async () => {
