@@ -33,7 +33,10 @@ export function globTest(glob: string): (path: string) => boolean {
   // `src/*` means the files in src, and not those in its folders.
   const globs = glob.endsWith('*') ? [escaped] : [escaped, `${escaped}/**`];
   const matches = picomatch(globs, { dot: true, nonegate: true });
-  return (path) => path === glob || path.startsWith(`${glob}/`) || matches(path);
+  // A list may have a glob for each of thousands of tasks, and this rules out most paths quickly.
+  const start = glob.match(/^[\w./-]*\//)?.[0].slice(0, -1) ?? '';
+  return (path) =>
+    path.startsWith(start) && (path === glob || path.startsWith(`${glob}/`) || matches(path));
 }
 
 /** Whether a path matches one of the globs, and none of those with `!`, in whatever order. */

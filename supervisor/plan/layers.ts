@@ -10,7 +10,8 @@ import { latestSpec, type Spec } from '../../registry/spec.ts';
 import { digest } from '../../system/digest.ts';
 import { layerRates } from '../bases/economics.ts';
 import { warmthOf } from '../bases/warmth.ts';
-import { type PackedFile, packFiles, tokensOf } from '../packing/pack.ts';
+import { knownTo } from '../packing/known.ts';
+import { type PackedFile, packFiles, readManifest, tokensOf } from '../packing/pack.ts';
 import { SYSTEM_TOKENS } from '../packing/window.ts';
 import { type Need, planLayers } from './layer-plan.ts';
 import type { Planner } from './planner.ts';
@@ -34,9 +35,14 @@ export interface ContextPlan {
 
 export const NO_CONTEXT: ContextPlan = { layers: [], tasks: new Map() };
 
-export function planContext(run: Run, base: Base, needs: Need<PackedFile>[]): ContextPlan {
-  if (needs.length === 0) return NO_CONTEXT;
+export function planContext(run: Run, base: Base, asked: Need<PackedFile>[]): ContextPlan {
+  if (asked.length === 0) return NO_CONTEXT;
   const training = latestSpec(run, base.name)?.job;
+  const inBase = packedIn(run, base, training);
+  const needs = asked.map(({ tasks, files }) => ({
+    tasks,
+    files: files.filter((file) => inBase.get(file.path) !== file.digest),
+  }));
   // The same files on the same training get the same name, so a later launch finds the layer.
   const nameOf = (files: PackedFile[]) => {
     const content = JSON.stringify([training, files.map((file) => [file.path, file.digest])]);
@@ -53,7 +59,9 @@ export function planContext(run: Run, base: Base, needs: Need<PackedFile>[]): Co
   };
   const price = priceOf(readPrices(run), base.profile.model);
   const rates = layerRates(base, base.head?.tokens ?? SYSTEM_TOKENS, price);
-  const layers = planLayers(needs, { ...rates, isWarm }).map(({ tasks, files }) => ({
+  // Layers are one level deep.
+  const planned = base.provenance.layer_of ? [] : planLayers(needs, { ...rates, isWarm });
+  const layers = planned.map(({ tasks, files }) => ({
     name: nameOf(files),
     exists: existing(files) !== null,
     tasks,
@@ -104,6 +112,14 @@ export function recordLayers(run: LockedRun, base: Base, specs: Spec[]): void {
 export function contextTokens(plan: ContextPlan, task: string) {
   const { layer, own = [] } = plan.tasks.get(task) ?? {};
   return { shared: tokensOf(layer?.files ?? []), own: tokensOf(own) };
+}
+
+/** The digests of the files that the tasks are certain to find in the base. */
+function packedIn(run: Run, base: Base, training = ''): Map<string, string | null> {
+  if (!base.head)
+    return new Map(readManifest(run, training).map((file) => [file.path, file.digest]));
+  // A retraining may or may not succeed, so either head may be the one that they get.
+  return base.pending ? new Map() : knownTo(run, base.name).packed;
 }
 
 function layerTraining({ name, files }: NamedLayer, planner: Planner, base: Base): Submission {
