@@ -62,17 +62,19 @@ async function conforms(t, project, driver) {
   const resume = (name, prompt) =>
     runJob(project, 'continue', `${base}-${name}`, '--prompt', prompt);
 
+  const replies = scripted({ shell: 'cat README.md' }, writeFile(join(repo, 'trained.txt'), 'x'));
+  const brief = `Train ${base} ${filler(30_000)} ${replies}`;
+  const training = await runJob(project, 'train', base, '--driver', base, '--prompt', brief);
+
   await t.test('training reads, cannot write, and pins model and effort', async () => {
-    const replies = scripted({ shell: 'cat README.md' }, writeFile(join(repo, 'trained.txt'), 'x'));
-    const prompt = `${filler(30_000)} ${replies}`;
-    const job = await runJob(project, 'train', base, '--driver', base, '--prompt', prompt);
-    assert.deepEqual([job.status, job.turns, job.denials.length], ['ok', 3, 1]);
-    assert.match(world.charges.at(-2).toolResults[0], /# Sample/);
+    const charges = chargesFor(project, `Train ${base}`);
+    assert.deepEqual([training.status, training.turns, training.denials.length], ['ok', 3, 1]);
+    assert.match(charges.at(-2).toolResults[0], /# Sample/);
     assert.ok(!existsSync(join(repo, 'trained.txt')));
     const { profile } = JSON.parse(
       readFileSync(join(project.runDir, `bases/${base}.json`), 'utf8'),
     );
-    assert.equal(profile.model, world.charges.at(-1).model);
+    assert.equal(profile.model, charges.at(-1).model);
     assert.match(profile.effort, /^(low|medium|high)$/);
   });
 
@@ -99,9 +101,10 @@ async function conforms(t, project, driver) {
   });
 
   await t.test('continue goes on in the same session, and books nothing twice', async () => {
-    const job = await resume('a', `Second ${base} ${scripted({ text: 'More' })}`);
+    const first = await fork('b', 'Begin.');
+    const job = await resume('b', `Second ${base} ${scripted({ text: 'More' })}`);
     assert.deepEqual([job.status, job.answer], ['ok', 'More']);
-    assert.equal(job.session_id, project.record(`${base}-a.1`, 'result').session_id);
+    assert.equal(job.session_id, first.session_id);
     assertBookedAsBilled(job, chargesFor(project, `Second ${base}`));
   });
 

@@ -1,6 +1,6 @@
 // What forks relies on in the real Claude Code.
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { scripted } from '../../../simulator/model/script.ts';
@@ -113,9 +113,10 @@ test('a fork of a trained base', async (t) => {
   await t.test(
     'has a frame of under 150 tokens, and leaves the standing rules to the base',
     async () => {
+      await fork(0, 'framed', 'Go.');
       const frame = world.charges.findLast(({ prompt }) => prompt.includes('Go.')).prompt;
       assert.ok(frame.length < 150 * 3, frame);
-      assert.ok(frame.includes(join(runDir, 'notes/pinned.md')) && frame.includes('Do not commit'));
+      assert.ok(frame.includes(join(runDir, 'notes/framed.md')) && frame.includes('Do not commit'));
       assert.match(world.charges[0].prompt, /nobody answers questions/);
     },
   );
@@ -128,12 +129,12 @@ test('a fork of a trained base', async (t) => {
     };
     const missing = { status: 404, type: 'not_found_error', message: 'model: gone' };
     const cases = [
-      ['overloaded', OVERLOADED, 'api_error', /529/],
-      ['credit', credit, 'api_error', /Credit balance/],
-      ['missing', missing, 'model_refused', /model/],
+      ['overloaded', OVERLOADED, 'api_error', /529/, 'overload'],
+      ['credit', credit, 'api_error', /Credit balance/, 'credit'],
+      ['missing', missing, 'model_refused', /model/, undefined],
     ];
     const { warm_until: before } = (await project.ok('list')).bases[0];
-    for (const [name, error, reason, words] of cases) {
+    for (const [name, error, reason, words, fault] of cases) {
       world.script = () => ({ error });
       const job = await fork(4, name, 'Fail.', [], NO_RETRIES);
       assert.deepEqual(
@@ -143,21 +144,30 @@ test('a fork of a trained base', async (t) => {
       assert.match(job.reason_detail, words);
       assert.deepEqual([job.cost_usd, job.turns, job.cache.verdict], [0, 0, null]);
       assert.match(job.hint, /forks|--model/);
+      assert.equal(project.record(job.job, 'result').shared_fault, fault);
+      await project.ok('resume');
     }
     world.script = () => undefined;
     assert.equal((await project.ok('list')).bases[0].warm_until, before, 'a failure warms nothing');
   });
 
   await t.test('that never had a session goes on from the base, with both briefs', async () => {
-    await project.ok('continue', 'overloaded', '--prompt', 'Once more.', '--wait');
+    const error = { status: 400, type: 'invalid_request_error', message: 'Bad request' };
+    world.script = () => ({ error });
+    await fork(4, 'refused', 'Fail.', [], NO_RETRIES);
+    world.script = () => undefined;
+    await project.ok('continue', 'refused', '--prompt', 'Once more.', '--wait');
     assert.match(world.charges.at(-1).prompt, /Fail\.\s+Once more\./);
-    assert.equal((await project.show('overloaded')).cache.verdict, 'hit');
+    assert.equal((await project.show('refused')).cache.verdict, 'hit');
   });
 
-  await t.test('fails as session_missing once the transcripts are gone', async () => {
-    rmSync(join(project.home, '.claude/projects'), { recursive: true });
+  await t.test('fails as session_missing once the transcripts are gone', async (subtest) => {
+    await fork(0, 'early', 'Go.');
+    const [projects, aside] = [join(project.home, '.claude/projects'), join(project.root, 'aside')];
+    renameSync(projects, aside);
+    subtest.after(() => cpSync(aside, projects, { recursive: true }));
     assert.equal((await fork(4, 'late', 'Go.')).reason, 'session_missing');
-    const { results } = await project.exits(4, ['continue', 'pinned', '--prompt', 'Go.', '--wait']);
+    const { results } = await project.exits(4, ['continue', 'early', '--prompt', 'Go.', '--wait']);
     assert.equal(results[0].reason, 'session_missing');
   });
 });

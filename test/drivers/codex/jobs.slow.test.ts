@@ -123,9 +123,9 @@ inherit = "core"`,
   });
 
   await t.test('never continues in a fresh session', async () => {
-    rmSync(rolloutOf(project.record('pinned.1', 'result')));
+    rmSync(rolloutOf(await fork('api', 'forgotten')));
     const before = world.charges.length;
-    const job = await runJob(project, 'continue', 'pinned', '--prompt', 'More.');
+    const job = await runJob(project, 'continue', 'forgotten', '--prompt', 'More.');
     assert.deepEqual([job.status, job.reason], ['failed', 'session_missing']);
     assert.equal(world.charges.length, before);
   });
@@ -142,7 +142,7 @@ inherit = "core"`,
     const { checks } = (await project.forks(['doctor'])).reply;
     assert.deepEqual(
       checks.filter(({ name }) => name.startsWith('codex')).map(({ ok }) => ok),
-      [true, true, true],
+      [true, true, true, true],
     );
   });
 
@@ -167,7 +167,11 @@ inherit = "core"`,
     assert.deepEqual(leaks, []);
   });
 
-  await t.test('gives the reset time of a usage limit', async () => {
+  await t.test('gives the reset time of a usage limit', async (subtest) => {
+    subtest.after(() => {
+      world.script = () => undefined;
+      return project.ok('resume');
+    });
     const resetsAtS = Math.floor(Date.now() / 1000) + 3600;
     const headers = {
       'x-codex-primary-used-percent': '100',
