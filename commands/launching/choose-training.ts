@@ -67,6 +67,7 @@ export async function chooseTraining(
   repeated: Base | null,
 ): Promise<Training> {
   const { run, context } = opened;
+  if (input.files?.length === 0) throw usageError('train', '--files needs a glob.');
   const saved = repeated?.provenance;
   const origin = originOf(opened, input, repeated);
   const isBriefOptional = repeated || input.files || origin.session !== undefined;
