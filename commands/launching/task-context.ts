@@ -46,6 +46,7 @@ export async function readContexts(
   const denied = new Set(planner.allSettings.flatMap((settings) => settings.disallowed_tools));
   const project = await packing.ProjectFiles.list(profile.cwd, env, [...denied]);
 
+  const room = roomForFiles(profile, head, env);
   const selections = new Map<string, FileSelection>();
   const selectionOf = (task: Task) => {
     const globs = templates.flatMap((template) => fillGlob(template, task));
@@ -53,8 +54,7 @@ export async function readContexts(
     if (globs.length < templates.length && globs.every((glob) => glob.startsWith('!'))) return null;
     const key = JSON.stringify(globs);
     const selection =
-      selections.get(key) ??
-      project.select(packing.rootedGlobs(globs, cwd, profile.cwd), roomForFiles(profile, head));
+      selections.get(key) ?? project.select(packing.rootedGlobs(globs, cwd, profile.cwd), room);
     selections.set(key, selection);
     return selection;
   };

@@ -69,7 +69,7 @@ export async function planRebase(
     .filter((path) => !packed.has(path));
   const whole = project.read(
     [...stale.filter((path) => packed.has(path)), ...unpacked],
-    roomForFiles(base.profile, null),
+    roomForFiles(base.profile, null, env),
   );
   const texts = new Map(whole.files.map((file) => [file.path, file]));
   const paths = [...new Set([...stale, ...texts.keys()])].sort();
@@ -85,7 +85,7 @@ export async function planRebase(
     const diff = isDiffable ? diffs.get(path) : undefined;
     revisions.push(revisionOf(cwd, path, texts.get(path), diff, was !== undefined));
   }
-  const sent = fitting(revisions, Math.min(MAX_TOKENS, roomForFiles(base.profile, base.head)));
+  const sent = fitting(revisions, Math.min(MAX_TOKENS, roomForFiles(base.profile, base.head, env)));
   const unsent = revisions.filter((revision) => !sent.includes(revision)).map(({ path }) => path);
   const unrelated = others?.filter((path) => !texts.has(path)) ?? [];
   const forbidden = paths.filter((path) => project.forbids(path));

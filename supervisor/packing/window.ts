@@ -1,3 +1,4 @@
+import { driverNamed } from '../../drivers/catalog.ts';
 import { plainModelName } from '../../registry/prices.ts';
 import type { Profile, Session } from '../../registry/session.ts';
 
@@ -15,16 +16,18 @@ const SMALL_MODELS = /^claude-(3-|(haiku|sonnet|opus)-4(-[0-6])?$)/;
 /**
  * How many tokens of files a session has room for.
  * @param parent The session that they are added to. Null for a fresh one.
+ * @param env It may choose the model, where the profile does not.
  */
-export function roomForFiles(profile: Profile, parent: Session | null): number {
-  const window = parent?.context_window ?? expectedWindow(profile);
+export function roomForFiles(profile: Profile, parent: Session | null, env = process.env): number {
+  const window = parent?.context_window ?? expectedWindow(profile, env);
   const used = parent ? parent.tokens + parent.tail_tokens : SYSTEM_TOKENS;
   return Math.max(0, Math.floor(window * USABLE_SHARE) - used);
 }
 
 /** Only a running agent tells its window. A model that is not known gets the largest. */
-function expectedWindow({ driver, model }: Profile): number {
+function expectedWindow({ driver, model: asked, cwd }: Profile, env: NodeJS.ProcessEnv): number {
   if (driver === 'codex') return CODEX_WINDOW;
-  if (model === null || /\[1m\]$/i.test(model)) return LARGE_WINDOW;
+  const model = driverNamed(driver).likelyModel?.({ env, cwd }, asked) ?? asked ?? '';
+  if (/\[1m\]$/i.test(asked ?? model)) return LARGE_WINDOW;
   return SMALL_MODELS.test(plainModelName(model)) ? SMALL_WINDOW : LARGE_WINDOW;
 }
