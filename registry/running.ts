@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import * as v from 'valibot';
 import { orNull } from '../system/errors.ts';
 import { refresh, statIfPresent } from '../system/files.ts';
@@ -56,7 +57,10 @@ export const STEP_NAMES = [
 export type StepName = (typeof STEP_NAMES)[number];
 
 export function attachStep(run: Run, job: string, name: StepName): Step | null {
-  return Step.attach(run.jobPath(job, name));
+  const stem = run.jobPath(job, name);
+  // Release 0.1 had another record under the name `checkout.json`. A step has an output file too.
+  if (name === 'checkout' && !existsSync(`${stem}.out`)) return null;
+  return Step.attach(stem);
 }
 
 export const ApprovalSchema = v.object({
