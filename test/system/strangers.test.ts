@@ -7,6 +7,7 @@ import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { linux } from '../../system/processes/linux.ts';
 import { portable } from '../../system/processes/portable.ts';
+import { keepersOf } from '../support/jobs.ts';
 import { destroy, lives, look, NEEDS_PROC, processesOfJob } from '../support/processes.ts';
 import { act, createProject, FORKS, STAND_IN } from '../support/project.ts';
 import { until } from '../support/until.ts';
@@ -104,7 +105,10 @@ async function startHanging(project) {
   const begun = join(project.root, 'begun');
   await project.ok('fork', 'api', 'a', '--prompt', act({ shell: `touch '${begun}'` }, 'hang'));
   await until(() => existsSync(begun));
-  return processesOfJob(project, 'a.1');
+  const processes = await processesOfJob(project, 'a.1');
+  // Without its keeper, a supervisor that is killed stays gone.
+  await destroy(...keepersOf(processes.supervisor.pid).map(look));
+  return processes;
 }
 
 function startedNow(platform) {

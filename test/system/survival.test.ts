@@ -10,6 +10,7 @@ import treeKill from 'tree-kill';
 import { killed } from '../../registry/result.ts';
 import { Run } from '../../registry/run.ts';
 import { requestStop } from '../../registry/running.ts';
+import { keepersOf } from '../support/jobs.ts';
 import {
   destroy,
   isInstalled,
@@ -73,6 +74,8 @@ test('a job and its surroundings', { skip: NEEDS_SHAPES }, async (t) => {
     t.after(() => destroy(wrapper, agent));
     await shapes.ready();
 
+    // A keeper would finish the sweep before we could see it half done.
+    await destroy(...keepersOf(supervisor.pid).map(look));
     // `forks kill` would stay and finish the sweep itself.
     requestStop(new Run(project.runDir), 'frozen.1', killed('requested', null));
     await until(() => !lives(supervisor));

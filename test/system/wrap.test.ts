@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -45,10 +45,11 @@ for (const platform of new Set([native, windows])) {
     });
 
     await t.test('records a program that cannot start', async () => {
+      writeFileSync(join(folder, 'file'), '');
       // Node reports the first with an event, and throws for the second.
       for (const [name, path] of [
         ['missing', 'nowhere'],
-        ['in-file', 'echo.out/nowhere'],
+        ['in-file', 'file/nowhere'],
       ]) {
         const file = await run(name, { file: join(folder, path), args: [] });
         assert.match(file('exit'), /^12[67]\n$/);
