@@ -18,7 +18,7 @@ import type { JobSettings } from '../registry/settings.ts';
 import { readSpec } from '../registry/spec.ts';
 import { worktreesFolder } from '../registry/worktree-places.ts';
 import { billingFor } from '../supervisor/bases/billing.ts';
-import { launchSupervisor } from '../supervisor/detach.ts';
+import { supervisorFor } from '../supervisor/detach.ts';
 import { enqueue } from '../supervisor/plan/submit.ts';
 import { recover } from '../supervisor/recover.ts';
 import { terminate } from '../supervisor/terminate.ts';
@@ -120,7 +120,7 @@ export class WorkerAttempt {
     await withLock(run, (locked) => {
       if (this.isQueued()) return;
       writeBase(locked, standInBase(base, profile, billing));
-      enqueue(locked, [{ spec, brief: title, files }], () => launchSupervisor(locked, env));
+      enqueue(locked, [{ spec, brief: title, files }], () => supervisorFor(locked, env));
     });
   }
 

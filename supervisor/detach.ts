@@ -49,5 +49,3 @@ export function nodeProgram(script: string, ...args: string[]): Program {
 export function neutralFolder(run: Run): string {
   return parse(run.dir).root;
 }
-
-export { supervisorFor as launchSupervisor };

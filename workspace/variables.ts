@@ -56,7 +56,9 @@ export function taskVariables(task: Record<string, unknown>) {
 
 /** Each slot has ports of its own, since a job may not listen until long after it has chosen. */
 export async function freePort(runDir: string, slot: number): Promise<number> {
-  const { default: getPort } = await import('get-port');
+  const { default: getPort, clearLockedPorts } = await import('get-port');
+  // Slots keep jobs apart. get-port's own locks would drive a slot's next job out of its range.
+  clearLockedPorts();
   const offset = Number.parseInt(digest(runDir, 4), 16) + slot * PORTS.perSlot;
   const port = Array.from(
     { length: PORTS.perSlot },
