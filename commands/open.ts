@@ -5,20 +5,26 @@ import * as v from 'valibot';
 import { driverNamed } from '../drivers/catalog.ts';
 import { agentEnv, binaryOf } from '../drivers/installation.ts';
 import { readBase } from '../registry/bases.ts';
+import { flag } from '../registry/fields.ts';
 import { withLock } from '../registry/lock.ts';
-import { NameSchema } from '../registry/names.ts';
+import { findUnfinished } from '../registry/markers.ts';
+import { NameSchema, nameOf } from '../registry/names.ts';
 import { assertHasTranscript } from '../registry/old-output.ts';
 import { markOpen } from '../registry/open-sessions.ts';
+import { killed } from '../registry/result.ts';
 import type { Run } from '../registry/run.ts';
 import { readStart } from '../registry/running.ts';
-import { selectName } from '../registry/select.ts';
+import { selectBase, selectName } from '../registry/select.ts';
 import type { Profile } from '../registry/session.ts';
+import { latestSpec } from '../registry/spec.ts';
 import { assertRunnable, existingFolder } from '../supervisor/plan/checks.ts';
 import { continuationOf, finishedFork } from '../supervisor/plan/continuation.ts';
 import { ForksError } from '../system/errors.ts';
 import { runnable } from '../system/programs/resolve.ts';
+import { endJobs } from './control/ending.ts';
 import { defineCommand, EXIT } from './core/command.ts';
-import { openRun } from './core/open-run.ts';
+import { type OpenRun, openRun } from './core/open-run.ts';
+import { jobView } from './views/job.ts';
 
 interface OpenableSession {
   profile: Profile;
@@ -27,20 +33,27 @@ interface OpenableSession {
   isBase: boolean;
 }
 
+const TAKEN_OVER = killed('requested', 'A person took it over.');
+
 export const open = defineCommand({
   name: 'open',
   group: 'Control',
-  summary: "Take over a finished fork in the agent's own interface; a base opens as a copy",
+  summary: "Work on a fork yourself, in the agent's own interface; a base opens as a copy",
   effect: 'write',
   positionals: ['name'],
   ownsStdout: true,
-  input: { name: v.pipe(NameSchema, v.description('A fork or a base')) },
+  input: {
+    name: v.pipe(NameSchema, v.description('A fork or a base')),
+    take_over: v.optional(flag('End its running job first, keeping the work and booking the cost')),
+  },
   output: v.object({}),
-  examples: ['open auth-review'],
+  examples: ['open auth-review', 'open auth-review --take-over'],
 
   async run(input, context) {
-    const { run } = await openRun(input, context);
+    const opened = await openRun(input, context);
+    const { run } = opened;
     const name = selectName(run, input.name, 'whole');
+    if (input.take_over) await endRunningJob(opened, name);
     const { target, close } = await withLock(run, (locked) => {
       const found = baseSession(locked, name) ?? forkSession(locked, name);
       assertRunnable(found.profile, name, context.env);
@@ -68,6 +81,27 @@ export const open = defineCommand({
     }
   },
 });
+
+/** It refuses before it ends anything, if the fork could not be opened afterwards. */
+async function endRunningJob(opened: OpenRun, name: string): Promise<void> {
+  const { run, context } = opened;
+  const spec = latestSpec(run, name);
+  const marker = spec && findUnfinished(run, spec.job);
+  if (!marker || readBase(run, name)) return;
+  if (context.stdin !== null) {
+    throw new ForksError(
+      'bad_usage',
+      '--take-over needs a terminal.',
+      `To steer ${name} from a script, use \`forks send\`, or \`forks kill\` and \`forks continue\`.`,
+    );
+  }
+  if (spec.lineage === null && jobView(run, spec.job, marker).session_id === null) {
+    throw noSession(name, 'Its agent has not begun. Try again once it has.');
+  }
+  const { profile } = spec.lineage ?? selectBase(run, spec.base);
+  assertRunnable(profile, name, context.env);
+  await endJobs(opened, ({ job }) => nameOf(job) === name, TAKEN_OVER);
+}
 
 function baseSession(run: Run, name: string): OpenableSession | null {
   const base = readBase(run, name);

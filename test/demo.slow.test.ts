@@ -19,7 +19,8 @@ for (const driver of ['claude', 'codex']) {
       /^4 ok, 4 from the cache\. A retry mended the failed check of \S*stock/,
     );
     assert.match(steps[4].summary, /^Landed 4 forks on typescript\. \S*tax\S* mended/);
-    assert.deepEqual(usage.cache, { hit: 4, partial: 0, miss: 0 });
+    assert.match(steps[6].summary, /^discount-1 ended failed and discount-2 ended ok/);
+    assert.deepEqual(usage.cache, { hit: 6, partial: 0, miss: 0 });
     assert.ok(Math.abs(usage.total_usd / billed_usd - 1) < 0.001);
     assert.equal(project.world.charges.length, 0, "it does not use the caller's API");
     assert.deepEqual(contentsOf(project), before);

@@ -42,8 +42,8 @@ const HINTS: Record<Reason | 'timeout', string> = {
 
 /** What to do about a job that did not end `ok`, or that was denied a tool. */
 export function hintFor(result: Result, spec: Spec | null = null): string | null {
-  const { status, reason, name, kind, base, denials } = result;
-  if (status === 'ok') return denialHint(denials, spec);
+  const { status, reason, name, kind, base } = result;
+  if (status === 'ok') return denialHint(result, spec);
   if (reason === 'check_failed' && PORT_TAKEN.test(result.check?.output ?? '')) {
     return PORT_HINT.replace('{again}', goOn(kind, name));
   }
@@ -60,7 +60,7 @@ function goOn(kind: Result['kind'], name: string): string {
 }
 
 /** It never offers a rule that would take a job out of its worktree, its sandbox or read-only. */
-function denialHint(denials: Denial[], spec: Spec | null): string | null {
+function denialHint({ denials, files_changed }: Result, spec: Spec | null): string | null {
   const { sandbox, read_only: isReadOnly } = spec?.settings ?? {};
   const checkout = spec?.worktree?.repo;
   const isCommand = ({ tool }: Denial) => tool === 'Bash' || tool === 'PowerShell';
@@ -76,6 +76,7 @@ function denialHint(denials: Denial[], spec: Spec | null): string | null {
   const list = quoteForShell(clip([...rules].slice(0, MAX_RULES).join(), MAX_RULES_TEXT));
   const advice = [
     denials.some(namesCheckout) &&
+      !files_changed?.length &&
       'It reached for the main checkout: continue it, and tell it to use paths in its worktree.',
     denials.some(isCommand) &&
       !sandbox &&

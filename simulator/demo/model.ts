@@ -1,9 +1,10 @@
 // The part that the simulated model plays in the demo.
 import type { Reply, Turn } from '../model/script.ts';
-import { HANDBOOK, moduleSource } from './sample.ts';
+import { moduleSource } from './sample.ts';
 
 /** This one first forgets its types, so that its check fails. */
 const CARELESS = 'stock';
+const CARELESS_ATTEMPT = 'discount-1';
 /** These two add to the same line of the changelog, so that they conflict. */
 const RIVALS = ['price', 'tax'];
 
@@ -12,11 +13,10 @@ export function playModel({ prompt, step }: Turn): Reply | undefined {
 }
 
 function repliesTo(prompt: string): Reply[] {
-  if (prompt.includes('Read the handbook')) {
-    return [
-      ...HANDBOOK.map((path) => ({ shell: `cat ${path}` })),
-      { text: 'I have read the handbook.' },
-    ];
+  if (prompt.includes('Add src/discount.ts')) {
+    const type = prompt.includes(CARELESS_ATTEMPT) ? '' : ': number';
+    const shell = `echo '${moduleSource('discount', type)}' > src/discount.ts`;
+    return [{ shell }, { text: 'Added src/discount.ts.' }];
   }
   if (prompt.includes('has no type')) {
     return [{ shell: writeTyped(CARELESS) }, { text: 'Added the missing type.' }];

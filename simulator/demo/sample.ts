@@ -1,11 +1,8 @@
 // The little shop that the demo converts to TypeScript.
 
 export const MODULES = ['cart', 'price', 'stock', 'tax'];
-export const HANDBOOK = ['orders', 'payments', 'returns', 'shipping'].map(
-  (topic) => `docs/${topic}.md`,
-);
+const HANDBOOK = ['orders', 'payments', 'returns', 'shipping'].map((topic) => `docs/${topic}.md`);
 
-/** Just under what an agent shows of one command's output. */
 const RULES_PER_CHAPTER = 330;
 
 export function moduleSource(name: string, type = ''): string {

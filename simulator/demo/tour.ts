@@ -5,6 +5,7 @@ import { type Command, type Context, EXIT } from '../../commands/core/command.ts
 import { fork } from '../../commands/fork.ts';
 import { list } from '../../commands/list.ts';
 import { merge } from '../../commands/merge.ts';
+import { results } from '../../commands/results.ts';
 import { train } from '../../commands/train.ts';
 import { usage } from '../../commands/usage.ts';
 import { wait } from '../../commands/wait.ts';
@@ -18,7 +19,7 @@ export interface Agent {
 }
 
 const CHECK = 'node check.cjs';
-const STEP_COUNT = 6;
+const STEP_COUNT = 8;
 
 /** From a task list to one merged branch, by the same commands that a user runs. */
 export class Tour {
@@ -36,6 +37,8 @@ export class Tour {
     await this.#fork();
     await this.#continue(await this.#wait());
     await this.#merge();
+    await this.#attempt();
+    await this.#choose();
     await this.#step('forks clean', async () => {
       await this.#run(clean, {});
       return 'Removed the merged worktrees and branches.';
@@ -44,9 +47,9 @@ export class Tour {
   }
 
   #train(agent: Agent): Promise<void> {
-    const prompt = 'Read the handbook in docs/';
-    return this.#step(`forks train shop --prompt '${prompt}' --wait`, async () => {
-      await this.#run(train, { base: 'shop', prompt, wait: true, ...agent });
+    const glob = 'docs/*.md';
+    return this.#step(`forks train shop --files '${glob}' --wait`, async () => {
+      await this.#run(train, { base: 'shop', files: [glob], wait: true, ...agent });
       const [base] = (await this.#run(list, {})).bases;
       return `The base has read ${base?.tokens?.toLocaleString('en')} tokens, which are now cached.`;
     });
@@ -89,18 +92,45 @@ export class Tour {
 
   #merge(): Promise<void> {
     return this.#step(
-      `forks merge --all --into typescript --check '${CHECK}' --resolve`,
+      `forks merge --all --into typescript --squash --check '${CHECK}' --batch --resolve`,
       async () => {
         const { merged, into } = await this.#run(merge, {
           all: true,
           into: 'typescript',
           check: CHECK,
+          squash: true,
+          batch: true,
           resolve: true,
         });
         const resolvers = merged.filter(({ resolved }) => resolved).map(({ name }) => name);
         return `Landed ${plural(merged.length, 'fork')} on ${into}. ${resolvers.join(', ')} mended its own conflict.`;
       },
     );
+  }
+
+  #attempt(): Promise<void> {
+    const prompt = 'Add src/discount.ts';
+    const flags = `--attempts 2 --prompt '${prompt}' --worktree --check '${CHECK}' --wait`;
+    return this.#step(`forks fork shop discount ${flags}`, async () => {
+      const input = { base: 'shop', name: 'discount', attempts: 2, prompt };
+      // One attempt fails its check, so the exit code is 4.
+      const reply = await fork.execute(
+        { ...input, worktree: true, check: CHECK, wait: true },
+        this.#context,
+      );
+      await reply.afterDelivery?.(true);
+      return 'Two forks tried the same task.';
+    });
+  }
+
+  #choose(): Promise<void> {
+    const command = "forks results 'discount-*' && forks merge discount-2 --into typescript";
+    return this.#step(command, async () => {
+      const table = await this.#run(results, { names: ['discount-*'] });
+      await this.#run(merge, { names: ['discount-2'], into: 'typescript' });
+      const outcomes = table.results.map(({ name, status }) => `${name} ended ${status}`);
+      return `${outcomes.join(' and ')}, so the second was merged.`;
+    });
   }
 
   async #step(command: string, work: () => Promise<string>): Promise<void> {

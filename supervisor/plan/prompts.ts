@@ -32,7 +32,6 @@ function renderPrompt(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string {
   }
   const read = (id: string, file = 'brief.md') => readFileSync(run.jobPath(id, file), 'utf8');
   if (kind === 'train') {
-    if (spec.reads_base) return renderTemplate(run, 'layer');
     const brief = read(job);
     return lineage
       ? renderTemplate(run, spec.training?.template ?? 'train', {

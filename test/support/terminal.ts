@@ -9,6 +9,19 @@ const hasScript = spawnSync('script', ['--version']).stdout?.includes('util-linu
 /** Options for a test that needs a pseudo-terminal. */
 export const NEEDS_PTY = { skip: !hasScript && "util-linux's `script` is not installed" };
 
+// An agent's interface may look for updates, so it gets a network of its own with nothing in it.
+const NO_NETWORK = ['--map-root-user', '--net'];
+const canIsolate = spawnSync('unshare', [...NO_NETWORK, 'true']).status === 0;
+
+/** Options for a test that opens an agent's own interface. */
+export const NEEDS_ISOLATION = {
+  skip: NEEDS_PTY.skip || (!canIsolate && 'no namespaces can be made'),
+};
+
+export function withoutNetwork(command) {
+  return `unshare ${NO_NETWORK.join(' ')} ${command}`;
+}
+
 export function forksLine(...args) {
   return [process.execPath, FORKS, ...args].map(quoteForShell).join(' ');
 }
