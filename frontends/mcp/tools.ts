@@ -21,7 +21,7 @@ export function instructions(timeoutS: number): string {
 }
 
 export function toolFor(command: Command) {
-  const isReadOnly = command.effect === 'read';
+  const isReadOnly = command.effect === 'read' && !command.maySpend;
   return {
     description: command.summary,
     inputSchema: advertised(inputSchema(command)),

@@ -103,7 +103,8 @@ test('a kill shows its warnings, and vouches only for this machine', () => {
 });
 
 test('the demo says that its figures are simulated, and the board gives its address whole', () => {
-  const usage = { ...costReport([], 'job'), by: 'job', running_usd: 0, budget_usd: null };
+  const figures = { by: 'job', running_usd: 0, budget_usd: null, saved_note: '' };
+  const usage = { ...costReport([], 'job'), ...figures };
   const demo = { notice: 'The model is simulated.', steps: [], usage, billed_usd: 1, next: null };
   assert.match(
     renderReply('demo', demo, look(80)),
@@ -116,7 +117,7 @@ test('the demo says that its figures are simulated, and the board gives its addr
 test('the live list keeps to the height of the window, with a long command in it too', () => {
   const attention = [{ kind: 'stall', job: 'a.1', message: 'Quiet.', next: 'x'.repeat(50) }];
   const jobs = Array(20).fill({ job: 'a.1', name: 'a', status: 'running' });
-  const rest = { run: 'run', bases: [], lost_now: [], spent_usd: 0, next: null };
+  const rest = { run: 'run', mended: 0, bases: [], lost_now: [], spent_usd: 0, next: null };
   const frame = renderWatch({ ...rest, counts: { running: 20 }, jobs, attention }, look(40), 12);
   assert.equal(frame.split('\n').length, 11);
   assert.match(frame, /^20 running.*Quiet.*\n18 more lines · Watching/s);

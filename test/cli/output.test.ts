@@ -23,7 +23,7 @@ test('off a terminal', async (t) => {
         onlyReply(0, args, { env }),
       ),
     );
-    assert.match(bare.help, /^Launch:\n {2}train BASE /m);
+    assert.match(bare.help, /^Every day:\n {2}train BASE /m);
     assert.match(flag.help, /^Usage: forks fork /);
     assert.equal(verb.help, flag.help);
     assert.match(version.version, /^\d+\.\d+\.\d+/);

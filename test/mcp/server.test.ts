@@ -49,6 +49,14 @@ test('forks mcp', async (t) => {
     }
   });
 
+  await t.test('results and redo take patterns', async () => {
+    await call('fork', { base: 'api', name: 'again-1', prompt: 'Go.', check: 'false', wait: true });
+    const redone = await call('redo', { names: ['again-*'], check: 'true', wait: true });
+    assert.deepEqual(jobsOf(redone.reply), ['again-1.2']);
+    const [row] = (await call('results', { names: ['again-*'] })).structuredContent.results;
+    assert.deepEqual([row.job, row.status, row.cost_usd], ['again-1.2', 'ok', 0.02]);
+  });
+
   await t.test('a failed job is a reply with exit code 4, given once', async () => {
     await call('fork', { base: 'api', name: 'bad', prompt: act({ exit: 1 }) });
     const { isError, reply, structuredContent } = await call('wait');

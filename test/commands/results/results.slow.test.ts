@@ -177,8 +177,8 @@ test('10,000 results stream in under 150 MB', async (t) => {
   writeFileSync(probe, `process.on('exit', () => console.error(process.resourceUsage().maxRSS));`);
   const env = { NODE_OPTIONS: `--require ${JSON.stringify(probe)}` };
   for (const [flags, lines] of [
-    [['--format', 'jsonl'], 10_000],
-    [['--format', 'csv', '--each', 'findings'], 20_001],
+    [['--format', 'csv'], 10_001],
+    [['--format', 'jsonl', '--each', 'findings'], 20_000],
   ]) {
     const { stdout, stderr } = await project.forks(['results', 'f-*', ...flags], { env });
     const megabytes = Number(stderr) / 1000;

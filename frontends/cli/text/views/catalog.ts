@@ -8,7 +8,7 @@ import {
   sendView,
 } from './control.ts';
 import { cleanView, diffView, mergeView } from './landing.ts';
-import { forkView, launchView, waitView } from './launch.ts';
+import { forkView, launchView, trainView, waitView } from './launch.ts';
 import { listView, watchView } from './list.ts';
 import { logEntryView, logsView } from './logs.ts';
 import type { View } from './parts.ts';
@@ -23,7 +23,7 @@ export const REPLY_VIEWS = new Map<string, View>([
   ['where', whereView],
   ['doctor', doctorView],
   ['init', initView],
-  ['train', launchView],
+  ['train', trainView],
   ['fork', forkView],
   ['continue', launchView],
   ['redo', launchView],
