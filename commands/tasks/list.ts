@@ -90,7 +90,8 @@ function unusedFields(
   template: Template | null,
   { commands, globs = [] }: ListRequest,
 ): string[] {
-  const used = new Set([...(template?.used ?? [LINE]), ...globs.flatMap(placeholderKeys)]);
+  // Every row of `results --each` has `fork`, whether it is needed or not.
+  const used = new Set(['fork', ...(template?.used ?? [LINE]), ...globs.flatMap(placeholderKeys)]);
   const unused = new Map<string, string>();
   for (const { where, fields } of rows) {
     for (const [key, { label }] of fields) {

@@ -2,6 +2,7 @@ import type { Denial } from '../../registry/progress.ts';
 import type { Reason, Result } from '../../registry/result.ts';
 import type { Spec } from '../../registry/spec.ts';
 import { isUpkeep } from '../../registry/spec.ts';
+import { FORBIDDEN_GIT } from '../../supervisor/job/access.ts';
 import { clip } from '../../system/text.ts';
 import { quoteForShell } from '../core/open-run.ts';
 
@@ -60,7 +61,8 @@ function goOn(kind: Result['kind'], name: string): string {
 }
 
 /** It never offers a rule that would take a job out of its worktree, its sandbox or read-only. */
-function denialHint({ denials, files_changed }: Result, spec: Spec | null): string | null {
+function denialHint(result: Result, spec: Spec | null): string | null {
+  const denials = result.denials.filter((denial) => !isForbiddenGit(denial));
   const { sandbox, read_only: isReadOnly } = spec?.settings ?? {};
   const checkout = spec?.worktree?.repo;
   const isCommand = ({ tool }: Denial) => tool === 'Bash' || tool === 'PowerShell';
@@ -76,7 +78,7 @@ function denialHint({ denials, files_changed }: Result, spec: Spec | null): stri
   const list = quoteForShell(clip([...rules].slice(0, MAX_RULES).join(), MAX_RULES_TEXT));
   const advice = [
     denials.some(namesCheckout) &&
-      !files_changed?.length &&
+      !result.files_changed?.length &&
       'It reached for the main checkout: continue it, and tell it to use paths in its worktree.',
     denials.some(isCommand) &&
       !sandbox &&
@@ -85,4 +87,9 @@ function denialHint({ denials, files_changed }: Result, spec: Spec | null): stri
     rules.size > 0 && `To allow just these calls, add --allowed-tools ${list}.`,
   ].filter(Boolean);
   return advice.length > 0 ? ['Tool calls were denied.', ...advice].join(' ') : null;
+}
+
+/** No flag allows these. */
+function isForbiddenGit({ rule }: Denial): boolean {
+  return FORBIDDEN_GIT.some((verb) => rule?.includes(`(git ${verb}`));
 }

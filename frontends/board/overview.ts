@@ -161,10 +161,13 @@ function rowOf(run: Run, view: JobView): JobRow {
   };
 }
 
-/** The rows of a list share their prompt, so a task's only field tells it apart best. */
+/** The tasks of a list share their prompt, so what follows their only field says nothing. */
 function taskLabel(run: Run, name: string, task: Record<string, unknown>): string {
+  const title = taskTitle(run, name);
   const [value, ...others] = Object.values(task);
-  return typeof value === 'string' && others.length === 0 ? value : taskTitle(run, name);
+  if (typeof value !== 'string' || others.length > 0) return title;
+  const start = title.indexOf(value);
+  return start === -1 ? value : title.slice(0, start + value.length);
 }
 
 /** `shop / default` for the run in shop/.forks/default. */

@@ -8,7 +8,7 @@ import { OVERRIDES, OWN_ENTRIES } from '../../registry/run.ts';
 import { Git } from '../../workspace/git.ts';
 import type { Job } from './job.ts';
 
-const FORBIDDEN_GIT = ['push', 'rebase', 'reset', 'clean', 'stash'];
+export const FORBIDDEN_GIT = ['push', 'rebase', 'reset', 'clean', 'stash'];
 const WORKTREE_COMMANDS = [
   ...['mv', 'rm', 'mkdir', 'touch'],
   ...['git mv', 'git rm', 'git add', 'git commit', 'git restore'],

@@ -85,14 +85,18 @@ test('reviewing a run', options, async (t) => {
 
   await step('rows show and search their task, and the address keeps the search', async () => {
     const input = ['Button', 'Input'].map((name) => `src/components/forms/${name}.js`).join('\n');
-    await project.exits(0, ['fork', 'api', '--tasks', '-', '--prompt', 'Fix {line}', '--wait'], {
-      input,
-    });
+    await project.exits(
+      0,
+      ['fork', 'api', '--tasks', '-', '--prompt', 'Fix {line} with care', '--wait'],
+      {
+        input,
+      },
+    );
     await page.getByRole('searchbox').fill('Button.js');
     await page.reload();
     await shows(page.locator('.rows'), 'Button.js');
     const names = await page.locator('.rows .job-name').allTextContents();
-    assert.deepEqual(names, ['src/components/forms/Button.js']);
+    assert.deepEqual(names, ['Fix src/components/forms/Button.js']);
   });
 
   await step('retries fold into their fork, and Back does not reopen a closed job', async () => {

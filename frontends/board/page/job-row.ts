@@ -55,7 +55,7 @@ export function jobRow({ job }: ShownJob): View<ShownJob> {
 /** A path says most at its end, so that is where a long one stays readable. */
 function subjectOf({ job, name, task, attempt_of: group }: ShownJob): HTMLElement {
   if (task === null) return h('span', { class: 'job-name', title: job }, job);
-  const look = /^\S*\/\S*$/.test(task) ? 'job-name path' : 'job-name';
+  const look = /\/\S*$/.test(task) ? 'job-name path' : 'job-name';
   const text = group === null ? task : `${task} #${name.slice(group.length + 1)}`;
   return h('span', { class: look, title: `${task} (${job})` }, h('bdi', {}, text));
 }
