@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { test } from 'node:test';
+import { describe, test } from 'node:test';
 import { scripted } from '../../simulator/model/script.ts';
 import {
   ageBase,
@@ -17,92 +17,86 @@ import {
 import { bash, createProject, filler, trainedProject } from '../support/project.ts';
 import { until } from '../support/until.ts';
 
-test('budgets', async (t) => {
+/** A project whose forks, told to loop, wait at the gate `go` and then call tools without end. */
+async function loopingProject(t) {
   const project = await trainedProject(t);
   const { world } = project;
-  const endless =
-    (gate) =>
-    ({ prompt, step }) =>
-      prompt.includes('Loop.')
-        ? { tools: [bash(`sleep 0.3; echo ${step}`)], gate: step === 0 ? gate : undefined }
-        : undefined;
-  const dearestRequest = () => Math.max(...world.charges.slice(1).map(({ costUsd }) => costUsd));
+  world.script = ({ prompt, step }) =>
+    prompt.includes('Loop.')
+      ? { tools: [bash(`sleep 0.3; echo ${step}`)], gate: step === 0 ? 'go' : undefined }
+      : undefined;
+  const trainingRequests = world.charges.length;
+  const dearestRequest = () =>
+    Math.max(...world.charges.slice(trainingRequests).map(({ costUsd }) => costUsd));
+  return { project, world, dearestRequest };
+}
 
-  await t.test("a job's budget holds without a supervisor", async () => {
-    world.script = endless('unsupervised');
+describe('budgets', () => {
+  test("a job's budget holds without a supervisor", async (t) => {
+    const { project, world, dearestRequest } = await loopingProject(t);
     await project.ok('fork', 'api', 'solo', '--prompt', 'Loop.', '--max-budget-usd', '0.015');
     const { supervisor_pid: pid } = await untilResponding(project, 'solo.1');
     await killAndAwait(pid);
-    world.openGate('unsupervised');
+    world.openGate('go');
     await until(() => existsSync(project.jobFile('solo.1', 'agent.exit')));
     const { results } = await project.exits(4, ['wait']);
     assert.deepEqual(endings(results), ['solo.1 killed budget']);
     assert.ok(results[0].cost_usd >= 0.015 && results[0].cost_usd < 0.015 + dearestRequest());
   });
 
-  await t.test(
-    "the run's budget holds across supervisors, to one request for each running job",
-    async () => {
-      world.script = endless('together');
-      world.latencyMs = 250;
-      const budget = world.billedUsd() + 0.06;
-      await project.ok('init', '--budget-usd', String(budget), '--max-parallel', '3');
-      for (const name of ['a', 'b', 'c', 'd']) {
-        const env = { SHELL_OF: name };
-        await project.exits(0, ['fork', 'api', name, '--prompt', 'Loop.'], { env });
-      }
-      await Promise.all(['a.1', 'b.1', 'c.1'].map((job) => untilResponding(project, job)));
-      world.openGate('together');
+  test("the run's budget holds across supervisors, to one request for each running job", async (t) => {
+    const { project, world, dearestRequest } = await loopingProject(t);
+    world.latencyMs = 250;
+    const budget = world.billedUsd() + 0.06;
+    await project.ok('init', '--budget-usd', String(budget), '--max-parallel', '3');
+    for (const name of ['a', 'b', 'c', 'd']) {
+      const env = { SHELL_OF: name };
+      await project.exits(0, ['fork', 'api', name, '--prompt', 'Loop.'], { env });
+    }
+    await Promise.all(['a.1', 'b.1', 'c.1'].map((job) => untilResponding(project, job)));
+    world.openGate('go');
 
-      const { results, spent_usd } = await project.exits(4, ['wait']);
-      assert.deepEqual(
-        endings(results),
-        ['a', 'b', 'c', 'd'].map((name) => `${name}.1 killed budget`),
-      );
-      assert.equal((await project.show('d')).started_at, null);
-      assert.ok(
-        spent_usd >= budget && world.billedUsd() <= budget + 3 * dearestRequest(),
-        `${world.billedUsd()} of ${budget}`,
-      );
-      assert.match(
-        (await project.refuses('budget_exceeded', ['fork', 'api', '--prompt', 'Go.'])).hint,
-        /init --budget-usd/,
-      );
+    const { results, spent_usd } = await project.exits(4, ['wait']);
+    assert.deepEqual(
+      endings(results),
+      ['a', 'b', 'c', 'd'].map((name) => `${name}.1 killed budget`),
+    );
+    assert.equal((await project.show('d')).started_at, null);
+    assert.ok(
+      spent_usd >= budget && world.billedUsd() <= budget + 3 * dearestRequest(),
+      `${world.billedUsd()} of ${budget}`,
+    );
+    assert.match(
+      (await project.refuses('budget_exceeded', ['fork', 'api', '--prompt', 'Go.'])).hint,
+      /init --budget-usd/,
+    );
 
-      await project.ok('init', '--budget-usd', '5');
-      await project.ok('continue', 'a', '--prompt', 'Stop.', '--wait');
-    },
-  );
+    await project.ok('init', '--budget-usd', '5');
+    await project.ok('continue', 'a', '--prompt', 'Stop.', '--wait');
+  });
 
-  await t.test(
-    'a budget on a model with no known price is refused until the run has a price',
-    async () => {
-      const args = ['train', 'odd', '--model', 'claude-odd-1', '--prompt', 'Read.', '--wait'];
-      await project.refuses('price_unknown', args);
-      const prices = join(project.runDir, 'prices.json');
-      writeFileSync(prices, '{"claude-odd-1": {"input": 1}}');
-      await project.refuses('bad_prices', args);
-      writeFileSync(
-        prices,
-        '\uFEFF{"claude-odd-1": {"input": 1, "cache_read": 0.1, "output": 5}}\r\n',
-      );
-      await project.exits(0, args);
-      const row = (await project.ok('usage', '--prices')).prices.at(-1);
-      assert.deepEqual([row.model, row.cache_write_1h, row.source], ['claude-odd-1', 2, 'run']);
-    },
-  );
+  test('a budget on a model with no known price is refused until the run has a price', async (t) => {
+    const project = await createProject(t);
+    await project.ok('init', '--budget-usd', '5');
+    const args = ['train', 'odd', '--model', 'claude-odd-1', '--prompt', 'Read.', '--wait'];
+    await project.refuses('price_unknown', args);
+    const prices = join(project.runDir, 'prices.json');
+    writeFileSync(prices, '{"claude-odd-1": {"input": 1}}');
+    await project.refuses('bad_prices', args);
+    writeFileSync(
+      prices,
+      '\uFEFF{"claude-odd-1": {"input": 1, "cache_read": 0.1, "output": 5}}\r\n',
+    );
+    await project.exits(0, args);
+    const row = (await project.ok('usage', '--prices')).prices.at(-1);
+    assert.deepEqual([row.model, row.cache_write_1h, row.source], ['claude-odd-1', 2, 'run']);
+  });
 });
 
 test("the run's budget holds when the supervisor is killed and nobody calls", async (t) => {
-  const project = await trainedProject(t);
-  const { world } = project;
+  const { project, world, dearestRequest } = await loopingProject(t);
   const jobs = ['a', 'b', 'c', 'd'];
-  world.script = ({ prompt, step }) =>
-    prompt.includes('Loop.')
-      ? { tools: [bash(`sleep 0.3; echo ${step}`)], gate: step === 0 ? 'together' : undefined }
-      : undefined;
   world.latencyMs = 250;
-  const trainingRequests = world.charges.length;
   const budget = world.billedUsd() + 0.06;
   await project.ok('init', '--budget-usd', String(budget));
   for (const name of jobs) await project.ok('fork', 'api', name, '--prompt', 'Loop.');
@@ -110,15 +104,14 @@ test("the run's budget holds when the supervisor is killed and nobody calls", as
     jobs.map((name) => untilResponding(project, `${name}.1`)),
   );
   await killAlone(supervisor_pid);
-  world.openGate('together');
+  world.openGate('go');
 
   const results = await Promise.all(jobs.map((name) => untilResult(project, `${name}.1`)));
   assert.deepEqual(
     endings(results),
     jobs.map((name) => `${name}.1 killed budget`),
   );
-  const dearest = Math.max(...world.charges.slice(trainingRequests).map(({ costUsd }) => costUsd));
-  const overshoot = (world.billedUsd() - budget) / dearest;
+  const overshoot = (world.billedUsd() - budget) / dearestRequest();
   t.diagnostic(`The overshoot was ${overshoot.toFixed(1)} requests.`);
   assert.ok(overshoot <= jobs.length, `${overshoot} requests`);
 });
@@ -175,9 +168,9 @@ test('limits on a subscription', async (t) => {
   };
   const headers = limitHeaders('allowed', 0.42, inSeconds(3600));
   await project.ok('train', 'api', '--prompt', filler(30_000) + scripted({ headers }), '--wait');
+  const [window] = (await project.ok('usage')).limit_windows;
 
-  await t.test('usage shows the windows that the agent reports', async () => {
-    const [window] = (await project.ok('usage')).limit_windows;
+  await t.test('usage shows the windows that the agent reports', () => {
     assert.deepEqual([window.window, window.utilization], ['five_hour', 0.42]);
   });
 
@@ -222,6 +215,7 @@ test('limits on a subscription', async (t) => {
         [results[0].reason, attention[0].resets_at, attention[0].next],
         ['usage_limit', null, 'forks resume'],
       );
+      await project.ok('resume');
     },
   );
 });

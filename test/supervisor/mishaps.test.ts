@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { test } from 'node:test';
+import { describe, test } from 'node:test';
 import { Run } from '../../registry/run.ts';
 import { spentUsd } from '../../registry/spend.ts';
 import { endings, killAndAwait, untilResponding } from '../support/jobs.ts';
 import { act, standInProject } from '../support/project.ts';
 import { until } from '../support/until.ts';
 
-test('mishaps that must neither hang a wait nor lose a job', async (t) => {
+async function setUp(t) {
   const project = await standInProject(t, '--max-parallel', '1');
   const inRun = (file) => join(project.runDir, file);
   const release = (name) => writeFileSync(join(project.home, name), '');
@@ -24,7 +24,12 @@ test('mishaps that must neither hang a wait nor lose a job', async (t) => {
       JSON.stringify(change(project.record(job, name))),
     );
 
-  await t.test('a saved setup and check do not apply to training', async () => {
+  return { project, inRun, release, start, wait, rewrite };
+}
+
+describe('mishaps that must neither hang a wait nor lose a job', { concurrency: 2 }, () => {
+  test('a saved setup and check do not apply to training', async (t) => {
+    const { project } = await setUp(t);
     const flags = [
       '--run',
       'checked',
@@ -36,7 +41,8 @@ test('mishaps that must neither hang a wait nor lose a job', async (t) => {
     assert.ok(!existsSync(join(project.repo, 'SETUP_RAN')));
   });
 
-  await t.test('prices and templates that are spoilt under queued jobs', async () => {
+  test('prices and templates that are spoilt under queued jobs', async (t) => {
+    const { project, inRun, release, start, wait } = await setUp(t);
     await start('a');
     await project.ok('fork', 'api', 'b', '--prompt', 'Go.');
     writeFileSync(inRun('prices.json'), '{');
@@ -50,7 +56,8 @@ test('mishaps that must neither hang a wait nor lose a job', async (t) => {
     rmSync(inRun('templates'), { recursive: true });
   });
 
-  await t.test('a damaged list of holds, which resume replaces', async () => {
+  test('a damaged list of holds, which resume replaces', async (t) => {
+    const { project, inRun, release, start, wait } = await setUp(t);
     await start('c');
     await project.ok('fork', 'api', 'd', '--prompt', 'Go.');
     writeFileSync(inRun('holds.json'), '');
@@ -60,21 +67,20 @@ test('mishaps that must neither hang a wait nor lose a job', async (t) => {
     await project.ok('wait', 'd');
   });
 
-  await t.test(
-    'the hours that a finished agent lay unbooked do not count against its check',
-    async () => {
-      await killAndAwait((await start('e', '--check', 'sleep 0.5')).supervisor_pid);
-      release('e');
-      await until(() => existsSync(project.jobFile('e.1', 'agent.exit')));
-      rewrite('e.1', 'heartbeat', (beat) => ({
-        ...beat,
-        clocks: { ...beat.clocks, monotonic_s: beat.clocks.monotonic_s - 36_000 },
-      }));
-      await project.ok('wait', 'e');
-    },
-  );
+  test('the hours that a finished agent lay unbooked do not count against its check', async (t) => {
+    const { project, release, start, rewrite } = await setUp(t);
+    await killAndAwait((await start('e', '--check', 'sleep 0.5')).supervisor_pid);
+    release('e');
+    await until(() => existsSync(project.jobFile('e.1', 'agent.exit')));
+    rewrite('e.1', 'heartbeat', (beat) => ({
+      ...beat,
+      clocks: { ...beat.clocks, monotonic_s: beat.clocks.monotonic_s - 36_000 },
+    }));
+    await project.ok('wait', 'e');
+  });
 
-  await t.test('a live job in another pid namespace is not lost', async () => {
+  test('a live job in another pid namespace is not lost', async (t) => {
+    const { project, release, start, rewrite } = await setUp(t);
     await killAndAwait((await start('f')).supervisor_pid);
     rewrite('f.1', 'agent', (step) => ({ ...step, scope: step.scope.replace(/-.*/, '-1') }));
     assert.deepEqual((await project.ok('list')).lost_now, []);
@@ -82,59 +88,57 @@ test('mishaps that must neither hang a wait nor lose a job', async (t) => {
     await project.ok('wait', 'f');
   });
 
-  await t.test(
-    'a job that is in the ledger, and still marked as running, is counted once',
-    async () => {
-      const run = new Run(project.runDir);
-      const before = spentUsd(run);
-      writeFileSync(inRun('index/running/1~f.1~nobody'), '');
-      assert.equal(spentUsd(run), before);
-      await wait(0);
-      assert.equal(project.ledger().filter(({ job }) => job === 'f.1').length, 1);
-    },
-  );
+  test('a job that is in the ledger, and still marked as running, is counted once', async (t) => {
+    const { project, inRun, wait } = await setUp(t);
+    await project.ok('fork', 'api', 'f', '--prompt', 'Go.', '--wait');
+    const run = new Run(project.runDir);
+    const before = spentUsd(run);
+    writeFileSync(inRun('index/running/1~f.1~nobody'), '');
+    assert.equal(spentUsd(run), before);
+    await wait(0);
+    assert.equal(project.ledger().filter(({ job }) => job === 'f.1').length, 1);
+  });
 
-  await t.test('drift stops whatever would start from the base', async () => {
+  test('drift stops whatever would start from the base', async (t) => {
+    const { project } = await setUp(t);
     const env = { MAX_THINKING_TOKENS: '0' };
     await project.exits(4, ['fork', 'api', 'unborn', '--prompt', act({ exit: 1 }), '--wait']);
     await project.refuses('base_drifted', ['continue', 'unborn', '--prompt', 'Go.'], { env });
     await project.refuses('base_drifted', ['train', 'top', '--from', 'api', '--prompt', 'More.'], {
       env,
     });
-    await project.refuses('dependency_cycle', ['continue', 'a', '--after', 'a', '--prompt', 'Go.']);
+    await project.refuses('dependency_cycle', [
+      'continue',
+      'unborn',
+      '--after',
+      'unborn',
+      '--prompt',
+      'Go.',
+    ]);
   });
 
-  await t.test(
-    'a reset time that has passed already still holds the queue for a while',
-    async () => {
-      const limit = {
-        print: { type: 'rate_limit_event', rate_limit_info: { status: 'rejected', resetsAt: 1e9 } },
-      };
-      const failure = { result: { is_error: true, api_error: 'usage_limit_reached' } };
-      const { attention } = await project.exits(4, [
-        'fork',
-        'api',
-        '--prompt',
-        act(limit, failure),
-        '--wait',
-      ]);
-      assert.equal(attention[0]?.kind, 'usage_limit');
-    },
-  );
-
-  await t.test('a run whose jobs have no known price has an unknown total', async () => {
-    const flags = [
-      '--run',
-      'checked',
-      '--model',
-      'odd',
+  test('a reset time that has passed already still holds the queue for a while', async (t) => {
+    const { project } = await setUp(t);
+    const limit = {
+      print: { type: 'rate_limit_event', rate_limit_info: { status: 'rejected', resetsAt: 1e9 } },
+    };
+    const failure = { result: { is_error: true, api_error: 'usage_limit_reached' } };
+    const { attention } = await project.exits(4, [
+      'fork',
+      'api',
       '--prompt',
-      act('respond', { exit: 1 }),
+      act(limit, failure),
       '--wait',
-    ];
+    ]);
+    assert.equal(attention[0]?.kind, 'usage_limit');
+  });
+
+  test('a run whose jobs have no known price has an unknown total', async (t) => {
+    const { project } = await setUp(t);
+    const flags = ['--model', 'odd', '--prompt', act('respond', { exit: 1 }), '--wait'];
     const since = new Date().toISOString();
     await project.exits(4, ['train', 'odd', ...flags]);
-    const usage = await project.ok('usage', '--run', 'checked', '--since', since);
+    const usage = await project.ok('usage', '--since', since);
     assert.deepEqual([usage.total_usd, usage.by_kind.train, usage.unpriced_jobs], [null, null, 1]);
   });
 });

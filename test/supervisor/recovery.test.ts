@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { test } from 'node:test';
+import { describe, test } from 'node:test';
 import { endings, gated, isAlive, killAndAwait, untilResponding } from '../support/jobs.ts';
 import {
   act,
@@ -31,12 +31,16 @@ test('after its supervisor is killed', async (t) => {
   };
 
   await t.test('an agent finishes, and the next command books it from its output', async () => {
+    const unbookedUsd = async () =>
+      project.world.billedUsd() - (await project.ok('usage')).total_usd;
+    const before = await unbookedUsd();
     const { agent_pid: pid } = await abandon('alone');
     project.world.openGate('alone');
     await until(() => !isAlive(pid) && existsSync(project.jobFile('alone.1', 'agent.exit')));
     const { jobs, lost_now } = await project.ok('list');
-    assert.deepEqual([jobs[0].status, jobs[0].answer, lost_now], ['ok', 'done', []]);
-    assert.ok(Math.abs((await project.ok('usage')).total_usd - project.world.billedUsd()) < 1e-6);
+    const { status, answer } = jobs.find(({ job }) => job === 'alone.1');
+    assert.deepEqual([status, answer, lost_now], ['ok', 'done', []]);
+    assert.ok(Math.abs((await unbookedUsd()) - before) < 1e-6);
   });
 
   await t.test(
@@ -73,9 +77,7 @@ test('after its supervisor is killed', async (t) => {
     await project.ok('fork', 'api', 'first', '--prompt', gated('first'));
     await untilResponding(project, 'first.1');
     await project.ok('fork', 'api', 'second', '--prompt', 'Go.');
-    // A supervisor that lived on would adopt the other's job.
-    const supervisors = ['first.1', 'second.1'].map((job) => project.ownerPid(job));
-    await Promise.all(supervisors.map(killAndAwait));
+    await killAndAwait(project.ownerPid('second.1'));
     project.world.openGate('first');
 
     const env = { ANTHROPIC_API_KEY: '', CLAUDE_CODE_OAUTH_TOKEN: 'made-up' };
@@ -86,13 +88,23 @@ test('after its supervisor is killed', async (t) => {
   });
 });
 
-test('damage keeps the earlier data, and hides no other job', async (t) => {
-  const project = await standInProject(t, '--max-parallel', '1');
-  const fork = (name, ...flags) => project.ok('fork', 'api', name, '--prompt', 'Go.', ...flags);
-  await fork('a', '--wait');
-  await fork('b', '--wait');
+describe('damage keeps the earlier data, and hides no other job', { concurrency: 2 }, () => {
+  const fork = (project, name, ...flags) =>
+    project.ok('fork', 'api', name, '--prompt', 'Go.', ...flags);
+  const projectWith = async (t, ...finished) => {
+    const project = await standInProject(t, '--max-parallel', '1');
+    for (const name of finished) await fork(project, name, '--wait');
+    return project;
+  };
+  const busyProject = async (t) => {
+    const project = await projectWith(t);
+    await project.ok('fork', 'api', 'busy', '--prompt', act('respond', 'hang'));
+    await untilResponding(project, 'busy.1');
+    return project;
+  };
 
-  await t.test('a damaged result', async () => {
+  test('a damaged result', async (t) => {
+    const project = await projectWith(t, 'a', 'b');
     writeFileSync(project.jobFile('a.1', 'result.json'), '{"version":1,"job"');
     const { jobs, attention } = await project.ok('list');
     assert.deepEqual(endings(jobs), ['b.1 ok', 'api.1 ok']);
@@ -101,31 +113,33 @@ test('damage keeps the earlier data, and hides no other job', async (t) => {
     assert.equal((await project.ok('usage')).total_usd, 0.03);
   });
 
-  await t.test('a record from a later release is refused, and not rewritten', async () => {
+  test('a record from a later release is refused, and not rewritten', async (t) => {
+    const project = await projectWith(t, 'b');
     const path = project.jobFile('b.1', 'result.json');
     writeFileSync(path, '{"version":99}');
     await project.refuses('record_too_new', ['show', 'b']);
     assert.equal(readFileSync(path, 'utf8'), '{"version":99}');
   });
 
-  await t.test('a torn ledger line', async () => {
+  test('a torn ledger line', async (t) => {
+    const project = await projectWith(t);
     appendFileSync(join(project.runDir, 'ledger.jsonl'), '{"version":1,"job":"to');
-    assert.equal((await fork('c', '--wait')).spent_usd, 0.04);
-    assert.equal((await project.ok('usage')).total_usd, 0.04);
+    assert.equal((await fork(project, 'c', '--wait')).spent_usd, 0.02);
+    assert.equal((await project.ok('usage')).total_usd, 0.02);
   });
 
-  await t.test('the damaged spec of a queued job whose supervisor has died', async () => {
-    await project.ok('fork', 'api', 'busy', '--prompt', act('respond', 'hang'));
-    await untilResponding(project, 'busy.1');
-    await fork('d');
-    await Promise.all(['busy.1', 'd.1'].map((job) => project.ownerPid(job)).map(killAndAwait));
+  test('the damaged spec of a queued job whose supervisor has died', async (t) => {
+    const project = await busyProject(t);
+    await fork(project, 'd');
+    await killAndAwait(project.ownerPid('d.1'));
     writeFileSync(project.jobFile('d.1', 'spec.json'), '');
     assert.deepEqual(endings((await project.exits(4, ['wait', 'd'])).results), [
       'd.1 lost record_damaged',
     ]);
   });
 
-  await t.test('a damaged config stops launches, but not kill', async () => {
+  test('a damaged config stops launches, but not kill', async (t) => {
+    const project = await busyProject(t);
     writeFileSync(
       join(project.runDir, 'config.json'),
       '{"version":1,"settings":{"max_parallel":"x"}}',

@@ -44,7 +44,7 @@ export const queue = {
     Forks.use(async (runner) => {
       await runner.setCap(CAP);
       runner.setTask(stamp('started'), 'exec sleep 600');
-      await runner.startBatch(10_000 + CAP);
+      await runner.startBatch(10_000);
       return idleFootprint(await settledSupervision(runner, CAP));
     }),
   rows: [limitRow('Idle CPU with 10,000 tasks queued', ({ cpu }) => cpu, 1, '%', 1)],

@@ -1,6 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { copyPackage } from '../../../scripts/package-copy.js';
+import { listFolder, removeIfPresent } from '../../../system/files.ts';
 import { supervisorsOf, untilNoSupervisor } from '../../support/jobs.ts';
 import { folderCopier } from './copy.ts';
 import { JOB, Runner } from './runner.ts';
@@ -71,8 +72,12 @@ export class Forks extends Runner {
     return this.call('kill', job);
   }
 
-  /** `kill --all` would book each of 10,000 queued jobs, and the sandbox ends every process anyway. */
-  async close() {}
+  close() {
+    // Booking 10,000 queued jobs as killed would take longer than the measure did.
+    const queue = join(this.runDir, 'index/queued');
+    for (const marker of listFolder(queue)) removeIfPresent(join(queue, marker));
+    return this.call('kill', '--all');
+  }
 
   /** The copies are named as forks without a name are, so that finding a free name is measured. */
   async growHistory(total) {
