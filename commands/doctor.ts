@@ -17,8 +17,8 @@ import { liveReport } from './diagnosis/live.ts';
 import { LIVE_FLAGS, LiveReportSchema } from './diagnosis/live-report.ts';
 
 const MIN_FREE_MEGABYTES = 200;
-/** For `locked` in `worktree list --porcelain`. */
-const MIN_GIT = [2, 31] as const;
+/** For `add --sparse`. */
+const MIN_GIT = [2, 34] as const;
 
 export const doctor = defineCommand({
   name: 'doctor',

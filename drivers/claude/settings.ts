@@ -1,7 +1,9 @@
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
 import { homeFolder } from '../../registry/known-runs.ts';
 import type { Profile } from '../../registry/session.ts';
+import { decodeText } from '../../system/decode.ts';
 import { orNull } from '../../system/errors.ts';
 import { listFolder, readIfPresent } from '../../system/files.ts';
 import { parseJson } from '../../system/records.ts';
@@ -95,9 +97,10 @@ export function effectiveEnv(at: Surroundings): Env {
   });
 }
 
+/** Claude Code also reads UTF-16, which PowerShell writes. */
 export function readJsonFile<T>(path: string, schema: v.GenericSchema<unknown, T>): T | null {
-  const text = orNull(() => readIfPresent(path));
-  const parsed = v.safeParse(schema, parseJson(text?.replace(/^\uFEFF/, '') ?? ''));
+  const text = existsSync(path) ? orNull(() => decodeText(readFileSync(path))) : null;
+  const parsed = v.safeParse(schema, parseJson(text ?? ''));
   return parsed.success ? parsed.output : null;
 }
 

@@ -1,6 +1,6 @@
 import type { AgentEvent, ResponseEvent, ResultEvent } from '../../drivers/core/events.ts';
 import type { PriceTable } from '../../registry/prices.ts';
-import type { Denial, LimitWindow } from '../../registry/progress.ts';
+import { type Denial, type LimitWindow, promptTokens } from '../../registry/progress.ts';
 import type { Ending } from '../../registry/result.ts';
 import type { Approval } from '../../registry/running.ts';
 import type { AgentFacts } from '../../registry/session.ts';
@@ -173,7 +173,10 @@ export class StreamState {
     };
     this.cache.settle();
     this.approvals.clear();
-    if (result.bill) this.meter.settle(result.bill);
+    // Behind a gateway that counts nothing, the agent's bill is 0, and the real one is not.
+    const isUncounted = this.lastResponse !== null && promptTokens(this.lastResponse.usage) === 0;
+    if (result.bill)
+      this.meter.settle(isUncounted && isFree(result.bill) ? 'unknown' : result.bill);
     // A result lists its turn's denials again, with their inputs.
     if (result.denials.length > 0)
       this.#liveDenials = result.denials.slice(0, MAX_DENIALS).map((call) => this.#shorten(call));
@@ -188,6 +191,10 @@ export class StreamState {
   #shorten(denial: Denial): Denial {
     return shorten(denial, this.#mask);
   }
+}
+
+function isFree(bill: NonNullable<ResultEvent['bill']>): boolean {
+  return typeof bill === 'object' && bill.costUsd === 0;
 }
 
 /** The part of a tool's input that says most: its command, path or pattern, which comes first. */

@@ -97,7 +97,8 @@ test('a policy that drops our rules is named, by the file that decides', (t) => 
   assert.ok(warning().startsWith(main));
   put('managed/managed-settings.d/10-open.json', policy(false));
   assert.equal(warning(), null);
-  const dropIn = put('managed/managed-settings.d/20-strict.json', `\uFEFF${policy(true)}\r\n`);
+  const fromPowerShell = Buffer.from(`\uFEFF${policy(true)}\r\n`, 'utf16le');
+  const dropIn = put('managed/managed-settings.d/20-strict.json', fromPowerShell);
   put('managed/managed-settings.d/30-broken.json', '{');
   assert.ok(warning().startsWith(dropIn));
 });

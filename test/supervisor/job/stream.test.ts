@@ -106,6 +106,50 @@ test('a model with no price costs null, not 0', () => {
   assert.equal(tallyOf([Buffer.from(text)]).meter.total().costUsd, null);
 });
 
+function streamed(startUsage, endUsage) {
+  const message = { id: 'msg_1', model: 'claude-sonnet-5-6', usage: startUsage };
+  return [
+    { type: 'stream_event', event: { type: 'message_start', message } },
+    { type: 'assistant', message },
+    { type: 'stream_event', event: { type: 'message_delta', usage: endUsage } },
+  ];
+}
+
+test("a gateway's rough first count gives no verdict, and is replaced by its last", () => {
+  const last = { input_tokens: 5, cache_read_input_tokens: 30_000, output_tokens: 7 };
+  const events = streamed({ input_tokens: 29_000 }, last);
+  assert.equal(tallyOf([bytesOf(events.slice(0, 2))]).firstResponse, null);
+  const state = tallyOf([bytesOf(events)]);
+  const usage = {
+    input_tokens: 5,
+    cache_read_tokens: 30_000,
+    cache_write_tokens: 0,
+    output_tokens: 7,
+  };
+  assert.deepEqual([state.firstResponse.usage, state.meter.total().usage], [usage, usage]);
+});
+
+test('with no counts at all there is no verdict, and the cost is unknown', () => {
+  const bill = { 'claude-sonnet-5-6': { costUSD: 0 } };
+  const result = { type: 'result', subtype: 'success', model_usage_since_last_result: bill };
+  const state = tallyOf([
+    bytesOf([...streamed({ input_tokens: 0 }, { output_tokens: 0 }), result]),
+  ]);
+  assert.deepEqual([state.firstResponse, state.meter.total().costUsd], [null, null]);
+});
+
+test("a Stop hook's further work adds to the answer", () => {
+  const says = (...content) => ({ type: 'assistant', message: { content } });
+  const events = [
+    says({ type: 'text', text: 'Fixed.' }),
+    { type: 'user', message: { content: 'Stop hook feedback:\nRun the tests.' } },
+    says({ type: 'tool_use', name: 'Bash', input: {} }),
+    says({ type: 'text', text: 'They pass.' }),
+    { type: 'result', subtype: 'success', result: 'They pass.' },
+  ];
+  assert.equal(tallyOf([bytesOf(events)]).result.answer, 'Fixed.\n\nThey pass.');
+});
+
 test('no chunking, and no damaged line, changes the answer or the cost', () => {
   const damage = fc.array(fc.tuple(fc.nat(), fc.oneof(fc.uint8Array(), fc.json())));
   holds(fc.string({ unit: 'binary' }), fc.array(fc.nat()), damage, (answer, cuts, insertions) => {
