@@ -134,7 +134,10 @@ async function withFiles(
   const globs = input.files ? rootedGlobs(input.files, cwd, profile.cwd) : savedGlobs;
   const denied = readSettings(run, input).disallowed_tools;
   const project = await ProjectFiles.list(profile.cwd, env, denied);
-  const { files, leftOut } = project.select(globs, roomForFiles(profile, lineage?.parent ?? null));
+  const { files, leftOut } = project.select(
+    globs,
+    roomForFiles(profile, lineage?.parent ?? null, env),
+  );
   return {
     ...withRecipe(training, { files: globs }),
     template,
