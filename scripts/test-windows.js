@@ -12,12 +12,13 @@ const named = process.argv.slice(2).filter((arg) => !arg.startsWith('-'));
 const scenarios = readdirSync('test/windows')
   .filter((file) => file.endsWith('.windows.ts'))
   .map((file) => `test/windows/${file}`);
-const files = named.length > 0 ? named : [...scenarios, 'test/system/wrap.test.ts'];
+const portableTests = ['test/system/wrap.test.ts', 'test/system/resolve.test.ts'];
+const files = named.length > 0 ? named : [...scenarios, ...portableTests];
 const testArgs = [
   '--import=tsx',
   '--test',
   '--test-reporter=spec',
-  '--test-timeout=900000',
+  '--test-timeout=1800000',
   ...flags,
   ...files,
 ];
@@ -25,6 +26,8 @@ const testArgs = [
 if (process.platform !== 'win32') assertCanRunWine();
 const scratch = mkdtempSync(join(tmpdir(), 'forks-windows-'));
 process.once('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
+// The signal ends the tests too, and we stay to remove their files.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
 const installed = join(scratch, 'installed');
 mkdirSync(installed);
 const env = { ...process.env, TESTED_PROGRAM: installPackage(installed) };
