@@ -121,8 +121,9 @@ export class Planner {
       assertSandboxWorks(driver, binaryOf(profile, env), env);
       this.#hasSandbox = true;
     }
-    if (given.copy && !settings.worktree && !inherited.worktree) {
-      throw new ForksError('bad_usage', '--copy needs a worktree.', 'Add --worktree.');
+    const worktreeFlag = (given.copy && '--copy') || (given.keep_generated && '--keep-generated');
+if (worktreeFlag && !settings.worktree && !inherited.worktree) {
+      throw new ForksError('bad_usage', `${worktreeFlag} needs a worktree.`, 'Add --worktree.');
     }
 
     const mode = own.permission_mode ?? this.#flags.permission_mode;
