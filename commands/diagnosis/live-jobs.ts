@@ -7,7 +7,7 @@ import type { Marker } from '../../registry/markers.ts';
 import { nameOf } from '../../registry/names.ts';
 import { priceOf, readPrices, roundUsd } from '../../registry/prices.ts';
 import { killed, type Result, readResult } from '../../registry/result.ts';
-import type { Profile } from '../../registry/session.ts';
+import type { Profile, Session } from '../../registry/session.ts';
 import { jobSettingsOf } from '../../registry/settings.ts';
 import { jobsOf } from '../../registry/spec.ts';
 import { cacheRates } from '../../supervisor/bases/economics.ts';
@@ -30,17 +30,18 @@ import { CAP_USD } from './live-report.ts';
 
 const MAX_MINUTES = 3;
 /** A request adds about this much to its base, with its reply at the price of output. */
-const REQUEST_TOKENS = 1000;
+const REQUEST_TOKENS = 600;
 const PROMPT = 'This is a test of the prompt cache. Use no tool, and reply only "OK".';
 /** Enough that a read of the agent's own prompt alone is no hit. */
-const FILLER_LINES = 300;
+const FILLER_LINES = 150;
 
 /** Runs jobs one after another, and starts none that could pass the cap if it missed the cache. */
 export class LiveJobs {
   readonly #opened: OpenRun;
   readonly #prefix: string;
   readonly #names = new Set<string>();
-  #size: { model: string | null; tokens: number } | undefined;
+  /** The latest that a job has shown. */
+  #seen: { model: string | null; session: Session } | undefined;
 
   /** @param prefix Starts every name. It is also in the base's text, so no earlier test has cached that. */
   constructor(opened: OpenRun, prefix: string) {
@@ -128,9 +129,10 @@ export class LiveJobs {
 
   /** None of what `init` saved for real work, such as a check, a callback or a worker. */
   #settingsFor(profile: Profile, requests: number) {
-    const { model, tokens } = this.#size ?? { model: profile.model, tokens: SYSTEM_TOKENS };
+    const { model = profile.model, session = null } = this.#seen ?? {};
+    const tokens = session?.tokens ?? SYSTEM_TOKENS;
     const price = priceOf(readPrices(this.#opened.run), model);
-    const { baseWrite } = cacheRates({ head: null, profile }, price);
+    const { baseWrite } = cacheRates({ head: session, profile }, price);
     const worstUsd = price ? (requests * (tokens + REQUEST_TOKENS) * baseWrite) / 1e6 : 0;
     const leftUsd = CAP_USD - (this.spentUsd ?? CAP_USD);
     if (worstUsd < leftUsd) {
@@ -161,8 +163,8 @@ export class LiveJobs {
         'See `forks list`, or test in another run with --run.',
       );
     }
-    const tokens = result.findings.session?.tokens;
-    if (tokens !== undefined) this.#size = { model: result.model, tokens };
+    const { session } = result.findings;
+    if (session) this.#seen = { model: result.model, session };
     return result;
   }
 }

@@ -96,8 +96,13 @@ function valuesOf(label: string, task: Task): string[] {
   });
 }
 
-function fieldOf(label: string, { fields }: Task): [string, unknown] | undefined {
-  return Object.entries(fields ?? {}).find(([name]) => fieldKey(name) === fieldKey(label));
+function fieldOf(
+  label: string,
+  task: Task & { attemptOf?: string },
+): [string, unknown] | undefined {
+  const name = task.attemptOf ?? task.name;
+  const fields = { ...(name !== null && { name }), ...task.fields };
+  return Object.entries(fields).find(([key]) => fieldKey(key) === fieldKey(label));
 }
 
 function assertFieldsExist(templates: string[], tasks: Task[]): void {

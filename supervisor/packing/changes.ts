@@ -50,23 +50,28 @@ export class BaseChanges {
     this.known = knownTo(run, base.name);
   }
 
-  /**
-   * @param cwd The base's folder, or its like in a worktree.
-   * @param given Files that a job gets on top of the base.
-   */
-  in(cwd: string, env: NodeJS.ProcessEnv, given: Manifest = []): Changes {
+  /** @param cwd The base's folder, or its like in a worktree. */
+  in(cwd: string, env: NodeJS.ProcessEnv): Changes {
+    const { stale, others } = this.unpackedIn(cwd, env);
+    return { stale: [...this.packedIn(cwd), ...stale].sort(), others };
+  }
+
+  /** @param given Files that a job gets on top of the base. */
+  packedIn(cwd: string, given: Manifest = []): string[] {
     const packed = new Map(this.known.packed);
     applyManifest(packed, given);
-    const stalePacked = [...packed].filter(([path, was]) => digestOf(join(cwd, path)) !== was);
+    return [...packed.keys()].filter((path) => digestOf(join(cwd, path)) !== packed.get(path));
+  }
 
+  /** This part has to ask git. */
+  unpackedIn(cwd: string, env: NodeJS.ProcessEnv): Changes {
     const git = new Git(cwd, env);
     const differing = this.#differing(git)?.filter(
-      (path) => !packed.has(path) && !this.#predatesReading(path, cwd),
+      (path) => !this.known.packed.has(path) && !this.#predatesReading(path, cwd),
     );
     this.#examine(git, differing ?? []);
-    const staleRead = differing?.filter((path) => this.#wasRead.get(path)) ?? [];
     return {
-      stale: [...stalePacked.map(([path]) => path), ...staleRead].sort(),
+      stale: differing?.filter((path) => this.#wasRead.get(path)) ?? [],
       others: differing?.filter((path) => !this.#wasRead.get(path)) ?? null,
     };
   }

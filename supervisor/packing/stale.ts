@@ -2,6 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { type Base, readBase } from '../../registry/bases.ts';
+import { jobId } from '../../registry/names.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStart } from '../../registry/running.ts';
 import type { Settings } from '../../registry/settings.ts';
@@ -15,11 +16,13 @@ import { readManifest } from './pack.ts';
 
 const MAX_LISTED = 30;
 const MAX_PATH_LENGTH = 200;
+const BATCH_MS = 1000;
 /** With this share of its packed files changed, a base needs a refresh whatever git counts. */
 const STALE_SHARE = 0.25;
 
 /** Forks of one head come in bursts, and a transcript is large, so only the latest is kept. */
 let latest: { key: string; changes: BaseChanges } | undefined;
+let answer: { changes: BaseChanges; cwd: string; at: number; paths: string[] } | undefined;
 
 /** The end of a fork's frame, or nothing. No job fails for want of it. */
 export function staleNote(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string {
@@ -58,7 +61,26 @@ function staleFiles(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string[] {
   if (!start || !base) return [];
   const given = packJobs(run, spec).flatMap((job) => readManifest(run, job));
   const cwd = isRemote(spec) && !existsSync(start.cwd) ? base.profile.cwd : start.cwd;
-  return changesOf(run, base).in(cwd, env, given).stale;
+  const changes = changesOf(run, base);
+  const unpacked = isAtCommitOf(base, spec) ? [] : unpackedChanges(changes, spec, cwd, env);
+  const notGiven = unpacked.filter((path) => !given.some((file) => file.path === path));
+  return [...changes.packedIn(cwd, given), ...notGiven].sort();
+}
+
+/** A new worktree of the base's own commit, in which git would find nothing. */
+function isAtCommitOf({ commit }: Base, { job, name, worktree, after }: Spec): boolean {
+  return worktree?.from === commit && after.length === 0 && job === jobId(name, 1);
+}
+
+/** Git holds up the supervisor, so the forks of a batch that start together ask it once. */
+function unpackedChanges(changes: BaseChanges, spec: Spec, cwd: string, env: NodeJS.ProcessEnv) {
+  const now = Date.now();
+  const notBefore =
+    spec.after.length > 0 ? now : Math.max(Date.parse(spec.created_at), now - BATCH_MS);
+  if (answer?.changes !== changes || answer.cwd !== cwd || answer.at <= notBefore) {
+    answer = { changes, cwd, at: now, paths: changes.unpackedIn(cwd, env).stale };
+  }
+  return answer.paths;
 }
 
 function changesOf(run: Run, base: Base): BaseChanges {

@@ -51,8 +51,9 @@ for (const driver of ['claude', 'codex']) {
       [[1, true]],
     );
     assert.ok(later.base_usd_per_turn > 0);
-    const again = ['--context', 'README.md', '--context', 'src/b', '--prompt', 'Go.', '--dry-run'];
-    assert.equal((await project.ok('fork', 'api', ...again)).tasks[0].own_files, 1);
+    const globs = ['--context', 'README.md', '--context', 'src/{name}', '--attempts', '1'];
+    const single = await project.ok('fork', 'api', 'b', ...globs, '--prompt', 'Go.', '--dry-run');
+    assert.equal(single.tasks[0].own_files, 1);
     assert.deepEqual((await project.ok('expire', 'api')).bases, ['api', later.layers[0].name]);
   });
 }

@@ -128,4 +128,5 @@ function addResults(page: Page, reply: WaitReply): void {
         [toned('bold', dollars(reply.spent_usd)), ' spent in this run'],
       ]),
     );
+  page.say(prose(reply.hint));
 }
