@@ -3,6 +3,7 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as v from 'valibot';
+import { isSandboxed } from '../../drivers/catalog.ts';
 import { scrub } from '../../drivers/environment.ts';
 import { finishedRecord } from '../../registry/job-record.ts';
 import type { LockedRun } from '../../registry/lock.ts';
@@ -93,7 +94,8 @@ async function runCommand(run: Run, job: string, env: NodeJS.ProcessEnv): Promis
     cwd: spec.launched_from && existsSync(spec.launched_from) ? spec.launched_from : run.dir,
     env: { ...scrub(env), ...spec.shell_variables, FORKS_RUN: run.dir },
   });
-  step.begin(`${JSON.stringify(finishedRecord(run, result))}\n`);
+  const record = { ...finishedRecord(run, result, spec), sandbox: isSandboxed(spec) };
+  step.begin(`${JSON.stringify(record)}\n`);
   step.closeInput();
   return awaitExit(run, job, step, env);
 }

@@ -79,7 +79,7 @@ function auditWork(project, forks) {
   return landed.length;
 }
 
-function readLog(folder, file) {
+export function readLog(folder, file) {
   return existsSync(join(folder, file)) ? readFileSync(join(folder, file), 'utf8') : '';
 }
 

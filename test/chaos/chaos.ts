@@ -7,7 +7,7 @@ import { Run } from '../../registry/run.ts';
 import { listSigns } from '../../registry/signs.ts';
 import { isAlive, untilNoSupervisor } from '../support/jobs.ts';
 import { act, standInProject } from '../support/project.ts';
-import { audit, CAP, CHECK_CAP } from './audit.ts';
+import { audit, CAP, CHECK_CAP, readLog } from './audit.ts';
 
 export const SEED = Number(process.env.CHAOS_SEED ?? 1);
 export const skip =
@@ -69,7 +69,7 @@ class Chaos {
 
   async killSupervisors() {
     while (!this.isOver) {
-      await this.#pause(12);
+      await this.#pause(4);
       const sign = this.#pick(this.#signs());
       const dice = this.random();
       if (dice < 0.4 && this.#killOurs(sign?.keeper)) this.killed.keepers++;
@@ -79,7 +79,7 @@ class Chaos {
 
   async merge() {
     while (!this.isOver) {
-      await this.#pause(20);
+      await this.#pause(12);
       const merger = this.project.start(['merge', '--all', '--check', 'true']);
       const { code, stdout } = await this.#maybeKill(merger, 0.2, 1500).done;
       if (code === null) this.killed.merges++;
@@ -89,7 +89,7 @@ class Chaos {
 
   async killJobs() {
     while (!this.isOver) {
-      await this.#pause(12);
+      await this.#pause(16);
       const job = this.#pick(this.unfinished())?.split('~')[1];
       if (!job) continue;
       const kills = await Promise.all([1, 2].map(() => this.project.forks(['kill', job])));
@@ -124,11 +124,12 @@ class Chaos {
     while (this.#index('queued').length > length) await sleep(50);
   }
 
-  /** Counted in starts of the program, so that a busy machine still gets work done in between. */
-  async #pause(mostStarts) {
-    const before = performance.now();
-    await this.project.forks(['--version']);
-    await sleep(this.random() * mostStarts * (performance.now() - before));
+  /** Counted in the agents' beginnings and ends, so that a busy machine meets as much mischief. */
+  async #pause(mostEvents) {
+    const events = () => readLog(this.project.home, 'spans').split('\n').length;
+    const goal = events() + this.random() * mostEvents;
+    while (!this.isOver && events() < goal) await sleep(20);
+    await sleep(this.random() * 200);
   }
 
   #task(name) {

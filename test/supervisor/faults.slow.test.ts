@@ -38,7 +38,7 @@ function changeHolds(project, change) {
   renameSync(`${path}.tmp`, path);
 }
 
-/** Forks start together only while a hit proves the cache, and only a cap shows that they wait. */
+/** A fork has just hit, so the base's own gate lets forks start together. */
 async function provenProject(t) {
   const project = await trainedProject(t);
   project.env.CLAUDE_CODE_MAX_RETRIES = '0';
@@ -65,7 +65,7 @@ describe('shared faults', { concurrency: 3 }, () => {
     assert.deepEqual([again.results.length, again.queued], [1, held.queued - 1]);
 
     // The first need not end before the others follow: its response is enough.
-    world.script = () => ({ gate: 'end', text: 'done' });
+    world.script = ({ prompt }) => prompt.includes('Go.') && { gate: 'end', text: 'done' };
     await project.ok('resume');
     await until(() => hasStarted(project, `t${7 - again.queued}.1`));
     world.openGate('end');

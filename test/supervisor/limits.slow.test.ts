@@ -96,7 +96,8 @@ describe('budgets', () => {
 test("the run's budget holds when the supervisor is killed and nobody calls", async (t) => {
   const { project, world, dearestRequest } = await loopingProject(t);
   const jobs = ['a', 'b', 'c', 'd'];
-  world.latencyMs = 250;
+  // Longer than a restart takes, as a real request is.
+  world.latencyMs = 1000;
   const budget = world.billedUsd() + 0.06;
   await project.ok('init', '--budget-usd', String(budget));
   for (const name of jobs) await project.ok('fork', 'api', name, '--prompt', 'Loop.');
