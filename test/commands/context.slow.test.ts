@@ -68,6 +68,7 @@ test('the files of a layer that fails go in with each brief', async (t) => {
   const error = { status: 400, type: 'invalid_request_error', message: 'No.' };
   project.world.script = ({ prompt }) => (prompt.includes('"Ready."') ? { error } : undefined);
   await forkTasks(project, TASKS.slice(0, 2), '--wait');
+  assert.ok(project.world.charges.some(({ status }) => status === 400));
   assert.deepEqual(modulesOf(project, 'a1'), [0, 1]);
   assert.deepEqual(modulesOf(project, 'a2'), [0, 1]);
   await project.ok('wait', '--all');
