@@ -1,7 +1,6 @@
 import * as v from 'valibot';
 import { readBases } from '../registry/bases.ts';
 import { text } from '../registry/fields.ts';
-import { nextToLand } from '../registry/landing.ts';
 import { PatternSchema } from '../registry/names.ts';
 import { forkNames, selectNames } from '../registry/select.ts';
 import { ForksError } from '../system/errors.ts';
@@ -11,6 +10,7 @@ import { defineCommand } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
 import { EXCERPT_BYTES } from './core/size.ts';
 import { elementsOf } from './results/each.ts';
+import { nextForForks } from './results/next.ts';
 import {
   type ForkSnapshot,
   type ResultRow,
@@ -51,9 +51,9 @@ export const results = defineCommand({
   async run(input, context) {
     const opened = await openRun(input, context);
     const { run } = opened;
-    const { each } = input;
+    const { each, names = [] } = input;
     noticeOutsideMerges(run, context.env);
-    const forks = snapshotForks(run, selectForks(opened, input.names ?? []));
+    const forks = snapshotForks(run, selectForks(opened, names));
     function* forkRows() {
       for (const fork of forks) yield readRow(run, fork);
     }
@@ -62,7 +62,7 @@ export const results = defineCommand({
     const rest = {
       each,
       warnings: elements?.warnings.length ? elements.warnings : undefined,
-      next: nextAfter(opened, forks),
+      next: nextAfter(opened, forks, names),
     };
     if (context.isExport)
       return { data: { results: [], ...rest }, rows: elements?.rows ?? forkRows };
@@ -106,9 +106,9 @@ function describeOmitted(cut: number, isShortened: boolean): string | undefined 
   return isShortened ? `Long fields are cut short: ${advice}` : undefined;
 }
 
-function nextAfter(opened: OpenRun, forks: ForkSnapshot[]): string | null {
-  if (forks.some(({ marker }) => marker)) return opened.next('wait --all');
-  const command = nextToLand(opened.run);
-  // Choosing among attempts is what the caller is doing now, and no command can do it for them.
-  return command?.startsWith('merge') ? opened.next(command) : null;
+function nextAfter(opened: OpenRun, forks: ForkSnapshot[], given: string[]): string | null {
+  const names = forks.map(({ name }) => name);
+  const isUnfinished = forks.some(({ marker }) => marker);
+  const command = isUnfinished ? 'wait --all' : nextForForks(opened.run, names, given);
+  return command && opened.next(command);
 }

@@ -8,6 +8,7 @@ import { noticeOutsideMerges } from '../workspace/merge/outside-merges.ts';
 import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
 import { ByteBudget, clipBytes, EXCERPT_BYTES, jsonBytes } from './core/size.ts';
+import { nextForForks } from './results/next.ts';
 import { JobSchema, jobView } from './views/job.ts';
 
 const ShownJobSchema = v.object({
@@ -42,8 +43,8 @@ export const show = defineCommand({
       brief: readIfPresent(run.jobPath(id, 'brief.md')),
       task: unlessDamaged(() => readSpec(run, id))?.task ?? null,
     };
-    const mayLand = job.status === 'ok' && job.landing === 'unmerged';
-    const next = mayLand ? opened.next(`merge ${job.name}`) : null;
+    const command = job.landing === 'unmerged' ? nextForForks(run, [job.name], [job.name]) : null;
+    const next = command && opened.next(command);
     if (opened.budget().admits(job)) return { data: { job, next } };
     const omitted = 'Long fields are cut short: add --full.';
     return { data: { job: shortened(job), omitted, next } };

@@ -1,4 +1,5 @@
 // Which forks `redo` starts again.
+import { attemptsIn } from '../../registry/attempts.ts';
 import { readBase } from '../../registry/bases.ts';
 import { landingOf } from '../../registry/landing.ts';
 import { unfinishedMarkers } from '../../registry/markers.ts';
@@ -88,17 +89,11 @@ function isUnchanged({ settings }: Spec, { files_changed: files }: Result): bool
 /** Why a failure is not worth paying for again, unless the caller names it. */
 function obstacleFinder(run: Run): (spec: Spec) => string | null {
   const decided = new Map<string, boolean>();
-  const hasLanded = (contest: string) => {
-    const isWinner = (name: string) => {
+  const hasLanded = (contest: string) =>
+    attemptsIn(run, contest).some((name) => {
       const result = unlessDamaged(() => latestResult(run, name));
-      const isRival = result && latestSpec(run, name)?.attempt_of === contest;
-      return isRival && landingOf(run, result) === 'merged';
-    };
-    for (let number = 1; countJobs(run, `${contest}-${number}`) > 0; number++) {
-      if (isWinner(`${contest}-${number}`)) return true;
-    }
-    return false;
-  };
+      return result && landingOf(run, result) === 'merged';
+    });
   return ({ base, attempt_of: contest }) => {
     if (readBase(run, base)?.expired) return `${base} has been expired`;
     if (contest === undefined) return null;

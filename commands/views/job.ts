@@ -79,6 +79,8 @@ export const ShortJobSchema = v.object({
   files_changed: v.optional(v.array(v.string())),
   /** Whether a fork's changes have landed. */
   merged: v.optional(v.boolean()),
+  /** Set where changes have not landed, and no longer wait to. */
+  landing: v.optional(v.picklist(['superseded', 'discarded'])),
   denials: v.optional(v.number()),
   survivors: v.optional(v.array(ProcessSchema)),
   warnings: v.optional(v.array(v.string())),
@@ -156,6 +158,7 @@ function unfinishedView(run: Run, spec: Spec, marker: Marker): JobView {
 export function shortJob(view: JobView, answerBytes: number): ShortJob {
   const answer = view.answer ? clipBytes(view.answer, answerBytes) : undefined;
   const outputFits = jsonBytes(view.output) <= Math.max(answerBytes, 4);
+  const { landing } = view;
   const { verdict } = view.cache;
   const changed = view.files_changed ?? [];
   const files = new ByteBudget(false, Math.min(answerBytes, EXCERPT_BYTES.medium)).take(changed);
@@ -166,7 +169,7 @@ export function shortJob(view: JobView, answerBytes: number): ShortJob {
     host: view.host,
     reason: view.reason ?? undefined,
     reason_detail: view.reason_detail
-      ? clipBytes(view.reason_detail, EXCERPT_BYTES.medium)
+      ? clipMiddle(view.reason_detail, EXCERPT_BYTES.medium)
       : undefined,
     hint: view.hint ?? undefined,
     answer,
@@ -182,9 +185,23 @@ export function shortJob(view: JobView, answerBytes: number): ShortJob {
     cache: verdict ? { verdict } : undefined,
     files_changed: files.length > 0 ? files : undefined,
     merged: changed.length > 0 ? (view.merged ?? undefined) : undefined,
+    landing: landing === 'superseded' || landing === 'discarded' ? landing : undefined,
     denials: view.denials.length || undefined,
     survivors: view.survivors.length > 0 ? view.survivors.slice(0, 10) : undefined,
     warnings: view.warnings.length > 0 ? view.warnings : undefined,
     activity: view.activity ?? undefined,
   };
+}
+
+/** A failed command is named at the start of a detail, and its error is usually at the end. */
+function clipMiddle(text: string, maxBytes: number): string {
+  if (jsonBytes(text) <= maxBytes + 2) return text;
+  const head = clipBytes(text, Math.floor(maxBytes / 3));
+  const lastCharacters = [...text.slice(-maxBytes)].reverse();
+  let room = maxBytes - jsonBytes(head);
+  const kept = lastCharacters.findIndex((character) => {
+    room -= jsonBytes(character) - 2;
+    return room < 0;
+  });
+  return head + lastCharacters.slice(0, kept).reverse().join('');
 }

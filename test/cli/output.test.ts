@@ -71,11 +71,12 @@ test('off a terminal', async (t) => {
   });
 
   await t.test('a prompt that equals --help is a prompt', async () => {
-    await project.ok('fork', 'api', 'dash', '--prompt', '--help');
+    await project.ok('fork', 'api', 'dash', '--prompt', '--help', '--wait');
     assert.equal(readFileSync(project.jobFile('dash.1', 'brief.md'), 'utf8'), '--help');
   });
 
   await t.test('a closed stdout is no crash, ends a stream, and loses no result', async () => {
+    await project.ok('fork', 'api', 'unread', '--prompt', 'Go.');
     for (const args of [['wait'], ['list', '--watch']]) {
       const { child, done } = project.start(args);
       child.stdout.destroy();
@@ -85,7 +86,7 @@ test('off a terminal', async (t) => {
     const { results } = await project.ok('wait');
     assert.deepEqual(
       results.map(({ job }) => job),
-      ['dash.1'],
+      ['unread.1'],
     );
   });
 
@@ -103,8 +104,9 @@ test('off a terminal', async (t) => {
   );
 
   await t.test('--format text has no colour, and its errors go to stderr', async () => {
+    await project.ok('fork', 'api', 'plain', '--prompt', 'Go.', '--wait');
     const listed = await project.forks(['list', '--format', 'text']);
-    assert.match(listed.stdout, /^dash\.1 +✓ ok +hit +\$0\.0100 +done$/m);
+    assert.match(listed.stdout, /^plain\.1 +✓ ok +hit +\$0\.0100 +done$/m);
     const refused = await project.forks(['show', 'nothing', '--format=text']);
     assert.deepEqual([refused.code, refused.stdout], [2, '']);
     assert.match(refused.stderr, /^error: There is no base or fork named nothing/);

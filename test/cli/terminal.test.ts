@@ -11,45 +11,54 @@ import { forksDoing } from '../support/worktrees.ts';
 const ESC = '\u001b';
 const ANSWER = `${ESC}]0;title\u0007${ESC}[2J\u009b5m${'翻訳を確認しました。'.repeat(8)}`;
 
-test('on a terminal', NEEDS_PTY, async (t) => {
+async function terminalProject(t) {
   const project = await standInProject(t);
-  const gate = join(project.root, 'gate');
   const start = (args, options) => inTerminal(t, project, forksLine(...args), options);
-  const run = (args, options) => start(args, options).done;
+  return { project, start, run: (args, options) => start(args, options).done };
+}
 
-  await t.test('a launch says when the orphan rule would end the job', async () => {
-    const prompt = act('respond', { untilFile: gate }, { result: { result: ANSWER } });
-    const { screen } = await run(['fork', 'api', 'slow', '--prompt', prompt]);
-    assert.match(screen, /^✓ Launched slow\.1\n.*nobody calls forks for 20 min.*`--unattended`/s);
-  });
+test('on a terminal', NEEDS_PTY, async (t) => {
+  // Subtests that add jobs have a project of their own.
+  const { project: finished, run } = await terminalProject(t);
+  const answer = act('respond', { result: { result: ANSWER } });
+  await finished.ok('fork', 'api', 'slow', '--prompt', answer, '--wait');
 
-  await t.test('wait, list --watch and logs --follow are live', async () => {
-    // A terminal that reports no size must be drawn on all the same.
-    const waiting = start(['wait'], { columns: 0, rows: 0 });
-    const piped = inTerminal(t, project, `${forksLine('wait', 'slow')} | cat`);
-    const watching = start(['list', '--watch']);
-    const short = start(['list', '--watch'], { rows: 5 });
-    const following = start(['logs', 'slow', '--follow']);
-    for (const terminal of [waiting, piped]) {
-      await until(() => /^. ─+ 0\/1 · \d+ s · 1 running, 0 queued$/.test(terminal.screen));
-    }
-    await until(() => /^slow\.1 +● running/m.test(watching.screen));
-    await until(() =>
-      /^1 running.*\n\n.*\n\d+ more lines · Watching/.test(short.screen.replace(/BASE.*\n/, '')),
-    );
-    await until(() => following.screen === '● working');
+  await t.test(
+    'a launch names the orphan rule; wait, list --watch and logs --follow are live',
+    async (t) => {
+      const { project, start, run } = await terminalProject(t);
+      const gate = join(project.root, 'gate');
+      const prompt = act('respond', { untilFile: gate }, { result: { result: ANSWER } });
+      const { screen } = await run(['fork', 'api', 'slow', '--prompt', prompt]);
+      assert.match(screen, /^✓ Launched slow\.1\n.*nobody calls forks for 20 min.*`--unattended`/s);
 
-    writeFileSync(gate, '');
-    assert.match((await waiting.done).screen, /^(✓ slow\.1 {2}ok|No new results)/);
-    assert.equal(JSON.parse((await piped.done).screen).results[0].job, 'slow.1');
-    assert.equal((await following.done).screen, '● working\n✓ slow.1  ok');
-    await until(() => /^slow\.1 +✓ ok/m.test(watching.screen));
-    assert.equal(watching.screen.match(/^JOB /gm).length, 1, 'a frame replaces the one before');
-    for (const terminal of [watching, short]) {
-      terminal.type('\u0003');
-      assert.equal((await terminal.done).code, 130);
-    }
-  });
+      // A terminal that reports no size must be drawn on all the same.
+      const waiting = start(['wait'], { columns: 0, rows: 0 });
+      const piped = inTerminal(t, project, `${forksLine('wait', 'slow')} | cat`);
+      const watching = start(['list', '--watch']);
+      const short = start(['list', '--watch'], { rows: 5 });
+      const following = start(['logs', 'slow', '--follow']);
+      for (const terminal of [waiting, piped]) {
+        await until(() => /^. ─+ 0\/1 · \d+ s · 1 running, 0 queued$/.test(terminal.screen));
+      }
+      await until(() => /^slow\.1 +● running/m.test(watching.screen));
+      await until(() =>
+        /^1 running.*\n\n.*\n\d+ more lines · Watching/.test(short.screen.replace(/BASE.*\n/, '')),
+      );
+      await until(() => following.screen === '● working');
+
+      writeFileSync(gate, '');
+      assert.match((await waiting.done).screen, /^(✓ slow\.1 {2}ok|No new results)/);
+      assert.equal(JSON.parse((await piped.done).screen).results[0].job, 'slow.1');
+      assert.equal((await following.done).screen, '● working\n✓ slow.1  ok');
+      await until(() => /^slow\.1 +✓ ok/m.test(watching.screen));
+      assert.equal(watching.screen.match(/^JOB /gm).length, 1, 'a frame replaces the one before');
+      for (const terminal of [watching, short]) {
+        terminal.type('\u0003');
+        assert.equal((await terminal.done).code, 130);
+      }
+    },
+  );
 
   await t.test("views fit a narrow window, and the agent's sequences never reach it", async () => {
     const views = [
@@ -83,7 +92,8 @@ test('on a terminal', NEEDS_PTY, async (t) => {
     assert.doesNotMatch(raw.trimEnd(), /\p{Cc}/u);
   });
 
-  await t.test('diff, merge and clean say how each fork fared', async () => {
+  await t.test('diff, merge and clean say how each fork fared', async (t) => {
+    const { project, start, run } = await terminalProject(t);
     await forksDoing(project, { one: "printf 'one\\033[2J\\n' > a.txt", two: 'echo two > a.txt' });
     const diffed = await run(['diff', 'one', '--patch']);
     assert.match(diffed.screen, /^a\.txt {2}added {2}\+1$/m);

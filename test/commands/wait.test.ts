@@ -33,10 +33,12 @@ test('wait', async (t) => {
   });
 
   await t.test('always returns a named job, by prefix too, and judges it alone', async () => {
-    await finish('broken', FAIL);
-    assert.deepEqual(endings((await project.ok('wait', 'goo')).results), ['good.1 ok']);
-    assert.match((await project.refuses('ambiguous_name', ['wait', 'b'])).message, /bad, broken/);
-    await project.exits(4, ['wait', 'broken']);
+    await project.ok('fork', 'api', 'named-fine', '--prompt', 'Go.', '--wait');
+    await finish('named-broken', FAIL);
+    assert.deepEqual(endings((await project.ok('wait', 'named-f')).results), ['named-fine.1 ok']);
+    const { message } = await project.refuses('ambiguous_name', ['wait', 'named']);
+    assert.match(message, /named-broken, named-fine/);
+    await project.exits(4, ['wait', 'named-broken']);
     assert.deepEqual((await project.ok('wait')).results, [], 'the named wait has settled it');
   });
 

@@ -81,9 +81,12 @@ test('the library', async (t) => {
     const prompt = act('respond', { shell: 'echo new > new.txt' }, 'result');
     const task = { base: 'api', name: 'checked', prompt, worktree: true, check: 'test -f new.txt' };
     assertMatchesSchema('ForkReply', await forks.fork({ ...task, dry_run: true }));
+    await forks.fork({ base: 'api', name: 'broken', prompt: act({ exit: 1 }) });
     const { jobs } = await forks.fork(task);
-    assertMatchesSchema('WaitReply', await forks.wait({ names: [jobs[0].job, 'bad'] }));
+    assertMatchesSchema('WaitReply', await forks.wait({ names: [jobs[0].job, 'broken'] }));
     assertMatchesSchema('ShowReply', await forks.show({ job: 'checked' }));
+    assertMatchesSchema('ResultsReply', await forks.results({ names: ['checked', 'brok*'] }));
+    assertMatchesSchema('RedoReply', await forks.redo({ names: ['broken'], wait: true }));
     assertMatchesSchema('LogsReply', await forks.logs({ job: 'checked' }));
     assertMatchesSchema('DiffReply', await forks.diff({ name: 'checked', patch: true }));
     assertMatchesSchema('MergeReply', await forks.merge({ all: true }));
@@ -92,6 +95,7 @@ test('the library', async (t) => {
     assertMatchesSchema('UsageReply', await forks.usage());
     assertMatchesSchema('ContinueReply', await forks.continue({ name: 'checked', prompt: 'On.' }));
     assertMatchesSchema('KillReply', await forks.kill({ all: true }));
+    await forks.wait();
     assertMatchesSchema('ErrorReply', await project.exits(2, ['show', 'nothing']));
     assert.throws(() => assertMatchesSchema('WaitReply', { ok: true, results: [] }));
   });

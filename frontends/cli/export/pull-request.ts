@@ -28,9 +28,14 @@ export function* pullRequestText(rows: () => Iterable<ResultRow>): Generator<str
   for (const row of rows()) {
     if (!row.answer?.trim()) continue;
     const title = row.attempt_of === undefined ? row.title : `${row.name}: ${row.title}`;
-    const remark = row.status === 'ok' ? '' : ` (${row.status})`;
-    yield `\n### ${markdownText(title)}${remark}\n\n${markdownQuote(row.answer)}`;
+    yield `\n### ${markdownText(title)}${remarkOn(row)}\n\n${markdownQuote(row.answer)}`;
   }
+}
+
+/** A report must not pass for that of work which is in the pull request. */
+function remarkOn({ status, landing }: ResultRow): string {
+  if (status !== 'ok') return ` (${status})`;
+  return landing === 'superseded' || landing === 'discarded' ? ` (${landing})` : '';
 }
 
 /** The totals, and the columns that have something in them. */

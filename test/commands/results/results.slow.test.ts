@@ -48,6 +48,7 @@ test('results and the state of work', async (t) => {
       return [listed.merged, shown.job.merged, row.merged, shown.next, listing.next];
     };
     assert.deepEqual(await state(), [false, false, false, 'forks merge work', 'forks merge --all']);
+    assert.equal((await project.ok('results', 'wor*')).next, 'forks merge work');
     const [{ files_changed, insertions, deletions }] = await rowsOf('work');
     assert.deepEqual([files_changed, insertions, deletions], [['a'], 2, 0]);
     const { brief, sandbox } = await project.show('work');
@@ -115,6 +116,8 @@ test('results and the state of work', async (t) => {
     };
     await fork('unprepared', 'Go.', '--setup', `${print}; exit 1`);
     assert.equal(await outputOf('unprepared'), expected);
+    const { reply } = await fork('traced', 'Go.', '--check', 'seq 1000; echo "last $?"; false');
+    assert.match(reply.results[0].reason_detail, /^`seq 1000.*….*\nlast 0$/s);
     await fork('checked', 'Go.', '--setup', print, '--check', 'printf checked');
     assert.match(await outputOf('checked'), /^The setup printed \d+ bytes.*workingchecked$/);
     assert.equal(await outputOf('checked', '--step', 'setup'), expected);
@@ -138,6 +141,22 @@ test('results and the state of work', async (t) => {
       const table = await project.forks(['results', 'long-*', '--format', 'text']);
       assert.match(table.stdout, /^long-n12 +✓ ok +\$0\.0100 +x+…$/m);
       await project.ok('wait');
+    },
+  );
+
+  await t.test(
+    'attempts are compared before one is merged, and its rivals are not redone',
+    async () => {
+      const flags = ['--attempts', '3', '--worktree', '--check', 'test $FORKS_CHILD != bug-1.1'];
+      await fork('bug', doing('echo $FORKS_CHILD > bug'), ...flags);
+      assert.equal((await project.ok('results', 'bug-*')).next, 'forks diff bug-2 --patch');
+      await project.ok('merge', 'bug-2');
+      const { results, next } = await project.ok('results', 'bug-*');
+      assert.deepEqual(
+        [results.map(({ landing }) => landing), next],
+        [['superseded', 'merged', 'superseded'], null],
+      );
+      assert.deepEqual((await project.ok('redo', 'bug-*')).jobs, []);
     },
   );
 

@@ -112,8 +112,8 @@ export function addSurvivors(page: Page, survivors: { pid: number; name: string 
   if (named.length > 0) page.say(`Still running: ${named.join(', ')}`, MARKS.bad);
 }
 
-function mergedText({ merged }: ShortJob): Text {
-  return merged !== undefined && landingText(merged ? 'merged' : 'unmerged');
+function mergedText({ merged, landing }: ShortJob): Text {
+  return merged !== undefined && landingText(landing ?? (merged ? 'merged' : 'unmerged'));
 }
 
 function costText({ cost_usd: usd, cost_estimated: isEstimate }: ShortJob, digits?: number): Text {
