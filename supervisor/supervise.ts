@@ -52,6 +52,8 @@ export class Supervisor {
       run.dir,
       run.path('bases'),
       run.indexPath('queued'),
+      // A job can be read only once it has left this folder, a moment after its marker is queued.
+      run.path('staging'),
       run.indexPath('running'),
     ]);
   }
