@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { flag, nonNegative } from '../registry/fields.ts';
+import { forgetFinishedMerge } from '../registry/landing.ts';
 import { unfinishedMarkers } from '../registry/markers.ts';
 import { nameOf, PatternSchema } from '../registry/names.ts';
 import { removeOldOutput } from '../registry/old-output.ts';
@@ -86,6 +87,7 @@ export const clean = defineCommand({
     const chosen = input.abandoned ? [] : chooseForks(opened, names, input.transcripts ?? false);
     const outcomes = await removeForks(opened, chosen, options);
     const cleaned = new Set(outcomes.filter(isRemoved).map(({ name }) => name));
+    if (cleaned.size > 0 && !isDryRun) forgetFinishedMerge(run);
     const atRisk = outcomes.find((outcome) => !isRemoved(outcome) && holdsWork(outcome));
 
     const { here, elsewhere } = names.length > 0 ? NONE_ABANDONED : findAbandoned(opened);

@@ -11,6 +11,7 @@ import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
 import { ANSWER_SCHEMA_FLAG, readAnswerSchema } from './input/answer-schema.ts';
 import { BRIEF_FLAGS, briefWarnings } from './input/brief.ts';
+import { checkAttempts } from './launching/attempts.ts';
 import { PreviewSchema, preview } from './launching/fork-preview.ts';
 import { selectTasks } from './launching/fork-selection.ts';
 import { forgetProof, forkableBase } from './launching/forkable.ts';
@@ -25,8 +26,6 @@ import { assertSendable } from './launching/remote.ts';
 import { CONTEXT_FLAG, readContexts } from './launching/task-context.ts';
 import { readTasks, TASK_FLAGS } from './tasks/input.ts';
 import { atRow } from './tasks/task.ts';
-
-const SHARED_FOLDER = 'Without --worktree or --read-only, the attempts all edit the same files.';
 
 export const fork = defineCommand({
   name: 'fork',
@@ -79,6 +78,7 @@ export const fork = defineCommand({
     planner.settingsWith({});
     for (const task of tasks)
       atRow(task.where, () => planner.settingsWith(task.settings, task.images));
+    const folderWarnings = checkAttempts(planner.allSettings, input.attempts);
     const answerSchema = await readAnswerSchema(input.answer_schema, context);
     if (answerSchema !== undefined) assertNoBaseSchema(base.profile);
     const needsWorktrees = planner.allSettings.some(({ worktree }) => worktree);
@@ -91,7 +91,7 @@ export const fork = defineCommand({
     const warnings = [
       ...planner.warnings,
       ...(worktrees?.warnings ?? []),
-      ...(sharesFolder(planner, input.attempts) ? [SHARED_FOLDER] : []),
+      ...folderWarnings,
       ...staleWarnings(opened, base, readSettings(run, input)),
       ...contexts.warnings,
       ...listWarnings,
@@ -125,7 +125,3 @@ export const fork = defineCommand({
     return launchReply(opened, forks, input, warnings, skipped);
   },
 });
-
-function sharesFolder({ allSettings }: Planner, attempts = 1): boolean {
-  return attempts > 1 && allSettings.some(({ worktree, read_only }) => !worktree && !read_only);
-}

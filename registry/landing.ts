@@ -143,6 +143,11 @@ export function rememberMerge(run: Run, command: string): void {
   writeDisposable(lastMergePath(run), { command });
 }
 
+/** Once the merged forks are gone and none waits, the next merge is another piece of work. */
+export function forgetFinishedMerge(run: Run): void {
+  if (unmergedForks(run).length === 0) removeIfPresent(lastMergePath(run));
+}
+
 /** The attempts that are `ok` or still may be, and that have not been discarded. */
 export function contenders(run: Run, contest: string): string[] {
   return attemptsIn(run, contest).filter((name) => {

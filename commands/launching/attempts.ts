@@ -1,6 +1,9 @@
 import { MAX_NAME_LENGTH, nameKey } from '../../registry/names.ts';
-import { usageError } from '../../system/errors.ts';
+import type { JobSettings } from '../../registry/settings.ts';
+import { ForksError, usageError } from '../../system/errors.ts';
 import type { Task } from '../tasks/task.ts';
+
+const SHARED_FOLDER = 'Without --worktree or --read-only, the attempts all edit the same files.';
 
 const MAX_FORKS = 10_000;
 
@@ -23,5 +26,17 @@ export function withAttempts(tasks: NamedTask[], count: number | undefined): Nam
       const after = task.after.map(numbered);
       return { ...task, name: numbered(task.name), after, attemptOf: task.name };
     }),
+  );
+}
+
+/** Returns warnings. A check of a folder that rivals share would say nothing of any of them. */
+export function checkAttempts(allSettings: JobSettings[], attempts = 1): string[] {
+  const sharing = allSettings.filter(({ worktree, read_only }) => !worktree && !read_only);
+  if (attempts === 1 || sharing.length === 0) return [];
+  if (!sharing.some(({ check }) => check)) return [SHARED_FOLDER];
+  throw new ForksError(
+    'bad_usage',
+    SHARED_FOLDER,
+    'Add --worktree, so that each is checked alone.',
   );
 }

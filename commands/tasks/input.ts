@@ -62,7 +62,9 @@ async function readSingle(input: Input, context: Context): Promise<TaskList> {
     settings: {},
     where: null,
   };
-  return { tasks: [task], warnings: [] };
+  const isForList = prompt.includes(`{${LINE}}`);
+  const unfilled = `{${LINE}} stays as it is. To fill it from a list, add --tasks FILE, or --tasks - for a pipe.`;
+  return { tasks: [task], warnings: isForList ? [unfilled] : [] };
 }
 
 async function readMany(source: string, input: Input, context: Context): Promise<TaskList> {

@@ -83,7 +83,7 @@ function denialHint(result: Result, spec: Spec | null): string | null {
     denials.some(isCommand) &&
       !sandbox &&
       spec?.kind !== 'train' &&
-      'With --sandbox it may run any command.',
+      `To let it run any command, use \`forks continue ${result.name} --sandbox --prompt TEXT\`.`,
     rules.size > 0 && `To allow just these calls, add --allowed-tools ${list}.`,
   ].filter(Boolean);
   return advice.length > 0 ? ['Tool calls were denied.', ...advice].join(' ') : null;

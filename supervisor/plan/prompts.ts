@@ -33,12 +33,10 @@ function renderPrompt(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string {
   const read = (id: string, file = 'brief.md') => readFileSync(run.jobPath(id, file), 'utf8');
   if (kind === 'train') {
     const brief = read(job);
-    return lineage
-      ? renderTemplate(run, spec.training?.template ?? 'train', {
-          preamble: readOverridable(run, 'preamble.md'),
-          brief,
-        })
-      : renderTemplate(run, 'rebase', { changes: read(job, 'changes.md'), brief });
+    const isRebase = !lineage && !spec.reads_base;
+    if (isRebase) return renderTemplate(run, 'rebase', { changes: read(job, 'changes.md'), brief });
+    const preamble = readOverridable(run, 'preamble.md');
+    return renderTemplate(run, spec.training?.template ?? 'train', { preamble, brief });
   }
   // A fork that ended before it had a session gets the briefs that the model never saw.
   const jobs = kind === 'continue' && !lineage ? jobsOf(run, name) : [job];

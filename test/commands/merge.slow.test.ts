@@ -139,6 +139,15 @@ test('replies know of a merge by hand, and lead to the branch of the last merge'
   assert.equal(landingOf(project, 'first'), 'unmerged');
 });
 
+test('work that comes after a clean is not led to the earlier target', async (t) => {
+  const project = await standInProject(t);
+  await forksDoing(project, { first: 'touch first' });
+  await project.ok('merge', '--all', '--into', 'review');
+  await project.ok('clean');
+  await forksDoing(project, { second: 'touch second' });
+  assert.equal((await project.ok('list')).next, 'forks merge --all');
+});
+
 test('of rival attempts, one lands and the others are freed', async (t) => {
   const project = await standInProject(t);
   const attempts = (name, count, ...flags) =>

@@ -104,3 +104,11 @@ test('--attempts numbers each task of a list, and chains them pairwise', async (
   );
   assert.match(preview.warnings.join(), /same files/);
 });
+
+test('a forgotten --worktree or --tasks is pointed out', async (t) => {
+  const project = await standInProject(t);
+  const rivals = ['fork', 'api', '--attempts', '2', '--prompt', 'Go.', '--check', 'true'];
+  assert.match((await project.refuses('bad_usage', rivals)).hint, /--worktree/);
+  const { warnings } = await project.ok('fork', 'api', '--prompt', 'Review {line}', '--dry-run');
+  assert.match(warnings.join(), /add --tasks/);
+});
