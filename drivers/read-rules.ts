@@ -5,9 +5,9 @@ import { parse } from 'smol-toml';
 import * as v from 'valibot';
 import { checkoutTop } from '../registry/checkout.ts';
 import { homeFolder } from '../registry/known-runs.ts';
-import { orNull } from '../system/errors.ts';
+import { ForksError, orNull } from '../system/errors.ts';
 import { readIfPresent } from '../system/files.ts';
-import { configFolder as claudeFolder, settingsLayers } from './claude/settings.ts';
+import { configFolder as claudeFolder, readJsonFile, settingsLayers } from './claude/settings.ts';
 import { configFolder as codexFolder } from './codex/config.ts';
 import type { Surroundings } from './core/driver.ts';
 
@@ -18,6 +18,8 @@ export interface ReadRule {
   /** It lifts the earlier rules of its list. */
   isException: boolean;
 }
+
+const PROJECT_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json'];
 
 const TableSchema = v.record(v.string(), v.unknown());
 const CodexSchema = v.object({
@@ -31,6 +33,8 @@ const CodexSchema = v.object({
  */
 export function readRules(at: Surroundings, denied: string[]): ReadRule[][] {
   const folders = [...new Set([at.cwd, checkoutTop(at.cwd) ?? at.cwd])];
+  const own = folders.flatMap((folder) => PROJECT_SETTINGS.map((file) => join(folder, file)));
+  for (const path of [join(claudeFolder(at.env), 'settings.json'), ...own]) assertReadable(path);
   const claude = folders.flatMap((cwd) => {
     const lists = settingsLayers({ env: at.env, cwd }).map((layer) => layer.permissions?.deny);
     return [...lists, denied].map((list = []) =>
@@ -39,6 +43,17 @@ export function readRules(at: Surroundings, denied: string[]): ReadRule[][] {
   });
   const codexFiles = [codexFolder(at.env), ...folders.map((folder) => join(folder, '.codex'))];
   return [...claude, ...codexFiles.map((folder) => codexRules(join(folder, 'config.toml'), at))];
+}
+
+/** Passing over a file with a slip in it would send the very files that it is meant to keep back. */
+function assertReadable(path: string): void {
+  const text = orNull(() => readIfPresent(path));
+  if (!text?.includes('Read(') || readJsonFile(path, TableSchema)) return;
+  throw new ForksError(
+    'bad_settings',
+    `${path} is not valid JSON, so the files that it forbids reading cannot be left out.`,
+    'Correct it. JSON allows no comments, and no comma after the last item.',
+  );
 }
 
 function claudeRules(rule: string, at: Surroundings): ReadRule[] {

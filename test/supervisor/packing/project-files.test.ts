@@ -120,6 +120,9 @@ test('what the settings of either agent forbid reading is left out', async (t) =
   deny('Read(src/deep/**)');
   assert.deepEqual(await forbidden({ root: 'src' }), ['deep/.env', 'deep/b.js']);
 
+  save('.claude', 'settings.json', '{ "permissions": { "deny": ["Read(.env)",] } }');
+  await assert.rejects(forbidden(), { code: 'bad_settings' });
+
   deny();
   const profile =
     '[permissions.p.filesystem.":workspace_roots"]\n"." = "write"\n"**/*.env" = "deny"\n';
