@@ -18,7 +18,11 @@ const SMALL_MODELS = /^claude-(3-|(haiku|sonnet|opus)-4(-[0-6])?$)/;
  * @param parent The session that they are added to. Null for a fresh one.
  * @param env It may choose the model, where the profile does not.
  */
-export function roomForFiles(profile: Profile, parent: Session | null, env = process.env): number {
+export function roomForFiles(
+  profile: Profile,
+  parent: Session | null,
+  env: NodeJS.ProcessEnv,
+): number {
   const window = parent?.context_window ?? expectedWindow(profile, env);
   const used = parent ? parent.tokens + parent.tail_tokens : SYSTEM_TOKENS;
   return Math.max(0, Math.floor(window * USABLE_SHARE) - used);
