@@ -23,6 +23,7 @@ type Field = [label: string, value: unknown];
  */
 export function elementsOf(forks: () => Iterable<ResultRow>, field: string) {
   const outputKeys = new Set<string>();
+  const taskLabels = new Set<string>();
   const without: string[] = [];
   let offered: string[] | null = null;
   let withArray = 0;
@@ -35,6 +36,7 @@ export function elementsOf(forks: () => Iterable<ResultRow>, field: string) {
       continue;
     }
     withArray++;
+    for (const label of Object.keys(fork.task ?? {})) taskLabels.add(label);
     count += elements.length;
     for (const [label] of elements.flatMap(outputFields)) outputKeys.add(fieldKey(label));
   }
@@ -47,7 +49,12 @@ export function elementsOf(forks: () => Iterable<ResultRow>, field: string) {
       }
     }
   }
-  return { rows, count, warnings: without.length > 0 ? [leftOut(without, field)] : [] };
+  const clashes = [...taskLabels].filter((label) => outputKeys.has(fieldKey(label)));
+  const warnings = [
+    ...(without.length > 0 ? [leftOut(without, field)] : []),
+    ...clashes.slice(0, MAX_NAMED).map(clashWarning),
+  ];
+  return { rows, count, warnings };
 }
 
 /** @param outputKeys The keys of the fields that any element has. */
@@ -119,6 +126,12 @@ function noSuchArray(field: string, offered: string[]): ForksError {
       ? `Give --each one of ${listOf(offered)}.`
       : 'Launch them with an --answer-schema that asks for that array.',
   );
+}
+
+/** A prompt that uses the field would get the other's value, and nothing would fail. */
+function clashWarning(label: string): string {
+  const [own, prefixed] = [label, `task_${label}`].map((name) => listOf([name]));
+  return `The task's ${own} is ${prefixed} in these rows, since the elements have a ${own} too.`;
 }
 
 /** Silence here would make a failed audit read as one without findings. */

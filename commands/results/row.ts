@@ -18,6 +18,7 @@ import { taskTitle } from '../../registry/task-title.ts';
 import { readWork } from '../../registry/work.ts';
 import { unlessDamaged } from '../../system/records.ts';
 import { ByteBudget, clipBytes, jsonBytes } from '../core/size.ts';
+import { reportsOf } from './reports.ts';
 
 const { answer, output, note, check, files_changed } = ReportSchema.entries;
 
@@ -34,6 +35,8 @@ export const ResultRowSchema = v.object({
   /** The name that it shares with its rivals under `--attempts`. */
   attempt_of: v.optional(v.string()),
   answer,
+  /** After several jobs: its answer to its task, and then to each `continue`. */
+  reports: v.optional(v.array(v.string())),
   output,
   note,
   check,
@@ -85,6 +88,7 @@ export function readRow(run: Run, fork: ForkSnapshot): ResultRow {
     task: spec?.task ?? null,
     attempt_of: spec?.attempt_of,
     answer: result?.answer ?? null,
+    reports: fork.jobs > 1 ? reportsOf(run, name) : undefined,
     output: result?.output ?? null,
     note: result?.note ?? null,
     check: result?.check ?? null,
@@ -132,6 +136,7 @@ export function shortRow(row: ResultRow, bytes: number): ResultRow {
     ...row,
     task: ifShort(row.task),
     answer: row.answer && clipBytes(row.answer, bytes),
+    reports: ifShort(row.reports) ?? undefined,
     output: ifShort(row.output),
     check: row.check && {
       ...row.check,

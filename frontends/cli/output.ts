@@ -15,6 +15,7 @@ export class Output {
   #format: Format = this.#isTerminal ? 'text' : 'json';
   /** Loaded only for a person: measuring text takes a while to set up. */
   #display: Display | undefined;
+  #command: Command | undefined;
   #hasReplied = false;
   #hasStreamed = false;
   #failure: string | null = null;
@@ -49,6 +50,7 @@ export class Output {
         `--format cannot be "${given}": give ${formats.join(', ')}.`,
       );
     }
+    this.#command = command;
     this.#format = format;
     if (format === 'text') await this.#loadDisplay();
   }
@@ -75,13 +77,14 @@ export class Output {
 
   async error(body: ErrorBody): Promise<void> {
     if (this.#hasReplied) return;
-    const isForPerson = this.#format === 'text' || (this.isExport && this.#isTerminal);
-    if (isForPerson)
+    if (this.#format === 'text' || (this.isExport && this.#isTerminal)) {
       await this.#finish((await this.#loadDisplay()).renderError(body), process.stderr);
-    else await this.#finish(this.#asJson(body));
-    // An export goes to a file or to another command, where nobody would read the error.
-    if (this.isExport && !isForPerson)
-      await this.#warn([`error: ${body.error.message} ${body.error.hint}`]);
+      return;
+    }
+    // Results go to a file or to another command, where nobody would read the error.
+    const hidesErrors = this.isExport && this.#command?.name === 'results';
+    if (hidesErrors) await this.#warn([`error: ${body.error.message} ${body.error.hint}`]);
+    if (!hidesErrors || this.#format === 'jsonl') await this.#finish(this.#asJson(body));
   }
 
   progress(progress: Progress): void {

@@ -1,7 +1,7 @@
 import type { Command } from '../../commands/core/command.ts';
 import type { Field } from '../../commands/core/fields.ts';
 import { splitList } from '../../commands/input/split-list.ts';
-import { ForksError, usageError } from '../../system/errors.ts';
+import { ForksError } from '../../system/errors.ts';
 import { flagsOf, positionalsOf } from './core/flags.ts';
 import type { Arguments } from './core/words.ts';
 import { readArguments, verbOf } from './core/words.ts';
@@ -74,8 +74,12 @@ function positionalValues(verb: string, positionals: Field[], words: string[]) {
     const taken = words.splice(0, type === 'list' ? words.length : 1);
     values[key] = type === 'list' ? taken : first;
   }
-  if (words.length > 0) throw usageError(verb, `\`forks ${verb}\` did not expect "${words[0]}".`);
-  return values;
+  if (words.length === 0) return values;
+  throw new ForksError(
+    'bad_usage',
+    `\`forks ${verb}\` did not expect "${words[0]}".`,
+    `Quote a glob, or the shell expands it, and any text with spaces. See \`forks ${verb} --help\`.`,
+  );
 }
 
 function typedValue({ type }: Field, values: unknown[]): unknown {

@@ -54,7 +54,12 @@ test('Markdown cells cannot leave their cell or become markup', () => {
 
 function aRow(changes) {
   const empty = Object.keys(ResultRowSchema.entries).map((key) => [key, null]);
-  const unset = { attempt_of: undefined, files_omitted: undefined, truncated: undefined };
+  const unset = {
+    reports: undefined,
+    attempt_of: undefined,
+    files_omitted: undefined,
+    truncated: undefined,
+  };
   const known = { name: 'a', job: 'a.1', status: 'ok', title: 'Do it', cost_usd: 0.5 };
   return { ...Object.fromEntries(empty), ...unset, ...known, ...changes };
 }

@@ -26,9 +26,11 @@ export function* pullRequestText(rows: () => Iterable<ResultRow>): Generator<str
   yield `\n${markdownHeader(columns.map(([title]) => title))}`;
   for (const row of rows()) yield markdownLine(columns.map(([, cell]) => cell(row)));
   for (const row of rows()) {
-    if (!row.answer?.trim()) continue;
+    const answers = row.reports?.length ? row.reports : [row.answer ?? ''];
+    const quotes = answers.filter((answer) => answer.trim()).map(markdownQuote);
+    if (quotes.length === 0) continue;
     const title = row.attempt_of === undefined ? row.title : `${row.name}: ${row.title}`;
-    yield `\n### ${markdownText(title)}${remarkOn(row)}\n\n${markdownQuote(row.answer)}`;
+    yield `\n### ${markdownText(title)}${remarkOn(row)}\n\n${quotes.join('\n\n')}`;
   }
 }
 

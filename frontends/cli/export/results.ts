@@ -37,7 +37,7 @@ function* table(rows: Rows, firstColumns: string[], format: 'csv' | 'markdown') 
 }
 
 /** The task's fields come last, so that the others are in the same columns for every run. */
-function flatRow({ task, truncated, attempt_of, ...row }: ResultRow): Row {
+function flatRow({ task, truncated, reports, attempt_of, ...row }: ResultRow): Row {
   const taskFields = Object.entries(task ?? {}).map(([label, value]) => [`task_${label}`, value]);
   return {
     ...row,

@@ -50,6 +50,13 @@ test('a field means the same in every row', () => {
   ]);
 });
 
+test('a clash with a field of the task is warned of', () => {
+  const fork = aFork('a', { findings: [{ line: 3 }] }, { task: { line: 'x.js', owner: 'b' } });
+  assert.deepEqual(elementsOf(() => [fork], 'findings').warnings, [
+    `The task's "line" is "task_line" in these rows, since the elements have a "line" too.`,
+  ]);
+});
+
 test('a fork without the array is named, and a field that none has is an error', () => {
   const forks = [aFork('a', { findings: [] }), aFork('b', null, { status: 'failed' })];
   const { count, warnings } = elementsOf(() => forks, 'findings');

@@ -30,11 +30,24 @@ test('results and the state of work', async (t) => {
     assert.equal((await project.exits(4, ['wait', 'row-*'])).results.length, 2);
   });
 
+  await t.test("a pull request quotes the task's report and follow-ups, not a retry", async () => {
+    const flag = join(project.home, 'checked-once');
+    const check = ['--check', `test -e ${flag} || ! touch ${flag}`, '--retries', '1'];
+    await fork('told', answering('The report.'), ...check);
+    await project.ok('continue', 'told', '--prompt', answering('Line 42.'), '--wait');
+    const { stdout } = await project.forks(['results', 'told', '--format', 'markdown']);
+    assert.deepEqual(stdout.match(/^> .*/gm), ['> The report.', '> Line 42.']);
+    assert.equal(project.record('told.2', 'result').answer, 'done');
+    await project.ok('wait');
+  });
+
   await t.test('a pattern without a match is an error that a pipe does not hide', async () => {
     await project.refuses('not_found', ['wait', 'ap*']);
     await project.refuses('not_a_fork', ['results', 'api']);
     const { code, stderr } = await project.forks(['results', 'none-*', '--format', 'jsonl']);
     assert.deepEqual([code, /^error: No fork matches none-\*/.test(stderr)], [2, true]);
+    const csv = await project.forks(['results', 'none-*', '--format', 'csv']);
+    assert.deepEqual([csv.code, csv.stdout, csv.stderr], [2, '', stderr]);
   });
 
   await t.test('`next` leads to merge until the work has landed, even by hand', async () => {
