@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { monotonicSeconds } from '../system/clock.ts';
 import { ForksError, systemCode } from '../system/errors.ts';
 import { listFolder, removeIfPresent, statIfPresent, touch } from '../system/files.ts';
 import { isOwnerAlive, pidOf, self } from './owners.ts';
@@ -36,7 +37,8 @@ export async function withLock<T>(
   if (isInSection) await sleep(0);
 
   const claim = run.indexPath('lock', ownClaim());
-  const deadline = performance.now() + deadlineMs;
+  // The first use of `performance` would load a module, at the start of every command.
+  const deadlineS = monotonicSeconds() + deadlineMs / 1000;
   for (let pause = 1; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
     // Waiters stake no claim and judge rivals without one, or they would keep each other out.
     let rival = rivals(run).find((owner) => !clearIfDead(run, owner));
@@ -49,7 +51,7 @@ export async function withLock<T>(
         removeIfPresent(claim);
       }
     }
-    if (performance.now() > deadline) throw lockTimeout(rival);
+    if (monotonicSeconds() > deadlineS) throw lockTimeout(rival);
     await sleep(pause * (0.5 + Math.random()));
   }
 }
