@@ -3,8 +3,8 @@ import type { Beat } from '../registry/remote.ts';
 
 /** The server waits for half of `--lost-after-s`, and so one heartbeat in three must arrive. */
 const SHARE_OF_LOST_AFTER = 1 / 6;
-/** A request to cancel comes back with a heartbeat, and `kill` waits 30 s for the job to end. */
-const LONGEST_PAUSE_S = 20;
+/** A request to cancel comes back with a heartbeat, and the job must be home within `kill`'s 30 s. */
+const LONGEST_PAUSE_S = 10;
 
 export class HeartbeatSchedule {
   readonly #pauseS: number;

@@ -23,20 +23,20 @@ test("Temporal's certificates may be given as data, but not twice or by halves",
 });
 
 test('a heartbeat is sent for each model request, and otherwise seldom', () => {
-  const sentIn120s = (lostAfterS, turnsAt) => {
+  const sentIn60s = (lostAfterS, turnsAt) => {
     const schedule = new HeartbeatSchedule(lostAfterS);
-    return Array.from({ length: 120 }, (_, second) => second).filter((second) => {
+    return Array.from({ length: 60 }, (_, second) => second).filter((second) => {
       const progress = { ...NO_PROGRESS, turns: turnsAt(second) };
       return schedule.isDue({ progress, activity: `${second}`, log_bytes: 0 }, null, second);
     });
   };
   assert.deepEqual(
-    sentIn120s(120, () => 1),
-    [0, 20, 40, 60, 80, 100],
+    sentIn60s(120, () => 1),
+    [0, 10, 20, 30, 40, 50],
   );
   assert.deepEqual(
-    sentIn120s(3600, (second) => (second < 7 ? 1 : 2)),
-    [0, 7, 27, 47, 67, 87, 107],
+    sentIn60s(3600, (second) => (second < 7 ? 1 : 2)),
+    [0, 7, 17, 27, 37, 47, 57],
   );
-  assert.equal(sentIn120s(12, () => 1).length, 60);
+  assert.equal(sentIn60s(12, () => 1).length, 30);
 });

@@ -78,7 +78,7 @@ class Machine {
     const args = ['worker', ...this.flags, '--host', this.host, '--slots', '3'];
     this.worker = this.project.start(args, { cwd: this.repo, env: this.env });
     const { child, output } = this.worker;
-    await until(() => output.stdout.includes('\n') || child.exitCode !== null);
+    await until(() => output.stdout.includes('\n') || child.exitCode !== null, 180_000);
     if (!output.stdout.includes('"ok":true')) throw new Error(output.stdout + output.stderr);
   }
 
