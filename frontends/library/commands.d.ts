@@ -92,8 +92,23 @@ export interface Forks {
   ping(input?: PingInput, options?: CallOptions): Promise<PingReply>;
   /** Kill a base's jobs, stop its pings and refuse new forks; the records stay. */
   expire(input?: ExpireInput, options?: CallOptions): Promise<ExpireReply>;
-  /** Show what a worktree fork changed. */
-  diff(input: DiffInput, options?: CallOptions): Promise<DiffReply>;
+  /** Show what worktree forks changed. */
+  diff(
+    input: DiffInput & { all: true },
+    options?: CallOptions,
+  ): Promise<Extract<DiffReply, { forks: unknown }>>;
+  /** Show what worktree forks changed. */
+  diff(
+    input: DiffInput & { name: `${string}*${string}` },
+    options?: CallOptions,
+  ): Promise<Extract<DiffReply, { forks: unknown }>>;
+  /** Show what worktree forks changed. */
+  diff(
+    input: DiffInput & { name: string },
+    options?: CallOptions,
+  ): Promise<Extract<DiffReply, { files: unknown }>>;
+  /** Show what worktree forks changed. */
+  diff(input?: DiffInput, options?: CallOptions): Promise<DiffReply>;
   /** Land worktree forks on a branch, and check the result. */
   merge(input?: MergeInput, options?: CallOptions): Promise<MergeReply>;
   /** Remove merged worktrees and branches, old raw output and transcripts. */
@@ -462,8 +477,10 @@ export interface ExpireInput extends CommonFlags {
 }
 
 export interface DiffInput extends CommonFlags {
-  /** The fork. */
-  name: string;
+  /** The fork, or a pattern. */
+  name?: string;
+  /** Every worktree fork that has not been cleaned. */
+  all?: boolean;
   /** Add the patch to the summary. */
   patch?: boolean;
   /** Keep to this file or folder, given from the top of the repository. */
@@ -684,6 +701,7 @@ export type ResultsReply = Outcome & {
         task: Record<string, unknown> | null;
         attempt_of?: string;
         answer: string | null;
+        reports?: string[];
         output: unknown;
         note: string | null;
         check: { command: string; ok: boolean; exit_code: number | null; output: string } | null;
@@ -741,6 +759,7 @@ export type ListReply = Outcome & {
     cache?: { verdict: 'hit' | 'partial' | 'miss' };
     files_changed?: string[];
     merged?: boolean;
+    landing?: 'superseded' | 'discarded';
     denials?: number;
     survivors?: { pid: number; name: string }[];
     warnings?: string[];
@@ -941,6 +960,7 @@ export type ExpireReply = Outcome & {
     cache?: { verdict: 'hit' | 'partial' | 'miss' };
     files_changed?: string[];
     merged?: boolean;
+    landing?: 'superseded' | 'discarded';
     denials?: number;
     survivors?: { pid: number; name: string }[];
     warnings?: string[];
@@ -953,27 +973,56 @@ export type ExpireReply = Outcome & {
   omitted?: string;
 };
 
-export type DiffReply = Outcome & {
-  name: string;
-  branch: string;
-  worktree: string | null;
-  from: string;
-  to: string;
-  files: {
-    path: string;
-    change: 'added' | 'modified' | 'deleted' | 'renamed';
-    old_path?: string;
-    insertions: number | null;
-    deletions: number | null;
-  }[];
-  insertions: number;
-  deletions: number;
-  uncommitted: string[];
-  patch?: string;
-  omitted?: number;
-  truncated?: true;
-  next: string | null;
-};
+export type DiffReply = Outcome &
+  (
+    | {
+        name: string;
+        branch: string;
+        worktree: string | null;
+        from: string;
+        to: string;
+        files: {
+          path: string;
+          change: 'added' | 'modified' | 'deleted' | 'renamed';
+          old_path?: string;
+          insertions: number | null;
+          deletions: number | null;
+        }[];
+        insertions: number;
+        deletions: number;
+        uncommitted: string[];
+        patch?: string;
+        omitted?: number;
+        truncated?: true;
+        next: string | null;
+      }
+    | {
+        forks: {
+          name: string;
+          branch: string;
+          worktree: string | null;
+          from: string;
+          to: string;
+          files: {
+            path: string;
+            change: 'added' | 'modified' | 'deleted' | 'renamed';
+            old_path?: string;
+            insertions: number | null;
+            deletions: number | null;
+          }[];
+          insertions: number;
+          deletions: number;
+          uncommitted: string[];
+          patch?: string;
+          omitted?: number;
+        }[];
+        insertions: number;
+        deletions: number;
+        omitted?: number;
+        truncated?: true;
+        next: string | null;
+      }
+  );
 
 export type MergeReply = Outcome & {
   into: string;
@@ -1153,6 +1202,7 @@ export type ShortJob = {
   cache?: { verdict: 'hit' | 'partial' | 'miss' };
   files_changed?: string[];
   merged?: boolean;
+  landing?: 'superseded' | 'discarded';
   denials?: number;
   survivors?: { pid: number; name: string }[];
   warnings?: string[];
@@ -1236,6 +1286,7 @@ export type Ended = {
     cache?: { verdict: 'hit' | 'partial' | 'miss' };
     files_changed?: string[];
     merged?: boolean;
+    landing?: 'superseded' | 'discarded';
     denials?: number;
     survivors?: { pid: number; name: string }[];
     warnings?: string[];

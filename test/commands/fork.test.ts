@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { untilNoSupervisor } from '../support/jobs.ts';
 import { act, createProject, STAND_IN, standInProject } from '../support/project.ts';
+import { inWorktree } from '../support/worktrees.ts';
 
 const forkList = (tasks, ...flags) => ['fork', 'api', '--tasks', JSON.stringify(tasks), ...flags];
 const forkJobs = (project) =>
