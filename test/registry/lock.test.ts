@@ -62,7 +62,7 @@ test('claims from a reused pid or an earlier boot, and stray files, are cleared'
   const stale = [
     `${pid}_${started - 1}_${platform.scope()}`,
     `${pid}_${started}_old-1`,
-    '.DS_Store',
+    'stray.txt',
   ];
   for (const name of stale) writeFileSync(run.indexPath('lock', name), '');
   assert.deepEqual(await withLock(run, () => holders(run), 0), [self()]);
