@@ -3,8 +3,6 @@ import { ForksError } from '../system/errors.ts';
 import { findAt, findOnPath, isExecutable } from '../system/programs/resolve.ts';
 import type { Driver, Surroundings } from './core/driver.ts';
 
-export { isExecutable };
-
 export interface Located {
   binary: string;
   foundBy: string;
