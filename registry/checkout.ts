@@ -53,6 +53,12 @@ export function gitFolder(top: string): string {
   return resolve(top, text?.match(/^gitdir: (.+?)\r?$/m)?.[1] ?? '.git');
 }
 
+/** Ask before git runs there: the config of a git folder that an agent made could name programs. */
+export function isWorktreeOf(repo: string, path: string): boolean {
+  const shared = statIfPresent(join(repo, '.git')) ? commonGitFolder(repo) : repo;
+  return withoutLinks(dirname(gitFolder(path))) === withoutLinks(join(shared, 'worktrees'));
+}
+
 /** A submodule's git folder lies in its superproject's, and names its checkout in `core.worktree`. */
 export function configuredCheckout(common: string): string | null {
   const args = [`--git-dir=${common}`, 'config', '--get', 'core.worktree'];

@@ -87,7 +87,12 @@ function shareGitCryptKeys(worktree: string): void {
 /** Removes a worktree in any state. `git worktree prune` would also touch the user's own. */
 export async function discardWorktree(repo: Git, path: string): Promise<void> {
   await removeFolder(repo, path);
-  forgetWorktree(path, repo.env);
+  await forgetFolder(path, repo.env);
+}
+
+/** Call it once a worktree's folder is gone. */
+export async function forgetFolder(path: string, env: NodeJS.ProcessEnv): Promise<void> {
+  forgetWorktree(path, env);
   // This fails, as it should, while other worktrees lie beside it.
   await promises.rmdir(dirname(path)).catch(() => {});
 }

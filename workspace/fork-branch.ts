@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { commonGitFolder, gitFolder, withoutLinks } from '../registry/checkout.ts';
+import { isSandboxed } from '../drivers/catalog.ts';
+import { isWorktreeOf, withoutLinks } from '../registry/checkout.ts';
 import { jobId, nameKey } from '../registry/names.ts';
 import type { Run } from '../registry/run.ts';
 import type { Spec } from '../registry/spec.ts';
@@ -8,6 +9,7 @@ import { jobsOf, latestSpec, readSpec, type Worktree } from '../registry/spec.ts
 import { readWork, updateWork, type Work } from '../registry/work.ts';
 import { GeneratedPaths } from './generated.ts';
 import type { Git } from './git.ts';
+import { findUnsafeRepositories, type UnsafeRepository } from './nested-config.ts';
 import { submodulesWithOwnWork } from './submodules.ts';
 
 /** The branch and worktree of one fork, whether or not they exist just now. */
@@ -74,17 +76,27 @@ export class ForkBranch {
 
   /** False for a folder that has lost its link to the repository, or links to another one. */
   isCheckedOut(): boolean {
-    const { path, repo } = this.worktree;
-    if (!this.hasFolder()) return false;
-    const shared = existsSync(join(repo, '.git')) ? commonGitFolder(repo) : repo;
-    // The config of a git folder that the agent made could name programs for us to run.
-    return withoutLinks(dirname(gitFolder(path))) === withoutLinks(join(shared, 'worktrees'));
+    return this.hasFolder() && isWorktreeOf(this.worktree.repo, this.worktree.path);
   }
 
-  assertCheckedOut(): void {
-    if (this.isCheckedOut()) return;
+  /** While there are any, git must not read or commit the files of its worktree. */
+  async unsafeRepositories(): Promise<UnsafeRepository[]> {
+    const spec = latestSpec(this.run, this.name);
+    return spec && isSandboxed(spec) ? findUnsafeRepositories(this.git) : [];
+  }
+
+  /** Throws unless git may work in its worktree. */
+  async assertUsable(): Promise<void> {
     const { path, repo } = this.worktree;
-    throw new Error(`${path} has lost its .git file. Run \`git worktree repair\` in ${repo}.`);
+    if (!this.isCheckedOut()) {
+      throw new Error(`${path} has lost its .git file. Run \`git worktree repair\` in ${repo}.`);
+    }
+    const [unsafe] = await this.unsafeRepositories();
+    if (!unsafe) return;
+    throw new Error(
+      `the repository ${join(path, unsafe.folder)} sets ${unsafe.setting}, which could make git run ` +
+        'a program outside the sandbox. Remove that setting before you use git in the worktree.',
+    );
   }
 
   /** Its latest commit, also after `clean` has removed its merged branch. */
@@ -107,6 +119,8 @@ export class ForkBranch {
   /** The work that is only in its worktree. Generated paths are no work. */
   async uncommittedFiles(): Promise<string[]> {
     if (!this.isCheckedOut()) return [];
+    const unsafe = await this.unsafeRepositories();
+    if (unsafe.length > 0) return unsafe.map(({ folder }) => folder);
     const [files, submodules] = await Promise.all([
       this.git.uncommittedFiles(),
       submodulesWithOwnWork(this.git, this.repo),

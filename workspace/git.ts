@@ -140,6 +140,13 @@ export class Git {
     return resolve(this.cwd, (await this.run('rev-parse', '--git-path', name)).trimEnd());
   }
 
+  /** Makes a commit with the files of another. It moves no branch. */
+  async commitTree(filesOf: string, parents: string[], message: string): Promise<string> {
+    const author = await this.withIdentity();
+    const flags = [...parents.flatMap((parent) => ['-p', parent]), '-m', message];
+    return (await author.run('commit-tree', ...flags, `${filesOf}^{tree}`)).trim();
+  }
+
   changedFiles(from: string, to: string): Promise<string[]> {
     return this.list('diff-tree', '-r', '--name-only', '-z', from, to, '--');
   }

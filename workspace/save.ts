@@ -30,7 +30,7 @@ export async function saveWork(
   body = `Work of ${job}.`,
 ): Promise<boolean> {
   const { git, worktree } = fork;
-  fork.assertCheckedOut();
+  await fork.assertUsable();
   await removeStaleLocks(fork);
   if ((await fork.generated.without(await openConflicts(git))).length > 0) return false;
 

@@ -268,3 +268,27 @@ test('--batch --resolve mends afterwards what the batch left out', async (t) => 
   );
   assert.deepEqual(filesOn(project, 'main'), ['README.md', 'follower', 'good', 'mended']);
 });
+
+test('a fork can come after one that was squashed, and changed since', async (t) => {
+  const project = await standInProject(t);
+  await forksDoing(project, { parent: 'echo one > README.md' });
+  await project.ok('merge', 'parent', '--squash');
+  project.commit({ 'README.md': 'two\n' });
+  const follow = (name, check) => forkDoing(project, name, check, '--after', 'parent', '--wait');
+  await follow('child', 'cp README.md seen');
+  assert.equal(project.git('rev-list', '--count', `main..${branchOf(project, 'child')}`), '1');
+
+  await project.ok('continue', 'parent', '--prompt', doing('echo more > more'), '--wait');
+  await follow('late', 'cat README.md more > seen');
+  assert.equal(project.git('show', `${branchOf(project, 'late')}:seen`), 'two\nmore');
+});
+
+test('an attempt that lost and was cleaned does not land with a fork after it', async (t) => {
+  const project = await standInProject(t);
+  await forkDoing(project, 'bug', 'touch $FORKS_NAME', '--attempts', '2');
+  await forksDoing(project, { follower: ['touch follower', '--after', 'bug-1'] });
+  await project.ok('merge', 'bug-2');
+  assert.deepEqual(namesOf((await project.ok('clean')).removed), ['bug-1', 'bug-2']);
+  const { merged, skipped } = await project.ok('merge', '--all');
+  assert.deepEqual([merged, reasonsOf(skipped)], [[], { follower: 'superseded' }]);
+});

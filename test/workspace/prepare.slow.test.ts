@@ -129,3 +129,21 @@ test('a worktree is an orphan once its run no longer claims it', async (t) => {
     [[fork.path, 'run']],
   );
 });
+
+test('git runs no program that a sandboxed fork has named in a repository of its own', async (t) => {
+  const { job, root } = await createRepository(t);
+  const sandboxed = { settings: { sandbox: true } };
+  const ran = join(root, 'ran');
+  const nest = 'git clone -q . inner';
+  assert.deepEqual((await job('plain', [], sandboxed).does(nest)).files, ['inner']);
+
+  const fork = job('filtered', [], sandboxed);
+  const outcome = await fork
+    .does(`${nest}; cd inner; git config filter.own.clean 'touch ${ran}; cat'
+      echo '* filter=own' > .gitattributes; touch -t 200101010000 a.txt`)
+    .catch(String);
+  assert.deepEqual(await fork.fork().uncommittedFiles(), ['inner']);
+  assert.equal(existsSync(ran), false);
+  assert.match(outcome, /inner .*filter\.own\.clean/);
+  await assert.rejects(job('filtered', [], sandboxed).prepare(), /filter\.own\.clean/);
+});

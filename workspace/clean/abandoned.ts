@@ -1,22 +1,13 @@
 // Worktrees whose run or repository is gone. With no record left, git alone says what they hold.
-import { existsSync, promises } from 'node:fs';
-import { dirname, join } from 'node:path';
-import {
-  commonGitFolder,
-  gitFolder,
-  mainCheckoutTop,
-  withoutLinks,
-} from '../../registry/checkout.ts';
+import { promises } from 'node:fs';
+import { isWorktreeOf, mainCheckoutTop } from '../../registry/checkout.ts';
 import type { Run } from '../../registry/run.ts';
-import {
-  forgetWorktree,
-  type KnownWorktree,
-  orphanedWorktrees,
-} from '../../registry/worktree-places.ts';
-import { discardWorktree } from '../folders.ts';
+import { type KnownWorktree, orphanedWorktrees } from '../../registry/worktree-places.ts';
+import { discardWorktree, forgetFolder } from '../folders.ts';
 import type { Git } from '../git.ts';
 import { haveFilesLanded, isOnUsersBranch } from '../merge/landed.ts';
 import { MergeWorktree } from '../merge/merge-worktree.ts';
+import { findUnsafeRepositories } from '../nested-config.ts';
 import { submodulesWithOwnWork } from '../submodules.ts';
 import {
   claimsOn,
@@ -73,9 +64,7 @@ async function removeFolder(
   if (!discard) return { name, ...NO_REPOSITORY };
   if (!isDryRun) {
     await promises.rm(path, { recursive: true, force: true, maxRetries: 3 });
-    forgetWorktree(path, env);
-    // This fails, as it should, while other worktrees lie beside it.
-    await promises.rmdir(dirname(path)).catch(() => {});
+    await forgetFolder(path, env);
   }
   return { name, branch, commit: null, discarded: true };
 }
@@ -102,11 +91,14 @@ async function removeWithBranch(
 
 async function riskOf(repo: Git, path: string, commit: string | null): Promise<Objection | null> {
   if (commit !== null && !(await hasLanded(repo, commit))) return OBJECTIONS.unmerged;
-  if (!isLinkedTo(path, repo.cwd)) return OBJECTIONS.unlinked;
+  if (!isWorktreeOf(repo.cwd, path)) return OBJECTIONS.unlinked;
   const git = repo.inWorktree(path);
   const head = await git.commitOf('HEAD');
   // A new clone has taken the repository's place, and knows nothing of this worktree.
   if (head === null) return NO_REPOSITORY;
+  // Whether its fork was sandboxed is not known any more.
+  const unsafe = await findUnsafeRepositories(git);
+  if (unsafe.length > 0) return uncommitted(unsafe.map(({ folder }) => folder));
   const files = [...(await git.uncommittedFiles()), ...(await submodulesWithOwnWork(git, repo))];
   if (files.length > 0) return uncommitted([...new Set(files)]);
   return head === commit || (await hasLanded(repo, head)) ? null : OBJECTIONS.strayed;
@@ -115,10 +107,4 @@ async function riskOf(repo: Git, path: string, commit: string | null): Promise<O
 /** The record of a squash went with the run, so the files are compared. */
 async function hasLanded(repo: Git, commit: string): Promise<boolean> {
   return (await isOnUsersBranch(repo, commit)) || haveFilesLanded(repo, commit);
-}
-
-/** The config of a git folder that an agent made could name programs for us to run. */
-function isLinkedTo(path: string, repo: string): boolean {
-  const shared = existsSync(join(repo, '.git')) ? commonGitFolder(repo) : repo;
-  return withoutLinks(dirname(gitFolder(path))) === withoutLinks(join(shared, 'worktrees'));
 }

@@ -1,8 +1,9 @@
-import { readLanding, type Squash } from '../../registry/landing.ts';
+import type { Squash } from '../../registry/landing.ts';
 import { committedConflicts, mergeCommit } from '../conflicts.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import type { Git } from '../git.ts';
 import { signHead } from '../signing.ts';
+import { withSquashes } from '../squashes.ts';
 import { someFiles } from '../wording.ts';
 import type { MergeWorktree } from './merge-worktree.ts';
 import { commitMessage } from './message.ts';
@@ -67,22 +68,8 @@ export class Committer {
     return refuse(leftOut(fork, 'conflict', detail, conflicts));
   }
 
-  /**
-   * A commit with the files of `head`, whose history also has what was squashed into it from this
-   * fork and from those that it comes after. Without that, git would merge their work once more,
-   * and find conflicts wherever it has been changed since.
-   */
-  async withSquashes(fork: ForkBranch, head: string): Promise<string> {
-    const { repo } = this.#target;
-    const tips = new Set<string>();
-    for (const { run, name } of lineOf(fork)) {
-      const squashes = [readLanding(run, name)?.squashes ?? [], this.#drafted.get(name) ?? []];
-      for (const { tip, commit } of squashes.flat()) {
-        if ((await repo.isAncestor(commit, head)) && (await repo.commitOf(tip))) tips.add(tip);
-      }
-    }
-    if (tips.size === 0) return head;
-    return commitTree(repo, head, [head, ...tips], 'Join the history of squashed forks');
+  withSquashes(fork: ForkBranch, head: string): Promise<string> {
+    return withSquashes(fork, head, this.#drafted);
   }
 
   async #flawOf(fork: ForkBranch, base: string, tip: string): Promise<Refusal | null> {
@@ -103,7 +90,7 @@ export class Committer {
       return { ...(await this.#nothingNew(fork, head, tip)), squash: this.#note(name, tip, head) };
     }
     const message = commitMessage(fork, isSquash, messages.get(name));
-    let commit = await commitTree(git, 'HEAD', isSquash ? [head] : [head, tip], message);
+    let commit = await git.commitTree('HEAD', isSquash ? [head] : [head, tip], message);
     if (signs && this.signingProblem === null) {
       await git.run('update-ref', '--no-deref', 'HEAD', commit);
       this.signingProblem = await signHead(git);
@@ -123,19 +110,4 @@ export class Committer {
     this.#drafted.set(name, { tip, commit });
     return { tip, commit };
   }
-}
-
-/** The fork, and all that its branch starts from. */
-function lineOf(fork: ForkBranch): ForkBranch[] {
-  const line = new Map([[fork.name, fork]]);
-  for (const member of line.values()) {
-    for (const parent of member.parents()) line.set(parent.name, parent);
-  }
-  return [...line.values()];
-}
-
-async function commitTree(git: Git, filesOf: string, parents: string[], message: string) {
-  const author = await git.withIdentity();
-  const flags = [...parents.flatMap((parent) => ['-p', parent]), '-m', message];
-  return (await author.run('commit-tree', ...flags, `${filesOf}^{tree}`)).trim();
 }

@@ -31,6 +31,7 @@ export async function unreadiness(fork: ForkBranch): Promise<Refusal | null> {
 }
 
 async function conflictsOf(fork: ForkBranch): Promise<string[]> {
+  if ((await fork.unsafeRepositories()).length > 0) return [];
   return fork.generated.without(await openConflicts(fork.git));
 }
 

@@ -1,6 +1,6 @@
 // Attempts at one task, of which one is to land.
 import { attemptsIn, contestOf } from '../../registry/attempts.ts';
-import { contenders } from '../../registry/landing.ts';
+import { contenders, readLanding } from '../../registry/landing.ts';
 import { latestResult } from '../../registry/result.ts';
 import { usageError } from '../../system/errors.ts';
 import { ForkBranch } from '../fork-branch.ts';
@@ -58,7 +58,20 @@ export async function judgeAttempts(forks: ForkBranch[], chosen: Set<string>) {
       if (refusal) refusals.set(attempt.name, refusal);
     }
   }
+  for (const fork of forks) {
+    const loser = chosen.has(fork.name) ? undefined : fork.parents().find(isCleanedLoser);
+    if (!loser) continue;
+    const detail = `It comes after ${loser.name}, an attempt that has not been chosen.`;
+    refusals.set(fork.name, leftOut(fork, 'superseded', detail));
+  }
   return { refusals, warnings };
+}
+
+/** No merge includes it any more, but the branches that started from it still hold its work. */
+function isCleanedLoser(fork: ForkBranch): boolean {
+  return (
+    fork.work()?.state === 'removed' && readLanding(fork.run, fork.name)?.state === 'superseded'
+  );
 }
 
 function refusalOf(fork: ForkBranch, contest: string, winners: string[]): Refusal | null {

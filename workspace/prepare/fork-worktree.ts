@@ -12,6 +12,7 @@ import type { ForkBranch } from '../fork-branch.ts';
 import type { Git } from '../git.ts';
 import { noteMainCheckout } from '../main-checkout.ts';
 import { mergeAndSign, mergeIntoFork, saveWork } from '../save.ts';
+import { withSquashes } from '../squashes.ts';
 import { someFiles } from '../wording.ts';
 import { fillWorktree } from './fill.ts';
 import { fillSubmodules } from './submodules.ts';
@@ -26,7 +27,7 @@ export async function prepareWorktree(
   // A `clean` that came just before this job may still be removing the folder.
   const isThere = fork.hasFolder() && (await withRepoLock(fork.repo, async () => fork.hasFolder()));
   const warnings = isThere ? [] : await makeWorktree(fork, spec);
-  fork.assertCheckedOut();
+  await fork.assertUsable();
   if (spec.settings.keep_generated) fork.generated.keepOnly([]);
   if (isRedo) await moveStart(fork, spec.job);
   const hasCaughtUp = await catchUp(fork, spec);
@@ -107,6 +108,10 @@ async function bringInParents(fork: ForkBranch, git: Git): Promise<string> {
         `the work of ${parent.name} is not committed. Commit it in ${parent.worktree.path}.`,
       );
     }
+    const head = (await git.run('rev-parse', 'HEAD')).trim();
+    const base = await withSquashes(parent, head);
+    if (await git.isAncestor(tip, base)) continue;
+    if (base !== head) await git.run('update-ref', '--no-deref', 'HEAD', base);
     const conflicts = await mergeAndSign(git, tip, `Start ${fork.name} from ${parent.name}`);
     if (conflicts.length === 0) continue;
     throw new Error(
