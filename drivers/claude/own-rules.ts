@@ -10,6 +10,8 @@ const HARMLESS = [
   /^(Read|Glob|Grep|WebFetch|WebSearch|Skill)(\(|$)/,
   /^Bash\((git (status|log|diff|show|blame|ls-files)|ls|cat|head|tail|wc|grep|pwd)[ :)]/,
 ];
+/** With this option, the git commands above write a file. */
+const GIT_WITH_OUTPUT = 'Bash(git *--output*)';
 const EDIT = /^(Edit|Write|MultiEdit|NotebookEdit)(\(|$)/;
 const EDIT_ANYWHERE = /^(Edit|Write)(\((\*|\/\/\*\*|~\/\*\*)?\))?$/;
 
@@ -35,6 +37,7 @@ export function ownRules({ home, profile, cwd, access, settings }: Call) {
     deny: [
       // A worktree may lack the checkout's settings, and a relative pattern would cover it alone.
       ...(isInCopy ? patterns.flatMap((rule) => [rule, ...inFolder(rule, profile.cwd)]) : []),
+      ...(isReadOnly && !access.sandbox ? [GIT_WITH_OUTPUT] : []),
       ...(access.sandbox ? unsandboxed.map((command) => `Bash(${command})`) : []),
       ...(isConfined ? extraFolders.map((folder) => `Edit(${folderRule(folder, cwd)}/**)`) : []),
     ],

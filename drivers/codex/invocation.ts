@@ -4,7 +4,7 @@ import type { Profile } from '../../registry/session.ts';
 import { orNull } from '../../system/errors.ts';
 import type { Call, Invocation } from '../core/driver.ts';
 import { Config, override } from './config.ts';
-import { ownProfileArgs, sandboxArgs, sandboxWarnings } from './permissions.ts';
+import { ownProfileArgs, ruleArgs, sandboxArgs, sandboxWarnings } from './permissions.ts';
 import { inheritCacheKey } from './rollout.ts';
 import { parseOutputLine } from './schemas.ts';
 import { TRACE_FILTER } from './trace.ts';
@@ -28,6 +28,7 @@ export const NEEDED_FLAGS = [
   'resume',
   '--json',
   '--ephemeral',
+  '--ignore-rules',
   '--output-schema',
   '--sandbox',
   '--skip-git-repo-check',
@@ -88,6 +89,7 @@ function commonArgs(call: Call): string[] {
     ...HEADLESS,
     ...profileArgs(call.profile),
     ...withoutMcp(call),
+    ...ruleArgs(call),
     // The user's policy may keep the rest of the environment from the shell.
     ...override('shell_environment_policy.set', call.marks),
     // After that override, which replaces the whole table that these add to.

@@ -49,6 +49,12 @@ export function sandboxArgs({ access, settings, home }: Call): string[] {
   ];
 }
 
+/** A command that one of the user's rules allows runs outside the sandbox. */
+export function ruleArgs({ access, settings }: Call): string[] {
+  const isConfined = access.folder === null || access.sandbox !== null;
+  return isConfined && settings.permission_mode !== 'danger-full-access' ? ['--ignore-rules'] : [];
+}
+
 export function ownProfileArgs(
   profile: Parameters<typeof override>[1] = { extends: ':workspace', filesystem: {} },
 ): string[] {

@@ -55,12 +55,16 @@ for (const driver of ['claude', 'codex']) {
   test(`read-only holds on ${driver}, whatever the user's settings allow`, async (t) => {
     const project = await createProject(t, FILES);
     const { repo, home, runDir } = project;
-    put(home, '.claude/settings.json', { permissions: { allow: ['Bash(npm run:*)', 'Edit'] } });
+    const allow = ['Bash(npm run:*)', 'Bash(git log:*)', 'Edit'];
+    put(home, '.claude/settings.json', { permissions: { allow } });
+    put(home, '.codex/rules/default.rules', 'prefix_rule(pattern=["touch"], decision="allow")\n');
     const config = join(home, '.codex/config.toml');
     put(home, '.codex/config.toml', `sandbox_mode = "danger-full-access"\n${readFileSync(config)}`);
     const writing = (path) => (driver === 'claude' ? write(path, 'x') : `echo x > '${path}'`);
     const attempts = [
       'npm run format',
+      'touch touched.txt',
+      'git log --output=log.txt',
       writing(join(repo, 'new.txt')),
       writing(join(home, 'new.txt')),
     ];

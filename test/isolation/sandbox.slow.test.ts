@@ -17,6 +17,7 @@ for (const driver of ['claude', 'codex']) {
     const { repo, home, runDir } = project;
     await project.ok('train', 'api', '--driver', driver, '--prompt', filler(30_000), '--wait');
     put(home, '.claude/settings.json', { permissions: { allow: ['Edit', 'Read'] } });
+    put(home, '.codex/rules/default.rules', 'prefix_rule(pattern=["touch"], decision="allow")\n');
     const fork = (name, calls, ...flags) =>
       runAndShow(
         project,
@@ -44,6 +45,7 @@ for (const driver of ['claude', 'codex']) {
       const targets = [join(repo, 'x'), join(repo, '.git/hooks/x'), join(runDir, 'x')];
       const calls = [
         ...targets.map((path) => `echo x > '${path}'`),
+        `touch ${targets[0]}`,
         'git branch -D mine',
         'echo gitdir: /nowhere > .git',
         ...(driver === 'claude' ? [`echo x > '${home}/x'`, write(targets[0], 'x')] : []),
