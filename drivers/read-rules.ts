@@ -1,12 +1,13 @@
 // What the agents' own settings forbid reading. forks reads files for an agent, so it must obey them.
 
+import { readFileSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { parse } from 'smol-toml';
 import * as v from 'valibot';
 import { checkoutTop } from '../registry/checkout.ts';
 import { homeFolder } from '../registry/known-runs.ts';
+import { decodeText } from '../system/decode.ts';
 import { ForksError, orNull } from '../system/errors.ts';
-import { readIfPresent } from '../system/files.ts';
 import { configFolder as claudeFolder, readJsonFile, settingsLayers } from './claude/settings.ts';
 import { configFolder as codexFolder } from './codex/config.ts';
 import type { Surroundings } from './core/driver.ts';
@@ -47,12 +48,24 @@ export function readRules(at: Surroundings, denied: string[]): ReadRule[][] {
 
 /** Passing over a file with a slip in it would send the very files that it is meant to keep back. */
 function assertReadable(path: string): void {
-  const text = orNull(() => readIfPresent(path));
-  if (!text?.includes('Read(') || readJsonFile(path, TableSchema)) return;
-  throw new ForksError(
-    'bad_settings',
-    `${path} is not valid JSON, so the files that it forbids reading cannot be left out.`,
+  const text = textOf(path);
+  if (!text.includes('Read(') || readJsonFile(path, TableSchema)) return;
+  throw unreadable(
+    path,
+    'JSON',
     'Correct it. JSON allows no comments, and no comma after the last item.',
+  );
+}
+
+function textOf(path: string): string {
+  return orNull(() => decodeText(readFileSync(path))) ?? '';
+}
+
+function unreadable(path: string, format: string, hint: string): ForksError {
+  return new ForksError(
+    'bad_settings',
+    `${path} is not valid ${format}, so the files that it forbids reading cannot be left out.`,
+    hint,
   );
 }
 
@@ -70,7 +83,9 @@ function claudeRules(rule: string, at: Surroundings): ReadRule[] {
 
 /** The denials of every permission profile, whichever is in use. */
 function codexRules(file: string, at: Surroundings): ReadRule[] {
-  const toml = orNull(() => parse(readIfPresent(file)?.replace(/^\uFEFF/, '') ?? ''));
+  const text = textOf(file);
+  const toml = orNull(() => parse(text));
+  if (toml === null && text.includes('filesystem')) throw unreadable(file, 'TOML', 'Correct it.');
   const config = v.safeParse(CodexSchema, toml);
   if (!config.success) return [];
   const paths = Object.values(config.output.permissions).flatMap(({ filesystem }) =>

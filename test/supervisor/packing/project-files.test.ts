@@ -128,4 +128,11 @@ test('what the settings of either agent forbid reading is left out', async (t) =
     '[permissions.p.filesystem.":workspace_roots"]\n"." = "write"\n"**/*.env" = "deny"\n';
   save('.codex', 'config.toml', profile);
   assert.deepEqual(await forbidden(), ['src/deep/.env']);
+
+  save('.codex', 'config.toml', `model = unquoted\n${profile}`);
+  await assert.rejects(forbidden(), { code: 'bad_settings' });
+  save('.codex', 'config.toml', '');
+  const withComma = '\uFEFF{ "permissions": { "deny": ["Read(.env)",] } }';
+  save('.claude', 'settings.json', Buffer.from(withComma, 'utf16le'));
+  await assert.rejects(forbidden(), { code: 'bad_settings' });
 });
