@@ -13,9 +13,13 @@ const OPTIONS = {
 
 /** Returns a function that lists how a value fails the schema. Throws if the schema is bad. */
 export async function compileSchema(text: string): Promise<(value: unknown) => string[]> {
-  const schema: AnySchemaObject = JSON.parse(text);
+  const parsed: unknown = JSON.parse(text);
+  if (typeof parsed !== 'object' || parsed === null || Array.isArray(parsed)) {
+    throw new Error('it is not a JSON object');
+  }
+  const { $schema: draft, ...schema }: AnySchemaObject = parsed;
   if (schema.$async) throw new Error('"$async" is not JSON Schema');
-  const validate = new (await dialectOf(String(schema.$schema)))(OPTIONS).compile(schema);
+  const validate = new (await dialectOf(draft))(OPTIONS).compile(schema);
   return (value) => {
     const errors = validate(value) ? [] : (validate.errors ?? []);
     return errors
@@ -27,8 +31,10 @@ export async function compileSchema(text: string): Promise<(value: unknown) => s
   };
 }
 
-async function dialectOf(url: string) {
-  if (url.includes('draft-0')) return (await import('ajv')).Ajv;
-  if (url.includes('2019')) return (await import('ajv/dist/2019.js')).Ajv2019;
-  return (await import('ajv/dist/2020.js')).Ajv2020;
+/** Ajv knows one spelling of each draft's address, and people write several. */
+async function dialectOf(url = '2020-12') {
+  if (/draft-0[67]/.test(url)) return (await import('ajv')).Ajv;
+  if (/2019-09/.test(url)) return (await import('ajv/dist/2019.js')).Ajv2019;
+  if (/2020-12|\.org\/schema#?$/.test(url)) return (await import('ajv/dist/2020.js')).Ajv2020;
+  throw new Error(`"$schema" names ${url}, which is not supported`);
 }
