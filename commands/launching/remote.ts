@@ -21,6 +21,9 @@ export async function assertSendable(
   if (profile.mcp_config !== null) {
     throw notRemotely("The base's --mcp-config may hold secrets, so it is not sent to workers.");
   }
+  if (profile.keeps_user_mcp) {
+    throw notRemotely("The base's session uses your MCP servers, which a worker does not have.");
+  }
   const cluster = clusterOf(readSettings(run));
   const { Exchange } = await import('../../cluster/exchange.ts');
   const { Server } = await import('../../cluster/server.ts');

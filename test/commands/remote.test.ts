@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { standInProject } from '../support/project.ts';
@@ -29,4 +30,12 @@ test('remote work that cannot succeed is refused before anything is queued', asy
 
   await project.ok('fork', 'api', 'here', '--prompt', 'Work', '--wait');
   await project.refuses('unsupported', ['continue', 'here', '--remote', '--prompt', 'More']);
+
+  const path = join(project.runDir, 'bases/api.json');
+  const base = JSON.parse(readFileSync(path, 'utf8'));
+  writeFileSync(
+    path,
+    JSON.stringify({ ...base, profile: { ...base.profile, keeps_user_mcp: true } }),
+  );
+  assert.match((await project.refuses('unsupported', fork)).message, /MCP servers/);
 });
