@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
 import { SelectorSchema } from '../registry/names.ts';
-import { renderTemplate } from '../supervisor/plan/prompts.ts';
+import { renderTemplate } from '../supervisor/plan/templates.ts';
 import { isoTime } from '../system/records.ts';
 import { deliver, steerableJob } from './control/deliver.ts';
 import { defineCommand } from './core/command.ts';

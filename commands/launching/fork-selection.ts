@@ -7,9 +7,9 @@ import { readResult, type Status } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { existingName, selectNames } from '../../registry/select.ts';
 import { countJobs, latestSpec, readSpec, type Spec } from '../../registry/spec.ts';
+import { launchOrder } from '../../supervisor/plan/launch-order.ts';
 import { ForksError } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
-import { parentsFirst } from '../../system/order.ts';
 import { atRow, type Task } from '../tasks/task.ts';
 import { withAttempts } from './attempts.ts';
 import type { Launched } from './launch.ts';
@@ -80,16 +80,10 @@ export function selectTasks(
     });
   }
 
-  // A task that is redone can close a cycle with a job that already waits for it.
-  const stillAwaits = (name: string) => {
-    const spec = latestSpec(run, name);
-    return spec && stages.has(spec.job) ? spec.after : [];
-  };
-  const parentsOf = (name: string) => {
-    const task = due.get(name);
-    return task ? [...task.after, ...(withResults ?? [])] : stillAwaits(name);
-  };
-  const order = parentsFirst([...due.keys()], parentsOf);
+  const parents = new Map(
+    [...due].map(([name, { after }]) => [name, [...after, ...(withResults ?? [])]]),
+  );
+  const order = launchOrder(run, parents);
   return { due: order.flatMap((name) => due.get(name) ?? []), skipped };
 }
 

@@ -8,10 +8,10 @@ import { latestResult, type Result, readResult } from '../../registry/result.ts'
 import type { Run } from '../../registry/run.ts';
 import { forkNames, selectNames } from '../../registry/select.ts';
 import { countJobs, latestSpec, type Spec } from '../../registry/spec.ts';
+import { launchOrder } from '../../supervisor/plan/launch-order.ts';
 import { type Redo, redoOf } from '../../supervisor/plan/redo.ts';
 import type { Submission } from '../../supervisor/plan/submit.ts';
 import { ForksError } from '../../system/errors.ts';
-import { parentsFirst } from '../../system/order.ts';
 import { unlessDamaged } from '../../system/records.ts';
 import type { Launched } from './launch.ts';
 
@@ -71,14 +71,8 @@ export function stillDue(run: Run, due: Redo[], submissions: Submission[]): Subm
   const byName = new Map(
     submissions.filter(({ spec }) => untouched.has(spec.name)).map((job) => [job.spec.name, job]),
   );
-  // A fork that is redone can close a cycle with a job that already waits for it.
-  const unfinished = new Set(unfinishedMarkers(run).map(({ job }) => job));
-  const stillAwaits = (name: string) => {
-    const spec = latestSpec(run, name);
-    return spec && unfinished.has(spec.job) ? spec.after : [];
-  };
-  const parentsOf = (name: string) => byName.get(name)?.spec.after ?? stillAwaits(name);
-  return parentsFirst([...byName.keys()], parentsOf).flatMap((name) => byName.get(name) ?? []);
+  const parents = new Map([...byName].map(([name, { spec }]) => [name, spec.after ?? []]));
+  return launchOrder(run, parents).flatMap((name) => byName.get(name) ?? []);
 }
 
 /** Only a worktree tells, and a read-only fork was meant to change nothing. */

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { finishedFork, planContinue } from '../../supervisor/plan/continuation.ts';
-import { renderTemplate } from '../../supervisor/plan/prompts.ts';
+import { renderTemplate } from '../../supervisor/plan/templates.ts';
 import { ForksError } from '../../system/errors.ts';
 import type { Mending } from '../../workspace/merge/merge-queue.ts';
 import type { Refusal } from '../../workspace/merge/outcome.ts';

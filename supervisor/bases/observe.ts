@@ -10,6 +10,7 @@ import type { AgentFacts } from '../../registry/session.ts';
 import type { Lineage, Spec } from '../../registry/spec.ts';
 import { isoTime } from '../../system/records.ts';
 import { explainMiss } from './explain-miss.ts';
+import { withoutProbe } from './layers.ts';
 import { pinFault, withoutPin, withPin } from './pin.ts';
 import { areMissesAccepted, warmthOf } from './warmth.ts';
 
@@ -116,9 +117,7 @@ export function baseAfter(base: Base, spec: Spec, lineage: Lineage | null, resul
   if (spec.kind === 'ping' && result.status !== 'ok' && !causesHold(result)) {
     return { ...base, warmth: { ...base.warmth, ping_failed_at: result.ended_at } };
   }
-  return base.warmth.probe?.job === spec.job
-    ? { ...base, warmth: { ...base.warmth, probe: null } }
-    : base;
+  return withoutProbe(base, spec.job);
 }
 
 function causesHold({ reason, shared_fault }: Result): boolean {

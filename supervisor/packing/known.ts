@@ -47,6 +47,6 @@ function historyOf(run: Run, name: string, before?: string): Spec[] {
   return jobs;
 }
 
-function isRebase({ kind, lineage, reads_base }: Spec): boolean {
+export function isRebase({ kind, lineage, reads_base }: Spec): boolean {
   return kind === 'train' && lineage === null && reads_base === undefined;
 }

@@ -7,6 +7,7 @@ import { ForksError, orNull } from '../../system/errors.ts';
 import { readRange } from '../../system/files.ts';
 import { plural } from '../../system/text.ts';
 import { Git } from '../../workspace/git.ts';
+import { someFiles } from '../../workspace/wording.ts';
 import { BYTES_PER_TOKEN, roughTokens } from '../bases/economics.ts';
 import { forbiddenTest } from './forbidden.ts';
 import { globTest, isExclusion, selectionTest } from './globs.ts';
@@ -134,9 +135,7 @@ export function omissionWarnings(leftOut: FileSelection['leftOut']): string[] {
   return Object.entries(OMISSIONS).flatMap(([reason, words]) => {
     const paths = new Set(leftOut.filter((file) => file.reason === reason).map(({ path }) => path));
     if (paths.size === 0) return [];
-    const shown = [...paths].slice(0, PATHS_SHOWN).join(', ');
-    const rest = paths.size > PATHS_SHOWN ? ` and ${paths.size - PATHS_SHOWN} more` : '';
-    return [`Left out ${plural(paths.size, 'file')} ${words}: ${shown}${rest}.`];
+    return [`Left out ${plural(paths.size, 'file')} ${words}: ${someFiles([...paths])}.`];
   });
 }
 

@@ -3,8 +3,8 @@ import type { Run } from '../../registry/run.ts';
 import type { Spec } from '../../registry/spec.ts';
 import { isoTime } from '../../system/records.ts';
 import { continuationOf } from './continuation.ts';
-import { renderTemplate } from './prompts.ts';
 import type { Submission } from './submit.ts';
+import { renderTemplate } from './templates.ts';
 
 /** An answer that does not match goes back once. That is not one of the fork's `--retries`. */
 export function answerRetry(run: Run, spec: Spec, result: Result): Submission | null {

@@ -18,9 +18,9 @@ import { ISOLATION_FLAGS } from '../../registry/settings.ts';
 import type { Spec } from '../../registry/spec.ts';
 import { jobsOf, latestSpec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
-import { parentsFirst } from '../../system/order.ts';
 import { coldWriteUsd } from '../bases/economics.ts';
 import { isSessionCold } from '../bases/warmth.ts';
+import { launchOrder } from './launch-order.ts';
 import type { Caller, LaunchFlags } from './planner.ts';
 import { assertNoBaseSchema, dependenciesOn, Planner } from './planner.ts';
 import type { Submission } from './submit.ts';
@@ -28,6 +28,8 @@ import type { Submission } from './submit.ts';
 export interface ContinueRequest {
   brief: string;
   flags: LaunchFlags;
+  /** The settings of the job that it repeats. */
+  saved?: GivenSettings;
   images?: string[];
   after?: string[];
   catchUp?: string;
@@ -44,7 +46,7 @@ export function planContinue(caller: Caller, previous: Spec, request: ContinueRe
   const { profile } = inherited.lineage ?? base;
   const subject = { name: base.name, profile, source: base, isResuming: session !== null };
   const planner = new Planner(caller, { ...subject, inherited: lastingSettings(previous) }, flags);
-  const settings = planner.settingsWith({}, images);
+  const settings = planner.settingsWith({}, images, request.saved);
   if (request.answerSchema !== undefined) assertNoBaseSchema(profile);
 
   // A fork that never ran still depends on its parents.
@@ -129,11 +131,7 @@ function parentsOf(run: Run, name: string, given: string[]): string[] {
   const parents = selectNames(run, given, 'whole').filter(
     (parent) => parent !== name || given.includes(name),
   );
-  const awaitedBy = (other: string) => {
-    const spec = latestSpec(run, other);
-    return spec && findUnfinished(run, spec.job) ? spec.after : [];
-  };
-  parentsFirst([name], (other) => (other === name ? parents : awaitedBy(other)));
+  launchOrder(run, new Map([[name, parents]]));
   return parents;
 }
 

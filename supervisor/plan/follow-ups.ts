@@ -15,8 +15,8 @@ import { isSealWorthwhile } from '../bases/economics.ts';
 import { isPinRefusal } from '../bases/pin.ts';
 import { answerRetry } from './answer-retry.ts';
 import { continuationOf } from './continuation.ts';
-import { renderTemplate } from './prompts.ts';
 import type { Submission } from './submit.ts';
+import { renderTemplate } from './templates.ts';
 
 const FIRST_BACK_OFF_MS = 5000;
 const LONGEST_BACK_OFF_MS = 5 * 60_000;

@@ -12,6 +12,8 @@ export interface ForkRequest {
   images: string[];
   /** What the task itself sets. */
   settings: GivenSettings;
+  /** The settings of the job that it repeats. */
+  saved?: GivenSettings;
   /** The failed job that this one takes over from. */
   previous: Spec | null;
   fields?: Record<string, unknown>;
@@ -26,9 +28,9 @@ export function forkSubmission(
   worktrees: WorktreePlan | null,
   request: ForkRequest,
 ): Submission {
-  const { name, after, images, previous, withResults } = request;
+  const { name, after, images, saved, previous, withResults } = request;
   const keptSandbox = previous?.settings.sandbox ? { sandbox: true } : {};
-  const settings = planner.settingsWith({ ...request.settings, ...keptSandbox }, images);
+  const settings = planner.settingsWith({ ...request.settings, ...keptSandbox }, images, saved);
   const fresh = settings.worktree ? worktrees?.worktreeOf(name) : undefined;
   // What a failed attempt has done is on its branch, so the next one goes on there.
   const kept = previous?.worktree;

@@ -95,20 +95,23 @@ export class Planner {
     return [...this.#checked.values()];
   }
 
-  /** @param own What one job sets, over the command's flags. */
-  settingsWith(own: GivenSettings, images: string[] = []): JobSettings {
+  /**
+   * @param own What one job sets, over the command's flags.
+   * @param saved What the job that it repeats had. Like a default, it gives way to the flags.
+   */
+  settingsWith(own: GivenSettings, images: string[] = [], saved: GivenSettings = {}): JobSettings {
     assertSupported(driverNamed(this.#subject.profile.driver), { image: images });
-    const key = JSON.stringify(own);
-    const settings = this.#checked.get(key) ?? this.#check(own);
+    const key = JSON.stringify([own, saved]);
+    const settings = this.#checked.get(key) ?? this.#check(own, saved);
     this.#checked.set(key, settings);
     return settings;
   }
 
-  #check(own: GivenSettings): JobSettings {
+  #check(own: GivenSettings, saved: GivenSettings): JobSettings {
     const { run, env } = this.#caller;
     const { profile, source, isResuming, inherited = {} } = this.#subject;
     const driver = driverNamed(profile.driver);
-    const merged = readSettings(run, inherited, this.#flags, own);
+    const merged = readSettings(run, inherited, saved, this.#flags, own);
     if (inherited.sandbox && !merged.sandbox) {
       const hint = 'Start a new fork, if it must work without one.';
       throw new ForksError('bad_usage', 'A fork that has had a sandbox keeps it.', hint);
@@ -122,7 +125,7 @@ export class Planner {
       this.#hasSandbox = true;
     }
     const worktreeFlag = (given.copy && '--copy') || (given.keep_generated && '--keep-generated');
-if (worktreeFlag && !settings.worktree && !inherited.worktree) {
+    if (worktreeFlag && !settings.worktree && !inherited.worktree) {
       throw new ForksError('bad_usage', `${worktreeFlag} needs a worktree.`, 'Add --worktree.');
     }
 

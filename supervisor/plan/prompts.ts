@@ -1,16 +1,12 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { basename } from 'node:path';
+import { readFileSync } from 'node:fs';
 import type { Run } from '../../registry/run.ts';
-import type { Kind, Spec } from '../../registry/spec.ts';
-import { isRemote, isUpkeep, jobsOf } from '../../registry/spec.ts';
-import { decodeText } from '../../system/decode.ts';
-import { ForksError, orNull } from '../../system/errors.ts';
-import { listFolder, readIfPresent, replaceDurably, statIfPresent } from '../../system/files.ts';
-import { packagePath } from '../../system/package.ts';
-import { fillIn } from '../../system/text.ts';
+import { isRemote, isUpkeep, jobsOf, type Spec } from '../../registry/spec.ts';
+import { orNull } from '../../system/errors.ts';
+import { readIfPresent, replaceDurably } from '../../system/files.ts';
+import { isRebase } from '../packing/known.ts';
 import { staleNote } from '../packing/stale.ts';
-import { readBuiltIn } from './built-in.ts';
 import { describeResults } from './other-results.ts';
+import { readOverridable, renderTemplate } from './templates.ts';
 
 /** What a job's agent is told. It is rendered when first needed, and then kept. */
 export function promptOf(run: Run, spec: Spec, env = process.env): string {
@@ -33,8 +29,9 @@ function renderPrompt(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string {
   const read = (id: string, file = 'brief.md') => readFileSync(run.jobPath(id, file), 'utf8');
   if (kind === 'train') {
     const brief = read(job);
-    const isRebase = !lineage && !spec.reads_base;
-    if (isRebase) return renderTemplate(run, 'rebase', { changes: read(job, 'changes.md'), brief });
+    if (isRebase(spec)) {
+      return renderTemplate(run, 'rebase', { changes: read(job, 'changes.md'), brief });
+    }
     const preamble = readOverridable(run, 'preamble.md');
     return renderTemplate(run, spec.training?.template ?? 'train', { preamble, brief });
   }
@@ -69,50 +66,4 @@ function describeWorkspace(run: Run, spec: Spec): string {
   ]
     .filter(Boolean)
     .join(' ');
-}
-
-/** A job would meet a bad override only when it starts, so its launch looks first. */
-export function assertTemplates(run: Run, kind: Kind): void {
-  if (existsSync(run.path('preamble.md'))) readOverridable(run, 'preamble.md');
-  const isForTraining = (name: string) => /^(train|rebase)/.test(name);
-  for (const file of listFolder(run.path('templates'))) {
-    const name = basename(file, '.md');
-    const isUsed = name === 'upkeep' || isForTraining(name) === (kind === 'train');
-    if (!isUsed || !existsSync(packagePath(`templates/${name}.md`))) continue;
-    const needsBrief = renderTemplate(null, name).includes('{brief}');
-    renderTemplate(run, name, needsBrief ? { brief: '' } : {});
-  }
-}
-
-/** @param run Null for the built-in template, whatever a run has in its place. */
-export function renderTemplate(
-  run: Run | null,
-  name: string,
-  values: Record<string, string> = {},
-): string {
-  const file = `templates/${name}.md`;
-  const template = readOverridable(run, file);
-  if ('brief' in values && !template.includes('{brief}')) {
-    throw badTemplate(run, file, 'has no {brief}, so the brief would never reach the model');
-  }
-  // An agent runs a prompt that starts with a slash as one of its own commands.
-  if (/^(\/|\{brief\})/.test(template)) {
-    throw badTemplate(run, file, 'must begin with words of its own, not with "/" or {brief}');
-  }
-  return fillIn(template, new Map(Object.entries(values)));
-}
-
-function readOverridable(run: Run | null, file: string): string {
-  const isOverridden = run && statIfPresent(run.path(file))?.isFile();
-  const text = decodeText(isOverridden ? readFileSync(run.path(file)) : readBuiltIn(file));
-  if (text === null) throw badTemplate(run, file, 'is not text');
-  return text.trim();
-}
-
-function badTemplate(run: Run | null, file: string, problem: string): ForksError {
-  return new ForksError(
-    'bad_template',
-    `${run?.path(file) ?? file} ${problem}.`,
-    'Correct the file, or delete it to use the built-in one.',
-  );
 }

@@ -6,9 +6,10 @@ import { assertNotOpen } from '../../registry/open-sessions.ts';
 import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { mergeSettings } from '../../registry/settings.ts';
-import { jobsOf, readSpec, type Spec } from '../../registry/spec.ts';
+import { jobsOf, latestSpec, readSpec, type Spec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
+import { packJobs } from '../packing/attachments.ts';
 import { manifestFile, PACK_FILE, readManifest } from '../packing/pack.ts';
 import { planContinue } from './continuation.ts';
 import { type ForkRequest, forkSubmission } from './forks.ts';
@@ -81,14 +82,14 @@ async function planRestarts(
     asked: redo.asked,
     ...requestOf(caller.run, redo, flags),
   }));
-  for (const { settings, images } of requests) planner.settingsWith(settings, images);
+  for (const { images, saved } of requests) planner.settingsWith({}, images, saved);
   const needsWorktrees = planner.allSettings.some(({ worktree }) => worktree);
   const worktrees = needsWorktrees ? await planWorktrees(caller, base, planner.allSettings) : null;
 
   const submissions = requests.map(({ asked, ...request }) => {
     const { spec, brief } = forkSubmission(planner, worktrees, request);
-    const files = packedFiles(caller.run, asked);
-    return { spec: { ...spec, reads_base: asked.reads_base }, brief, files };
+    const { layer, files } = contextOf(caller.run, asked);
+    return { spec: { ...spec, reads_base: layer }, brief, files };
   });
   const warnings = [...planner.warnings, ...(worktrees?.warnings ?? [])];
   return { submissions, warnings, mayMissCache: planner.mayMissCache };
@@ -96,10 +97,11 @@ async function planRestarts(
 
 function planFollowUp(caller: Caller, { asked, latest }: Redo, flags: RedoFlags): RedoPlan {
   // Given as a flag, a setup would run again in a worktree that has had it.
-  const { setup, ...saved } = asked.settings;
+  const setup = flags.setup ?? (asked.runs_setup ? asked.settings.setup : undefined);
   const plan = planContinue(caller, latest, {
     brief: briefOf(caller.run, asked),
-    flags: { ...flags, ...mergeSettings(saved, asked.runs_setup ? { setup } : {}, flags) },
+    flags: { ...flags, setup },
+    saved: asked.settings,
     images: asked.images,
     catchUp: asked.catch_up,
     answerSchema: flags.answerSchema,
@@ -113,15 +115,19 @@ function planFollowUp(caller: Caller, { asked, latest }: Redo, flags: RedoFlags)
 function requestOf(run: Run, { asked, latest }: Redo, flags: RedoFlags): ForkRequest {
   // A limit that a `continue` has put on the fork stays.
   const { sandbox, read_only, disallowed_tools } = latest.settings;
-  const settings = mergeSettings(asked.settings, { sandbox, read_only, disallowed_tools }, flags);
+  const saved = mergeSettings(asked.settings, { sandbox, read_only, disallowed_tools });
   return {
     name: asked.name,
     prompt: briefOf(run, asked),
     after: asked.needs_ok ?? asked.after,
     images: asked.images,
-    settings,
+    settings: {},
+    saved,
     // Its sandbox would be kept, even against --no-sandbox.
-    previous: { ...latest, settings: { ...latest.settings, sandbox: settings.sandbox } },
+    previous: {
+      ...latest,
+      settings: { ...latest.settings, sandbox: flags.sandbox ?? saved.sandbox },
+    },
     fields: asked.task,
     attemptOf: asked.attempt_of,
     withResults: asked.with_results,
@@ -133,8 +139,17 @@ function briefOf(run: Run, { job }: Spec): string {
   return readFileSync(run.jobPath(job, 'brief.md'), 'utf8');
 }
 
-/** What `--context` gave it. */
-function packedFiles(run: Run, { job }: Spec): Record<string, string> {
-  const text = readIfPresent(run.jobPath(job, PACK_FILE));
-  return text === null ? {} : { [PACK_FILE]: text, ...manifestFile(readManifest(run, job)) };
+/**
+ * What `--context` gave it. Once the base has been trained again, its layer lies on an outdated
+ * head, so the layer's files go in with the brief.
+ */
+function contextOf(run: Run, asked: Spec) {
+  const isLayerOutdated = (latestSpec(run, asked.base)?.created_at ?? '') > asked.created_at;
+  const jobs = isLayerOutdated ? packJobs(run, asked) : [asked.job];
+  const text = jobs.flatMap((job) => readIfPresent(run.jobPath(job, PACK_FILE)) ?? []).join('\n');
+  const manifest = jobs.flatMap((job) => readManifest(run, job));
+  return {
+    layer: isLayerOutdated ? undefined : asked.reads_base,
+    files: text === '' ? {} : { [PACK_FILE]: text, ...manifestFile(manifest) },
+  };
 }

@@ -120,3 +120,16 @@ test('a stale base says so, and a rebase sends only what concerns it', async (t)
   await project.ok('train', 'api', '--ensure', '--wait');
   assert.equal(project.world.billedUsd(), spent);
 });
+
+test('a task that is redone after a retraining reads the new base, and keeps its files', async (t) => {
+  const project = await createProject(t, FILES);
+  await project.ok('train', 'api', '--files', 'README.md', '--wait');
+  const input = JSON.stringify(TASKS.slice(0, 2));
+  await project.forks(['fork', 'api', ...CONTEXT, '--check', 'false', '--wait'], { input });
+  const { results } = await project.ok('train', 'api', '--retrain', '--wait');
+  project.world.charges.splice(1);
+
+  await project.ok('redo', 'a1', '--check', 'true', '--wait');
+  assert.equal(project.record('a1.2', 'start').base ?? 'api', results[0].name);
+  assert.deepEqual(modulesOf(project, 'a1'), [0, 1]);
+});

@@ -97,3 +97,18 @@ test('two redos start each failure once, and `list` sets the mended apart', asyn
     ['a.1'],
   );
 });
+
+test('what a fork saved gives way to the flags of redo, as a default of init does', async (t) => {
+  const project = await standInProject(t);
+  const defaults = ['--copy', '.env', '--allow-host', 'example.com'];
+  await project.ok('init', ...defaults, '--allowed-tools', 'Bash(make:*)');
+  await project.forks(['fork', 'api', 'first', '--prompt', FAIL, '--wait']);
+  await project.ok('fork', 'api', 'later', '--prompt', 'Go.', '--wait');
+  await project.forks(['continue', 'later', '--prompt', FAIL, '--wait']);
+
+  const { stdout } = await project.forks(['redo', '--read-only', '--wait']);
+  for (const job of ['first.2', 'later.3']) {
+    const settings = project.record(job, 'spec')?.settings;
+    assert.deepEqual([settings?.read_only, settings?.allowed_tools], [true, []], stdout);
+  }
+});
