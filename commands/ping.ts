@@ -96,7 +96,8 @@ function decide({ run, context, entries }: OpenRun, base: Base, isForced: boolea
   if (status !== 'ready') return skip(`Its status is ${status}.`);
   const upkeep = unfinished.find(({ spec }) => spec.base === base.name && isUpkeep(spec.kind));
   if (upkeep) return skip(`${upkeep.job} is refreshing it already.`);
-  const hold = readHolds(run).find((candidate) => stopsUpkeep(candidate, base));
+  const billing = billingFor(base.profile, context.env);
+  const hold = readHolds(run).find((candidate) => stopsUpkeep(candidate, base, billing));
   if (hold) return skip(`The queue is held (${hold.kind}); \`forks resume\` releases it.`);
 
   const state = warmthOf(base, Date.now());

@@ -34,6 +34,8 @@ const StartSchema = v.object({
   base: v.optional(v.string()),
   /** The lowest number, from 1, that no other running job had. Upkeep has none. */
   slot: v.optional(v.number()),
+  /** From the sign of the supervisor that started it, so that its keeper knows the job as its own. */
+  environment: v.optional(v.string()),
 });
 export type Start = v.InferOutput<typeof StartSchema>;
 

@@ -11,6 +11,7 @@ import {
 import { NOBODY, ownerCheck, self } from '../registry/owners.ts';
 import { readPricesLeniently } from '../registry/prices.ts';
 import type { Run } from '../registry/run.ts';
+import { readStart } from '../registry/running.ts';
 import type { Billing } from '../registry/session.ts';
 import { changeSign, listSigns } from '../registry/signs.ts';
 import { unlessDamaged } from '../system/records.ts';
@@ -77,11 +78,14 @@ export function takeOver(run: LockedRun, abandonedWork: AbandonedWork, newOwner:
   }
 }
 
-/** Takes the work and the sign of the supervisor whose keeper this process was, if there is one. */
-export function succeedPredecessor(run: LockedRun): void {
-  const predecessor = listSigns(run).find(({ keeper }) => keeper === self())?.owner;
-  if (predecessor === undefined) return;
-  const wasIts = ({ owner }: { owner: string }) => owner === predecessor;
+/**
+ * Takes the work and the sign of the supervisor whose keeper this process was, if there is one.
+ * Returns the running jobs that were started in our environment, as opposed to adopted into it.
+ */
+export function succeedPredecessor(run: LockedRun): string[] {
+  const predecessor = listSigns(run).find(({ keeper }) => keeper === self());
+  if (!predecessor) return [];
+  const wasIts = ({ owner }: { owner: string }) => owner === predecessor.owner;
   const work = {
     jobs: new EntryReader(run)
       .read()
@@ -91,7 +95,10 @@ export function succeedPredecessor(run: LockedRun): void {
     callbacks: listMarkers(run, 'notifying').filter(wasIts),
   };
   takeOver(run, work, self());
-  changeSign(run, predecessor, { owner: self() });
+  changeSign(run, predecessor.owner, { owner: self() });
+  const wasStartedHere = ({ stage, job }: Entry) =>
+    stage === 'running' && readStart(run, job)?.environment === predecessor.environment;
+  return work.jobs.filter(wasStartedHere).map(({ job }) => job);
 }
 
 function isWatchable(run: Run, job: string): boolean {
@@ -111,7 +118,9 @@ export function needsPings(run: Run, base: Base): boolean {
   const now = Date.now();
   if (!isKeptWarm(base, now)) return false;
   const prices = readPricesLeniently(run);
-  const isHeld = readHolds(run).some((hold) => endsAt(hold) === null && stopsUpkeep(hold, base));
+  const isHeld = readHolds(run).some(
+    (hold) => endsAt(hold) === null && stopsUpkeep(hold, base, base.billing),
+  );
   return isWorthKeepingWarm(base, prices, now) && !isHeld;
 }
 

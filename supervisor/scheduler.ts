@@ -20,6 +20,7 @@ import { spentUsd } from '../registry/spend.ts';
 import { readWindows } from '../registry/usage-windows.ts';
 import { isoTime, unlessDamaged } from '../system/records.ts';
 import { findAbandonedWork, isEmpty, needsPings, takeOver } from './adopt.ts';
+import { warmthOf } from './bases/warmth.ts';
 import { runBudgetEnding } from './job/budget.ts';
 import { isNearlyOrphaned, isOrphaned } from './job/watchdog.ts';
 import { upkeepJob } from './plan/follow-ups.ts';
@@ -27,7 +28,7 @@ import { enqueue } from './plan/submit.ts';
 import { type Action, planQueue } from './queue/admission.ts';
 import type { Entry } from './queue/entries.ts';
 import { endedFaults } from './queue/faults.ts';
-import { commit, unstartedOutcome } from './queue/finish.ts';
+import { endUnstarted } from './queue/finish.ts';
 import { QueueFront } from './queue/front.ts';
 import { heldForPerson, holdFinder } from './queue/held.ts';
 import { admit } from './queue/start.ts';
@@ -39,6 +40,9 @@ const CHANGES_PER_LOCK = 100;
 /** A launcher holds the lock while it writes its jobs, and there may be thousands. */
 export const LAUNCH_PATIENCE_MS = 10 * 60_000;
 
+/** While no job could start, a tick only looks for orphans and a dead sibling's jobs. */
+export const SLOW_TICK_MS = 4000;
+
 type Change = (run: LockedRun) => void;
 
 export interface Duties {
@@ -47,14 +51,14 @@ export interface Duties {
   /** Whether we have queued jobs that can still start, or a base to keep warm. */
   isWaiting: boolean;
   /** Whether all that they wait for is a slot, which shows as a change to the run's files. */
-  isFull: boolean;
+  mayTickSlowly: boolean;
 }
 
 /** One supervisor's part in moving a run's queue. */
 export class Scheduler {
   /** The last settings that could be read: a damaged config must not stop running jobs. */
   settings: Settings;
-  /** The jobs that this supervisor took from the queue itself. */
+  /** The jobs that this supervisor, or one whose keeper it was, took from the queue. */
   readonly admitted = new Set<string>();
   readonly #run: Run;
   readonly #env: NodeJS.ProcessEnv;
@@ -62,7 +66,7 @@ export class Scheduler {
   /** The running jobs, and the front of the queue. */
   #entries: Entry[] = [];
   #bases: Base[] = [];
-  #isFull = false;
+  #waitsOnlyForSlot = false;
 
   constructor(run: Run, env: NodeJS.ProcessEnv) {
     this.#run = run;
@@ -90,12 +94,9 @@ export class Scheduler {
     const isKeepingWarm = bases.some(
       (base) => base.keep_warm?.owner === self() && needsPings(run, base),
     );
-    return {
-      running,
-      isFull: this.#isFull,
-      isWaiting:
-        isKeepingWarm || own.some(({ job, stage }) => stage === 'queued' && !held.has(job)),
-    };
+    const isWaiting =
+      isKeepingWarm || own.some(({ job, stage }) => stage === 'queued' && !held.has(job));
+    return { running, isWaiting, mayTickSlowly: !isWaiting || this.#waitsOnlyForSlot };
   }
 
   #act(run: LockedRun, unattendedS: number): void {
@@ -140,7 +141,7 @@ export class Scheduler {
     const running = slotted.filter(({ stage }) => stage === 'running').length;
     const away = entries.filter(({ stage, spec }) => stage === 'running' && isRemote(spec)).length;
     const freeSlots = this.settings.max_parallel - (running - away);
-    this.#isFull = freeSlots <= 0;
+    this.#waitsOnlyForSlot = freeSlots <= 0 && !this.#bases.some((base) => isPingNear(base, now));
     const plan = planQueue({
       now,
       hasSucceeded: (name) => unlessDamaged(() => latestResult(run, name))?.status === 'ok',
@@ -186,7 +187,7 @@ export class Scheduler {
   }
 
   #end(entry: Entry, ending: Ending): Change[] {
-    if (entry.stage === 'queued') return [(run) => commit(run, entry, unstartedOutcome(ending))];
+    if (entry.stage === 'queued') return [(run) => endUnstarted(run, entry, ending)];
     return readStop(this.#run, entry.job) ? [] : [(run) => requestStop(run, entry.job, ending)];
   }
 
@@ -209,12 +210,17 @@ export class Scheduler {
     if (action.type === 'upkeep') {
       enqueue(run, [upkeepJob(action.base, action.kind, action.billing)], self);
     } else if (action.type === 'end') {
-      commit(run, action.entry, unstartedOutcome(action.ending));
+      endUnstarted(run, action.entry, action.ending);
     } else if (hasResult(run, action.entry.job)) {
       // Its killer died half way through the booking. The result on file stands.
-      commit(run, action.entry, unstartedOutcome(OK));
+      endUnstarted(run, action.entry, OK);
     } else if (admit(run, action.entry, action.isProbe, this.#env)) {
       this.admitted.add(action.entry.job);
     }
   }
+}
+
+/** With a short TTL, the whole time for a ping could pass between two slow ticks. */
+function isPingNear(base: Base, now: number): boolean {
+  return warmthOf(base, now) === 'warm' && warmthOf(base, now + SLOW_TICK_MS) !== 'warm';
 }

@@ -21,11 +21,9 @@ import { release, succeedPredecessor } from './adopt.ts';
 import { loadJob, type Watcher } from './job/job.ts';
 import { runJob } from './job/run-job.ts';
 import { callBack, dueCallbacks } from './queue/callbacks.ts';
-import { LAUNCH_PATIENCE_MS, Scheduler } from './scheduler.ts';
+import { LAUNCH_PATIENCE_MS, Scheduler, SLOW_TICK_MS } from './scheduler.ts';
 
 const TICK_MS = 1000;
-/** While no job could start, a tick only looks for orphans, due pings and a dead sibling's jobs. */
-const SLOW_TICK_MS = 4000;
 /** How long we stay after our last job, so that a loop of commands finds us. */
 const LINGER_MS = 5000;
 const LINGER_TICK_MS = 200;
@@ -61,7 +59,7 @@ export class Supervisor {
   /** @param keeper The process that takes our place if we die. */
   async serve(keeper: string | null): Promise<void> {
     try {
-      await withLock(this.#run, (locked) => announce(locked, keeper), LAUNCH_PATIENCE_MS);
+      await withLock(this.#run, (locked) => this.#begin(locked, keeper), LAUNCH_PATIENCE_MS);
       for (;;) {
         await this.#workUntilIdle();
         await this.#setOpen(false);
@@ -74,6 +72,14 @@ export class Supervisor {
       const sign = this.#sign();
       if (sign) removeSign(this.#run, sign);
     }
+  }
+
+  #begin(run: LockedRun, keeper: string | null): void {
+    for (const job of succeedPredecessor(run)) this.#scheduler.admitted.add(job);
+    const owner = self();
+    if (findSign(run, owner)) changeSign(run, owner, { keeper });
+    // Its launcher died before it could write one.
+    else createSign(run, { owner, environment: null, keeper, isOpen: false });
   }
 
   /** Null once the run's folder is being deleted. */
@@ -128,7 +134,7 @@ export class Supervisor {
     for (const marker of callbacks.slice(0, CALLBACKS_AT_ONCE)) {
       void this.#take(`on-done of ${marker.job}`, () => callBack(this.#run, marker, this.#env));
     }
-    this.#tickMs = duties && (duties.isFull || !duties.isWaiting) ? SLOW_TICK_MS : TICK_MS;
+    this.#tickMs = duties?.mayTickSlowly ? SLOW_TICK_MS : TICK_MS;
     if (!isDone || !duties) return !this.#hasGivenUp('the queue');
     return duties.isWaiting && !duties.running.some((job) => this.#hasGivenUp(job));
   }
@@ -185,14 +191,6 @@ export class Supervisor {
     const hasHealthyJob = [...this.#inHand].some((job) => !this.#failures.has(job));
     return !hasHealthyJob && (this.#failures.get(subject) ?? 0) >= MAX_FAILURES;
   }
-}
-
-function announce(run: LockedRun, keeper: string | null): void {
-  succeedPredecessor(run);
-  const owner = self();
-  if (findSign(run, owner)) changeSign(run, owner, { keeper });
-  // Its launcher died before it could write one.
-  else createSign(run, { owner, environment: null, keeper, isOpen: false });
 }
 
 export function logFailure(run: Run, subject: string, error: unknown): void {

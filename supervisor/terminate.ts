@@ -18,7 +18,7 @@ import { Wake } from '../system/wake.ts';
 import { endUnreadable, processesOf, sweepJob } from './job/end-unreadable.ts';
 import { loadJob, visitor } from './job/job.ts';
 import { runJob } from './job/run-job.ts';
-import { commit, unstartedOutcome } from './queue/finish.ts';
+import { endUnstarted } from './queue/finish.ts';
 
 /** A supervisor that has not ended its job by now is paused or stuck, and we do it ourselves. */
 const SUPERVISOR_PATIENCE_MS = 6000;
@@ -82,7 +82,7 @@ async function endQueued(run: Run, queued: Marker[], ending: Ending): Promise<vo
       const batch = queued
         .slice(first, first + ENDINGS_PER_LOCK)
         .filter((marker) => isInPlace(locked, marker));
-      for (const marker of batch) commit(locked, marker, unstartedOutcome(ending));
+      for (const marker of batch) endUnstarted(locked, marker, ending);
     });
     await sleep(PAUSE_FOR_OTHERS_MS);
   }

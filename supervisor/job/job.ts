@@ -21,8 +21,9 @@ export interface Job {
 export interface Watcher {
   env: NodeJS.ProcessEnv;
   /**
-   * Only the supervisor that took the job from the queue is known to have its billing path, so only
-   * it starts an agent. A visitor is a command, and starts nothing that it would have to stay for.
+   * Only the supervisor that took the job from the queue, or its keeper, is known to have the job's
+   * environment, so only it starts an agent. A visitor is a command, and starts nothing that it
+   * would have to stay for.
    */
   role: 'starter' | 'adopter' | 'visitor';
   unattendedS(): number;

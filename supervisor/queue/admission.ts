@@ -125,19 +125,13 @@ class Lane {
     const { now, prices, holds } = this.#state;
     const isBusy = this.#isTraining || this.#upkeep || this.#hasSentRequest;
     if (isBusy || warmthOf(base, now) !== 'expiring') return null;
-    if (!isWorthKeepingWarm(base, prices, now) || holds.some((hold) => stopsUpkeep(hold, base)))
-      return null;
+    if (!isWorthKeepingWarm(base, prices, now)) return null;
 
     const [first] = this.#waiting;
     const owner = first?.owner ?? (isKeptWarm(base, now) ? base.keep_warm?.owner : undefined);
-    if (owner === undefined) return null;
-    return {
-      type: 'upkeep',
-      owner,
-      base,
-      kind: 'ping',
-      billing: first?.spec.billing ?? base.billing,
-    };
+    const billing = first?.spec.billing ?? base.billing;
+    if (owner === undefined || holds.some((hold) => stopsUpkeep(hold, base, billing))) return null;
+    return { type: 'upkeep', owner, base, kind: 'ping', billing };
   }
 
   #reasonToEnd({ spec }: Entry): Ending | null {

@@ -24,6 +24,7 @@ import {
 } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStart } from '../../registry/running.ts';
+import { findSign } from '../../registry/signs.ts';
 import { isUpkeep, readSpec, type Spec } from '../../registry/spec.ts';
 import { noteWindows } from '../../registry/usage-windows.ts';
 import { ForksError } from '../../system/errors.ts';
@@ -55,18 +56,19 @@ export async function finishJob(
   });
 }
 
+/** Its `on_done` stays with its supervisor, which has its variables, unless that may be leaving. */
+export function endUnstarted(run: LockedRun, marker: Marker, ending: Ending): void {
+  const newOwner = findSign(run, marker.owner)?.isOpen ? marker.owner : NOBODY;
+  commit(run, marker, unstartedOutcome(ending), newOwner);
+}
+
 /**
  * Creates the result, unless there is one, and books it.
  *
  * The marker moves last. After a crash anywhere in here the job is still unfinished, so this runs
  * again, and every part of it can be repeated.
  */
-export function commit(
-  run: LockedRun,
-  marker: Marker,
-  outcome: Outcome,
-  newOwner: string = NOBODY,
-): void {
+function commit(run: LockedRun, marker: Marker, outcome: Outcome, newOwner: string): void {
   const { job } = marker;
   const spec = unlessDamaged(() => readSpec(run, job));
   const identity = { job, name: nameOf(job), kind: spec?.kind ?? null, base: spec?.base ?? null };

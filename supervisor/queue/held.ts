@@ -1,4 +1,6 @@
+import type { Base } from '../../registry/bases.ts';
 import { endsAt, type FaultHold, type Hold } from '../../registry/holds.ts';
+import type { Billing } from '../../registry/session.ts';
 import type { Spec } from '../../registry/spec.ts';
 import type { Entry } from './entries.ts';
 
@@ -16,7 +18,10 @@ export function holdFinder(holds: Hold[]): (spec: Spec) => Hold | undefined {
 }
 
 /** Whether this job would meet the fault too. */
-export function concerns(hold: FaultHold, spec: Spec): boolean {
+export function concerns(
+  hold: FaultHold,
+  spec: Pick<Spec, 'base' | 'driver' | 'billing'>,
+): boolean {
   if (hold.kind === 'missing_program') return hold.base === spec.base;
   if (hold.kind === 'usage_window' && hold.billing_path !== spec.billing.path) return false;
   return hold.driver === spec.driver;
@@ -79,11 +84,9 @@ export function heldForPerson(
   return held;
 }
 
-/** Whether a hold also forbids upkeep of this base. */
-export function stopsUpkeep(
-  hold: Hold,
-  base: { name: string; profile: { driver: string } },
-): boolean {
+/** Whether a hold also forbids upkeep of this base, paid for in this way. */
+export function stopsUpkeep(hold: Hold, { name, profile }: Base, billing: Billing): boolean {
   if (hold.kind === 'orphaned') return false;
-  return 'base' in hold ? hold.base === base.name : hold.driver === base.profile.driver;
+  if (hold.kind === 'cache_misses') return hold.base === name;
+  return concerns(hold, { base: name, driver: profile.driver, billing });
 }

@@ -7,6 +7,7 @@ import type { LockedRun } from '../../registry/lock.ts';
 import { listMarkers, moveMarker } from '../../registry/markers.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStart, writeStart } from '../../registry/running.ts';
+import { findSign } from '../../registry/signs.ts';
 import { isRemote, isUpkeep, type Lineage } from '../../registry/spec.ts';
 import { changeStamp, statIfPresent } from '../../system/files.ts';
 import { isExecutable } from '../../system/programs/resolve.ts';
@@ -45,6 +46,7 @@ export function admit(
     agent_home: home,
     transcript_offset: (transcript && statIfPresent(transcript)?.size) || 0,
     slot: isUpkeep(spec.kind) ? undefined : lowestFreeSlot(run),
+    environment: findSign(run, entry.owner)?.environment ?? undefined,
   });
   if (isProbe) {
     const probe = { job: spec.job, started_at: startedAt };

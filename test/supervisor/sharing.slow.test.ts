@@ -106,6 +106,54 @@ describe('supervisors', { skip, concurrency: 3 }, () => {
     assert.equal(project.record('b.1', 'heartbeat').supervisor_pid, keeper);
   });
 
+  test("after a restart, setups and retries keep their launcher's variables", async (t) => {
+    const project = await standInProject(t, '--max-parallel', '8');
+    const fork = (name, COLOUR, ...args) =>
+      project.exits(0, ['fork', 'api', name, ...args], { env: { COLOUR } });
+    const note = 'echo $COLOUR >> "$HOME/colours"';
+    const setup = 'touch "$HOME/setting-up"; until [ -e "$HOME/go" ]; do sleep 0.05; done';
+    await fork('sibling', 'blue', '--prompt', act('respond', 'hang'));
+    for (const name of 'abc') {
+      await fork(
+        name,
+        'red',
+        '--prompt',
+        gated(project),
+        '--check',
+        `${note}; false`,
+        '--retries',
+        '1',
+      );
+      await untilResponding(project, `${name}.1`);
+    }
+    await fork('d', 'red', '--prompt', doing(note), '--setup', setup);
+    await until(() => existsSync(join(project.home, 'setting-up')));
+    await killAlone(project.ownerPid('a.1'));
+    openGate(project);
+
+    const results = await Promise.all(
+      ['a.2', 'b.2', 'c.2', 'd.1'].map((job) => untilResult(project, job)),
+    );
+    const colours = inHome(project, 'colours').split('\n');
+    assert.deepEqual(colours, Array(7).fill('red'), JSON.stringify(results));
+  });
+
+  test("a job that ends unstarted has its launcher's variables for `--on-done`", async (t) => {
+    const project = await standInProject(t);
+    const fork = (name, COLOUR, ...args) =>
+      project.exits(0, ['fork', 'api', name, ...args], { env: { COLOUR } });
+    await fork('sibling', 'blue', '--prompt', act('respond', 'hang'));
+    await fork('a', 'red', '--prompt', gated(project), '--check', 'false');
+    const onDone = ['--on-done', 'echo $COLOUR >> "$HOME/colours"'];
+    await fork('b', 'red', '--prompt', 'Go.', '--after', 'a', ...onDone);
+    await fork('c', 'red', '--prompt', 'Go.', '--after', 'b', ...onDone);
+    openGate(project);
+
+    await until(() => existsSync(join(project.home, 'colours')));
+    await until(() => inHome(project, 'colours').includes('\n'));
+    assert.equal(inHome(project, 'colours'), 'red\nred');
+  });
+
   test('a stopped supervisor is in attention, and gets no new jobs', async (t) => {
     const project = await standInProject(t);
     await project.ok(

@@ -8,6 +8,8 @@ const [a, b, c] = ['a', 'b', 'c'].map((name) => anEntry(name));
 const training = anEntry('api', { kind: 'train' }, 'running');
 const auth = { kind: 'auth', driver: 'claude', since: ago(1) };
 const tried = { ...auth, first_job: 'first.1' };
+const byKey = { path: 'api_key' };
+const fullWindow = { ...auth, kind: 'usage_window', billing_path: 'subscription', resets_at: null };
 
 const CASES = {
   'after a hold, one job goes first': [{ entries: [a, b], endedHolds: [auth] }, ['start a']],
@@ -53,6 +55,15 @@ const CASES = {
   ],
   'a base that waiting jobs need is pinged': [
     { entries: [a], freeSlots: 0, bases: [aBase({ touched_at: ago(3000) })] },
+    ['ping api'],
+  ],
+  "a subscription's full window stops no ping that a key pays for": [
+    {
+      entries: [anEntry('a', { billing: byKey })],
+      freeSlots: 0,
+      bases: [aBase({ touched_at: ago(3000) }, { billing: byKey })],
+      holds: [fullWindow],
+    },
     ['ping api'],
   ],
   'a retry waits out its back-off': [
