@@ -16,8 +16,12 @@ for (const driver of ['claude', 'codex']) {
     const project = await createProject(t);
     const { repo, home, runDir } = project;
     await project.ok('train', 'api', '--driver', driver, '--prompt', filler(30_000), '--wait');
-    put(home, '.claude/settings.json', { permissions: { allow: ['Edit', 'Read'] } });
-    put(home, '.codex/rules/default.rules', 'prefix_rule(pattern=["touch"], decision="allow")\n');
+    if (driver === 'claude') {
+      put(home, '.claude/settings.json', { permissions: { allow: ['Edit', 'Read'] } });
+    } else {
+      // Codex acts on this only while there is no secret file to hide, such as those settings.
+      put(home, '.codex/rules/default.rules', 'prefix_rule(pattern=["touch"], decision="allow")\n');
+    }
     const fork = (name, calls, ...flags) =>
       runAndShow(
         project,
