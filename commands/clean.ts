@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { flag, nonNegative } from '../registry/fields.ts';
 import { forgetFinishedMerge } from '../registry/landing.ts';
 import { unfinishedMarkers } from '../registry/markers.ts';
-import { nameOf, PatternSchema } from '../registry/names.ts';
+import { JobPatternSchema, nameOf } from '../registry/names.ts';
 import { removeOldOutput } from '../registry/old-output.ts';
 import { forkNames, selectNames } from '../registry/select.ts';
 import { readSettings } from '../registry/settings.ts';
@@ -39,7 +39,7 @@ export const clean = defineCommand({
   positionals: ['names'],
   input: {
     names: v.optional(
-      v.pipe(v.array(PatternSchema), v.description('The forks (default: every worktree fork)')),
+      v.pipe(v.array(JobPatternSchema), v.description('The forks (default: every worktree fork)')),
     ),
     discard_unmerged: v.optional(flag('Also remove unmerged and uncommitted work')),
     older_than_days: v.optional(

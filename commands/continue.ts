@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
-import { NameSchema, PatternSchema } from '../registry/names.ts';
+import { PatternSchema, SelectorSchema } from '../registry/names.ts';
 import { selectName } from '../registry/select.ts';
 import { ISOLATION_FLAGS, JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
 import { finishedFork, planContinue } from '../supervisor/plan/continuation.ts';
@@ -19,7 +19,7 @@ export const continueFork = defineCommand({
   effect: 'write',
   positionals: ['name'],
   input: {
-    name: v.pipe(NameSchema, v.description('The fork')),
+    name: v.pipe(SelectorSchema, v.description('The fork')),
     ...BRIEF_FLAGS,
     ...LAUNCH_FLAGS,
     ...JOB_FLAGS,

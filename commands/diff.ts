@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { flag, text } from '../registry/fields.ts';
 import { nextToLand, readLanding } from '../registry/landing.ts';
-import { isPattern, PatternSchema } from '../registry/names.ts';
+import { isPattern, JobPatternSchema } from '../registry/names.ts';
 import { latestResult } from '../registry/result.ts';
 import { ForksError, usageError } from '../system/errors.ts';
 import { FileChangeSchema, fileChanges, patchOf } from '../workspace/changes.ts';
@@ -61,7 +61,7 @@ export const diff = defineCommand({
   effect: 'read',
   positionals: ['name'],
   input: {
-    name: v.optional(v.pipe(PatternSchema, v.description('The fork, or a pattern'))),
+    name: v.optional(v.pipe(JobPatternSchema, v.description('The fork, or a pattern'))),
     all: v.optional(flag('Every worktree fork that has not been cleaned')),
     patch: v.optional(flag('Add the patch to the summary')),
     path: v.optional(text('Keep to this file or folder, given from the top of the repository')),

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { contestOf } from '../registry/attempts.ts';
 import { flag, flagName, positive, text } from '../registry/fields.ts';
 import { rememberMerge } from '../registry/landing.ts';
-import { isPattern, PatternSchema } from '../registry/names.ts';
+import { isPattern, JobPatternSchema } from '../registry/names.ts';
 import type { Run } from '../registry/run.ts';
 import { readSettings } from '../registry/settings.ts';
 import { ForksError, usageError } from '../system/errors.ts';
@@ -37,7 +37,7 @@ export const merge = defineCommand({
   positionals: ['names'],
   input: {
     names: v.optional(
-      v.pipe(v.array(PatternSchema), v.description('The forks; those they come after land too')),
+      v.pipe(v.array(JobPatternSchema), v.description('The forks; those they come after land too')),
     ),
     all: v.optional(flag('Every worktree fork that ended ok')),
     into: v.optional(text('The branch, made from HEAD if it is new (default: the current one)')),

@@ -8,7 +8,7 @@ import { readBase } from '../registry/bases.ts';
 import { flag } from '../registry/fields.ts';
 import { withLock } from '../registry/lock.ts';
 import { findUnfinished } from '../registry/markers.ts';
-import { NameSchema, nameOf } from '../registry/names.ts';
+import { nameOf, SelectorSchema } from '../registry/names.ts';
 import { assertHasTranscript } from '../registry/old-output.ts';
 import { markOpen } from '../registry/open-sessions.ts';
 import { killed } from '../registry/result.ts';
@@ -43,7 +43,7 @@ export const open = defineCommand({
   positionals: ['name'],
   ownsStdout: true,
   input: {
-    name: v.pipe(NameSchema, v.description('A fork or a base')),
+    name: v.pipe(SelectorSchema, v.description('A fork or a base')),
     take_over: v.optional(flag('End its running job first, keeping the work and booking the cost')),
   },
   output: v.object({}),

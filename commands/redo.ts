@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
-import { PatternSchema } from '../registry/names.ts';
+import { JobPatternSchema } from '../registry/names.ts';
 import { ISOLATION_FLAGS, JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
 import { planRedo, type Redo, type RedoFlags } from '../supervisor/plan/redo.ts';
 import { noticeOutsideMerges } from '../workspace/merge/outside-merges.ts';
@@ -20,7 +20,7 @@ export const redo = defineCommand({
   positionals: ['names'],
   input: {
     names: v.optional(
-      v.pipe(v.array(PatternSchema), v.description('Forks, or patterns with * (default: all)')),
+      v.pipe(v.array(JobPatternSchema), v.description('Forks, or patterns with * (default: all)')),
     ),
     unchanged: v.optional(flag('Also the worktree forks that ended ok but changed nothing')),
     force: v.optional(flag('Go ahead although the base has drifted')),

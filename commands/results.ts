@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { readBases } from '../registry/bases.ts';
 import { text } from '../registry/fields.ts';
-import { PatternSchema } from '../registry/names.ts';
+import { JobPatternSchema } from '../registry/names.ts';
 import { forkNames, selectNames } from '../registry/select.ts';
 import { ForksError } from '../system/errors.ts';
 import { plural } from '../system/text.ts';
@@ -30,7 +30,7 @@ export const results = defineCommand({
   positionals: ['names'],
   input: {
     names: v.optional(
-      v.pipe(v.array(PatternSchema), v.description('Forks, or patterns with * (default: all)')),
+      v.pipe(v.array(JobPatternSchema), v.description('Forks, or patterns with * (default: all)')),
     ),
     each: v.optional(text('A row for each element of this array in `output`, fit for --tasks')),
   },

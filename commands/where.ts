@@ -44,7 +44,9 @@ export const where = defineCommand({
     const warnings = [
       ...(driver.warnings?.(at, settings.model ?? null) ?? []),
       driver.policyWarning?.(at),
-      version === null ? `${binary} gave no version. Is it ${driver.title}?` : tooOld(driver, version),
+      version === null
+        ? `${binary} gave no version. Is it ${driver.title}?`
+        : tooOld(driver, version),
     ].filter((warning) => typeof warning === 'string');
 
     const names = Object.keys(context.env).sort();

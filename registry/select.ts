@@ -18,7 +18,21 @@ export function existingName(run: Run, name: string): string | null {
   return firstRecord(run, name)?.name ?? name;
 }
 
+/** Replies show job ids, so that of a fork's latest job stands for its name. */
+function nameOfLatestJob(run: Run, given: string, matching: Matching): string {
+  const job = selectJob(run, given, matching);
+  const name = nameOf(job);
+  if (job === selectJob(run, name, 'whole')) return name;
+  throw new ForksError(
+    'bad_usage',
+    `${job} is not the latest job of ${name}, and this command acts on the whole fork.`,
+    `Give the name alone: ${name}.`,
+  );
+}
+
 export function selectName(run: Run, given: string, matching: Matching): string {
+  if (given.includes('.')) return nameOfLatestJob(run, given, matching);
+
   const exact = existingName(run, given);
   if (exact !== null) return exact;
 

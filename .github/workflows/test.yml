@@ -22,7 +22,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        node: ['20', 'lts/*']
+        node: ["20", "lts/*"]
     defaults:
       run:
         shell: bash

@@ -77,7 +77,7 @@ async function changesOf(job: string, run: CommonInput, context: Context): Promi
   const input = { ...run, name: nameOf(job), patch: true, full: true };
   const { data } = await diff.execute(input, { ...context, isOnlooker: true });
   if ('forks' in data) throw usageError('board', 'Give one job.');
-const { files, insertions, deletions, uncommitted, patch = '' } = data;
+  const { files, insertions, deletions, uncommitted, patch = '' } = data;
   return { files: files.length, insertions, deletions, uncommitted, patch: bounded(patch) };
 }
 

@@ -1,6 +1,6 @@
 // Node's standard streams take a tenth of a command's time to set up. A reply to a program needs none.
 
-import { fstatSync, writeSync } from 'node:fs';
+import { fstatSync, statSync, writeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import { orNull, systemCode } from '../../system/errors.ts';
 
@@ -8,7 +8,10 @@ export const FD = { input: 0, output: 1, errors: 2 } as const;
 
 export function isTerminal(fd: number): boolean {
   const stats = orNull(() => fstatSync(fd));
-  return !(stats?.isFIFO() || stats?.isSocket() || stats?.isFile()) && isatty(fd);
+  if (stats?.isFIFO() || stats?.isSocket() || stats?.isFile()) return false;
+  // An agent's shell reads from /dev/null.
+  const isNull = stats?.rdev && stats.rdev === orNull(() => statSync('/dev/null').rdev);
+  return !isNull && isatty(fd);
 }
 
 /** Writes what standard output takes without a stream, and returns the rest. */

@@ -2,8 +2,8 @@
 // prints Markdown. A missed target is reported; only a failure to measure forks is an error.
 import { spawnSync } from 'node:child_process';
 import { loadavg } from 'node:os';
-import { longTaskBenchmark } from './cost-long.ts';
 import { costBenchmark } from './cost.ts';
+import { longTaskBenchmark } from './cost-long.ts';
 import { crowd, idle, queue, separate, stream } from './measures/footprint.ts';
 import { cold, fork, history, list, wait } from './measures/latency.ts';
 import { pidNamespace, survivors } from './measures/survivors.ts';
@@ -45,8 +45,14 @@ const measures = chosen.filter((name) => name in MEASURES);
 if (measures.length > 0) await compareRunners(words.includes('--no-peers') ? [] : PEERS);
 if (chosen.includes('cost')) {
   console.error('cost');
-  print('## Cost of long tasks, as billed by the simulator', markdownTable(await longTaskBenchmark()));
-  print('## Cost of one-request tasks, as billed by the simulator', markdownTable(await costBenchmark()));
+  print(
+    '## Cost of long tasks, as billed by the simulator',
+    markdownTable(await longTaskBenchmark()),
+  );
+  print(
+    '## Cost of one-request tasks, as billed by the simulator',
+    markdownTable(await costBenchmark()),
+  );
 }
 
 async function compareRunners(peers) {

@@ -112,3 +112,14 @@ test('a forgotten --worktree or --tasks is pointed out', async (t) => {
   const { warnings } = await project.ok('fork', 'api', '--prompt', 'Review {line}', '--dry-run');
   assert.match(warnings.join(), /add --tasks/);
 });
+
+test("the id of a fork's latest job stands for its name", async (t) => {
+  const project = await standInProject(t);
+  await forkDoing(project, 'work', 'touch made');
+  await project.ok('continue', 'work.1', '--prompt', 'Go.', '--wait');
+  assert.match((await project.refuses('bad_usage', ['merge', 'work.1'])).hint, /alone: work\./);
+  assert.equal((await project.ok('diff', 'work.2')).files.length, 1);
+  assert.equal((await project.ok('results', 'work.2')).results[0].name, 'work');
+  assert.equal((await project.ok('merge', 'work.2')).merged[0].name, 'work');
+  assert.equal((await project.ok('clean', 'work.2')).removed[0].name, 'work');
+});

@@ -5,7 +5,8 @@ const MONTH = '(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec|march|april|ju
 
 /** Text that a spreadsheet would run as a formula, or turn into a number, a truth value or a date. */
 const MISREAD = [
-  /^\s*[=+\-@＝＋－＠]|^\t/,
+  // The escapes are the same four signs at full width.
+  /^\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|^\t/,
   /^[\d.]+(e-?\d+)?$/i,
   /^(true|false)$/i,
   /^\d{1,4}-\d{1,2}$|^\d{1,2}-\d{1,2}-\d{1,4}$/,
