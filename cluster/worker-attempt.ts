@@ -24,6 +24,7 @@ import { recover } from '../supervisor/recover.ts';
 import { terminate } from '../supervisor/terminate.ts';
 import { digest } from '../system/digest.ts';
 import { parseRecord } from '../system/records.ts';
+import { maskSecrets } from '../system/secrets.ts';
 import { discardWorktree, withRepoLock } from '../workspace/folders.ts';
 import { ForkBranch } from '../workspace/fork-branch.ts';
 import { Git } from '../workspace/git.ts';
@@ -149,7 +150,9 @@ export class WorkerAttempt {
   /** Whole lines only, so that another attempt's output can follow. */
   log(): Buffer {
     const output = bytesIfPresent(this.run.jobPath(this.job, 'agent.out')) ?? Buffer.alloc(0);
-    return output.subarray(0, output.lastIndexOf('\n') + 1);
+    const lines = output.subarray(0, output.lastIndexOf('\n') + 1).toString();
+    // The file itself is masked only when the agent has ended.
+    return Buffer.from(maskSecrets(lines, this.#worker.env));
   }
 
   packResult(result: Result): Files {

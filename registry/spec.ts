@@ -139,3 +139,8 @@ export function stageJob(run: LockedRun, spec: Spec, files: Record<string, strin
   }
   return { discard, publish: () => rename(staged, run.jobPath(spec.job)) };
 }
+
+/** A job that mends a merge answers forks, not the task, so its answer is free in form. */
+export function answerSchemaOf({ answer_schema, catch_up }: Spec): string | undefined {
+  return catch_up === undefined ? answer_schema : undefined;
+}

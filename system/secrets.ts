@@ -57,7 +57,8 @@ function secretsOf(env: NodeJS.ProcessEnv): string[] {
   const secrets = values
     .map((value) => value.trim())
     .filter((value) => !ORDINARY_VALUE.test(value));
-  return [...new Set(secrets)].sort((a, b) => b.length - a.length);
+  const inJson = secrets.map((secret) => JSON.stringify(secret).slice(1, -1));
+  return [...new Set([...secrets, ...inJson])].sort((a, b) => b.length - a.length);
 }
 
 /** A key in base64 can begin with a slash too, but has no dot. */

@@ -26,7 +26,8 @@ test('the skill is under 150 lines, and covers every status, reason and kind of 
 });
 
 test('the skill names only commands and flags that exist', () => {
-  const flagsOf = (command) => fieldsOf(command).map(({ label }) => label);
+  // --format belongs to the command line, not to a command.
+  const flagsOf = (command) => ['--format', ...fieldsOf(command).map(({ label }) => label)];
   const unknownFlags = (text, known) =>
     (text.match(/--[a-z][a-z-]*/g) ?? []).filter((flag) => !known.includes(flag));
 

@@ -4,6 +4,7 @@ import { readBase } from '../../registry/bases.ts';
 import { landingOf } from '../../registry/landing.ts';
 import { unfinishedMarkers } from '../../registry/markers.ts';
 import { nameKey } from '../../registry/names.ts';
+import { isOpen } from '../../registry/open-sessions.ts';
 import { latestResult, type Result, readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { forkNames, selectNames } from '../../registry/select.ts';
@@ -47,7 +48,7 @@ export function selectRedos(run: Run, given: string[], withUnchanged: boolean): 
       skipped.push({ job: latest.job, name, status: stage === 'queued' ? 'queued' : 'running' });
     } else if (!latest || !result) {
       passOver(name, 'a record is damaged');
-    } else if (result.status === 'ok' && !(withUnchanged && isUnchanged(latest, result))) {
+    } else if (result.status === 'ok' && !(withUnchanged && isUnchanged(run, latest, result))) {
       skipped.push({ job: latest.job, name, status: 'ok' });
     } else {
       const obstacle = named.has(nameKey(name)) ? null : obstacleTo(latest);
@@ -76,8 +77,8 @@ export function stillDue(run: Run, due: Redo[], submissions: Submission[]): Subm
 }
 
 /** Only a worktree tells, and a read-only fork was meant to change nothing. */
-function isUnchanged({ settings }: Spec, { files_changed: files }: Result): boolean {
-  return files?.length === 0 && !settings.read_only;
+function isUnchanged(run: Run, { settings }: Spec, result: Result): boolean {
+  return landingOf(run, result) === 'unchanged' && !settings.read_only;
 }
 
 /** Why a failure is not worth paying for again, unless the caller names it. */
@@ -88,7 +89,8 @@ function obstacleFinder(run: Run): (spec: Spec) => string | null {
       const result = unlessDamaged(() => latestResult(run, name));
       return result && landingOf(run, result) === 'merged';
     });
-  return ({ base, attempt_of: contest }) => {
+  return ({ name, base, attempt_of: contest }) => {
+    if (isOpen(run, name)) return 'a person has it open';
     if (readBase(run, base)?.expired) return `${base} has been expired`;
     if (contest === undefined) return null;
     if (!decided.has(contest)) decided.set(contest, hasLanded(contest));

@@ -58,7 +58,7 @@ export function elementsOf(forks: () => Iterable<ResultRow>, field: string) {
 }
 
 /** @param outputKeys The keys of the fields that any element has. */
-export function elementRow(
+function elementRow(
   fork: string,
   element: unknown,
   task: Record<string, unknown>,

@@ -13,7 +13,7 @@ import {
 } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { readHeartbeat } from '../../registry/running.ts';
-import { countJobs, readSpec } from '../../registry/spec.ts';
+import { countJobs, jobsOf, readSpec } from '../../registry/spec.ts';
 import { taskTitle } from '../../registry/task-title.ts';
 import { readWork } from '../../registry/work.ts';
 import { unlessDamaged } from '../../system/records.ts';
@@ -89,7 +89,8 @@ export function readRow(run: Run, fork: ForkSnapshot): ResultRow {
     attempt_of: spec?.attempt_of,
     answer: result?.answer ?? null,
     reports: fork.jobs > 1 ? reportsOf(run, name) : undefined,
-    output: result?.output ?? null,
+    output:
+      spec?.catch_up === undefined ? (result?.output ?? null) : outputBeforeMending(run, name),
     note: result?.note ?? null,
     check: result?.check ?? null,
     files_changed: result?.files_changed ?? null,
@@ -100,6 +101,14 @@ export function readRow(run: Run, fork: ForkSnapshot): ResultRow {
     landing,
     cost_usd: costOf(run, fork, result),
   };
+}
+
+/** A job of `merge --resolve` leaves the task's findings as they were. */
+function outputBeforeMending(run: Run, name: string): unknown {
+  const isForTask = (job: string) =>
+    unlessDamaged(() => readSpec(run, job))?.catch_up === undefined;
+  const job = jobsOf(run, name).findLast(isForTask);
+  return (job && unlessDamaged(() => readResult(run, job))?.output) ?? null;
 }
 
 function endingOf(result: Result | null, marker?: Marker): Pick<ResultRow, 'status' | 'reason'> {

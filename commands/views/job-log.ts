@@ -35,6 +35,7 @@ export function readJobLog(opened: OpenRun, request: LogRequest, budget: ByteBud
     if (isInTheWay && !full && !request.step && statIfPresent(run.jobPath(job, 'agent.out'))) {
       const text = `The setup printed ${size} bytes, which --step setup shows.`;
       page.entries.push(...budget.take([{ type: 'notice', text } as const]));
+      page.cursor = start + size;
       continue;
     }
     const part =

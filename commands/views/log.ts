@@ -6,7 +6,7 @@ import { readStart } from '../../registry/running.ts';
 import { readSpec } from '../../registry/spec.ts';
 import { orNull } from '../../system/errors.ts';
 import { FileFollower } from '../../system/lines.ts';
-import { ByteBudget, clipBytes, EXCERPT_BYTES, jsonBytes } from '../core/size.ts';
+import { type ByteBudget, clipBytes, EXCERPT_BYTES, jsonBytes } from '../core/size.ts';
 
 export const LogEntrySchema = v.object({
   type: v.picklist(['message', 'tool_call', 'tool_result', 'notice', 'output']),
@@ -40,8 +40,8 @@ export function readLog(
   job: string,
   from: number,
   full: boolean,
-  budget = new ByteBudget(full),
-  { mask, isFirst }: LogOptions = { mask: (text) => text, isFirst: true },
+  budget: ByteBudget,
+  { mask, isFirst }: LogOptions,
 ): LogPage {
   const page: LogPage = { entries: [], cursor: from, more: false };
   const spec = readSpec(run, job);

@@ -1,9 +1,10 @@
 import * as v from 'valibot';
 import { failed, withFault } from '../../registry/result.ts';
 import { isUpkeep } from '../../registry/spec.ts';
-import { isoTime, parseJson } from '../../system/records.ts';
+import { parseJson } from '../../system/records.ts';
 import type { Env, LineReader } from '../core/driver.ts';
 import type { AgentEvent } from '../core/events.ts';
+import { fromEpoch } from '../core/lenient.ts';
 import { contentEvents, endedMessage, responseEvent, textOf } from './messages.ts';
 import { isSameModel, modelBehind } from './models.ts';
 import { type ReadCall, resultEvent, type TurnSoFar } from './result.ts';
@@ -215,10 +216,4 @@ function limitsEvent({ status, resetsAt, unifiedWindows = {} }: RateLimit): Agen
     windows,
     blockedUntil: status === 'rejected' ? fromEpoch(resetsAt) : null,
   };
-}
-
-const YEAR_3000_S = 32_503_680_000;
-
-function fromEpoch(seconds: number | undefined): string | null {
-  return seconds && seconds < YEAR_3000_S ? isoTime(seconds * 1000) : null;
 }

@@ -1,11 +1,9 @@
 import type { LimitWindow } from '../../registry/progress.ts';
-import { isoTime } from '../../system/records.ts';
 import type { AgentEvent } from '../core/events.ts';
+import { fromEpoch } from '../core/lenient.ts';
 import { isSandboxDenial } from './failures.ts';
 import { responseEvent } from './response.ts';
 import type { RateLimits, ResponseItem, RolloutLine } from './schemas.ts';
-
-const YEAR_3000_S = 32_503_680_000;
 
 /** Reads one turn of a rollout for what the output leaves out: model, requests, tokens and limits. */
 export class RolloutReader {
@@ -87,7 +85,7 @@ function windowsOf(limits: RateLimits): LimitWindow[] {
   return Object.entries(limits).flatMap(([window, use]) => {
     if (use?.used_percent === undefined) return [];
     const { resets_at: seconds } = use;
-    const resetsAt = seconds && seconds < YEAR_3000_S ? isoTime(seconds * 1000) : null;
+    const resetsAt = fromEpoch(seconds);
     return [{ window, utilization: use.used_percent / 100, resets_at: resetsAt }];
   });
 }

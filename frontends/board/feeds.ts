@@ -2,12 +2,13 @@
 
 import { setTimeout as sleep, setImmediate as yieldToOthers } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { ByteBudget } from '../../commands/core/size.ts';
 import { type JobView, jobView } from '../../commands/views/job.ts';
 import { readLog } from '../../commands/views/log.ts';
 import type { Run } from '../../registry/run.ts';
 import { orNull } from '../../system/errors.ts';
 import { readIfPresent, readRange, statIfPresent } from '../../system/files.ts';
-import { maskSecrets } from '../../system/secrets.ts';
+import { secretMask } from '../../system/secrets.ts';
 import { Wake } from '../../system/wake.ts';
 import type { Overview } from './overview.ts';
 import type { JobRow, JobUpdate, RunUpdate } from './protocol.ts';
@@ -56,6 +57,7 @@ export async function* jobFeed(
   let cursor = Math.max(0, outputBytes - MAX_LOG_BYTES);
   yield { type: 'start', brief: brief && readable(brief), skips_early_log: cursor > 0 };
 
+  const mask = secretMask(env);
   let sent: JobView | null = null;
   for await (const _ of changesIn(run.jobPath(job), closed)) {
     // The record comes first, so that a finished job's log is sure to be whole.
@@ -66,10 +68,7 @@ export async function* jobFeed(
     sent = view;
 
     for (let more = true; more && !closed.aborted; await yieldToOthers()) {
-      const page = readLog(run, job, cursor, true, undefined, {
-        mask: (text) => maskSecrets(text, env),
-        isFirst: true,
-      });
+      const page = readLog(run, job, cursor, true, new ByteBudget(true), { mask, isFirst: true });
       const entries = page.entries.map((entry) => ({
         ...entry,
         text: entry.text && bothEnds(entry.text),

@@ -2,7 +2,7 @@
 
 import type { Ending } from '../../registry/result.ts';
 import { failed } from '../../registry/result.ts';
-import type { Spec } from '../../registry/spec.ts';
+import { answerSchemaOf, type Spec } from '../../registry/spec.ts';
 import { compileSchema } from '../../system/json-schema.ts';
 import { parseJson } from '../../system/records.ts';
 import { clip } from '../../system/text.ts';
@@ -10,10 +10,11 @@ import { clip } from '../../system/text.ts';
 const FENCED = /^```\w*[ \t]*\n(.*?)\n```[ \t]*$/gms;
 
 export async function judgeAnswer(
-  { answer_schema: schema }: Spec,
+  spec: Spec,
   ending: Ending,
   report: { answer?: string | null; output?: unknown },
 ): Promise<{ ending: Ending; output: unknown }> {
+  const schema = answerSchemaOf(spec);
   if (schema === undefined || ending.status !== 'ok')
     return { ending, output: report.output ?? null };
   const output = jsonIn(report.answer ?? '');

@@ -30,7 +30,7 @@ export function forkSubmission(
 ): Submission {
   const { name, after, images, saved, previous, withResults } = request;
   const keptSandbox = previous?.settings.sandbox ? { sandbox: true } : {};
-  const settings = planner.settingsWith({ ...request.settings, ...keptSandbox }, images, saved);
+  const settings = planner.settingsWith(request.settings, images, { ...saved, ...keptSandbox });
   const fresh = settings.worktree ? worktrees?.worktreeOf(name) : undefined;
   // What a failed attempt has done is on its branch, so the next one goes on there.
   const kept = previous?.worktree;

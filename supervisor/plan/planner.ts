@@ -112,7 +112,7 @@ export class Planner {
     const { profile, source, isResuming, inherited = {} } = this.#subject;
     const driver = driverNamed(profile.driver);
     const merged = readSettings(run, inherited, saved, this.#flags, own);
-    if (inherited.sandbox && !merged.sandbox) {
+    if ((inherited.sandbox || saved.sandbox) && !merged.sandbox) {
       const hint = 'Start a new fork, if it must work without one.';
       throw new ForksError('bad_usage', 'A fork that has had a sandbox keeps it.', hint);
     }

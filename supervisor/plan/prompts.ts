@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { Run } from '../../registry/run.ts';
-import { isRemote, isUpkeep, jobsOf, type Spec } from '../../registry/spec.ts';
+import { answerSchemaOf, isRemote, isUpkeep, jobsOf, type Spec } from '../../registry/spec.ts';
 import { orNull } from '../../system/errors.ts';
 import { readIfPresent, replaceDurably } from '../../system/files.ts';
 import { isRebase } from '../packing/known.ts';
@@ -43,7 +43,8 @@ function renderPrompt(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string {
     name,
     note: run.notePath(name),
   });
-  const { with_results: others = [], answer_schema: schema } = spec;
+  const others = spec.with_results ?? [];
+  const schema = answerSchemaOf(spec);
   const results = !lineage && others.length > 0 && describeResults(run, others, env);
   return [
     frame,

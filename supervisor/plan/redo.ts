@@ -123,11 +123,7 @@ function requestOf(run: Run, { asked, latest }: Redo, flags: RedoFlags): ForkReq
     images: asked.images,
     settings: {},
     saved,
-    // Its sandbox would be kept, even against --no-sandbox.
-    previous: {
-      ...latest,
-      settings: { ...latest.settings, sandbox: flags.sandbox ?? saved.sandbox },
-    },
+    previous: latest,
     fields: asked.task,
     attemptOf: asked.attempt_of,
     withResults: asked.with_results,

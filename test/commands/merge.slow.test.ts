@@ -292,3 +292,17 @@ test('an attempt that lost and was cleaned does not land with a fork after it', 
   const { merged, skipped } = await project.ok('merge', '--all');
   assert.deepEqual([merged, reasonsOf(skipped)], [[], { follower: 'superseded' }]);
 });
+
+test("--resolve needs no answer in the task's schema, and leaves its output", async (t) => {
+  const project = await standInProject(t);
+  const [schema, mend] = ['schema.json', 'mend'].map((name) => join(project.root, name));
+  writeFileSync(schema, '{"type": "object"}');
+  writeFileSync(mend, doing('mv broken mended'));
+  const prompt = act('respond', { shell: 'touch broken' }, { result: { result: '{"found":1}' } });
+  const flags = ['--worktree', '--answer-schema', schema, '--wait'];
+  await project.ok('fork', 'api', 'breaks', '--prompt', prompt, ...flags);
+  const check = `if test -e broken; then cat ${mend}; false; fi`;
+  await project.ok('merge', 'breaks', '--resolve', '--check', check);
+  const [{ job, output }] = (await project.ok('results')).results;
+  assert.deepEqual([job, output], ['breaks.2', { found: 1 }]);
+});

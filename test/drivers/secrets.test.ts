@@ -35,6 +35,11 @@ test("a URL's password and each line of a key are masked", () => {
   assert.doesNotMatch(maskSecrets(JSON.stringify(env), env), /Line/);
 });
 
+test('a secret is masked as JSON spells it', () => {
+  const env = { DB_PASSWORD: 'Ab"cd\\efgh1' };
+  assert.match(maskSecrets(JSON.stringify(env), env), /^\{"DB_PASSWORD":"\*+"\}$/);
+});
+
 test('a file is masked in place, wherever in it a secret lies', (t) => {
   const folder = mkdtempSync(join(tmpdir(), 'forks-'));
   t.after(() => rmSync(folder, { recursive: true }));

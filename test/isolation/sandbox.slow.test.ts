@@ -61,6 +61,18 @@ for (const driver of ['claude', 'codex']) {
       assert.doesNotMatch(readFileSync(join(job.worktree, '.git'), 'utf8'), /nowhere/);
       assert.doesNotMatch(job.hint ?? '', /--allowed-tools/);
       await project.refuses('bad_usage', ['continue', 'writer', '--prompt', 'Go.', '--no-sandbox']);
+      await project.forks([
+        'fork',
+        'api',
+        'failed',
+        '--prompt',
+        'Go.',
+        '--sandbox',
+        '--check',
+        'false',
+        '--wait',
+      ]);
+      await project.refuses('bad_usage', ['redo', 'failed', '--no-sandbox']);
       const mode = ['--permission-mode', NO_SANDBOX[driver]];
       await project.refuses('bad_usage', ['continue', 'writer', '--prompt', 'Go.', ...mode]);
     });

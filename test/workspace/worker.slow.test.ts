@@ -40,6 +40,11 @@ test('a worker prepares its worktree from its own clone, outside that', async (t
     project.git('-C', repo, 'log', '-1', '--format=%s', await attempt.commit()),
     'Add work',
   );
+
+  // While the agent runs, its file still has whatever it printed.
+  const key = project.env.ANTHROPIC_API_KEY;
+  writeFileSync(attempt.run.jobPath(attempt.job, 'agent.out'), `key=${key}\n`);
+  assert.equal(attempt.log().toString(), `key=${'*'.repeat(key.length)}\n`);
   await attempt.remove(true);
 });
 
