@@ -115,7 +115,7 @@ test('a forgotten --worktree or --tasks is pointed out', async (t) => {
 
 test("the id of a fork's latest job stands for its name", async (t) => {
   const project = await standInProject(t);
-  await forkDoing(project, 'work', 'touch made');
+  await forkDoing(project, 'work', 'touch made', '--wait');
   await project.ok('continue', 'work.1', '--prompt', 'Go.', '--wait');
   assert.match((await project.refuses('bad_usage', ['merge', 'work.1'])).hint, /alone: work\./);
   assert.equal((await project.ok('diff', 'work.2')).files.length, 1);
