@@ -43,18 +43,8 @@ test('checks that listen on a port', async (t) => {
   );
   const launch = (name, port) => {
     const check = `node ~/listen.cjs ${port} ${name}`;
-    return project.forks([
-      'fork',
-      'api',
-      name,
-      '--attempts',
-      '3',
-      '--prompt',
-      'Go.',
-      '--check',
-      check,
-      '--wait',
-    ]);
+    const flags = ['--attempts', '3', '--worktree', '--check', check, '--wait'];
+    return project.forks(['fork', 'api', name, '--prompt', 'Go.', ...flags]);
   };
 
   assert.equal((await launch('own', '$FORKS_PORT')).code, 0);
