@@ -58,7 +58,8 @@ function bundle(name, stamp = 0) {
     lineLimit: 200,
     logLevel: 'error',
   });
-  return outputFiles[0]?.text ?? '';
+  // Wrapped here, so that no start has to copy the text.
+  return `(function (module, require, __filename, __dirname) {${outputFiles[0]?.text}\n})`;
 }
 
 /**

@@ -17,10 +17,10 @@ const SLOW_MODULES = ['child_process', 'crypto', 'http', 'os', 'tty', 'write-fil
 function load(name, verb = '') {
   const stamp = sourceStamp();
   const file = bundlePath(`${name}.${stamp}.cjs`);
-  const body = readIfPresent(file)?.toString() ?? build(name, stamp, file);
+  const source = readBundle(file) ?? build(name, stamp, file);
   const codeCacheFile = `${file}.${process.version}.${/^[a-z]+$/.test(verb) ? verb : 'any'}.cache`;
   const cachedData = readIfPresent(codeCacheFile);
-  const source = `(function (module, require, __filename, __dirname) {${body}\n})`;
+
   const script = new vm.Script(source, { filename: file, cachedData });
   if (!cachedData || script.cachedDataRejected) {
     // At exit the cache also holds the functions that were compiled lazily. After an error,
@@ -96,6 +96,15 @@ function isWritable(folder) {
     return true;
   } catch {
     return false;
+  }
+}
+
+/** @param {string} file */
+function readBundle(file) {
+  try {
+    return fs.readFileSync(file, 'utf8');
+  } catch {
+    return undefined;
   }
 }
 

@@ -70,8 +70,11 @@ export function readPrices(run: Run): PriceTable {
 /** The run's and the built-in prices come first, and then the price library's. */
 export function priceOf(prices: PriceTable, model: string | null): Price | null {
   if (model === null) return null;
+  // A report asks for every line of the ledger, and most models are listed by their own name.
+  const exact = prices.get(model);
+  if (exact) return exact;
   const name = plainModelName(model);
-  const known = prices.get(model) ?? prices.get(name);
+  const known = prices.get(name);
   if (known) return known;
   if (!listedPrices.has(name)) listedPrices.set(name, listedPrice(name));
   return listedPrices.get(name) ?? null;

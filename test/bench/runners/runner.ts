@@ -60,7 +60,7 @@ export class Runner {
     }
   }
 
-  constructor(sandbox) {
+  constructor({ close: _ofSandbox, ...sandbox }) {
     Object.assign(this, sandbox);
   }
 
