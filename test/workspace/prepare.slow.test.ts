@@ -16,11 +16,11 @@ test('copying ignored files', async (t) => {
     '.worktreeinclude': '\uFEFF# Local settings\r\n.env*\r\n!.env.production\r\nnotes.txt\r\n',
     'packages/lib/index.js': '',
   });
-  shell(`touch .env .env.production notes.txt packages/lib/.env ../shared
+  shell(`touch .env .env.production notes.txt packages/lib/.env ../common
     mkdir -p node_modules/dep packages/lib/node_modules .venv; touch .venv/pyvenv.cfg
     touch -t 200101010000 node_modules/dep/bin packages/lib/node_modules/inner; chmod +x node_modules/dep/bin
     git clone -q . node_modules/cloned; cd node_modules
-    ln -s ../packages/lib relative; ln -s ${repo}/packages/lib absolute; ln -s ../../shared outside; ln -s gone broken`);
+    ln -s ../packages/lib relative; ln -s ${repo}/packages/lib absolute; ln -s ../../common outside; ln -s gone broken`);
   const ignoredIn = (fork) => fork.shell('git ls-files --others --directory').trim().split('\n');
 
   await t.test('.worktreeinclude names them, and only ignored files are copied', async () => {
