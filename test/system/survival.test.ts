@@ -10,7 +10,7 @@ import treeKill from 'tree-kill';
 import { killed } from '../../registry/result.ts';
 import { Run } from '../../registry/run.ts';
 import { requestStop } from '../../registry/running.ts';
-import { keepersOf } from '../support/jobs.ts';
+import { keepersOf, untilNoSupervisor } from '../support/jobs.ts';
 import {
   destroy,
   isInstalled,
@@ -67,6 +67,8 @@ test('a job and its surroundings', { skip: NEEDS_SHAPES }, async (t) => {
       process.kill = (pid, signal) => kill(signal === 'SIGKILL' ? process.pid : pid, signal);`;
     writeFileSync(file('die.cjs'), dieAtFirstKill);
     const prompt = act('ignoreTerm', { shell: shapes.command }, 'hang');
+    // An earlier job's supervisor, if it were still there, would take over the sweep.
+    await untilNoSupervisor(project);
     await project.exits(0, ['fork', 'api', 'frozen', '--prompt', prompt], {
       env: { NODE_OPTIONS: `--require=${file('die.cjs')}` },
     });

@@ -37,7 +37,7 @@ test('copying ignored files', async (t) => {
       const at = (file) => join(fork.path, 'node_modules', file);
       const lib = join(fork.path, 'packages/lib');
       const targets = ['relative', 'absolute', 'outside'].map((link) => realpathSync(at(link)));
-      assert.deepEqual(targets, [lib, lib, join(root, 'shared')]);
+      assert.deepEqual(targets, [lib, lib, join(root, 'common')]);
       const { mode, mtime } = statSync(at('dep/bin'));
       assert.deepEqual([mode & 0o100, mtime.getFullYear()], [0o100, 2001]);
       assert.ok(existsSync(join(lib, 'node_modules/inner')));
