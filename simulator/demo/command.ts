@@ -31,7 +31,7 @@ export const demo = defineCommand({
   async run(input, context) {
     const driver = driverNamed(input.driver ?? DEFAULT_SETTINGS.driver);
     const { binary } = locateAgent(driver, input.binary, context);
-    const { runDemo } = await import('./stage.ts');
+    const { runDemo } = await import('./run.ts');
     const outcome = await runDemo({ driver: driver.name, binary }, input.board ?? false, context);
     const notice =
       `The model is simulated: the real ${driver.title} ran against a local stand-in for the API, ` +

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { createSandbox } from '../../simulator/sandbox.ts';
+import { createScratch } from '../../simulator/scratch.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const FORKS = process.env.TESTED_PROGRAM ?? join(ROOT, 'bin/forks.cjs');
@@ -13,13 +13,13 @@ export const STAND_IN = join(ROOT, 'test/support/stand-in.cjs');
 /** A scratch repository and HOME in which `forks` finds the real agents and the simulated API. */
 export async function createProject(t, files = { 'README.md': '# Sample\n' }) {
   const PATH = [join(ROOT, 'node_modules/.bin'), process.env.PATH].join(delimiter);
-  const sandbox = await createSandbox({ PATH });
-  sandbox.commit(files);
-  const project = new Project(sandbox);
+  const scratch = await createScratch({ PATH });
+  scratch.commit(files);
+  const project = new Project(scratch);
   t.after(async () => {
     await Promise.all(project.beforeClose.map((stop) => stop()));
     await project.forks(['kill', '--all', '--everywhere']);
-    await sandbox.close();
+    await scratch.close();
   });
   return project;
 }
@@ -58,12 +58,12 @@ export function write(path, content) {
 }
 
 class Project {
-  constructor(sandbox) {
-    Object.assign(this, sandbox);
-    this.world = sandbox.simulator.world;
+  constructor(scratch) {
+    Object.assign(this, scratch);
+    this.world = scratch.simulator.world;
     /** Stops what would go on writing while the folders are removed. */
     this.beforeClose = [];
-    this.runDir = join(sandbox.repo, '.forks/default');
+    this.runDir = join(scratch.repo, '.forks/default');
   }
 
   /** Starts the CLI. `done` gives its exit code, its output and its one JSON reply. */

@@ -4,15 +4,15 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { Run } from '../../registry/run.ts';
-import { createSandbox } from '../../simulator/sandbox.ts';
+import { createScratch } from '../../simulator/scratch.ts';
 import { Git } from '../../workspace/git.ts';
 import { hasTrackedRecords } from '../../workspace/tracked.ts';
 
 async function createRepository(t) {
-  const sandbox = await createSandbox({ PATH: process.env.PATH });
-  t.after(() => sandbox.close());
-  sandbox.commit({ 'src/a.js': '1' });
-  return sandbox;
+  const scratch = await createScratch({ PATH: process.env.PATH });
+  t.after(() => scratch.close());
+  scratch.commit({ 'src/a.js': '1' });
+  return scratch;
 }
 
 test('HEAD is right on a branch, packed, detached, in a worktree and before any commit', async (t) => {

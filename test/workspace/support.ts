@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as v from 'valibot';
 import { Run } from '../../registry/run.ts';
 import { JobSettingsSchema } from '../../registry/settings.ts';
-import { createSandbox } from '../../simulator/sandbox.ts';
+import { createScratch } from '../../simulator/scratch.ts';
 import { billingFor } from '../../supervisor/bases/billing.ts';
 import { enqueue } from '../../supervisor/plan/submit.ts';
 import { describeWork } from '../../workspace/describe.ts';
@@ -14,27 +14,27 @@ import { commitLeftovers } from '../../workspace/save.ts';
 
 /** A repository and a run, in which the test plays both the supervisor and the agent. */
 export async function createRepository(t) {
-  const sandbox = await createSandbox(process.env);
-  t.after(() => sandbox.close());
-  sandbox.commit({ 'a.txt': 'a\n', 'b.txt': 'b\n' });
-  const run = new Run(join(sandbox.repo, '.forks/default'));
+  const scratch = await createScratch(process.env);
+  t.after(() => scratch.close());
+  scratch.commit({ 'a.txt': 'a\n', 'b.txt': 'b\n' });
+  const run = new Run(join(scratch.repo, '.forks/default'));
   run.create();
   const shellIn = (cwd) => (command) =>
-    execSync(command, { cwd, env: sandbox.env, encoding: 'utf8', stdio: 'pipe' });
+    execSync(command, { cwd, env: scratch.env, encoding: 'utf8', stdio: 'pipe' });
 
   function job(name, after = [], { settings = {}, ...fields } = {}) {
     // Where release 0.1 put them, so that its worktrees stay tested.
     const path = run.path('worktrees', name);
     const branch = `forks/test/${name}`;
-    const from = sandbox.git('rev-parse', 'HEAD');
-    const worktree = { path, branch, repo: sandbox.repo, from, subfolder: '' };
+    const from = scratch.git('rev-parse', 'HEAD');
+    const worktree = { path, branch, repo: scratch.repo, from, subfolder: '' };
     const given = {
       ...{ name, base: 'api', kind: 'fork', driver: 'claude', worktree, after, ...fields },
       settings: v.parse(JobSettingsSchema, settings),
-      billing: billingFor({ driver: 'claude', cwd: sandbox.repo }, sandbox.env),
+      billing: billingFor({ driver: 'claude', cwd: scratch.repo }, scratch.env),
     };
     const [spec] = enqueue(run, [{ spec: given, brief: '' }], () => 'nobody');
-    const fork = (env = sandbox.env) => new ForkBranch(run, name, worktree, new Git(path, env));
+    const fork = (env = scratch.env) => new ForkBranch(run, name, worktree, new Git(path, env));
     const self = {
       ...worktree,
       fork,
@@ -59,5 +59,5 @@ export async function createRepository(t) {
     };
     return self;
   }
-  return { ...sandbox, run, job, shell: shellIn(sandbox.repo) };
+  return { ...scratch, run, job, shell: shellIn(scratch.repo) };
 }

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
-import { createSandbox } from '../../../simulator/sandbox.ts';
+import { createScratch } from '../../../simulator/scratch.ts';
 import { destroy } from '../../support/processes.ts';
 import { ROOT } from '../../support/project.ts';
 import { until } from '../../support/until.ts';
@@ -13,22 +13,22 @@ export const PATH = [join(ROOT, 'node_modules/.bin'), process.env.PATH].join(del
 
 const LIMITS = { timeout: 10 * 60_000, maxBuffer: 2 ** 28 };
 
-const sandboxes = new Set();
+const scratches = new Set();
 
 // Jobs and daemons outlive their launcher by design, so an interrupted run must end them.
 for (const signal of ['SIGINT', 'SIGTERM']) {
   process.once(signal, async () => {
     // The set may grow meanwhile, as the run goes on to its next measure.
-    for (const sandbox of sandboxes) await discard(sandbox);
+    for (const scratch of scratches) await discard(scratch);
     process.exit(1);
   });
 }
 
-async function discard(sandbox) {
-  const remaining = () => processesWithHome(sandbox.home);
+async function discard(scratch) {
+  const remaining = () => processesWithHome(scratch.home);
   while (remaining().length > 0) await destroy(...remaining());
-  await sandbox.close();
-  sandboxes.delete(sandbox);
+  await scratch.close();
+  scratches.delete(scratch);
 }
 
 /** A line of a task that records the time under this name. */
@@ -46,22 +46,22 @@ export class Runner {
 
   /** Opens a runner for the length of `work`, and leaves nothing of it behind. */
   static async use(work) {
-    const sandbox = await createSandbox({ PATH });
-    sandboxes.add(sandbox);
-    const runner = new this(sandbox);
+    const scratch = await createScratch({ PATH });
+    scratches.add(scratch);
+    const runner = new this(scratch);
     try {
-      sandbox.commit({ 'README.md': '# Sample\n' });
+      scratch.commit({ 'README.md': '# Sample\n' });
       runner.setTask(':');
       await runner.open();
       return await work(runner);
     } finally {
       await runner.close().catch((error) => console.error(error.message));
-      await discard(sandbox);
+      await discard(scratch);
     }
   }
 
-  constructor({ close: _ofSandbox, ...sandbox }) {
-    Object.assign(this, sandbox);
+  constructor({ close: _ofScratch, ...scratch }) {
+    Object.assign(this, scratch);
   }
 
   async exec(file, args) {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { createSandbox } from '../../../simulator/sandbox.ts';
+import { createScratch } from '../../../simulator/scratch.ts';
 import {
   omissionWarnings,
   ProjectFiles,
@@ -21,16 +21,16 @@ const FILES = {
 };
 
 async function repository(t, files = FILES) {
-  const sandbox = await createSandbox(process.env);
-  t.after(() => sandbox.close());
-  sandbox.commit(files);
+  const scratch = await createScratch(process.env);
+  t.after(() => scratch.close());
+  scratch.commit(files);
   const select = async (globs, { from = '', root = '', denied, room = 10_000 } = {}) => {
-    const folder = join(sandbox.repo, root);
-    const project = await ProjectFiles.list(folder, sandbox.env, denied);
+    const folder = join(scratch.repo, root);
+    const project = await ProjectFiles.list(folder, scratch.env, denied);
     return project.select(rootedGlobs(globs, join(folder, from), folder), room);
   };
   const paths = async (...args) => (await select(...args)).files.map(({ path }) => path);
-  return { ...sandbox, select, paths };
+  return { ...scratch, select, paths };
 }
 
 test('globs select the files that git does not ignore', async (t) => {

@@ -3,7 +3,7 @@ import type { Context } from '../../commands/core/command.ts';
 import { kill } from '../../commands/kill.ts';
 import { startBoard } from '../../frontends/board/server.ts';
 import { roundUsd } from '../../registry/prices.ts';
-import { createSandbox } from '../sandbox.ts';
+import { createScratch } from '../scratch.ts';
 import { playModel } from './model.ts';
 import { SAMPLE_FILES } from './sample.ts';
 import { type Agent, Tour } from './tour.ts';
@@ -11,16 +11,16 @@ import { type Agent, Tour } from './tour.ts';
 /** Slow enough for a person to watch. */
 const BOARD_LATENCY_MS = 2500;
 
-/** Runs the tour in a sandbox, and leaves nothing of it behind, even when interrupted. */
+/** Runs the tour in a scratch repository, and leaves nothing of it behind, even when interrupted. */
 export async function runDemo(agent: Agent, showsBoard: boolean, caller: Context) {
-  const sandbox = await createSandbox(caller.env);
-  const { world } = sandbox.simulator;
+  const scratch = await createScratch(caller.env);
+  const { world } = scratch.simulator;
   const { signal } = caller;
-  const context = { cwd: sandbox.repo, env: sandbox.env, stdin: null, signal };
+  const context = { cwd: scratch.repo, env: scratch.env, stdin: null, signal };
   let board: Awaited<ReturnType<typeof startBoard>> | undefined;
 
   try {
-    sandbox.commit(SAMPLE_FILES, 'Add the shop');
+    scratch.commit(SAMPLE_FILES, 'Add the shop');
     world.script = playModel;
     if (showsBoard) {
       world.latencyMs = BOARD_LATENCY_MS;
@@ -40,6 +40,6 @@ export async function runDemo(agent: Agent, showsBoard: boolean, caller: Context
   } finally {
     await board?.close();
     await kill.execute({ all: true }, { ...context, signal: undefined });
-    await sandbox.close();
+    await scratch.close();
   }
 }

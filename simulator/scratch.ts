@@ -17,7 +17,7 @@ const CONNECTORS: ((url: string, home: string) => Record<string, string>)[] = [
 const SYSTEM_VARIABLES = ['PATH', 'Path', 'PATHEXT', 'SystemRoot', 'ComSpec', 'LANG'];
 
 /** A scratch repository and HOME, with an environment that reaches only the simulator. */
-export interface Sandbox {
+export interface Scratch {
   root: string;
   home: string;
   repo: string;
@@ -29,7 +29,7 @@ export interface Sandbox {
   close(): Promise<void>;
 }
 
-export async function createSandbox(callerEnv: NodeJS.ProcessEnv): Promise<Sandbox> {
+export async function createScratch(callerEnv: NodeJS.ProcessEnv): Promise<Scratch> {
   const simulator = await startSimulator();
   const root = realpathSync.native(mkdtempSync(join(tmpdir(), 'forks-')));
   const home = join(root, 'home');
