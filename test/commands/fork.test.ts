@@ -135,11 +135,14 @@ test('worktrees', async (t) => {
   });
 
   await t.test('a run that was deleted and made again has branches of its own', async () => {
-    const old = project.record('one.1', 'spec').worktree.branch;
+    const branchOfFork = async () => {
+      await project.ok('fork', 'api', 'again', ...edit, '--wait');
+      return project.record('again.1', 'spec').worktree.branch;
+    };
+    const old = await branchOfFork();
     rmSync(project.runDir, { recursive: true, maxRetries: 5 });
     await train('api', 'server');
-    await project.ok('fork', 'api', 'One', ...edit, '--wait');
-    assert.notEqual(project.record('one.1', 'spec').worktree.branch, old);
+    assert.notEqual(await branchOfFork(), old);
   });
 
   await t.test('it is refused where git could not make one', async () => {
@@ -149,7 +152,7 @@ test('worktrees', async (t) => {
     await project.refuses('not_a_repository', ['fork', 'plain', ...edit]);
     project.git('init', '--quiet', outside);
     await project.refuses('no_commit', ['fork', 'plain', ...edit]);
-    project.git('-C', outside, 'fetch', '--quiet', project.repo, 'feature:forks');
+    project.git('-C', outside, 'fetch', '--quiet', project.repo, 'main:forks');
     project.git('-C', outside, 'checkout', '--quiet', 'forks');
     await project.refuses('branch_taken', ['fork', 'plain', ...edit]);
   });
