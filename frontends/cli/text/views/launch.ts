@@ -29,9 +29,6 @@ export const launchView = defineView(LaunchReplySchema, (page, reply) => {
   if ('results' in reply) addResults(page, reply);
   else addLaunched(page, reply);
   addWarnings(page.gap(), reply.warnings);
-  if (reply.estimate_usd) {
-    page.say(`Reading its context again will cost about ${dollars(reply.estimate_usd)}.`);
-  }
   addFooter(page, { next: reply.next });
 });
 

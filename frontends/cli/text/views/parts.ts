@@ -1,7 +1,7 @@
 // What several views share.
 import * as v from 'valibot';
 import type { Attention } from '../../../../commands/views/attention.ts';
-import type { Page } from '../layout/page.ts';
+import type { Fact, Page } from '../layout/page.ts';
 import { type Text, toned } from '../layout/spans.ts';
 
 /** Adds a reply to the page, or returns false if the reply has another shape. */
@@ -48,13 +48,17 @@ export function addAttention(page: Page, attention: Attention[]): void {
 
 /** Every field, uncut, since somebody is asked to allow it. */
 export function addToolInput(page: Page, input: unknown): void {
-  const inWords = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value));
-  if (typeof input !== 'object' || input === null) page.say(inWords(input), '    ');
-  else
-    page.facts(
-      Object.entries(input).map(([key, value]) => [key, inWords(value)]),
-      { indent: 4 },
-    );
+  if (typeof input !== 'object' || input === null) {
+    page.say(inWords(input), '    ');
+    return;
+  }
+  const fields = Object.entries(input).map(([key, value]): Fact => [key, inWords(value)]);
+  page.facts(fields, { indent: 4 });
+}
+
+/** A string as it is, and any other value as JSON. */
+export function inWords(value: unknown): string {
+  return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
 /** What the reply left out, and the command that is most likely wanted now. */

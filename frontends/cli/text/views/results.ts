@@ -5,7 +5,7 @@ import type { Page } from '../layout/page.ts';
 import { joined, type Text, toned } from '../layout/spans.ts';
 import { digitsFor, dollars, UNKNOWN } from '../layout/units.ts';
 import { landingText, statusText } from './jobs.ts';
-import { addFooter, addWarnings, defineView, spoken } from './parts.ts';
+import { addFooter, addWarnings, defineView, inWords, spoken } from './parts.ts';
 
 export const resultsView = defineView(results.output, (page, reply) => {
   if (reply.results.length === 0 && !reply.omitted) page.say('No results.');
@@ -58,7 +58,6 @@ function answerText({ reason, answer }: ResultRow): Text {
 function addElements(page: Page, rows: Record<string, unknown>[]): void {
   const fields = rows.map((row) => new Map(Object.entries(row)));
   const labels = [...new Set(rows.flatMap(Object.keys))];
-  const inWords = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value));
   page.table(
     labels.map((label, index) => ({
       title: label.toUpperCase(),
