@@ -22,3 +22,12 @@ export function plural(count: number, noun: string): string {
 export function fillIn(template: string, values: ReadonlyMap<string, string>): string {
   return template.replace(/\{([^{}\n]+)\}/g, (whole, field: string) => values.get(field) ?? whole);
 }
+
+const LONGEST_NAME = 120;
+
+/** Such as `a, b, c, d, e and 3 more`. */
+export function someOf(names: string[], most = 5): string {
+  const named = names.slice(0, most).map((name) => oneLine(name, LONGEST_NAME));
+  const rest = names.length - named.length;
+  return `${named.join(', ')}${rest > 0 ? ` and ${rest} more` : ''}`;
+}

@@ -1,13 +1,14 @@
 // What a job's result says about its fork's work.
+
 import { noteSavedWork } from '../registry/landing.ts';
 import type { Spec } from '../registry/spec.ts';
+import { someOf } from '../system/text.ts';
 import { fileChanges } from './changes.ts';
 import { committedConflicts, openConflicts } from './conflicts.ts';
 import type { ForkBranch } from './fork-branch.ts';
 import { droppedStashEntries, mainCheckoutChanges } from './main-checkout.ts';
 import { strayBranch } from './save.ts';
 import { listSubmodules } from './submodules.ts';
-import { someFiles } from './wording.ts';
 
 export async function describeWork(
   fork: ForkBranch,
@@ -36,19 +37,18 @@ export async function describeWork(
 
   const warnings = [
     outside.length > 0 &&
-      `The main checkout changed while this fork had a shell: ${someFiles(outside)}. ` +
+      `The main checkout changed while this fork had a shell: ${someOf(outside)}. ` +
         'Unless that was you, look at `git status` there.',
     unstashed.length > 0 &&
       'The stash lost an entry while this fork had a shell. Unless that was you, ' +
-        `\`git stash store COMMIT\` puts it back: ${someFiles(unstashed)}.`,
-    open.length > 0 &&
-      `Its work is not committed, because conflicts are left in ${someFiles(open)}.`,
-    committed.length > 0 && `It committed conflict markers in ${someFiles(committed)}.`,
+        `\`git stash store COMMIT\` puts it back: ${someOf(unstashed)}.`,
+    open.length > 0 && `Its work is not committed, because conflicts are left in ${someOf(open)}.`,
+    committed.length > 0 && `It committed conflict markers in ${someOf(committed)}.`,
     strayTip !== null &&
       `It left its branch, and what it did then conflicts with it. That work is on ${stray}.`,
     nested.length > 0 &&
       'A commit holds no file of a submodule or a nested repository, so anything that it wrote in ' +
-        `${someFiles(nested)} is only in its worktree.`,
+        `${someOf(nested)} is only in its worktree.`,
     isBehind &&
       "It went on from its earlier attempt without what is new in HEAD or in its parents' work, " +
         'because the two conflict. `forks merge --resolve` can mend that.',
@@ -68,7 +68,7 @@ export async function generatedWarnings(fork: ForkBranch): Promise<string[]> {
   const paths = (await fork.generated.list()).map(({ path }) => path);
   if (paths.length === 0) return [];
   return [
-    `Left out of its work, since only the checkout, setup or check changed them: ${someFiles(paths)}. ` +
+    `Left out of its work, since only the checkout, setup or check changed them: ${someOf(paths)}. ` +
       'If they belong to it, use --keep-generated.',
   ];
 }

@@ -1,4 +1,5 @@
 // Which forks `redo` starts again.
+
 import { attemptsIn } from '../../registry/attempts.ts';
 import { readBase } from '../../registry/bases.ts';
 import { landingOf } from '../../registry/landing.ts';
@@ -14,9 +15,8 @@ import { type Redo, redoOf } from '../../supervisor/plan/redo.ts';
 import type { Submission } from '../../supervisor/plan/submit.ts';
 import { ForksError } from '../../system/errors.ts';
 import { unlessDamaged } from '../../system/records.ts';
+import { someOf } from '../../system/text.ts';
 import type { Launched } from './launch.ts';
-
-const MAX_NAMED = 8;
 
 export interface RedoSelection {
   due: Redo[];
@@ -57,7 +57,7 @@ export function selectRedos(run: Run, given: string[], withUnchanged: boolean): 
     }
   }
 
-  const warnings = [...passedOver].map(([why, forks]) => `Left out, as ${why}: ${some(forks)}.`);
+  const warnings = [...passedOver].map(([why, forks]) => `Left out, as ${why}: ${someOf(forks)}.`);
   return {
     due,
     skipped: given.length > 0 ? skipped : [],
@@ -106,11 +106,7 @@ function parentWarnings(run: Run, due: Redo[]): string[] {
     return status !== 'ok' && !redone.has(name);
   });
   if (failed.length === 0) return [];
-  return [`What depends on these will fail again, as they are not redone: ${some(failed)}.`];
-}
-
-function some(names: string[]): string {
-  return names.slice(0, MAX_NAMED).join(', ') + (names.length > MAX_NAMED ? ', …' : '');
+  return [`What depends on these will fail again, as they are not redone: ${someOf(failed)}.`];
 }
 
 function notAFork(name: string): ForksError {

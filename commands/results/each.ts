@@ -1,6 +1,6 @@
 // `results --each`: a row for each element of an array that a model wrote, fit to be a task.
 import { ForksError } from '../../system/errors.ts';
-import { plural } from '../../system/text.ts';
+import { plural, someOf } from '../../system/text.ts';
 import { fieldKey, isRecord, listOf } from '../tasks/formats/row.ts';
 import { isReservedField } from '../tasks/own-fields.ts';
 import type { ResultRow } from './row.ts';
@@ -12,7 +12,7 @@ const FORK = 'fork';
 const VALUE = 'value';
 /** A JSON object with this field is read as a list of tasks, and not as one task. */
 const TASK_LIST = 'tasks';
-const MAX_NAMED = 8;
+const MAX_CLASH_WARNINGS = 8;
 
 export type ElementRow = { fork: string } & Record<string, unknown>;
 type Field = [label: string, value: unknown];
@@ -52,7 +52,7 @@ export function elementsOf(forks: () => Iterable<ResultRow>, field: string) {
   const clashes = [...taskLabels].filter((label) => outputKeys.has(fieldKey(label)));
   const warnings = [
     ...(without.length > 0 ? [leftOut(without, field)] : []),
-    ...clashes.slice(0, MAX_NAMED).map(clashWarning),
+    ...clashes.slice(0, MAX_CLASH_WARNINGS).map(clashWarning),
   ];
   return { rows, count, warnings };
 }
@@ -136,6 +136,5 @@ function clashWarning(label: string): string {
 
 /** Silence here would make a failed audit read as one without findings. */
 function leftOut(forks: string[], field: string): string {
-  const named = forks.slice(0, MAX_NAMED).join(', ') + (forks.length > MAX_NAMED ? ', …' : '');
-  return `No rows for ${plural(forks.length, 'fork')} without ${listOf([field])}: ${named}.`;
+  return `No rows for ${plural(forks.length, 'fork')} without ${listOf([field])}: ${someOf(forks)}.`;
 }

@@ -3,8 +3,7 @@ import type { Run } from '../../registry/run.ts';
 import { latestSpec } from '../../registry/spec.ts';
 import { taskTitle } from '../../registry/task-title.ts';
 import { usageError } from '../../system/errors.ts';
-import { oneLine } from '../../system/text.ts';
-import { someFiles } from '../../workspace/wording.ts';
+import { oneLine, someOf } from '../../system/text.ts';
 import { type Cell, fieldKey, isBlank, listOf } from './formats/row.ts';
 import { fieldLikeWords, Template } from './template.ts';
 
@@ -37,7 +36,7 @@ export function commitMessages(run: Run, names: string[], text: string | undefin
     messages.set(row.where, template.fill(new Map(lines)));
   }
   const lacking = names.filter((name) => !messages.has(name));
-  const warning = `These lack a field of --message, and get the default: ${someFiles(lacking)}.`;
+  const warning = `These lack a field of --message, and get the default: ${someOf(lacking)}.`;
   return { messages, warnings: lacking.length > 0 ? [warning] : [] };
 }
 

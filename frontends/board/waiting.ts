@@ -10,7 +10,7 @@ import { billingFor, isSamePayer } from '../../supervisor/bases/billing.ts';
 import type { Entry } from '../../supervisor/queue/entries.ts';
 import { holdFinder } from '../../supervisor/queue/held.ts';
 import { unlessDamaged } from '../../system/records.ts';
-import { someFiles } from '../../workspace/wording.ts';
+import { someOf } from '../../system/text.ts';
 
 /** By job. */
 export function reasonsToWait(
@@ -23,7 +23,7 @@ export function reasonsToWait(
     const hold = holdOn(spec);
     if (hold) return `The queue is held: ${hold.kind.replaceAll('_', ' ')}`;
     const parents = spec.after.filter((name) => unfinished.has(name));
-    if (parents.length > 0) return `Waits for ${someFiles(parents)}`;
+    if (parents.length > 0) return `Waits for ${someOf(parents)}`;
     if (held.has(job)) return 'Waits for a person: see what needs attention';
     if (spec.retry && Date.parse(spec.retry.not_before) > Date.now()) return 'Waits to try again';
     const base = [spec.base, spec.reads_base].find(

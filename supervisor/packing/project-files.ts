@@ -5,9 +5,8 @@ import { join } from 'node:path';
 import { decodeText } from '../../system/decode.ts';
 import { ForksError, orNull } from '../../system/errors.ts';
 import { readRange } from '../../system/files.ts';
-import { plural } from '../../system/text.ts';
+import { plural, someOf } from '../../system/text.ts';
 import { Git } from '../../workspace/git.ts';
-import { someFiles } from '../../workspace/wording.ts';
 import { BYTES_PER_TOKEN, roughTokens } from '../bases/economics.ts';
 import { forbiddenTest } from './forbidden.ts';
 import { globTest, isExclusion, selectionTest } from './globs.ts';
@@ -135,7 +134,7 @@ export function omissionWarnings(leftOut: FileSelection['leftOut']): string[] {
   return Object.entries(OMISSIONS).flatMap(([reason, words]) => {
     const paths = new Set(leftOut.filter((file) => file.reason === reason).map(({ path }) => path));
     if (paths.size === 0) return [];
-    return [`Left out ${plural(paths.size, 'file')} ${words}: ${someFiles([...paths])}.`];
+    return [`Left out ${plural(paths.size, 'file')} ${words}: ${someOf([...paths])}.`];
   });
 }
 

@@ -8,11 +8,10 @@ import { readSpec, type Worktree } from '../../registry/spec.ts';
 import { worktreesFolder } from '../../registry/worktree-places.ts';
 import { digest } from '../../system/digest.ts';
 import { ForksError } from '../../system/errors.ts';
-import { plural } from '../../system/text.ts';
+import { plural, someOf } from '../../system/text.ts';
 import { Git } from '../../workspace/git.ts';
 import { matchesIgnoredFile } from '../../workspace/prepare/copy.ts';
 import { missingPackagesWarnings } from '../../workspace/prepare/lock-files.ts';
-import { someFiles } from '../../workspace/wording.ts';
 import type { Caller } from './planner.ts';
 
 const BRANCH_FOLDER = 'forks';
@@ -106,7 +105,7 @@ async function uncommittedWarnings(git: Git): Promise<string[]> {
   const files = (await status.catch(() => [])).map((entry) => entry.slice('XY '.length));
   if (files.length === 0) return [];
   const changes = plural(files.length, 'uncommitted change');
-  return [`Worktrees start from HEAD, so forks will not see ${changes}: ${someFiles(files)}.`];
+  return [`Worktrees start from HEAD, so forks will not see ${changes}: ${someOf(files)}.`];
 }
 
 function getsNoPackages({ worktree, setup, copy = [] }: JobSettings): boolean {
@@ -122,7 +121,7 @@ async function unmatchedGlobWarnings(source: Git, jobs: JobSettings[]): Promise<
   }
   if (unmatched.length === 0) return [];
   return [
-    `--copy takes files that git ignores, and ${source.cwd} has none for ${someFiles(unmatched)}.`,
+    `--copy takes files that git ignores, and ${source.cwd} has none for ${someOf(unmatched)}.`,
   ];
 }
 

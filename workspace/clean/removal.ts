@@ -1,16 +1,17 @@
 // Removing a fork's worktree and branch, when nothing would be lost with them.
+
 import * as v from 'valibot';
 import { type Landing, noteLanding, readLanding } from '../../registry/landing.ts';
 import { isOpen } from '../../registry/open-sessions.ts';
 import { latestResult } from '../../registry/result.ts';
 import { jobsOf, readSpec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
+import { someOf } from '../../system/text.ts';
 import { discardWorktree, listCheckouts, withRepoLock } from '../folders.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import type { Git } from '../git.ts';
 import { isMerged } from '../merge/landed.ts';
 import { landedAttempts } from '../merge/rivals.ts';
-import { someFiles } from '../wording.ts';
 
 export const RemovedSchema = v.object({
   name: v.string(),
@@ -172,5 +173,5 @@ async function riskInFolder(fork: ForkBranch, commit: string | null): Promise<Ob
 }
 
 export function uncommitted(files: string[]): Objection {
-  return { reason: 'uncommitted', reason_detail: `Not committed: ${someFiles(files)}.` };
+  return { reason: 'uncommitted', reason_detail: `Not committed: ${someOf(files)}.` };
 }

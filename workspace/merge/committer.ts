@@ -1,10 +1,10 @@
 import type { Squash } from '../../registry/landing.ts';
+import { someOf } from '../../system/text.ts';
 import { committedConflicts, mergeCommit } from '../conflicts.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import type { Git } from '../git.ts';
 import { signHead } from '../signing.ts';
 import { withSquashes } from '../squashes.ts';
-import { someFiles } from '../wording.ts';
 import type { MergeWorktree } from './merge-worktree.ts';
 import { commitMessage } from './message.ts';
 import { leftOut, type MergeOutcome, type Refusal } from './outcome.ts';
@@ -64,7 +64,7 @@ export class Committer {
     const git = await this.#worktree.checkOut(base);
     const conflicts = await mergeCommit(git, tip, `Merge fork ${fork.name}`, '--no-ff');
     if (conflicts.length === 0) return this.#commit(git, fork, head, tip);
-    const detail = `It conflicts with ${branch} in ${someFiles(conflicts)}.`;
+    const detail = `It conflicts with ${branch} in ${someOf(conflicts)}.`;
     return refuse(leftOut(fork, 'conflict', detail, conflicts));
   }
 
@@ -78,7 +78,7 @@ export class Committer {
       return leftOut(fork, 'no_branch', `It has no history in common with ${branch}.`);
     }
     const marked = await committedConflicts(repo, base, tip);
-    const detail = `It committed conflict markers in ${someFiles(marked)}.`;
+    const detail = `It committed conflict markers in ${someOf(marked)}.`;
     return marked.length > 0 ? leftOut(fork, 'conflict', detail, marked) : null;
   }
 

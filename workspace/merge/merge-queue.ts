@@ -1,7 +1,6 @@
-import { plural } from '../../system/text.ts';
+import { plural, someOf } from '../../system/text.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import { countUnsigned } from '../signing.ts';
-import { someFiles } from '../wording.ts';
 import type { Check } from './checker.ts';
 import { commitHooks } from './hooks.ts';
 import { type MergeCaller, MergeWorktree } from './merge-worktree.ts';
@@ -155,7 +154,7 @@ export class MergeQueue {
       if (this.#merger.outcomes.get(fork.name)?.kind === 'left_out') continue;
       const files = await fork.uncommittedFiles();
       if (files.length === 0) continue;
-      warnings.push(`${fork.name}: not committed, and so not merged: ${someFiles(files)}.`);
+      warnings.push(`${fork.name}: not committed, and so not merged: ${someOf(files)}.`);
     }
     return warnings;
   }

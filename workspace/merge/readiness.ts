@@ -1,7 +1,7 @@
 import { latestResult } from '../../registry/result.ts';
+import { someOf } from '../../system/text.ts';
 import { openConflicts } from '../conflicts.ts';
 import type { ForkBranch } from '../fork-branch.ts';
-import { someFiles } from '../wording.ts';
 import { leftOut, type Refusal } from './outcome.ts';
 
 /** Why a fork cannot land whatever the target holds, or null. */
@@ -23,7 +23,7 @@ export async function unreadiness(fork: ForkBranch): Promise<Refusal | null> {
 
   const open = await conflictsOf(fork);
   if (open.length > 0) {
-    return leftOut(fork, 'conflict', `It left conflicts in ${someFiles(open)}.`, open);
+    return leftOut(fork, 'conflict', `It left conflicts in ${someOf(open)}.`, open);
   }
   const files = await fork.uncommittedFiles();
   const detail = `Its work could not be committed. Commit it in ${fork.worktree.path}.`;

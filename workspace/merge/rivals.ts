@@ -1,10 +1,11 @@
 // Attempts at one task, of which one is to land.
+
 import { attemptsIn, contestOf } from '../../registry/attempts.ts';
 import { contenders, readLanding } from '../../registry/landing.ts';
 import { latestResult } from '../../registry/result.ts';
 import { usageError } from '../../system/errors.ts';
+import { someOf } from '../../system/text.ts';
 import { ForkBranch } from '../fork-branch.ts';
-import { someFiles } from '../wording.ts';
 import { isMerged } from './landed.ts';
 import { leftOut, type Refusal } from './outcome.ts';
 
@@ -45,12 +46,12 @@ export async function judgeAttempts(forks: ForkBranch[], chosen: Set<string>) {
     if (!first) continue;
     const named = attempts.map(({ name }) => name).filter((name) => chosen.has(name));
     if (named.length > 1) {
-      throw usageError('merge', `${someFiles(named)} are attempts at one task. Choose one.`);
+      throw usageError('merge', `${someOf(named)} are attempts at one task. Choose one.`);
     }
     const landed = (await landedAttempts(first)).map(({ name }) => name);
     const [choice] = named;
     if (choice !== undefined && landed.length > 0 && !landed.includes(choice)) {
-      warnings.push(`${choice} is not the first: its rival ${someFiles(landed)} has landed.`);
+      warnings.push(`${choice} is not the first: its rival ${someOf(landed)} has landed.`);
     }
     const winners = choice === undefined ? landed : [choice];
     for (const attempt of attempts) {
@@ -76,9 +77,9 @@ function isCleanedLoser(fork: ForkBranch): boolean {
 
 function refusalOf(fork: ForkBranch, contest: string, winners: string[]): Refusal | null {
   if (winners.length > 0 && !winners.includes(fork.name)) {
-    return leftOut(fork, 'superseded', `Its rival ${someFiles(winners)} was chosen.`);
+    return leftOut(fork, 'superseded', `Its rival ${someOf(winners)} was chosen.`);
   }
   const open = winners.length > 0 ? winners : contenders(fork.run, contest);
   if (open.length < 2 || !open.includes(fork.name)) return null;
-  return leftOut(fork, 'undecided', `It is one of ${someFiles(open)}. Name the one to merge.`);
+  return leftOut(fork, 'undecided', `It is one of ${someOf(open)}. Name the one to merge.`);
 }

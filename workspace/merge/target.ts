@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { mainCheckoutTop } from '../../registry/checkout.ts';
 import { ForksError, usageError } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
+import { someOf } from '../../system/text.ts';
 import { type Checkout, FORK_BRANCHES, listCheckouts, withRepoLock } from '../folders.ts';
 import type { Git } from '../git.ts';
-import { someFiles } from '../wording.ts';
 
 const CHOOSE_ANOTHER = 'or choose another branch with --into.';
 
@@ -108,7 +108,7 @@ export class TargetBranch implements Target {
       const files = await git.uncommittedFiles('no');
       if (files.length === 0) return git;
       throw this.#inUse(
-        `is checked out in ${path}, with uncommitted changes in ${someFiles(files)}`,
+        `is checked out in ${path}, with uncommitted changes in ${someOf(files)}`,
         'Commit or stash them',
       );
     }

@@ -7,9 +7,8 @@ import { messageOf, orNull, systemCode } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { capture } from '../../system/programs/capture.ts';
 import { readDisposable, writeRecord } from '../../system/records.ts';
-import { oneLine } from '../../system/text.ts';
+import { oneLine, someOf } from '../../system/text.ts';
 import type { Git } from '../git.ts';
-import { someFiles } from '../wording.ts';
 
 export const INCLUDE_FILE = '.worktreeinclude';
 const FILES_AT_ONCE = 32;
@@ -38,7 +37,7 @@ export async function copyIgnoredFiles(
   const environments = files.filter((file) => file.endsWith('/pyvenv.cfg')).map(dirname);
   if (environments.length === 0) return [];
   return [
-    `The copy of ${someFiles(environments)} still names the checkout in its scripts and editable ` +
+    `The copy of ${someOf(environments)} still names the checkout in its scripts and editable ` +
       "packages, so tests may run the checkout's code. Make it anew with --setup.",
   ];
 }

@@ -1,5 +1,5 @@
+import { someOf } from '../../system/text.ts';
 import type { Git } from '../git.ts';
-import { someFiles } from '../wording.ts';
 import { copyIgnoredFiles } from './copy.ts';
 import { fillSubmodules } from './submodules.ts';
 
@@ -16,7 +16,7 @@ export async function fillWorktree(
   const warnings = await copyIgnoredFiles(checkout, worktree, copy);
   if (missing.length === 0) return warnings;
   return [
-    `The checkout lacks the commit of the submodule ${someFiles(missing)}, so the worktree does too. ` +
+    `The checkout lacks the commit of the submodule ${someOf(missing)}, so the worktree does too. ` +
       `Run \`git submodule update --init --recursive\` in ${checkout.cwd}.`,
     ...warnings,
   ];

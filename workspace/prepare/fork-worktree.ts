@@ -1,4 +1,5 @@
 // What a job does with its fork's worktree before the agent starts.
+
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { checkoutTop } from '../../registry/checkout.ts';
@@ -7,13 +8,13 @@ import { readStart } from '../../registry/running.ts';
 import { isRemote, type Spec } from '../../registry/spec.ts';
 import { rememberWorktree } from '../../registry/worktree-places.ts';
 import { listFolder } from '../../system/files.ts';
+import { someOf } from '../../system/text.ts';
 import { addWorktree, discardWorktree, withRepoLock } from '../folders.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import type { Git } from '../git.ts';
 import { noteMainCheckout } from '../main-checkout.ts';
 import { mergeAndSign, mergeIntoFork, saveWork } from '../save.ts';
 import { withSquashes } from '../squashes.ts';
-import { someFiles } from '../wording.ts';
 import { fillWorktree } from './fill.ts';
 import { fillSubmodules } from './submodules.ts';
 
@@ -116,7 +117,7 @@ async function bringInParents(fork: ForkBranch, git: Git): Promise<string> {
     if (conflicts.length === 0) continue;
     throw new Error(
       `the work of ${parent.name} conflicts with the rest of what it starts from, in ` +
-        `${someFiles(conflicts)}. \`forks merge --resolve\` can mend that; then continue this fork.`,
+        `${someOf(conflicts)}. \`forks merge --resolve\` can mend that; then continue this fork.`,
     );
   }
   return (await git.run('rev-parse', 'HEAD')).trim();

@@ -1,4 +1,4 @@
-import { plural } from '../../../system/text.ts';
+import { plural, someOf } from '../../../system/text.ts';
 import type { Changes } from '../protocol.ts';
 import { type Answer, get } from './connection.ts';
 import { type Child, fill, h, onChange } from './dom.ts';
@@ -26,11 +26,10 @@ export function changesView(job: string) {
 }
 
 function changesOf({ files, insertions, deletions, uncommitted, patch }: Changes): Child[] {
-  const others = uncommitted.length - MAX_FILES_NAMED;
-  const named = uncommitted.slice(0, MAX_FILES_NAMED).join(', ');
+  const named = someOf(uncommitted, MAX_FILES_NAMED);
   return [
     h('p', 'muted', `${plural(files, 'file')}, +${count(insertions)} −${count(deletions)}`),
-    named && h('p', 'advice', `Not committed: ${named}${others > 0 ? ` and ${others} more` : ''}`),
+    named && h('p', 'advice', `Not committed: ${named}`),
     patch && h('div', { class: 'block code patch', tabindex: '0' }, ...patchLines(patch)),
   ];
 }
