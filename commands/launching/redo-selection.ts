@@ -18,6 +18,8 @@ import { unlessDamaged } from '../../system/records.ts';
 import { someOf } from '../../system/text.ts';
 import type { Launched } from './launch.ts';
 
+const DAMAGED = 'a record is damaged';
+
 export interface RedoSelection {
   due: Redo[];
   /** Of the forks that were named, those that need no redoing. */
@@ -47,13 +49,16 @@ export function selectRedos(run: Run, given: string[], withUnchanged: boolean): 
     if (latest && stage) {
       skipped.push({ job: latest.job, name, status: stage === 'queued' ? 'queued' : 'running' });
     } else if (!latest || !result) {
-      passOver(name, 'a record is damaged');
+      passOver(name, DAMAGED);
     } else if (result.status === 'ok' && !(withUnchanged && isUnchanged(run, latest, result))) {
       skipped.push({ job: latest.job, name, status: 'ok' });
+    } else if (named.has(nameKey(name))) {
+      due.push(redoOf(run, latest));
     } else {
-      const obstacle = named.has(nameKey(name)) ? null : obstacleTo(latest);
-      if (obstacle) passOver(name, obstacle);
-      else due.push(redoOf(run, latest));
+      const obstacle = obstacleTo(latest);
+      const redo = obstacle ? null : unlessDamaged(() => redoOf(run, latest));
+      if (redo) due.push(redo);
+      else passOver(name, obstacle ?? DAMAGED);
     }
   }
 

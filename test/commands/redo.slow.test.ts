@@ -2,6 +2,9 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { withLock } from '../../registry/lock.ts';
+import { markOpen } from '../../registry/open-sessions.ts';
+import { Run } from '../../registry/run.ts';
 import { endings } from '../support/jobs.ts';
 import { act, standInProject } from '../support/project.ts';
 import { doing } from '../support/worktrees.ts';
@@ -96,6 +99,37 @@ test('two redos start each failure once, and `list` sets the mended apart', asyn
     jobs.filter((job) => job.mended).map(({ job }) => job),
     ['a.1'],
   );
+});
+
+test('a bare redo passes over what it cannot or should not start, and says why', async (t) => {
+  const project = await standInProject(t);
+  const tasks = ['plain', 'damaged', 'opened'].map((name) => ({ name, prompt: FAIL }));
+  await project.exits(4, ['fork', 'api', '--tasks', JSON.stringify(tasks), '--wait']);
+  await project.exits(4, ['redo', 'damaged', '--wait']);
+  await project.ok(
+    'fork',
+    'api',
+    'audit',
+    '--prompt',
+    'Go.',
+    '--worktree',
+    '--read-only',
+    '--wait',
+  );
+  writeFileSync(project.jobFile('damaged.1', 'spec.json'), '{');
+  await withLock(new Run(project.runDir), (locked) => markOpen(locked, 'opened'));
+
+  const { reply } = await project.forks(['redo', '--unchanged', '--wait']);
+  assert.deepEqual(
+    reply.results?.map(({ job }) => job),
+    ['plain.2'],
+  );
+  assert.deepEqual(reply.warnings, [
+    'Left out, as a record is damaged: damaged.',
+    'Left out, as a person has it open: opened.',
+  ]);
+  await project.refuses('busy', ['redo', 'opened']);
+  await project.refuses('record_damaged', ['redo', 'damaged']);
 });
 
 test('what a fork saved gives way to the flags of redo, as a default of init does', async (t) => {
