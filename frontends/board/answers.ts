@@ -28,7 +28,12 @@ export function answerTable(run: Run, jobs: string[]): AnswerTable {
     job,
     cells: columns.map((column) => cellOf(fields.get(column))),
   }));
-  return { columns, rows, omitted: all.length - shown.length };
+  return {
+    columns,
+    rows,
+    omitted: all.length - shown.length,
+    omitted_columns: names.size - columns.length,
+  };
 }
 
 function itemsOf(output: unknown): Map<string, unknown>[] {

@@ -103,4 +103,5 @@ export interface AnswerTable {
   columns: string[];
   rows: { job: string; cells: string[] }[];
   omitted: number;
+  omitted_columns: number;
 }

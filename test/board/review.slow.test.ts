@@ -186,6 +186,11 @@ test('reviewing a run', options, async (t) => {
       'Two',
       '',
     ]);
+
+    const wide = Object.fromEntries([...'abcdefghij'].map((field) => [field, 1]));
+    const prompt = act('respond', { result: { result: JSON.stringify(wide) } });
+    await project.ok('fork', 'api', 'wide', '--prompt', prompt, ...flags);
+    await shows(page.locator('.answers'), '2 more fields: use forks results.');
   });
 });
 

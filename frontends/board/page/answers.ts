@@ -33,13 +33,19 @@ export function answersCard(): View<ShownJob[]> {
   };
 }
 
-function tableOf({ columns, rows, omitted }: AnswerTable): Child[] {
+function tableOf({ columns, rows, omitted, omitted_columns }: AnswerTable): Child[] {
   const heads = ['fork', ...columns].map((column) => h('th', { scope: 'col' }, column));
   const lines = rows.map(({ job, cells }) =>
     h('tr', {}, h('td', {}, jobLink(job)), ...cells.map((cell) => h('td', {}, cell))),
   );
   return [
     h('table', {}, h('thead', {}, h('tr', {}, ...heads)), h('tbody', {}, ...lines)),
-    omitted > 0 && h('p', 'muted', ...withCode(`${count(omitted)} more: use \`forks results\`.`)),
+    omissionNote(omitted, 'row'),
+    omissionNote(omitted_columns, 'field'),
   ];
+}
+
+function omissionNote(omitted: number, noun: string): Child {
+  const what = `${count(omitted)} more ${omitted === 1 ? noun : `${noun}s`}`;
+  return omitted > 0 && h('p', 'muted', ...withCode(`${what}: use \`forks results\`.`));
 }
