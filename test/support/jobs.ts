@@ -30,11 +30,14 @@ export function untilResult(project, job) {
   );
 }
 
+/** With none of the product's code. */
 export function isAlive(pid) {
   try {
+    // Wine shows a /proc too, but its pids are those of Linux.
+    if (process.platform !== 'linux') return process.kill(pid, 0);
     return !/^\d+ \(.*\) Z/.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
   } catch {
-    return process.platform !== 'linux' && answersSignal(pid);
+    return false;
   }
 }
 
@@ -69,14 +72,6 @@ export function standInStarts(project) {
 
 export function endings(jobs) {
   return jobs.map(({ job, status, reason }) => [job, status, reason].filter(Boolean).join(' '));
-}
-
-function answersSignal(pid) {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
 }
 
 /** Lets time pass for a base, on the provider's clock and in the registry. */

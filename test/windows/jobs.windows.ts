@@ -7,11 +7,18 @@ import { pidOf } from '../../registry/owners.ts';
 import { Run } from '../../registry/run.ts';
 import { listSigns } from '../../registry/signs.ts';
 import { scripted } from '../../simulator/model/script.ts';
-import { endings, gated, killAlone, untilResponding, untilResult } from '../support/jobs.ts';
+import {
+  endings,
+  gated,
+  isAlive,
+  killAlone,
+  untilResponding,
+  untilResult,
+} from '../support/jobs.ts';
 import { act, createProject, filler, STAND_IN, write } from '../support/project.ts';
 import { until } from '../support/until.ts';
 import { inWorktree, plannedWorktree } from '../support/worktrees.ts';
-import { child, isRunning, startBystander } from './support.ts';
+import { child, startBystander } from './support.ts';
 
 test('forks on Windows', async (t) => {
   const project = await createProject(t, { 'README.md': '# Sample\n', '.gitignore': 'built/\n' });
@@ -63,13 +70,13 @@ test('forks on Windows', async (t) => {
     const starter = child(t, 'starter');
     const result = await fork('checked', 'Go.', '--check', `${starter.command} && exit 3`);
     assert.deepEqual(endings([result]), ['checked.1 failed check_failed']);
-    assert.ok(!isRunning(await starter.pid()));
+    assert.ok(!isAlive(await starter.pid()));
   });
 
   await t.test('a deadline ends the agent', async () => {
     const result = await fork('late', gated('never'), '--max-minutes', '0.1');
     assert.equal(result.status, 'timeout');
-    assert.ok(!isRunning(Number(readFileSync(project.jobFile('late.1', 'agent.pid'), 'utf8'))));
+    assert.ok(!isAlive(Number(readFileSync(project.jobFile('late.1', 'agent.pid'), 'utf8'))));
   });
 
   await t.test('kill leaves no detached child, and spares a bystander', async (t) => {
@@ -79,10 +86,10 @@ test('forks on Windows', async (t) => {
     await project.ok('fork', 'stub', 'doomed', '--prompt', prompt);
     const { agent_pid: agent } = await untilResponding(project, 'doomed.1');
     const pids = [agent, await starter.pid(), await startBystander(t)];
-    assert.deepEqual(pids.filter(isRunning), pids);
+    assert.deepEqual(pids.filter(isAlive), pids);
 
     const { survivors } = await project.ok('kill', 'doomed');
-    assert.deepEqual([pids.filter(isRunning), survivors], [pids.slice(2), []]);
+    assert.deepEqual([pids.filter(isAlive), survivors], [pids.slice(2), []]);
   });
 
   await t.test('an agent outlives its supervisors, and is adopted each time', async () => {
@@ -100,7 +107,7 @@ test('forks on Windows', async (t) => {
 
     await killAlone(await until(() => keeperOf(second)));
     await killAlone(second);
-    assert.ok(isRunning(agent));
+    assert.ok(isAlive(agent));
     await project.ok('list');
     await until(() => supervisorOf('kept.1') !== second);
 

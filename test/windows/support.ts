@@ -7,15 +7,6 @@ import { until } from '../support/until.ts';
 
 const CHILD = join(ROOT, 'test/windows/child.cjs');
 
-/** With none of the product's code. */
-export function isRunning(pid) {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
-
 export function scratchFolder(t) {
   const folder = mkdtempSync(join(tmpdir(), 'forks-'));
   t.after(() => rmSync(folder, { recursive: true, force: true, maxRetries: 10 }));

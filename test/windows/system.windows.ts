@@ -13,9 +13,10 @@ import { askProgram, capture } from '../../system/programs/capture.ts';
 import { InProcessStep, Step } from '../../system/programs/step.ts';
 import { watchProgram } from '../../system/programs/watch.ts';
 import { writeRecord } from '../../system/records.ts';
+import { isAlive } from '../support/jobs.ts';
 import { ROOT } from '../support/project.ts';
 import { until } from '../support/until.ts';
-import { child, isRunning, scratchFolder, startBystander } from './support.ts';
+import { child, scratchFolder, startBystander } from './support.ts';
 
 const HERE = { cwd: ROOT, env: process.env };
 
@@ -27,9 +28,9 @@ test('a process is ended only if its creation time matches', async (t) => {
   assert.ok(info.started >= before - 1000 && info.started <= Date.now());
 
   await platform.signal([{ pid, started: info.started - 1 }], 'SIGKILL');
-  assert.ok(isRunning(pid));
+  assert.ok(isAlive(pid));
   await platform.signal([info], 'SIGKILL');
-  await until(() => !isRunning(pid));
+  await until(() => !isAlive(pid));
   assert.equal(platform.inspect(pid), null);
 });
 
@@ -59,7 +60,7 @@ test('the programs of an in-process step are seen, and swept', async (t) => {
   const watch = { look: async () => null, toSweep: () => ({ family: step.family() }) };
   assert.deepEqual((await watchProgram(step, watch)).survivors, []);
   await stopped;
-  assert.deepEqual([...pids, bystander].filter(isRunning), [bystander]);
+  assert.deepEqual([...pids, bystander].filter(isAlive), [bystander]);
 });
 
 test('what a step leaves lives on if it is not to be swept', async (t) => {
@@ -88,7 +89,7 @@ test('a step outlives its launcher, and what it leaves ends with it', async (t) 
   assert.ok([orphan, running].every((pid) => members.some((member) => member.pid === pid)));
 
   process.kill(running);
-  await until(() => !isRunning(orphan));
+  await until(() => !isAlive(orphan));
 });
 
 for (const [name, limits, outlives] of [
@@ -110,11 +111,11 @@ for (const [name, limits, outlives] of [
     const info = platform.inspect(await detached.pid());
     t.after(() => platform.signal([info], 'SIGKILL'));
     assert.equal(Number(printed), info.pid);
-    assert.ok(!isRunning(info.ppid), 'no tree kill leads to it');
+    assert.ok(!isAlive(info.ppid), 'no tree kill leads to it');
 
     launcher.stdin.end();
     await once(launcher, 'exit');
-    await until(() => isRunning(info.pid) === outlives);
+    await until(() => isAlive(info.pid) === outlives);
   });
 }
 
