@@ -7,7 +7,16 @@ const vm = require('node:vm');
 const ROOT = path.dirname(__dirname);
 const EXIT_ERROR = 2;
 /** Many commands never call these, so the bundle gets them on first use. Import them by name. */
-const SLOW_MODULES = ['child_process', 'crypto', 'http', 'os', 'tty', 'write-file-atomic'];
+const SLOW_MODULES = [
+  'child_process',
+  'crypto',
+  'http',
+  'module',
+  'os',
+  'timers/promises',
+  'tty',
+  'write-file-atomic',
+];
 
 /**
  * @param {string} name An entry point of bundle.cjs.
@@ -17,7 +26,8 @@ const SLOW_MODULES = ['child_process', 'crypto', 'http', 'os', 'tty', 'write-fil
 function load(name, verb = '') {
   const stamp = sourceStamp();
   const file = bundlePath(`${name}.${stamp}.cjs`);
-  const source = readBundle(file) ?? build(name, stamp, file);
+  // Decoded afterwards: Node's own reading of text leaves a copy behind in a supervisor's heap.
+  const source = readIfPresent(file)?.toString() ?? build(name, stamp, file);
   const codeCacheFile = `${file}.${process.version}.${/^[a-z]+$/.test(verb) ? verb : 'any'}.cache`;
   const cachedData = readIfPresent(codeCacheFile);
 
@@ -96,15 +106,6 @@ function isWritable(folder) {
     return true;
   } catch {
     return false;
-  }
-}
-
-/** @param {string} file */
-function readBundle(file) {
-  try {
-    return fs.readFileSync(file, 'utf8');
-  } catch {
-    return undefined;
   }
 }
 

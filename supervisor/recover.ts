@@ -1,3 +1,5 @@
+// Every command comes through here and seldom finds work, so what ends a job loads on first use.
+
 import { existsSync } from 'node:fs';
 import { readKillRequests } from '../registry/kill-requests.ts';
 import type { LockedRun } from '../registry/lock.ts';
@@ -15,9 +17,7 @@ import { findAbandonedWork, isEmpty, release, takeOver } from './adopt.ts';
 import { supervisorFor } from './detach.ts';
 import { endUnreadable, isOutOfSight, stepsOf } from './job/end-unreadable.ts';
 import { loadJob, visitor } from './job/job.ts';
-import { runJob } from './job/run-job.ts';
 import { EntryReader } from './queue/entries.ts';
-import { terminate } from './terminate.ts';
 
 export interface Recovery {
   /** Jobs that were found lost just now. */
@@ -64,12 +64,14 @@ async function finishKills(run: Run, env: NodeJS.ProcessEnv): Promise<void> {
   for (const { owner, jobs, ending } of readKillRequests(run)) {
     if (ownerCheck(run)(owner)) continue;
     const chosen = new Set(jobs);
+    const { terminate } = await import('./terminate.ts');
     await terminate(run, ({ job }) => chosen.has(job), ending, env);
   }
 }
 
 /** Finishes a job whose programs have all ended. Returns whether this call did so. */
 async function settle(run: Run, marker: Marker, env: NodeJS.ProcessEnv): Promise<boolean> {
+  const { runJob } = await import('./job/run-job.ts');
   const { job } = marker;
   if (isOutOfSight(run, job)) return false;
   for (const { step } of stepsOf(run, job)) {
