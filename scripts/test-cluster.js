@@ -1,6 +1,6 @@
 // Installs the Temporal SDK and server into a folder of their own, and runs the cluster's tests.
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 
 const FOLDER = resolve('.cluster');
@@ -46,5 +46,8 @@ if (!existsSync(join(FOLDER, 'node_modules/.package-lock.json'))) {
 }
 
 run('npx', 'tsc', '--project', 'test/cluster');
-const tests = ['--test', '--test-reporter=spec', ...process.argv.slice(2), 'test/cluster/fleet.ts'];
+const files = readdirSync('test/cluster')
+  .filter((file) => file.endsWith('.cluster.ts'))
+  .map((file) => `test/cluster/${file}`);
+const tests = ['--test', '--test-reporter=spec', ...process.argv.slice(2), ...files];
 run(process.execPath, '--import=tsx', ...tests);
