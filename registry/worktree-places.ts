@@ -40,6 +40,11 @@ export function worktreesFolder(
   return withoutLinks(join(root, [...words, label].join('-')));
 }
 
+/** The name that a worktree's folder has while it is deleted. No fork's name has a dot. */
+export function pathWhileDeleting(path: string): string {
+  return `${path}.deleting`;
+}
+
 export function rememberWorktree(entry: WorktreeEntry, env: NodeJS.ProcessEnv): void {
   orNull(() => mkdirSync(listPath(env), { recursive: true, mode: 0o700 }));
   writeDisposable(entryPath(entry.path, env), v.parse(KnownWorktreeSchema, entry));
@@ -57,7 +62,7 @@ export function orphanedWorktrees(env: NodeJS.ProcessEnv): KnownWorktree[] {
   return entries.flatMap((entry) => {
     const gone = whatIsGone(entry);
     if (gone === null) return [];
-    if (existsSync(entry.path)) return [{ ...entry, gone }];
+    if ([entry.path, pathWhileDeleting(entry.path)].some(existsSync)) return [{ ...entry, gone }];
     forgetWorktree(entry.path, env);
     return [];
   });

@@ -1,11 +1,11 @@
 // Adding, listing and removing the worktrees of a repository.
-import { linkSync, mkdirSync, promises } from 'node:fs';
+import { existsSync, linkSync, mkdirSync, promises } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { commonGitFolder, configuredCheckout, gitFolder } from '../registry/checkout.ts';
-import { forgetWorktree } from '../registry/worktree-places.ts';
-import { ForksError, systemCode } from '../system/errors.ts';
-import { listFolder } from '../system/files.ts';
+import { forgetWorktree, pathWhileDeleting } from '../registry/worktree-places.ts';
+import { ForksError, messageOf, systemCode } from '../system/errors.ts';
+import { listFolder, rename } from '../system/files.ts';
 import type { Git } from './git.ts';
 
 /** Where forks' own branches are. What is only there counts as unmerged. */
@@ -98,8 +98,28 @@ export async function forgetFolder(path: string, env: NodeJS.ProcessEnv): Promis
 }
 
 async function removeFolder(repo: Git, path: string): Promise<void> {
-  await promises.rm(path, { recursive: true, force: true, maxRetries: 5 });
+  await deleteFiles(path);
   await repo.try('worktree', 'remove', '--force', '--force', path);
+}
+
+/**
+ * Renames the folder first, so that half a worktree is never taken for changed work. Windows refuses
+ * the rename while a program is in the folder, which then stays whole. It can be repeated.
+ */
+export async function deleteFiles(path: string): Promise<void> {
+  const renamed = pathWhileDeleting(path);
+  const deleteRenamed = () => promises.rm(renamed, { recursive: true, force: true, maxRetries: 5 });
+  try {
+    await deleteRenamed();
+    if (existsSync(path)) rename(path, renamed);
+    await deleteRenamed();
+  } catch (error) {
+    throw new ForksError(
+      'not_removable',
+      `A worktree cannot be deleted: ${messageOf(error)}`,
+      'Close the programs that use that path, or mend its permissions. Then run `forks clean`.',
+    );
+  }
 }
 
 export interface Checkout {

@@ -1088,7 +1088,14 @@ export type CleanReply = Outcome & {
   }[];
   kept: {
     name: string;
-    reason: 'unfinished' | 'open' | 'checked_out' | 'unmerged' | 'uncommitted' | 'git_failed';
+    reason:
+      | 'unfinished'
+      | 'open'
+      | 'checked_out'
+      | 'unmerged'
+      | 'uncommitted'
+      | 'git_failed'
+      | 'not_removable';
     reason_detail: string;
     abandoned?: string;
   }[];

@@ -1,9 +1,9 @@
 // Worktrees whose run or repository is gone. With no record left, git alone says what they hold.
-import { promises } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { isWorktreeOf, mainCheckoutTop } from '../../registry/checkout.ts';
 import type { Run } from '../../registry/run.ts';
 import { type KnownWorktree, orphanedWorktrees } from '../../registry/worktree-places.ts';
-import { discardWorktree, forgetFolder } from '../folders.ts';
+import { deleteFiles, discardWorktree, forgetFolder, withRepoLock } from '../folders.ts';
 import type { Git } from '../git.ts';
 import { haveFilesLanded, isOnUsersBranch } from '../merge/landed.ts';
 import { MergeWorktree } from '../merge/merge-worktree.ts';
@@ -12,12 +12,12 @@ import { submodulesWithOwnWork } from '../submodules.ts';
 import {
   claimsOn,
   type Kept,
+  keptOnFailure,
   OBJECTIONS,
   type Objection,
   type RemovalOptions,
   type Removed,
   uncommitted,
-  underLock,
 } from './removal.ts';
 
 const NO_REPOSITORY: Objection = {
@@ -50,10 +50,11 @@ export async function removeAbandoned(
   const repo = git.at(known.repo);
   // A merge's own worktree holds nobody's work.
   const given = MergeWorktree.stateOf(known) === 'left' ? { ...options, discard: true } : options;
-  const outcome = await (known.gone === 'repository'
-    ? removeFolder(known, git.env, given)
-    : underLock(repo, known.name, () => removeWithBranch(known, repo, given)));
-  return { ...outcome, abandoned: known.path };
+  const removal =
+    known.gone === 'repository'
+      ? removeFolder(known, git.env, given)
+      : withRepoLock(repo, () => removeWithBranch(known, repo, given));
+  return { ...(await keptOnFailure(known.name, removal)), abandoned: known.path };
 }
 
 async function removeFolder(
@@ -63,7 +64,7 @@ async function removeFolder(
 ): Promise<Removed | Kept> {
   if (!discard) return { name, ...NO_REPOSITORY };
   if (!isDryRun) {
-    await promises.rm(path, { recursive: true, force: true, maxRetries: 3 });
+    await deleteFiles(path);
     await forgetFolder(path, env);
   }
   return { name, branch, commit: null, discarded: true };
@@ -91,6 +92,8 @@ async function removeWithBranch(
 
 async function riskOf(repo: Git, path: string, commit: string | null): Promise<Objection | null> {
   if (commit !== null && !(await hasLanded(repo, commit))) return OBJECTIONS.unmerged;
+  // An earlier `clean` began to delete it.
+  if (!existsSync(path)) return null;
   if (!isWorktreeOf(repo.cwd, path)) return OBJECTIONS.unlinked;
   const git = repo.inWorktree(path);
   const head = await git.commitOf('HEAD');

@@ -27,16 +27,12 @@ export const RemovedSchema = v.object({
 });
 export type Removed = v.InferOutput<typeof RemovedSchema>;
 
+/** The errors that keep one worktree, and do not end the command. */
+const FAILURES = ['git_failed', 'not_removable'] as const;
+
 export const KeptSchema = v.object({
   name: v.string(),
-  reason: v.picklist([
-    'unfinished',
-    'open',
-    'checked_out',
-    'unmerged',
-    'uncommitted',
-    'git_failed',
-  ]),
+  reason: v.picklist(['unfinished', 'open', 'checked_out', 'unmerged', 'uncommitted', ...FAILURES]),
   reason_detail: v.string(),
   /** Its folder, if its run or repository is gone. */
   abandoned: v.optional(v.string()),
@@ -60,20 +56,20 @@ export const OBJECTIONS = {
 
 /** @param awaited The forks whose branches an unfinished fork has yet to start from. */
 export function removeFork(fork: ForkBranch, options: RemovalOptions, awaited: Set<string>) {
-  return underLock(fork.repo, fork.name, () => removeIfSafe(fork, options, awaited));
+  const remove = () => removeIfSafe(fork, options, awaited);
+  return keptOnFailure(fork.name, withRepoLock(fork.repo, remove));
 }
 
-/** A refusal by git keeps this one worktree, and does not end the command. */
-export async function underLock(
-  repo: Git,
+export async function keptOnFailure(
   name: string,
-  remove: () => Promise<Removed | Kept>,
+  removal: Promise<Removed | Kept>,
 ): Promise<Removed | Kept> {
   try {
-    return await withRepoLock(repo, remove);
+    return await removal;
   } catch (error) {
-    if (!(error instanceof ForksError) || error.code !== 'git_failed') throw error;
-    return { name, reason: 'git_failed', reason_detail: error.message };
+    const reason = error instanceof ForksError && FAILURES.find((code) => code === error.code);
+    if (!reason) throw error;
+    return { name, reason, reason_detail: error.message };
   }
 }
 

@@ -14,7 +14,7 @@ import {
 } from '../../registry/worktree-places.ts';
 import { monotonicSeconds } from '../../system/clock.ts';
 import { digest } from '../../system/digest.ts';
-import { orNull } from '../../system/errors.ts';
+import { ForksError, orNull } from '../../system/errors.ts';
 import {
   listFolder,
   readIfPresent,
@@ -173,8 +173,14 @@ export class MergeWorktree {
       if (family) await sweep(platform, { family });
     }
     const repo = this.#repo.limited({ signal: undefined, timeoutS: GIT_TIMEOUT_S });
-    await withRepoLock(repo, () => discardWorktree(repo, this.#path));
-    await promises.rm(this.#folder, { recursive: true, force: true, maxRetries: 3 });
+    try {
+      await withRepoLock(repo, () => discardWorktree(repo, this.#path));
+      await promises.rm(this.#folder, { recursive: true, force: true, maxRetries: 3 });
+    } catch (error) {
+      // The merge itself stands. Its record stays, so a later merge or `clean` tries again.
+      if (!(error instanceof ForksError) || error.code !== 'not_removable') throw error;
+      this.warnings.add(`${error.message}. ${error.hint}`);
+    }
   }
 
   /** The path is put on file first, for whoever cleans up if this process is killed. */
