@@ -4,6 +4,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { installGit } from './wine/git.js';
 import { installAgents, installPackage } from './wine/packages.js';
 import { assertCanRunWine, installWine } from './wine/system.js';
 
@@ -40,7 +41,7 @@ function runHere() {
 
 /** In namespaces of its own, wine has its newer libraries, only loopback, and no way to linger. */
 function runUnderWine() {
-  const session = ['scripts/wine/session.js', scratch, installAgents(), ...testArgs];
+  const session = ['scripts/wine/session.js', scratch, installAgents(), installGit(), ...testArgs];
   const namespaces = ['--mount', '--net', '--pid', '--fork', '--kill-child', '--mount-proc'];
   const enter =
     'ip link set lo up && mount -t overlay -o "lowerdir=$0:/usr" wine /usr && "$@"; exit $?';

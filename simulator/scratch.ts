@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, promises, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { runnable } from '../system/programs/resolve.ts';
@@ -72,7 +72,7 @@ export async function createScratch(callerEnv: NodeJS.ProcessEnv): Promise<Scrat
     },
     async close() {
       await simulator.close();
-      rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+      await promises.rm(root, { recursive: true, force: true, maxRetries: 5 });
     },
   };
 }

@@ -1,2 +1,2 @@
-// Wine sets TEMP itself, to a folder on a drive that the Linux git cannot name.
+// Wine sets TEMP itself. Ours has a space, an accent and brackets in its name.
 process.env.TEMP = process.env.SCRATCH_FOLDER;

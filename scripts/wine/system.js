@@ -1,19 +1,16 @@
 // Debian 12's wine 8 lacks a DLL that esbuild needs and a function that claude.exe needs. So its
 // package only brings the shared libraries, and Debian 13's wine 10 is unpacked to lie over /usr.
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { downloadFromDebian13, installMissing } from './apt.js';
 import { cachedFolder } from './cache.js';
 
 const NEWER_PACKAGES = ['wine', 'wine64', 'libwine', 'libc6', 'libz-mingw-w64'];
-const KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';
 
 /** Returns the folder to lay over /usr. */
 export function installWine() {
-  if (!['/usr/lib/wine/wine64', '/usr/bin/ip'].every(existsSync)) {
-    apt(['update']);
-    apt(['install', '--no-install-recommends', 'wine64', 'iproute2', 'debian-archive-keyring']);
-  }
+  installMissing({ wine64: '/usr/lib/wine/wine64', iproute2: '/usr/bin/ip' });
   return join(cachedFolder('wine-10', unpackNewerWine), 'usr');
 }
 
@@ -27,38 +24,9 @@ export function assertCanRunWine() {
 
 /** @param {string} folder */
 function unpackNewerWine(folder) {
-  const state = join(folder, 'apt');
-  mkdirSync(join(state, 'lists/partial'), { recursive: true });
-  const sources = join(state, 'sources.list');
-  writeFileSync(sources, `deb [signed-by=${KEYRING}] ${debianMirror()} trixie main\n`);
-  const privateLists = [
-    `Dir::Etc::SourceList=${sources}`,
-    'Dir::Etc::SourceParts=-',
-    `Dir::State::Lists=${state}/lists`,
-    `Dir::Cache=${state}`,
-    'APT::Sandbox::User=root',
-  ].flatMap((option) => ['-o', option]);
-  apt([...privateLists, 'update']);
-  apt([...privateLists, 'download', ...NEWER_PACKAGES], state);
-  for (const file of readdirSync(state).filter((name) => name.endsWith('.deb'))) {
-    execFileSync('dpkg', ['-x', join(state, file), folder]);
-  }
-  rmSync(state, { recursive: true });
-}
-
-function debianMirror() {
-  apt(['update']);
-  const query = ['indextargets', '--format', '$(REPO_URI)', 'Label: Debian', 'Codename: bookworm'];
-  const [mirror] = execFileSync('apt-get', query, { encoding: 'utf8' }).split('\n');
-  if (!mirror) throw new Error("apt's sources name no Debian mirror.");
-  return mirror;
-}
-
-/**
- * @param {string[]} args
- * @param {string} [cwd]
- */
-function apt(args, cwd) {
-  const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
-  execFileSync('apt-get', ['-y', '-qq', ...args], { cwd, env, stdio: ['ignore', 'ignore', 2] });
+  downloadFromDebian13(folder, ['download', ...NEWER_PACKAGES], (files) => {
+    for (const file of files.filter((name) => name.endsWith('.deb'))) {
+      execFileSync('dpkg', ['-x', file, folder]);
+    }
+  });
 }

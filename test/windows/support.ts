@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
-import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ROOT } from '../support/project.ts';
@@ -9,7 +10,8 @@ const CHILD = join(ROOT, 'test/windows/child.cjs');
 
 export function scratchFolder(t) {
   const folder = mkdtempSync(join(tmpdir(), 'forks-'));
-  t.after(() => rmSync(folder, { recursive: true, force: true, maxRetries: 10 }));
+  // Unlike rmSync in Node 20, this tries again while a process that has just ended holds the folder.
+  t.after(() => rm(folder, { recursive: true, force: true, maxRetries: 10 }));
   return folder;
 }
 
