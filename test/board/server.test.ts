@@ -7,7 +7,9 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { startBoard } from '../../frontends/board/server.ts';
+import { untilResult } from '../support/jobs.ts';
 import { act, standInProject } from '../support/project.ts';
+import { forkDoing } from '../support/worktrees.ts';
 import { lastContact, serve } from './support.ts';
 
 const KILL = { command: 'kill', jobs: ['slow.1'] };
@@ -56,27 +58,27 @@ async function firstEvent(url, path, isWanted = (_event) => true) {
   assert.fail(`${path} ended first`);
 }
 
-test('the server of the board', async (t) => {
+/** A board on a run with the worktree fork `done`, and the fork `slow`, which never ends. */
+async function boardWithForks(t) {
   const project = await standInProject(t);
-  await project.ok(
-    'fork',
-    'api',
-    'done',
-    '--prompt',
-    act({ shell: 'echo new > a.txt' }, 'respond', 'result'),
-    '--worktree',
-  );
+  await forkDoing(project, 'done', 'echo new > a.txt');
   await project.ok('fork', 'api', 'slow', '--prompt', act('respond', 'hang'));
+  await untilResult(project, 'done.1');
   const contactBefore = lastContact(project);
   const { url } = await serve(t, project);
-  const { port } = new URL(url);
+  return { project, url, contactBefore };
+}
 
-  async function startInProcess(t, input, env = {}) {
-    const context = { cwd: project.repo, env: { ...project.env, ...env }, stdin: null };
-    const board = await startBoard(input, context);
-    t.after(board.close);
-    return board;
-  }
+async function startInProcess(t, project, input, env = {}) {
+  const context = { cwd: project.repo, env: { ...project.env, ...env }, stdin: null };
+  const board = await startBoard(input, context);
+  t.after(board.close);
+  return board;
+}
+
+test('the server of the board', async (t) => {
+  const { project, url } = await boardWithForks(t);
+  const { port } = new URL(url);
 
   await t.test('listens on 127.0.0.1 alone', { skip: process.platform !== 'linux' }, () => {
     const suffix = `:${Number(port).toString(16).toUpperCase().padStart(4, '0')}`;
@@ -134,19 +136,8 @@ test('the server of the board', async (t) => {
     assert.equal((await firstEvent(url, '/job?job=nobody.1')).error.code, 'not_found');
   });
 
-  await t.test('reading is no orchestrator call, and a visible page is one', async () => {
-    await firstEvent(url, '/job?job=done.1', ({ type }) => type === 'end');
-    const { changed } = await firstEvent(url, '/run');
-    assert.equal(changed.find(({ job }) => job === 'done.1').status, 'ok');
-    assert.match(JSON.parse(await text(await send(url, '/diff?job=done.1'))).patch, /^\+new$/m);
-    assert.equal(lastContact(project), contactBefore);
-
-    await text(await send(url, '/visible', {}));
-    assert.notEqual(lastContact(project), contactBefore);
-  });
-
   await t.test('inside a fork it only reads', async (t) => {
-    const inFork = await startInProcess(t, {}, { FORKS_CHILD: 'slow.1' });
+    const inFork = await startInProcess(t, project, {}, { FORKS_CHILD: 'slow.1' });
     assert.notEqual(tokenOf(inFork.url), tokenOf(url));
     const contact = lastContact(project);
     const approve = { command: 'approve', job: 'slow.1', request: 'r', deny: false };
@@ -156,18 +147,6 @@ test('the server of the board', async (t) => {
     await text(await send(inFork.url, '/visible', {}));
     assert.equal(lastContact(project), contact);
     assert.equal((await firstEvent(inFork.url, '/run')).summary.may_act, false);
-  });
-
-  await t.test('sends only the jobs that changed, and consumes no result', async () => {
-    const updates = [];
-    for await (const update of events(url, '/run')) {
-      if (updates.push(update) === 1) await text(await send(url, '/action', KILL));
-      if (update.changed.some(({ status }) => status === 'killed')) break;
-    }
-    const later = updates.slice(1).flatMap(({ changed }) => changed.map(({ job }) => job));
-    assert.deepEqual([...new Set(later)], ['slow.1']);
-    const { results } = await project.exits(4, ['wait', '--all']);
-    assert.deepEqual(results.map(({ job }) => job).sort(), ['done.1', 'slow.1']);
   });
 
   await t.test('shows only the end of a huge log', async () => {
@@ -186,18 +165,8 @@ test('the server of the board', async (t) => {
     );
   });
 
-  await t.test('a damaged job needs attention, and the rest is shown', async (t) => {
-    writeFileSync(project.jobFile('done.1', 'result.json'), '{');
-    const { summary, changed } = await firstEvent((await startInProcess(t, {})).url, '/run');
-    assert.deepEqual(
-      summary.attention.map(({ kind, job }) => [kind, job]),
-      [['registry', 'done.1']],
-    );
-    assert.ok(changed.some(({ job }) => job === 'slow.1'));
-  });
-
   await t.test('waits for a run that does not exist, and closes with a stream open', async (t) => {
-    const board = await startInProcess(t, { run: 'later' });
+    const board = await startInProcess(t, project, { run: 'later' });
     const stream = events(board.url, '/run');
     assert.deepEqual((await stream.next()).value.changed, []);
     assert.equal(existsSync(join(project.repo, '.forks/later')), false);
@@ -212,4 +181,40 @@ test('the server of the board', async (t) => {
     await project.refuses('port_unavailable', ['board', '--port', port]);
     await project.refuses('bad_usage', ['board', '--port', '65536']);
   });
+});
+
+test('reading is no orchestrator call, and a visible page is one', async (t) => {
+  const { project, url, contactBefore } = await boardWithForks(t);
+  await firstEvent(url, '/job?job=done.1', ({ type }) => type === 'end');
+  const { changed } = await firstEvent(url, '/run');
+  assert.equal(changed.find(({ job }) => job === 'done.1').status, 'ok');
+  assert.match(JSON.parse(await text(await send(url, '/diff?job=done.1'))).patch, /^\+new$/m);
+  assert.equal(lastContact(project), contactBefore);
+
+  await text(await send(url, '/visible', {}));
+  assert.notEqual(lastContact(project), contactBefore);
+});
+
+test('sends only the jobs that changed, and consumes no result', async (t) => {
+  const { project, url } = await boardWithForks(t);
+  const updates = [];
+  for await (const update of events(url, '/run')) {
+    if (updates.push(update) === 1) await text(await send(url, '/action', KILL));
+    if (update.changed.some(({ status }) => status === 'killed')) break;
+  }
+  const later = updates.slice(1).flatMap(({ changed }) => changed.map(({ job }) => job));
+  assert.deepEqual([...new Set(later)], ['slow.1']);
+  const { results } = await project.exits(4, ['wait', '--all']);
+  assert.deepEqual(results.map(({ job }) => job).sort(), ['done.1', 'slow.1']);
+});
+
+test('a damaged job needs attention, and the rest is shown', async (t) => {
+  const { project } = await boardWithForks(t);
+  writeFileSync(project.jobFile('done.1', 'result.json'), '{');
+  const { summary, changed } = await firstEvent((await startInProcess(t, project, {})).url, '/run');
+  assert.deepEqual(
+    summary.attention.map(({ kind, job }) => [kind, job]),
+    [['registry', 'done.1']],
+  );
+  assert.ok(changed.some(({ job }) => job === 'slow.1'));
 });

@@ -16,6 +16,7 @@ test('task lists', async (t) => {
   const project = await standInProject(t);
 
   await t.test('one bad task starts none, and the error names its row', async () => {
+    const before = forkJobs(project);
     const cases = [
       ['not_found', { after: 'nobody' }, /row 2: There is no task or fork named nobody/],
       ['dependency_cycle', { name: 'b', after: 'B' }, /b after b/],
@@ -29,12 +30,14 @@ test('task lists', async (t) => {
       );
       assert.match(error.message, message);
     }
-    assert.deepEqual(forkJobs(project), []);
+    assert.deepEqual(forkJobs(project), before);
   });
 
   await t.test(
     'a dry run prices the first requests, keeps to the size cap and makes nothing',
     async () => {
+      const made = () => [forkJobs(project), project.git('branch', '--list', 'forks/*')];
+      const before = made();
       const tasks = [
         { name: 'b', prompt: 'Four', after: 'a' },
         { name: 'a', prompt: 'Also' },
@@ -50,8 +53,7 @@ test('task lists', async (t) => {
       assert.ok(Buffer.byteLength(large.stdout) < 24_000);
       assert.equal(large.reply.tasks.length + large.reply.omitted, 500);
       assert.equal(large.reply.tasks[0].truncated, true);
-      assert.deepEqual(forkJobs(project), []);
-      assert.equal(project.git('branch', '--list', 'forks/*'), '');
+      assert.deepEqual(made(), before);
     },
   );
 

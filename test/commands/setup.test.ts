@@ -134,11 +134,12 @@ test('the run folder', async (t) => {
 
   await t.test(
     "is refused if it holds other files, is tracked, or is somebody else's",
-    async () => {
+    async (subtest) => {
       await project.refuses('bad_run', ['init', '--run', './src']);
       await project.ok('init', '--run', 'tracked');
       rmSync(join(repo, '.forks/tracked/.git'), { recursive: true });
       project.git('add', '--force', '.forks/tracked/config.json');
+      subtest.after(() => project.git('reset'));
       await project.refuses('run_untrusted', ['list', '--run', 'tracked']);
       if (process.getuid() !== 0) return;
       mkdirSync(join(home, 'theirs'));
@@ -188,12 +189,13 @@ test('open', async (t) => {
   });
 
   await t.test('keeps continue away while it lasts, and refuses a running job', async () => {
-    const session = project.start(['open', 'done'], { keepsInputOpen: true });
+    await project.ok('fork', 'api', 'held', '--prompt', 'Go.', '--wait');
+    const session = project.start(['open', 'held'], { keepsInputOpen: true });
     await until(() => session.output.stdout !== '');
-    await project.refuses('busy', ['continue', 'done', '--prompt', 'Go.']);
+    await project.refuses('busy', ['continue', 'held', '--prompt', 'Go.']);
     session.child.stdin.end();
     assert.equal((await session.done).code, 0);
-    await project.ok('continue', 'done', '--prompt', act('respond', 'hang'));
-    await project.refuses('busy', ['open', 'done']);
+    await project.ok('continue', 'held', '--prompt', act('respond', 'hang'));
+    await project.refuses('busy', ['open', 'held']);
   });
 });

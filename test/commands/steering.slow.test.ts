@@ -9,21 +9,7 @@ import { until } from '../support/until.ts';
 
 test('steering the real agent', async (t) => {
   const project = await trainedProject(t);
-  const { world, repo } = project;
-
-  await t.test('a message sent during the last turn is still answered, and booked', async () => {
-    await project.ok('fork', 'api', 'told', '--prompt', gated('told', 'first'));
-    await untilResponding(project, 'told.1');
-    assert.ok(
-      (await project.ok('send', 'told', '--prompt', scripted({ text: 'second' }))).delivered,
-    );
-    world.openGate('told');
-    const [job] = (await project.ok('wait', 'told')).results;
-    assert.deepEqual([job.answer, job.warnings], ['second', undefined]);
-    assert.equal(world.charges.filter(({ prompt }) => prompt.includes('second')).length, 1);
-    assert.ok(Math.abs((await project.ok('usage')).total_usd - world.billedUsd()) < 1e-6);
-    await project.refuses('not_running', ['send', 'told', '--prompt', 'Too late.']);
-  });
+  const { repo } = project;
 
   await t.test('--interrupt stops the turn first, and logs follows it all', async () => {
     const prompt = scripted({ text: 'Sleeping.', tools: [bash('touch asleep && sleep 600')] });
@@ -102,6 +88,20 @@ test('steering the real agent', async (t) => {
       ['touch left'],
     );
   });
+});
+
+test('a message sent during the last turn is still answered, and booked', async (t) => {
+  const project = await trainedProject(t);
+  const { world } = project;
+  await project.ok('fork', 'api', 'told', '--prompt', gated('told', 'first'));
+  await untilResponding(project, 'told.1');
+  assert.ok((await project.ok('send', 'told', '--prompt', scripted({ text: 'second' }))).delivered);
+  world.openGate('told');
+  const [job] = (await project.ok('wait', 'told')).results;
+  assert.deepEqual([job.answer, job.warnings], ['second', undefined]);
+  assert.equal(world.charges.filter(({ prompt }) => prompt.includes('second')).length, 1);
+  assert.ok(Math.abs((await project.ok('usage')).total_usd - world.billedUsd()) < 1e-6);
+  await project.refuses('not_running', ['send', 'told', '--prompt', 'Too late.']);
 });
 
 test('--on-done', async (t) => {

@@ -39,18 +39,21 @@ test('every driver keeps the contract, side by side in one run', async (t) => {
   for (const driver of DRIVERS) {
     await t.test(driver.title, (subtest) => conforms(subtest, project, driver));
   }
+});
 
-  await t.test('a refused key fails at once, and holds the queue', async () => {
-    const error = { status: 401, type: 'authentication_error', message: 'Invalid key' };
-    for (const { name } of DRIVERS) {
-      const prompt = `Refused ${name} ${scripted({ error })}`;
-      const job = await runJob(project, 'fork', name, `${name}-refused`, '--prompt', prompt);
-      assert.deepEqual([job.status, job.reason, job.api_error_status], ['failed', 'auth', 401]);
-      assert.ok(chargesFor(project, `Refused ${name}`).length <= 3);
-      assert.match(JSON.stringify((await project.ok('list')).attention), /resume/);
-      await project.ok('resume');
-    }
-  });
+test('a refused key fails at once, and holds the queue', async (t) => {
+  const project = await createProject(t);
+  project.env.FORCE_COLOR = '1';
+  const error = { status: 401, type: 'authentication_error', message: 'Invalid key' };
+  for (const { name } of DRIVERS) {
+    await runJob(project, 'train', name, '--driver', name, '--prompt', filler(30_000));
+    const prompt = `Refused ${name} ${scripted({ error })}`;
+    const job = await runJob(project, 'fork', name, `${name}-refused`, '--prompt', prompt);
+    assert.deepEqual([job.status, job.reason, job.api_error_status], ['failed', 'auth', 401]);
+    assert.ok(chargesFor(project, `Refused ${name}`).length <= 3);
+    assert.match(JSON.stringify((await project.ok('list')).attention), /resume/);
+    await project.ok('resume');
+  }
 });
 
 async function conforms(t, project, driver) {
