@@ -8,7 +8,7 @@ import { startGateway } from './gateway.ts';
 
 test('twelve forks hit the cache on two workers, are billed once, and merge', async (t) => {
   const { project, exchange, east, west } = await fleetOfTwo(t);
-  const jobs = await collectAndMerge(project, await forkTwelve(project, 'calm'));
+  const jobs = await collectAndMerge(project, await forkTwelve(project));
   assert.deepEqual([...new Set(jobs.map(({ host }) => host))].sort(), ['east', 'west']);
   const usage = await project.ok('usage');
   assert.ok(Math.abs(usage.total_usd / project.world.billedUsd() - 1) < 0.001);
@@ -24,7 +24,7 @@ test('twelve forks hit the cache on two workers, are billed once, and merge', as
 test('twelve forks hit the cache and merge although a machine dies midway', async (t) => {
   const { project, live, east } = await fleetOfTwo(t);
   await project.ok('init', '--lost-after-s', '20');
-  const names = await forkTwelve(project, 'rough', 'died');
+  const names = await forkTwelve(project, 'died');
   const heldOn = (host) =>
     names.filter((name) => live(`${name}.1`)?.host === host && live(`${name}.1`).turns === 2);
   await until(() => heldOn('east').length === 3 && heldOn('west').length === 3, PATIENCE_MS);
@@ -51,13 +51,12 @@ async function fleetOfTwo(t) {
   return { ...fleet, east, west };
 }
 
-async function forkTwelve(project, prefix, gate) {
-  const names = Array.from({ length: 12 }, (_, index) => `${prefix}-${index + 10}`);
-  const folder = join(project.root, prefix);
+async function forkTwelve(project, gate) {
+  const names = Array.from({ length: 12 }, (_, index) => `task-${index + 10}`);
+  const folder = join(project.root, 'tasks');
   mkdirSync(folder);
   for (const name of names) writeFileSync(join(folder, `${name}.md`), writing(name, gate));
-  const check = ['--check', `ls ${prefix}-*.txt`];
-  await project.ok('fork', 'api', '--tasks', folder, '--remote', ...check);
+  await project.ok('fork', 'api', '--tasks', folder, '--remote', '--check', 'ls task-*.txt');
   return names;
 }
 

@@ -30,9 +30,9 @@ test('an outage of the exchange is waited out', async (t) => {
 
 test('an exchange that refuses a job fails it at once', async (t) => {
   const { project, exchange, fork } = await fleetWithWorker(t);
-  const removeHook = hookPushes(exchange, 'echo Read only; exit 1');
+  hookPushes(exchange, 'echo Read only; exit 1');
   await fork('barred', writing('barred'));
-  const [job] = (await project.exits(4, ['wait', 'barred']).finally(removeHook)).results;
+  const [job] = (await project.exits(4, ['wait', 'barred'])).results;
   assert.equal(job.reason, 'spawn_failed');
   assert.match(job.reason_detail, /Read only/);
 });

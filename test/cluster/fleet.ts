@@ -1,9 +1,8 @@
 // `npm run test:cluster` runs the tests beside this file, with the SDK and server that it installs.
 import { spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
+import getPort from 'get-port';
 import { scripted } from '../../simulator/model/script.ts';
 import { createProject, filler, write } from '../support/project.ts';
 import { until } from '../support/until.ts';
@@ -28,7 +27,7 @@ export async function createFleet(t) {
   });
   const project = await createProject(t);
   project.env.NODE_PATH = process.env.NODE_PATH;
-  const port = await freePort();
+  const port = await getPort({ host: '127.0.0.1' });
   const address = `127.0.0.1:${port}`;
   const options = { env: project.env, stdio: 'ignore' };
   const where = ['--ip', '127.0.0.1', '--port', String(port), '--namespace', NAMESPACE];
@@ -74,12 +73,4 @@ export function hookPushes(exchange, script, when = 'pre-receive') {
   const hook = join(exchange, 'hooks', when);
   writeFileSync(hook, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
   return () => rmSync(hook);
-}
-
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
 }

@@ -2,11 +2,12 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import getPort from 'get-port';
 import { scripted } from '../../simulator/model/script.ts';
 import { Shapes } from '../support/processes.ts';
 import { bash, write } from '../support/project.ts';
 import { until } from '../support/until.ts';
-import { createFleet, fleetWithWorker, freePort, writing } from './fleet.ts';
+import { createFleet, fleetWithWorker, writing } from './fleet.ts';
 
 test('a job that no worker has taken waits, and is killed at no cost', async (t) => {
   const { project, fork, requestsOf, addMachine } = await createFleet(t);
@@ -99,7 +100,7 @@ test('a wrong server or namespace is refused, and nothing is queued', async (t) 
   const args = ['fork', 'api', 'nowhere', '--remote', '--prompt', 'Work'];
   await project.ok('init', '--temporal-namespace', 'absent');
   await project.refuses('temporal_unreachable', args);
-  await project.ok('init', '--temporal', `127.0.0.1:${await freePort()}`);
+  await project.ok('init', '--temporal', `127.0.0.1:${await getPort({ host: '127.0.0.1' })}`);
   await project.refuses('temporal_unreachable', args);
   await project.refuses('temporal_unreachable', ['worker']);
   assert.equal(project.record('nowhere.1', 'spec'), null);

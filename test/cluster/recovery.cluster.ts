@@ -56,14 +56,14 @@ test('a result outlasts what the server remembers', async (t) => {
   const { project, address, exchange, fork } = await fleetWithWorker(t);
   const temporal = `env -i PATH="$PATH" HOME="$HOME" temporal`;
   const where = `-n ${NAMESPACE} --address ${address}`;
-  const removeHook = hookPushes(
+  hookPushes(
     exchange,
     `read old new ref; git cat-file -e $new:result.json || exit 0
     ${temporal} workflow terminate ${where} --workflow-id $(echo $ref | cut -d/ -f4)`,
     'post-receive',
   );
   await fork('old', writing('old'));
-  const [job] = (await project.ok('wait', 'old').finally(removeHook)).results;
+  const [job] = (await project.ok('wait', 'old')).results;
   assert.deepEqual(
     [job.answer, typeof job.host, job.files_changed, job.cost_estimated],
     ['Wrote old', 'string', ['old.txt'], undefined],
