@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { readHolds, writeHolds } from '../../registry/holds.ts';
 import { Run } from '../../registry/run.ts';
 import { isoTime } from '../../system/records.ts';
+import { untilResult } from '../support/jobs.ts';
 import { bash, write } from '../support/project.ts';
 import { until } from '../support/until.ts';
 import { MARKUP, shows, testPage } from './page.ts';
@@ -144,7 +145,10 @@ testPage('is an orchestrator only while it is visible', async (view) => {
 testPage('fits a narrow window, and follows the colour scheme', async (view) => {
   const { project, page, fork, row, section, closePanel } = view;
   const replies = [{ tools: [write('page.html', MARKUP)] }, { text: `Answer ${MARKUP}` }];
-  await fork('edit', replies, '--worktree', '--check', 'cat page.html', '--wait');
+  // A budget and a failed check lengthen the figures and the row.
+  await project.ok('init', '--budget-usd', '50');
+  await fork('edit', replies, '--worktree', '--check', 'cat page.html; exit 3');
+  await untilResult(project, 'edit.1');
   copyJob(project, 'edit.1', 'W'.repeat(64));
   await page.setViewportSize({ width: 340, height: 700 });
   await row(`${'W'.repeat(64)}.1`).click();
