@@ -17,9 +17,9 @@ const MAKE_SETTINGS = [
   // What git's Makefile would otherwise ask the system that it builds on.
   ...['uname_S=MINGW', 'uname_R=3', 'MSYSTEM=MINGW64'],
   ...[`CC=${TARGET}-gcc`, `AR=${TARGET}-ar`, `RC=${TARGET}-windres -O coff`],
-  // Optimising would take longer than the tests do.
+  // Unoptimised for a quicker build, and static so that the one file is enough.
   ...['CFLAGS=-O0', 'LDFLAGS=-static'],
-  // Debian has none of these libraries for Windows, and a local repository needs none.
+  // The tests' local repositories need none of these libraries.
   ...['NO_CURL=1', 'NO_OPENSSL=1', 'NO_ICONV=1', 'NO_GETTEXT=1', 'NO_EXPAT=1', 'USE_LIBPCRE='],
 ];
 
