@@ -2,17 +2,20 @@ import assert from 'node:assert/strict';
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { filler } from '../support/project.ts';
 import { until } from '../support/until.ts';
 import { fleetWithWorker, hookPushes, writing } from './fleet.ts';
 
 test('an outage of the exchange is waited out', async (t) => {
   const { project, exchange, fork, east } = await fleetWithWorker(t);
   const activity = (job) => project.record(job, 'heartbeat')?.activity;
+  // A second fork of the same base would wait for the first one's cache hit.
+  await project.ok('train', 'other', '--prompt', filler(30_000), '--wait');
   await project.ok('init', '--max-remote', '1');
   east.worker.child.kill('SIGSTOP');
   try {
     await fork('sent', writing('sent'));
-    await fork('unsent', writing('unsent'));
+    await project.ok('fork', 'other', 'unsent', '--remote', '--prompt', writing('unsent'));
     await until(() => activity('sent.1') === 'Waiting for a worker');
     renameSync(exchange, `${exchange}.away`);
   } finally {
