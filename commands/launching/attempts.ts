@@ -1,6 +1,7 @@
 import { MAX_NAME_LENGTH, nameKey } from '../../registry/names.ts';
 import type { JobSettings } from '../../registry/settings.ts';
 import { ForksError, usageError } from '../../system/errors.ts';
+import { assertTotalSize } from '../tasks/formats/row.ts';
 import type { Task } from '../tasks/task.ts';
 
 const SHARED_FOLDER = 'Without --worktree or --read-only, the attempts all edit the same files.';
@@ -15,6 +16,7 @@ export function withAttempts(tasks: NamedTask[], count: number | undefined): Nam
   if (tasks.length * count > MAX_FORKS) {
     throw usageError('fork', `--attempts would make over ${MAX_FORKS.toLocaleString('en')} forks.`);
   }
+  assertTotalSize(count * tasks.reduce((sum, { prompt }) => sum + prompt.length, 0));
   const tooLong = tasks.find(({ name }) => `${name}-${count}`.length > MAX_NAME_LENGTH);
   if (tooLong) throw usageError('fork', `The name ${tooLong.name} is too long to be numbered.`);
 

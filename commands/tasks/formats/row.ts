@@ -2,6 +2,7 @@ import { ForksError } from '../../../system/errors.ts';
 import { oneLine } from '../../../system/text.ts';
 
 const MAX_TASKS = 10_000;
+const MAX_FIELDS = 1000;
 const MAX_TOTAL_MEGABYTES = 100;
 const MAX_ITEMS_SHOWN = 8;
 
@@ -43,6 +44,12 @@ export function fieldKey(label: string): string {
 }
 
 export function rowOf(where: string, entries: [string, unknown][]): Row {
+  if (entries.length > MAX_FIELDS) {
+    throw badTasks(
+      `${where}: This task has more than ${MAX_FIELDS.toLocaleString('en')} fields.`,
+      'If they are the tasks, write them as a list.',
+    );
+  }
   const fields = new Map<string, Cell>();
   for (const [label, value] of entries) {
     const key = fieldKey(label);

@@ -110,6 +110,7 @@ function tableRow(where: string, labels: string[], cells: string[]): Row {
 /** The header and every record below it that has something in it. */
 async function readRecords({ title, text }: ListText, header: Header) {
   const { CsvError, parse } = await import('csv-parse/sync');
+  const body = withBlankRowsEmptied(text.slice(header.offset), header.delimiter);
   const read = (allowsStrayQuotes: boolean) => {
     const records: { where: string; cells: string[] }[] = [];
     // The parser tells where a record ends. People look for where it starts.
@@ -126,7 +127,7 @@ async function readRecords({ title, text }: ListText, header: Header) {
       return null;
     };
     try {
-      parse(text.slice(header.offset), {
+      parse(body, {
         delimiter: header.delimiter,
         record_delimiter: ['\n', '\r'],
         trim: true,
@@ -145,6 +146,13 @@ async function readRecords({ title, text }: ListText, header: Header) {
     }
   };
   return read(false) ?? read(true) ?? [];
+}
+
+/** A spreadsheet may save a million rows of bare separators, and the parser is quick only on empty lines. */
+function withBlankRowsEmptied(text: string, delimiter: string): string {
+  const blankRow = `^(?:[ ${delimiter}]|""(?![^${delimiter}\\r\\n]))+$`;
+  const quotedCell = `((?:^|[${delimiter}]) *(?:"[^"]*")+)`;
+  return text.replace(new RegExp(`${blankRow}|${quotedCell}`, 'gm'), '$1');
 }
 
 /** Nothing, or the rule under the header of a Markdown table. */

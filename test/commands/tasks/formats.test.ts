@@ -152,3 +152,14 @@ test('10,000 tasks are read, and one more is refused in every format', async () 
   await refused(piped(' \n'), /no tasks/);
   await refused(piped('PK\x03\x04\0\0'), /is not text.*CSV/);
 });
+
+test('no-break spaces in YAML, as pasted from a web page, read as spaces', async () => {
+  const list = '- prompt: Fix it\n  check: npm test\n- name: b\n  prompt: "Two"\n';
+  const expected = essence(await piped(list));
+  assert.equal(expected[0][3].check, 'npm test');
+  for (const spaces of [/(?<=:) /g, /(?<=[:-]) |^ +/gm]) {
+    const pasted = list.replace(spaces, (found) => '\u00a0'.repeat(found.length));
+    assert.deepEqual(essence(await piped(pasted)), expected);
+  }
+  assert.deepEqual(await promptsOf(piped('- prompt: 5\u00a0km\n')), ['5\u00a0km']);
+});
