@@ -6,6 +6,7 @@ import { readIfPresent } from '../../system/files.ts';
 import { someOf } from '../../system/text.ts';
 import { type Checkout, FORK_BRANCHES, listCheckouts, withRepoLock } from '../folders.ts';
 import type { Git } from '../git.ts';
+import { fastForward } from './fast-forward.ts';
 
 const CHOOSE_ANOTHER = 'or choose another branch with --into.';
 
@@ -76,11 +77,10 @@ export class TargetBranch implements Target {
       if ((await this.tip()) !== from) return false;
       // Stopped half way, git would leave the user's checkout between two commits.
       const checkout = (await this.#cleanCheckout())?.limited({ signal: undefined });
-      const fastForward = ['merge', '--quiet', '--ff-only', '--no-squash', '--no-overwrite-ignore'];
       const ref = `refs/heads/${this.branch}`;
       try {
         // Each of these refuses by itself if the branch has gone another way.
-        if (checkout) await checkout.run(...fastForward, to);
+        if (checkout) await fastForward(checkout, from, to);
         else await this.repo.run('update-ref', '-m', 'forks merge', ref, to, from);
         return true;
       } catch (error) {
