@@ -140,14 +140,14 @@ async function removeForks(opened: OpenRun, forks: ForkBranch[], options: Remova
   }
   const unfinished = unfinishedMarkers(run).map(({ job }) => nameOf(job));
   const awaited = branchesOf(opened, unfinished).flatMap((fork) => fork.parents());
-  const awaitedNames = new Set(awaited.map(({ name }) => name));
+  const surroundings = { awaited: new Set(awaited.map(({ name }) => name)), surveys: new Map() };
 
   for (const [done, fork] of forks.entries()) {
     // Without a record, a branch or folder of that name is somebody else's.
     if (!fork.work() || isCleaned(fork)) continue;
     context.signal?.throwIfAborted();
     context.progress?.({ message: `Cleaning ${fork.name}`, done, total: forks.length });
-    outcomes.push(await removeFork(fork, options, awaitedNames));
+    outcomes.push(await removeFork(fork, options, surroundings));
     await opened.attend();
   }
   return outcomes;

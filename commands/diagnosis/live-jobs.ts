@@ -123,7 +123,12 @@ export class LiveJobs {
     });
     for (const name of this.#names) {
       const fork = ForkBranch.named(run, name, new Git(cwd, env));
-      if (fork) await removeFork(fork, { discard: true, isDryRun: false }, new Set());
+      if (fork)
+        await removeFork(
+          fork,
+          { discard: true, isDryRun: false },
+          { awaited: new Set(), surveys: new Map() },
+        );
     }
   }
 

@@ -1,14 +1,17 @@
 // Worktrees whose run or repository is gone. With no record left, git alone says what they hold.
+
 import { existsSync } from 'node:fs';
 import { isWorktreeOf, mainCheckoutTop } from '../../registry/checkout.ts';
 import type { Run } from '../../registry/run.ts';
 import { type KnownWorktree, orphanedWorktrees } from '../../registry/worktree-places.ts';
 import { deleteFiles, discardWorktree, forgetFolder, withRepoLock } from '../folders.ts';
 import type { Git } from '../git.ts';
-import { haveFilesLanded, isOnUsersBranch } from '../merge/landed.ts';
+import { haveFilesLanded, isOnBranch } from '../merge/landed.ts';
 import { MergeWorktree } from '../merge/merge-worktree.ts';
 import { findUnsafeRepositories } from '../nested-config.ts';
 import { submodulesWithOwnWork } from '../submodules.ts';
+import { surveyOf } from '../survey.ts';
+import { overlookedEdits } from './overlooked.ts';
 import {
   claimsOn,
   type Kept,
@@ -76,7 +79,7 @@ async function removeWithBranch(
   { discard, isDryRun }: RemovalOptions,
 ): Promise<Removed | Kept> {
   const { name, branch, path } = known;
-  const { use, lock } = await claimsOn(repo, known);
+  const { use, lock } = claimsOn((await surveyOf(repo)).checkouts, known);
   if (use) return { name, ...use };
   const commit = await repo.tipOf(branch);
   const risk = await riskOf(repo, path, commit);
@@ -102,12 +105,17 @@ async function riskOf(repo: Git, path: string, commit: string | null): Promise<O
   // Whether its fork was sandboxed is not known any more.
   const unsafe = await findUnsafeRepositories(git);
   if (unsafe.length > 0) return uncommitted(unsafe.map(({ folder }) => folder));
-  const files = [...(await git.uncommittedFiles()), ...(await submodulesWithOwnWork(git, repo))];
+  const files = [
+    ...(await git.uncommittedFiles()),
+    ...(await overlookedEdits(git)),
+    ...(await submodulesWithOwnWork(git, repo)),
+  ];
   if (files.length > 0) return uncommitted([...new Set(files)]);
   return head === commit || (await hasLanded(repo, head)) ? null : OBJECTIONS.strayed;
 }
 
 /** The record of a squash went with the run, so the files are compared. */
 async function hasLanded(repo: Git, commit: string): Promise<boolean> {
-  return (await isOnUsersBranch(repo, commit)) || haveFilesLanded(repo, commit);
+  const { branches } = await surveyOf(repo);
+  return (await isOnBranch(repo, commit, branches)) || haveFilesLanded(repo, commit, branches);
 }

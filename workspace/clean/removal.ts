@@ -7,11 +7,12 @@ import { latestResult } from '../../registry/result.ts';
 import { jobsOf, readSpec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
 import { someOf } from '../../system/text.ts';
-import { discardWorktree, listCheckouts, withRepoLock } from '../folders.ts';
+import { type Checkout, discardWorktree, withRepoLock } from '../folders.ts';
 import type { ForkBranch } from '../fork-branch.ts';
-import type { Git } from '../git.ts';
 import { isMerged } from '../merge/landed.ts';
 import { landedAttempts } from '../merge/rivals.ts';
+import { type Branch, type Survey, surveyOf } from '../survey.ts';
+import { overlookedEdits } from './overlooked.ts';
 
 export const RemovedSchema = v.object({
   name: v.string(),
@@ -54,10 +55,32 @@ export const OBJECTIONS = {
   unlinked: { reason: 'uncommitted', reason_detail: 'Its worktree has lost its .git file.' },
 } satisfies Record<string, Objection>;
 
-/** @param awaited The forks whose branches an unfinished fork has yet to start from. */
-export function removeFork(fork: ForkBranch, options: RemovalOptions, awaited: Set<string>) {
-  const remove = () => removeIfSafe(fork, options, awaited);
-  return keptOnFailure(fork.name, withRepoLock(fork.repo, remove));
+/** What one call of `clean` knows of all its forks. */
+export interface Surroundings {
+  /** The forks whose branches an unfinished fork has yet to start from. */
+  awaited: Set<string>;
+  /** By repository. They are good enough to keep a fork, but never to remove one. */
+  surveys: Map<string, Survey>;
+}
+
+export async function removeFork(
+  fork: ForkBranch,
+  options: RemovalOptions,
+  { awaited, surveys }: Surroundings,
+) {
+  const { name, repo } = fork;
+  const remove = async () => {
+    const earlier = surveys.get(repo.cwd) ?? (await surveyOf(repo));
+    surveys.set(repo.cwd, earlier);
+    const first = await judge(fork, options, awaited, earlier);
+    if (options.isDryRun) return first.outcome;
+    const isKept = 'reason' in first.outcome;
+    return carryOut(
+      fork,
+      isKept ? first : await judge(fork, options, awaited, await surveyOf(repo)),
+    );
+  };
+  return keptOnFailure(name, withRepoLock(repo, remove));
 }
 
 export async function keptOnFailure(
@@ -73,40 +96,52 @@ export async function keptOnFailure(
   }
 }
 
-async function removeIfSafe(
+interface Verdict {
+  outcome: Removed | Kept;
+  /** How the branch stands, if there is one and git was asked. */
+  branch?: { commit: string; isUnmerged: boolean; landing: Landing };
+}
+
+async function judge(
   fork: ForkBranch,
-  { discard, isDryRun }: RemovalOptions,
+  { discard }: RemovalOptions,
   awaited: Set<string>,
-): Promise<Removed | Kept> {
-  const { run, name, repo, worktree } = fork;
-  const { use, lock } = await claimsOn(repo, worktree);
+  { checkouts, branches }: Survey,
+): Promise<Verdict> {
+  const { name, repo, worktree } = fork;
+  const { use, lock } = claimsOn(checkouts, worktree);
   const objection = useOf(fork) ?? use;
-  if (objection) return { name, ...objection };
+  if (objection) return { outcome: { name, ...objection } };
 
   const commit = await repo.tipOf(worktree.branch);
-  const isUnmerged = commit !== null && !(await isMerged(fork, commit));
-  const loss = isUnmerged && !awaited.has(name) ? await lossToRival(fork, commit) : null;
+  const isUnmerged = commit !== null && !(await isMerged(fork, commit, branches));
+  const loss = isUnmerged && !awaited.has(name) ? await lossToRival(fork, commit, branches) : null;
   const riskOnBranch = loss?.objection ?? (isUnmerged && !loss ? OBJECTIONS.unmerged : null);
-  const risk = riskOnBranch ?? (await riskInFolder(fork, commit));
+  const risk = riskOnBranch ?? (await riskInFolder(fork, commit, branches));
   const reason = discard ? null : (risk ?? lock);
-  if (commit !== null && !isDryRun) {
-    const removedState = risk ? 'discarded' : 'superseded';
-    const unmergedState = reason ? 'unmerged' : removedState;
-    noteLanding(run, name, commit, isUnmerged ? unmergedState : await settledState(fork, commit));
-  }
-  if (reason) return { name, ...reason };
-
-  if (!isDryRun) {
-    await discardWorktree(repo, worktree.path);
-    if (commit !== null) {
-      fork.record({ last_tip: isUnmerged ? null : commit });
-      // This fails if the branch has moved since we looked.
-      await repo.run('update-ref', '-d', `refs/heads/${worktree.branch}`, commit);
-    }
-    fork.record({ state: 'removed' });
-  }
   const discarded = risk !== null || undefined;
-  return { name, branch: worktree.branch, commit, discarded, superseded_by: loss?.winner };
+  const removed = { name, branch: worktree.branch, commit, discarded, superseded_by: loss?.winner };
+  const outcome = reason ? { name, ...reason } : removed;
+  if (commit === null) return { outcome };
+
+  const removedState = risk ? 'discarded' : 'superseded';
+  const unmergedState = reason ? 'unmerged' : removedState;
+  const landing = isUnmerged ? unmergedState : await settledState(fork, commit);
+  return { outcome, branch: { commit, isUnmerged, landing } };
+}
+
+async function carryOut(fork: ForkBranch, { outcome, branch }: Verdict): Promise<Removed | Kept> {
+  const { run, name, repo, worktree } = fork;
+  if (branch) noteLanding(run, name, branch.commit, branch.landing);
+  if ('reason' in outcome) return outcome;
+  await discardWorktree(repo, worktree.path);
+  if (branch) {
+    fork.record({ last_tip: branch.isUnmerged ? null : branch.commit });
+    // This fails if the branch has moved since we looked.
+    await repo.run('update-ref', '-d', `refs/heads/${worktree.branch}`, branch.commit);
+  }
+  fork.record({ state: 'removed' });
+  return outcome;
 }
 
 async function settledState(fork: ForkBranch, commit: string): Promise<Landing> {
@@ -124,11 +159,10 @@ function useOf({ run, name }: ForkBranch): Objection | null {
 }
 
 /** What git knows that speaks against removal. Only `lock` gives way to `--discard-unmerged`. */
-export async function claimsOn(
-  repo: Git,
+export function claimsOn(
+  checkouts: Checkout[],
   { path, branch }: { path: string; branch: string },
-): Promise<Record<'use' | 'lock', Objection | null>> {
-  const checkouts = await listCheckouts(repo);
+): Record<'use' | 'lock', Objection | null> {
   const elsewhere = checkouts.find((other) => other.branch === branch && other.path !== path);
   const isLocked = checkouts.some((own) => own.path === path && own.isLocked);
   return {
@@ -139,14 +173,13 @@ export async function claimsOn(
   };
 }
 
-/** Null unless a rival attempt has landed. Work that was done since then was not passed over. */
-async function lossToRival(fork: ForkBranch, commit: string) {
+/** Null unless `merge` has landed a rival attempt. Work that was done since then was not passed over. */
+async function lossToRival(fork: ForkBranch, commit: string, branches: Branch[]) {
   const { run, name } = fork;
-  const [winner] = await landedAttempts(fork);
-  if (!winner) return null;
-  // For a merge by hand, only the earliest possible time is known.
-  const chosenAt =
-    readLanding(run, winner.name)?.merged_at ?? latestResult(run, winner.name)?.ended_at ?? '';
+  const mergedAt = (rival: ForkBranch) => readLanding(run, rival.name)?.merged_at;
+  const winner = (await landedAttempts(fork, branches)).find(mergedAt);
+  const chosenAt = winner && mergedAt(winner);
+  if (!chosenAt) return null;
   const wasContinued = jobsOf(run, name)
     .flatMap((job) => readSpec(run, job) ?? [])
     .some(({ retry, created_at }) => retry === null && created_at > chosenAt);
@@ -158,13 +191,19 @@ async function lossToRival(fork: ForkBranch, commit: string) {
   return { winner: winner.name, objection: wasContinued || hasOwnCommits ? objection : null };
 }
 
-async function riskInFolder(fork: ForkBranch, commit: string | null): Promise<Objection | null> {
+async function riskInFolder(
+  fork: ForkBranch,
+  commit: string | null,
+  branches: Branch[],
+): Promise<Objection | null> {
   if (!fork.hasFolder()) return null;
   if (!fork.isCheckedOut()) return OBJECTIONS.unlinked;
   const files = await fork.uncommittedFiles();
   if (files.length > 0) return uncommitted(files);
+  const overlooked = await overlookedEdits(fork.git);
+  if (overlooked.length > 0) return uncommitted(overlooked);
   const head = await fork.git.commitOf('HEAD');
-  const isSafe = head !== null && (head === commit || (await isMerged(fork, head)));
+  const isSafe = head !== null && (head === commit || (await isMerged(fork, head, branches)));
   return isSafe ? null : OBJECTIONS.strayed;
 }
 

@@ -2,31 +2,34 @@
 
 import { attemptsIn, contestOf } from '../../registry/attempts.ts';
 import { contenders, readLanding } from '../../registry/landing.ts';
-import { latestResult } from '../../registry/result.ts';
 import { usageError } from '../../system/errors.ts';
 import { someOf } from '../../system/text.ts';
 import { ForkBranch } from '../fork-branch.ts';
+import { type Branch, surveyOf } from '../survey.ts';
 import { isMerged } from './landed.ts';
 import { leftOut, type Refusal } from './outcome.ts';
 
 /** The attempts at this fork's task that have landed, itself too. Empty if it is no attempt. */
-export async function landedAttempts({ run, name, repo }: ForkBranch): Promise<ForkBranch[]> {
+export async function landedAttempts(
+  { run, name, repo }: ForkBranch,
+  branches: Branch[],
+): Promise<ForkBranch[]> {
   const contest = contestOf(run, name);
   const landed: ForkBranch[] = [];
   for (const attempt of contest === undefined ? [] : attemptsIn(run, contest)) {
     const fork = ForkBranch.named(run, attempt, repo);
-    if (fork && (await hasLanded(fork))) landed.push(fork);
+    if (fork && (await hasLanded(fork, branches))) landed.push(fork);
   }
   return landed;
 }
 
 /** One that changed nothing is on every branch, but nobody has chosen it. */
-async function hasLanded(fork: ForkBranch): Promise<boolean> {
-  if (latestResult(fork.run, fork.name)?.files_changed?.length === 0) return false;
+async function hasLanded(fork: ForkBranch, branches: Branch[]): Promise<boolean> {
+  if (readLanding(fork.run, fork.name)?.state === 'unchanged') return false;
   const work = fork.work();
   if (work?.state === 'removed') return work.last_tip !== null;
   const tip = await fork.tip();
-  return tip !== null && tip !== (await fork.start(tip)) && isMerged(fork, tip);
+  return tip !== null && tip !== (await fork.start(tip)) && isMerged(fork, tip, branches);
 }
 
 /**
@@ -41,6 +44,7 @@ export async function judgeAttempts(forks: ForkBranch[], chosen: Set<string>) {
   }
   const refusals = new Map<string, Refusal>();
   const warnings: string[] = [];
+  let branches: Branch[] | undefined;
   for (const [contest, attempts] of contests) {
     const [first] = attempts;
     if (!first) continue;
@@ -48,7 +52,8 @@ export async function judgeAttempts(forks: ForkBranch[], chosen: Set<string>) {
     if (named.length > 1) {
       throw usageError('merge', `${someOf(named)} are attempts at one task. Choose one.`);
     }
-    const landed = (await landedAttempts(first)).map(({ name }) => name);
+    branches ??= (await surveyOf(first.repo)).branches;
+    const landed = (await landedAttempts(first, branches)).map(({ name }) => name);
     const [choice] = named;
     if (choice !== undefined && landed.length > 0 && !landed.includes(choice)) {
       warnings.push(`${choice} is not the first: its rival ${someOf(landed)} has landed.`);
