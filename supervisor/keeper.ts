@@ -2,11 +2,11 @@
 // environment, so the jobs keep theirs, and its identity does not change, so others can wait for it.
 
 import { type ChildProcess, spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { ownerName } from '../registry/owners.ts';
 import type { Run } from '../registry/run.ts';
 import { monotonicSeconds } from '../system/clock.ts';
 import { orNull } from '../system/errors.ts';
+import { endChild } from '../system/processes/children.ts';
 import { platform } from '../system/processes/current.ts';
 import { neutralFolder, nodeProgram } from './detach.ts';
 
@@ -51,6 +51,6 @@ export class Keeper {
 
   /** For a supervisor that leaves of its own accord. */
   async dismiss(): Promise<void> {
-    if (this.#child?.kill('SIGKILL')) await once(this.#child, 'exit');
+    if (this.#child) await endChild(platform, this.#child);
   }
 }

@@ -24,8 +24,32 @@ const SYSTEM_ERRORS: Record<string, { code: string; hint: string }> = {
   EROFS: { code: 'not_writable', hint: 'The file system is read-only. Choose another with --run.' },
 };
 
+/** What Node says of these, as in `spawn git EMFILE`, names no cause that a user would know. */
+const SHORTAGES: Record<string, string> = {
+  EMFILE: 'too many open files for the limit of `ulimit -n`',
+  ENFILE: 'too many open files on this machine',
+  EAGAIN: 'too many processes for the limit of `ulimit -u` or of the container',
+  ENOMEM: 'not enough memory',
+};
+
+/** Whether a system call failed for want of descriptors, processes or memory. */
+export function isShortage(error: unknown): boolean {
+  return shortageOf(error) !== undefined;
+}
+
+function shortageOf(error: unknown): string | undefined {
+  const code = systemCode(error) ?? '';
+  // From any call but a spawn, EAGAIN means only that a pipe is not ready.
+  const isSpawn = error instanceof Error && error.message.startsWith('spawn');
+  return code === 'EAGAIN' && !isSpawn ? undefined : SHORTAGES[code];
+}
+
 export function toForksError(error: unknown): ForksError {
   if (error instanceof ForksError) return error;
+  if (isShortage(error)) {
+    const hint = 'Raise that limit, or run fewer jobs at once with `forks init --max-parallel`.';
+    return new ForksError('out_of_resources', messageOf(error), hint);
+  }
   const known = SYSTEM_ERRORS[systemCode(error) ?? ''];
   if (known) return new ForksError(known.code, messageOf(error), known.hint);
   debug(String(error instanceof Error ? error.stack : error));
@@ -44,7 +68,9 @@ export function systemCode(error: unknown): string | null {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (!(error instanceof Error)) return String(error);
+  const shortage = shortageOf(error);
+  return shortage ? `${error.message} (${shortage})` : error.message;
 }
 
 /** Only for work whose every failure may be dropped, such as a heartbeat on a full disk. */

@@ -1,5 +1,6 @@
 import type { Identity } from './platform.ts';
 import { isSameProcess, type Platform, type ProcessInfo } from './platform.ts';
+import { type Search, sessionMates } from './sessions.ts';
 
 /** Daemons that a job may be the first to start, but that the user's other work then shares. */
 const SHARED_DAEMONS = [
@@ -57,11 +58,11 @@ export class Family {
     const isCandidate = ({ pid, started }: Identity) =>
       started >= wrapper.started && pid !== process.pid;
     const candidates = everyone.filter(isCandidate);
-    const outsiders = everyone.filter((info) => !isCandidate(info));
     const known = new Map([...this.known, wrapper].map((identity) => [identity.pid, identity]));
     const verified = candidates.filter((info) => isSameProcess(info, known.get(info.pid)));
     const tagged = await this.#platform.tagged(candidates, tag);
-    const members = withRelatives([...verified, ...tagged], candidates, outsiders);
+    const search = { platform: this.#platform, tag, table: everyone, isCandidate };
+    const members = await withRelatives([...verified, ...tagged], search);
     this.known = members.map(({ pid, started }) => ({ pid, started }));
     return members;
   }
@@ -95,27 +96,15 @@ function isNamed(processName: string, programName: string): boolean {
   return name.length >= KERNEL_NAME_LENGTH ? wanted.startsWith(name) : wanted === name;
 }
 
-/**
- * Adds the children and the session mates of live members. The pid or session id of a dead process
- * is never followed: it may belong to a stranger by now. Nor is a session that has an outsider in
- * it: a server that starts a program with its client's environment puts our tag in its own session.
- */
-function withRelatives(
-  members: ProcessInfo[],
-  table: ProcessInfo[],
-  outsiders: ProcessInfo[],
-): ProcessInfo[] {
-  const found = new Set(members);
-  const groups = new Set(outsiders.map(({ group }) => group));
-  const children = childrenByParent(table);
-  for (const member of found) {
-    for (const child of children(member)) found.add(child);
-    // Session 0 stands for any session outside our pid namespace.
-    if (!member.group || groups.has(member.group)) continue;
-    groups.add(member.group);
-    for (const mate of table) if (mate.group === member.group) found.add(mate);
+/** Adds the children of live members, and whoever else is in the job's own sessions. */
+async function withRelatives(marked: ProcessInfo[], search: Search): Promise<ProcessInfo[]> {
+  const candidates = search.table.filter(search.isCandidate);
+  let members = withChildren(marked, candidates);
+  for (;;) {
+    const mates = await sessionMates(new Set(members), search);
+    if (mates.length === 0) return members;
+    members = withChildren([...members, ...mates], candidates);
   }
-  return [...found];
 }
 
 function withChildren(roots: ProcessInfo[], table: ProcessInfo[]): ProcessInfo[] {

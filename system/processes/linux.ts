@@ -7,15 +7,16 @@ import {
   readSync,
   statSync,
 } from 'node:fs';
-import { messageOf, orNull, systemCode } from '../errors.ts';
+import { isShortage, messageOf, orNull, systemCode } from '../errors.ts';
+import { cannotSeeProcesses, type Platform, type ProcessInfo, TAG_VARIABLE } from './platform.ts';
 import {
-  cannotSeeProcesses,
-  isSameProcess,
-  type Platform,
-  type ProcessInfo,
-  TAG_VARIABLE,
-} from './platform.ts';
-import { afterInputEnds, detach, sendSignal, shell, wrapInShell } from './posix.ts';
+  afterInputEnds,
+  detach,
+  SHELLS_OWN_VARIABLE,
+  shell,
+  signalIfSame,
+  wrapInShell,
+} from './posix.ts';
 
 const TICKS_PER_SECOND = 100;
 /** The part of /proc/PID/stat that we read, numbered as in proc(5). */
@@ -25,10 +26,12 @@ const KERNEL_THREAD_FLAG = 0x200000;
 const MAX_LISTING_PASSES = 8;
 const TAG_IN_LIMITS = /^Max file locks +(\d+) /m;
 const TAG_IN_ENVIRONMENT = new RegExp(`(?:^|\0)${TAG_VARIABLE}=(\\d+)\0`);
+const SET_BY_SHELL = new RegExp(`(?<=^|\0)${SHELLS_OWN_VARIABLE}[^\0]*\0`, 'g');
 /** It has exited, or it is another user's and /proc is mounted with `hidepid`. */
 const NOT_VISIBLE = ['ENOENT', 'ESRCH', 'EPERM', 'EACCES'];
 const INHERITED_STATUS =
   /^(Umask|[UG]id|Groups|Cap\w+|NoNewPrivs|Seccomp\w*|Cpus_allowed_list):.*/gm;
+const LIMITS_HINT = 'Check the limits on open files (`ulimit -n`) and memory.';
 const NAMESPACES = ['cgroup', 'ipc', 'mnt', 'net', 'pid', 'user', 'uts'];
 /** Takes the tag off a program that a step starts for others, such as a supervisor. */
 const DROP_TAG = 'ulimit -S -x unlimited || ulimit -S -w unlimited';
@@ -53,17 +56,24 @@ export const linux: Platform = {
   },
 
   async tagged(candidates, tag) {
-    return candidates.filter((info) => tagsOf(info).includes(tag));
+    return candidates.filter((info) => Object.values(tagsOf(info)).includes(tag));
   },
+
+  async untagged(candidates, tag) {
+    // One that we may not read, or that a title has overwritten, may well be a server's.
+    const isCleared = (pid: number) =>
+      readIfVisible(pid, 'environ')?.replace(SET_BY_SHELL, '') === '';
+    return candidates.filter((info) => tagsOf(info).inEnvironment !== tag && !isCleared(info.pid));
+  },
+
+  descendants: (candidates, tag) => candidates.filter((info) => tagsOf(info).inLimits === tag),
 
   async commandLines(pids) {
     return new Map(pids.map((pid) => [pid, readProc(pid, 'cmdline').replaceAll('\0', ' ').trim()]));
   },
 
   async signal(targets, signal) {
-    for (const target of targets) {
-      if (isSameProcess(target, inspect(target.pid))) sendSignal(target.pid, signal);
-    }
+    signalIfSame(targets, signal, inspect);
   },
 
   // The kernel ignores the limit on file locks, but children inherit it through `env -i`, `setsid`
@@ -72,14 +82,19 @@ export const linux: Platform = {
     wrapInShell(program, stem, `ulimit -S -x ${tag} || ulimit -S -w ${tag}`),
 };
 
-/** Many jobs may search one scan. Each scan has its own objects, so a sweep reads afresh. */
-const tagsSeen = new WeakMap<ProcessInfo, string[]>();
+interface Tags {
+  inLimits: string | undefined;
+  inEnvironment: string | undefined;
+}
 
-function tagsOf(info: ProcessInfo): string[] {
-  const tags = tagsSeen.get(info) ?? [
-    readProc(info.pid, 'limits').match(TAG_IN_LIMITS)?.[1] ?? '',
-    readProc(info.pid, 'environ').match(TAG_IN_ENVIRONMENT)?.[1] ?? '',
-  ];
+/** Many jobs may search one scan. Each scan has its own objects, so a sweep reads afresh. */
+const tagsSeen = new WeakMap<ProcessInfo, Tags>();
+
+function tagsOf(info: ProcessInfo): Tags {
+  const tags = tagsSeen.get(info) ?? {
+    inLimits: readProc(info.pid, 'limits').match(TAG_IN_LIMITS)?.[1],
+    inEnvironment: readProc(info.pid, 'environ').match(TAG_IN_ENVIRONMENT)?.[1],
+  };
   tagsSeen.set(info, tags);
   return tags;
 }
@@ -140,14 +155,24 @@ function readStat(pid: number): string | null {
     return statBuffer.toString('utf8', 0, readSync(fd, statBuffer));
   } catch (error) {
     if (NOT_VISIBLE.includes(systemCode(error) ?? '')) return null;
-    throw cannotSeeProcesses(messageOf(error), 'Check the limits on open files and memory.');
+    throw cannotSeeProcesses(messageOf(error), LIMITS_HINT);
   } finally {
     if (fd !== undefined) closeSync(fd);
   }
 }
 
 function readProc(pid: number, file: string): string {
-  return orNull(() => readFileSync(`/proc/${pid}/${file}`, 'utf8')) ?? '';
+  return readIfVisible(pid, file) ?? '';
+}
+
+/** A file that we were too short of descriptors to read must not pass for one without a mark. */
+function readIfVisible(pid: number, file: string): string | null {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
+  } catch (error) {
+    if (isShortage(error)) throw cannotSeeProcesses(messageOf(error), LIMITS_HINT);
+    return null;
+  }
 }
 
 function inheritance(): string {

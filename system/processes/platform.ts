@@ -58,9 +58,13 @@ export interface Platform {
   list(): Promise<ProcessInfo[]>;
   /** Those of the candidates that carry the tag. */
   tagged(candidates: ProcessInfo[], tag: string): Promise<ProcessInfo[]>;
+  /** Those that show variables of their own, without the tag. Cleared or hidden ones say nothing. */
+  untagged(candidates: ProcessInfo[], tag: string): Promise<ProcessInfo[]>;
+  /** Those that carry the tag in a way that is only inherited, and that no server passes on. */
+  descendants(candidates: ProcessInfo[], tag: string): ProcessInfo[];
   /** By pid, for these processes at least. */
   commandLines(pids: number[]): Promise<Map<number, string>>;
-  /** Signals those targets that are still who they were. */
+  /** Signals those targets that are still who they were. Every signal goes through here. */
   signal(targets: Identity[], signal: Signal): Promise<void>;
   /** Whether SIGTERM and SIGSTOP exist. Without them, ending a process is a plain kill. */
   hasSignals: boolean;

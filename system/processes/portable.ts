@@ -1,15 +1,22 @@
 // For macOS and other POSIX systems, which have no /proc.
 import { spawn, spawnSync } from 'node:child_process';
 import { orNull } from '../errors.ts';
+import { endChild } from './children.ts';
 import {
   cannotSeeProcesses,
-  isSameProcess,
   type Platform,
   type Power,
   type ProcessInfo,
   TAG_VARIABLE,
 } from './platform.ts';
-import { afterInputEnds, detach, sendSignal, shell, wrapInShell } from './posix.ts';
+import {
+  afterInputEnds,
+  detach,
+  SHELLS_OWN_VARIABLE,
+  shell,
+  signalIfSame,
+  wrapInShell,
+} from './posix.ts';
 import { loadPsList } from './ps-list.ts';
 
 /** Identity and parent come from one snapshot, so that a reused pid cannot mix two processes. */
@@ -19,6 +26,7 @@ const COLUMNS = ['pid', 'ppid', 'pgid', 'stat', 'time', 'lstart', 'ucomm'].flatM
 ]);
 const ROW = /^\s*(\d+)\s+(\d+)\s+(\d+)\s+(\S+)\s+(\S+)\s+(\w+ \w+ +\d+ [\d:]+ \d+) +(.*)$/;
 const SHOW_ENVIRONMENT = process.platform === 'darwin' ? '-E' : 'e';
+const VARIABLE = new RegExp(` (?!${SHELLS_OWN_VARIABLE})\\w+=`, 'g');
 const PS_HINT = 'forks needs a ps that takes `-o lstart`, and a sandbox that lets it run.';
 
 let scope: string | undefined;
@@ -31,9 +39,11 @@ export const macPower: Power = {
 
   preventSleep() {
     const args = ['-i', '-w', String(process.pid)];
-    const caffeinate = spawn('caffeinate', args, { env: toolEnvironment(), stdio: 'ignore' });
-    caffeinate.on('error', () => {}).unref();
-    return () => caffeinate.kill();
+    const options = { env: toolEnvironment(), stdio: 'ignore' } as const;
+    const caffeinate = orNull(() => spawn('caffeinate', args, options));
+    caffeinate?.on('error', () => {}).unref();
+    // If it cannot be ended now, `-w` ends it along with us.
+    return () => caffeinate && endChild(portable, caffeinate).catch(() => {});
   },
 };
 
@@ -64,9 +74,8 @@ export const portable: Platform = {
 
   async tagged(candidates, tag) {
     if (candidates.length === 0) return [];
-    const mark = ` ${TAG_VARIABLE}=${tag}`;
     const countIn = (commands: Map<number, string>, pid: number) =>
-      (commands.get(pid) ?? '').split(mark).length - 1;
+      (commands.get(pid) ?? '').split(markOf(tag)).length - 1;
     const withVariables = readCommands(candidates, SHOW_ENVIRONMENT);
     const suspects = candidates.filter(({ pid }) => countIn(withVariables, pid) > 0);
     if (suspects.length === 0) return [];
@@ -74,6 +83,18 @@ export const portable: Platform = {
     const without = readCommands(suspects);
     return suspects.filter(({ pid }) => countIn(withVariables, pid) > countIn(without, pid));
   },
+
+  async untagged(candidates, tag) {
+    const withVariables = readCommands(candidates, SHOW_ENVIRONMENT);
+    const without = readCommands(candidates);
+    const countIn = (command = '') => command.match(VARIABLE)?.length ?? 0;
+    return candidates.filter(({ pid }) => {
+      const shown = withVariables.get(pid);
+      return countIn(shown) > countIn(without.get(pid)) && !shown?.includes(markOf(tag));
+    });
+  },
+
+  descendants: () => [],
 
   async commandLines() {
     const psList = loadPsList();
@@ -83,11 +104,13 @@ export const portable: Platform = {
   async signal(targets, signal) {
     if (targets.length === 0) return;
     const now = new Map(readTable(select(targets)).map((info) => [info.pid, info]));
-    for (const target of targets) {
-      if (isSameProcess(target, now.get(target.pid))) sendSignal(target.pid, signal);
-    }
+    signalIfSame(targets, signal, (pid) => now.get(pid));
   },
 };
+
+function markOf(tag: string): string {
+  return ` ${TAG_VARIABLE}=${tag}`;
+}
 
 function inspect(pid: number): ProcessInfo | null {
   return readTable(select([{ pid }])).find((info) => info.pid === pid) ?? null;

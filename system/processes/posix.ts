@@ -2,9 +2,18 @@
 
 import { spawnSync } from 'node:child_process';
 import { orNull } from '../errors.ts';
-import { isSignallable, type Program, type Signal } from './platform.ts';
+import {
+  type Identity,
+  isSameProcess,
+  isSignallable,
+  type Program,
+  type Signal,
+} from './platform.ts';
 
 const SH = '/bin/sh';
+
+/** A pattern for the variables that a shell sets even after `env -i`. */
+export const SHELLS_OWN_VARIABLE = '(?:PWD|OLDPWD|SHLVL|_)=';
 
 /** The inner shell becomes the program, so that the pid on file is the program's own. */
 const RUN_AND_RECORD = `
@@ -45,7 +54,15 @@ export function detach(
   return pid;
 }
 
-/** A process may exit at any moment, or belong to another user. The next scan shows which. */
-export function sendSignal(pid: number, signal: Signal): void {
-  if (isSignallable(pid)) orNull(() => process.kill(pid, signal));
+/** @param holderOf Who has a pid just now. */
+export function signalIfSame(
+  targets: Identity[],
+  signal: Signal,
+  holderOf: (pid: number) => Identity | null | undefined,
+): void {
+  for (const target of targets) {
+    if (!isSignallable(target.pid) || !isSameProcess(target, holderOf(target.pid))) continue;
+    // It may exit at any moment, or belong to another user. The next scan shows which.
+    orNull(() => process.kill(target.pid, signal));
+  }
 }

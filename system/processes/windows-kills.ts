@@ -1,4 +1,10 @@
-import { type Identity, isSameProcess, isSignallable, type ProcessInfo } from './platform.ts';
+import {
+  type Identity,
+  isSameProcess,
+  isSignallable,
+  type ProcessInfo,
+  type Signal,
+} from './platform.ts';
 import { PROCESS_ACCESS, win32, withHandle } from './win32-api.ts';
 import { pidsInHeldJobs } from './windows-jobs.ts';
 import { readTable, readTimes } from './windows-table.ts';
@@ -6,13 +12,18 @@ import { readTable, readTimes } from './windows-table.ts';
 /** What a shell reports after SIGKILL, so that records read alike on every system. */
 const KILLED_EXIT_CODE = 137;
 
-/** Ends those targets that are still who they were. */
-export async function kill(targets: Identity[]): Promise<void> {
+/** Ends those targets that are still who they were. Only SIGKILL looks for their newborn too. */
+export async function kill(targets: Identity[], signal: Signal): Promise<void> {
+  if (signal === 'SIGSTOP' || signal === 'SIGCONT') return;
+  if (signal === 'SIGKILL') await killTreesOutsideJobs(targets);
+  for (const target of targets) terminate(target);
+}
+
+/** Outside a Job Object, a child that is born as its parent dies would never be found again. */
+async function killTreesOutsideJobs(targets: Identity[]): Promise<void> {
   const inJobs = pidsInHeldJobs();
-  // Outside a Job Object, a child that is born as its parent dies would never be found again.
   const outside = targets.filter(({ pid }) => !inJobs.has(pid));
   if (outside.length > 0) await Promise.all(wholeTrees(outside, readTable()).map(killTree));
-  for (const target of targets) terminate(target);
 }
 
 /** The roots of the trees that hold only targets. taskkill follows parent ids, even stale ones. */

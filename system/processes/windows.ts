@@ -51,6 +51,10 @@ export const windows: Platform = {
     return candidates.filter(({ pid }) => pids.has(pid));
   },
 
+  // They tell sessions apart, and Windows has none.
+  untagged: async () => [],
+  descendants: () => [],
+
   // No documented call reads another process's arguments, so its name must do.
   commandLines: async () => new Map(readTable().map(({ pid, name }) => [pid, name])),
 

@@ -1,7 +1,9 @@
 // Programs whose output is wanted in memory, and that end with the process that waits for them.
 import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { debug } from '../debug.ts';
-import { messageOf } from '../errors.ts';
+import { isShortage, messageOf, toForksError } from '../errors.ts';
+import { identityOfChild } from '../processes/children.ts';
 import { platform } from '../processes/current.ts';
 import { Family, newTag, noProcess } from '../processes/family.ts';
 import { type Program, TAG_VARIABLE } from '../processes/platform.ts';
@@ -28,20 +30,23 @@ export interface Captured {
   stderr: string;
 }
 
-/** Throws the signal's reason if that ends the program. */
+/** Throws the signal's reason if that ends the program, and throws if there is no room to start it. */
 export async function capture(program: Program, options: Capture): Promise<Captured> {
   const { cwd, signal, timeoutS, maxBytes = MAX_OUTPUT_BYTES, tag = newTag() } = options;
   signal?.throwIfAborted();
   debug([program.file, ...program.args].join(' '));
   const env = { ...options.env, [TAG_VARIABLE]: tag };
   const resolved = resolveProgram(program, env);
-  if (!resolved) {
-    return { ok: false, wasCutOff: false, stdout: Buffer.alloc(0), stderr: notFound(program) };
-  }
+  if (!resolved) return notStarted(notFound(program));
   // Out of reach of Ctrl-C, so that only the signal decides when it ends.
   const detached = process.platform !== 'win32';
   const child = spawn(resolved.file, resolved.args, { cwd, env, detached, windowsHide: true });
-  if (child.pid !== undefined) platform.jobObjects?.assign(tag, child.pid);
+  if (child.pid === undefined) {
+    const [error]: unknown[] = await once(child, 'error');
+    assertNoShortage(error);
+    return notStarted(messageOf(error));
+  }
+  platform.jobObjects?.assign(tag, child.pid);
 
   let problem: string | undefined;
   let isClosed = false;
@@ -70,9 +75,7 @@ export async function capture(program: Program, options: Capture): Promise<Captu
       timeoutS,
       toSweep() {
         if (isClosed) return null;
-        // Until Node has seen the exit, the pid cannot have been reused.
-        const pid = child.exitCode === null && child.signalCode === null ? child.pid : undefined;
-        const wrapper = (pid && platform.inspect(pid)) || noProcess(platform);
+        const wrapper = identityOfChild(platform, child) ?? noProcess(platform);
         return { family: new Family(platform, { wrapper, tag }) };
       },
     },
@@ -87,7 +90,19 @@ export async function capture(program: Program, options: Capture): Promise<Captu
   };
 }
 
-/** For a quick question that starts nothing else. It blocks. Null if the program fails. */
+function notStarted(why: string): Captured {
+  return { ok: false, wasCutOff: false, stdout: Buffer.alloc(0), stderr: why };
+}
+
+/** Callers take a failure for an answer, such as "no such branch". A shortage is none. */
+function assertNoShortage(error: unknown): void {
+  if (isShortage(error)) throw toForksError(error);
+}
+
+/**
+ * For a quick question that starts nothing else. Null if the program fails. It blocks, so only Node
+ * can end the program at a limit. That is safe: Node has not reaped it, so the pid is still its own.
+ */
 export function askProgram(
   program: Program,
   { cwd, env, timeoutS }: Pick<Capture, 'cwd' | 'env'> & { timeoutS: number },
@@ -97,6 +112,7 @@ export function askProgram(
   if (!resolved) return null;
   const limits = { timeout: timeoutS * 1000, maxBuffer: MAX_OUTPUT_BYTES, windowsHide: true };
   const options = { cwd, env, encoding: 'utf8', killSignal: 'SIGKILL', ...limits } as const;
-  const { status, stdout } = spawnSync(resolved.file, resolved.args, options);
+  const { status, stdout, error } = spawnSync(resolved.file, resolved.args, options);
+  assertNoShortage(error);
   return status === 0 ? stdout : null;
 }

@@ -17,6 +17,8 @@ my %TRICKS = (
   session => sub { POSIX::setsid() },
   orphan => \&orphan,
   parent => sub { if (fork) { report(); rest() } },
+  # Leaves an orphan that keeps its marks, in the same session.
+  mate => sub { unless (fork) { orphan(); report(); rest() } },
   'no-env' => sub { %ENV = (); go_on_through() },
   'no-limit' => sub {
     go_on_through('/bin/sh', '-c', 'ulimit -Sx unlimited || ulimit -Sw unlimited; exec "$@"', 'sh');

@@ -45,6 +45,42 @@ test("a tag that an older server passed on does not doom the server's session", 
   assert.deepEqual(pids(await family.doomed()), [200]);
 });
 
+const SERVER = { pid: 200, started: 60, group: 150, isUntagged: true };
+const REQUEST = { pid: 210, started: 70, ppid: 200, group: 150, isTagged: true };
+const SIBLING = { pid: 220, started: 80, ppid: 200, group: 150 };
+const SESSIONS = {
+  "a younger server's terminal": [
+    [{ pid: 150, started: 55, group: 150, isUntagged: true }, { ...SERVER, ppid: 150 }, REQUEST],
+    [210],
+  ],
+  "a daemon's session, whose leader has exited": [[SERVER, REQUEST, SIBLING], [210]],
+  'the same once the request is an orphan': [[SERVER, { ...REQUEST, ppid: 1 }, SIBLING], [210]],
+  'a server whose environment is hidden, under a live shell': [
+    [{ pid: 9, started: 5, group: 9 }, { ...SERVER, ppid: 9, isUntagged: false }, REQUEST],
+    [210],
+  ],
+  "a session that the job's own process leads": [
+    [{ pid: 150, started: 55, group: 150, isTagged: true }, SERVER],
+    [150, 200],
+  ],
+  'a session with a process that can only have inherited the tag': [
+    [SERVER, { ...REQUEST, isDescendant: true }, SIBLING],
+    [200, 210, 220],
+  ],
+  'a session whose untagged process came after the tagged one': [
+    [
+      { ...REQUEST, ppid: 1 },
+      { ...SIBLING, ppid: 1, isUntagged: true },
+    ],
+    [210, 220],
+  ],
+};
+for (const [name, [table, doomed]] of Object.entries(SESSIONS)) {
+  test(`who is doomed in ${name}`, async () => {
+    assert.deepEqual(pids(await sample([...table]).family.doomed()), doomed);
+  });
+}
+
 test('a spared name matches as Linux, macOS and Windows show it, with its children', async () => {
   const shown = ['a-server-with-a', 'a-server-with-a-', 'Adb', 'a-server', 'adb2'];
   const table = shown.map((name, index) => ({
@@ -107,6 +143,8 @@ function sample(table, { known = [], names = [] } = {}) {
     hasSignals: true,
     list: async () => [...table],
     tagged: async (candidates) => candidates.filter(({ isTagged }) => isTagged),
+    untagged: async (candidates) => candidates.filter(({ isUntagged }) => isUntagged),
+    descendants: (candidates) => candidates.filter(({ isDescendant }) => isDescendant),
     commandLines: async () => new Map(table.map(({ pid, commandLine }) => [pid, commandLine])),
   };
   const step = { wrapper: WRAPPER, tag: '1' };

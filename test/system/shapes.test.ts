@@ -17,6 +17,8 @@ const FOUND_EVERYWHERE = [
   'orphan no-env no-limit',
   'session no-env no-limit',
   'session orphan no-limit',
+  'session orphan mate no-env no-limit',
+  'session orphan no-limit mate no-env',
   'title',
   'nohup orphan',
   'deaf',

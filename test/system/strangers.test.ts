@@ -4,46 +4,27 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { fileURLToPath } from 'node:url';
 import { linux } from '../../system/processes/linux.ts';
 import { portable } from '../../system/processes/portable.ts';
 import { keepersOf } from '../support/jobs.ts';
+import {
+  IS_INSIDE_NAMESPACE,
+  LAST_PID,
+  NEEDS_NAMESPACE,
+  passesInNamespace,
+  UNSHARE,
+} from '../support/pid-namespace.ts';
 import { destroy, lives, look, NEEDS_PROC, processesOfJob } from '../support/processes.ts';
 import { act, createProject, FORKS, STAND_IN } from '../support/project.ts';
 import { until } from '../support/until.ts';
 
-const LAST_PID = '/proc/sys/kernel/ns_last_pid';
-const UNSHARE = ['--user', '--map-root-user', '--pid', '--fork', '--kill-child'];
-const probe = spawnSync('unshare', [
-  ...UNSHARE,
-  '--mount-proc',
-  'sh',
-  '-c',
-  `echo 9 > ${LAST_PID}`,
-]);
-const NEEDS_NAMESPACE = probe.status !== 0 && 'no pid namespace with ns_last_pid can be made here';
-
 // The next pid can be chosen only in a namespace of our own, so this file runs itself in one.
-if (process.env.INSIDE_PID_NAMESPACE) {
+if (IS_INSIDE_NAMESPACE) {
   for (const platform of [linux, portable]) test(platform.name, (t) => reusePids(t, platform));
 } else {
-  test('bystanders on reused pids and session ids live', { skip: NEEDS_NAMESPACE }, () => {
-    // As process 1, the shell reaps the orphans, which frees their pids.
-    const init = ['sh', '-c', '"$@"; exit $?', 'sh'];
-    const thisFile = [process.execPath, '--import=tsx', fileURLToPath(import.meta.url)];
-    const { status, stdout, stderr } = spawnSync(
-      'unshare',
-      [...UNSHARE, '--mount-proc', ...init, ...thisFile],
-      {
-        env: { PATH: process.env.PATH, INSIDE_PID_NAMESPACE: '1' },
-        encoding: 'utf8',
-        timeout: 120_000,
-        killSignal: 'SIGKILL',
-      },
-    );
-    assert.equal(status, 0, stdout + stderr);
-    assert.match(stdout, /pass 2\b/);
-  });
+  test('bystanders on reused pids and session ids live', { skip: NEEDS_NAMESPACE }, () =>
+    passesInNamespace(import.meta.url, 2),
+  );
 
   test('strangers are told from the job', { skip: NEEDS_PROC }, async (t) => {
     const project = await projectOn(t, linux);
