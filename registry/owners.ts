@@ -50,14 +50,17 @@ export function isStopped(owner: string): boolean {
 
 /**
  * Answers for many jobs with one look at each owner. Make a new one for every round.
- * A dead supervisor counts as alive while its keeper is about to take its place.
+ * A dead supervisor counts as alive while its keeper is about to take its place, which a stopped
+ * keeper is not.
  */
 export function ownerCheck(run: Run): (owner: string) => boolean {
   const answers = new Map<string, boolean>();
   const look = (owner: string) => {
     const sign = owner === self() ? null : findSign(run, owner);
     if (!sign) return isOwnerAlive(owner, run.indexPath('supervisors', owner));
-    return [owner, sign.keeper].some((name) => name && isOwnerAlive(name, signPath(run, sign)));
+    const lives = (name: string) => isOwnerAlive(name, signPath(run, sign));
+    const { keeper } = sign;
+    return lives(owner) || (keeper !== null && lives(keeper) && !isStopped(keeper));
   };
   return (owner) => {
     const alive = answers.get(owner) ?? look(owner);

@@ -5,7 +5,7 @@ import { type Ending, failed, killed } from '../../registry/result.ts';
 import type { Billing } from '../../registry/session.ts';
 import { isRemote, isUpkeep, type UpkeepKind } from '../../registry/spec.ts';
 import { type Gate, gateOf } from '../bases/gate.ts';
-import { baseToRead } from '../bases/layers.ts';
+import { baseToRead, withoutProbe } from '../bases/layers.ts';
 import { isKeptWarm, isWorthKeepingWarm } from '../bases/upkeep.ts';
 import { warmthOf } from '../bases/warmth.ts';
 import type { Entry } from './entries.ts';
@@ -71,6 +71,14 @@ export function planQueue(state: QueueState): Action[] {
   return [...actions, ...[...lanes.values()].flatMap((lane) => lane.ping() ?? [])];
 }
 
+/** A probe that is back in the queue will give no verdict, least of all while it waits for one. */
+function withoutIdleProbe(base: Base, entries: Entry[]): Base {
+  const { probe } = base.warmth;
+  if (!probe) return base;
+  const isRunning = entries.some(({ job, stage }) => job === probe.job && stage === 'running');
+  return isRunning ? base : withoutProbe(base, probe.job);
+}
+
 /** The jobs of one base. */
 class Lane {
   readonly #base: Base;
@@ -83,7 +91,7 @@ class Lane {
 
   /** @param readers The queued jobs that start from this base, and that no hold stops. */
   constructor(base: Base, readers: Entry[], state: QueueState) {
-    this.#base = base;
+    this.#base = withoutIdleProbe(base, state.entries);
     this.#state = state;
     const unfinished = state.entries.filter(({ spec }) => spec.base === base.name);
     this.#waiting = readers.filter(({ spec }) => startsFromHead(spec) && !isUpkeep(spec.kind));

@@ -63,25 +63,31 @@ export function heldForPerson(
     const hold = holdOn(entry.spec);
     return (hold !== undefined && endsAt(hold) === null) || isStuck(entry);
   };
-  const heldTrainings = new Set(
-    queued
-      .filter((entry) => entry.spec.kind === 'train' && isHeldItself(entry))
-      .map(({ spec }) => spec.base),
-  );
+  const held = new Set(queued.filter(isHeldItself).map(({ spec }) => spec));
+  if (held.size === 0) return new Set();
 
-  // A job is queued after those that it waits for, so one pass finds whole chains.
-  const held = new Set<string>();
-  const heldNames = new Set<string>();
-  for (const entry of queued) {
-    const { spec } = entry;
-    const waitsForHeld =
-      (startsFromHead(spec) && basesOf(spec).some((name) => heldTrainings.has(name))) ||
-      spec.after.some((name) => heldNames.has(name));
-    if (!waitsForHeld && !isHeldItself(entry)) continue;
-    held.add(spec.job);
-    heldNames.add(spec.name);
+  // The order of the queue is no guide: a retry is queued after the jobs that wait for its fork.
+  const specs = queued.map(({ spec }) => spec);
+  const comingAfter = waitersBy(specs, (spec) => spec.after);
+  const needingBase = waitersBy(specs, (spec) => (startsFromHead(spec) ? basesOf(spec) : []));
+  for (const { name, kind, base } of held) {
+    for (const waiter of comingAfter.get(name) ?? []) held.add(waiter);
+    if (kind === 'train') for (const waiter of needingBase.get(base) ?? []) held.add(waiter);
   }
-  return held;
+  return new Set([...held].map(({ job }) => job));
+}
+
+/** The jobs that wait for each name. */
+function waitersBy(specs: Spec[], awaited: (spec: Spec) => string[]): Map<string, Spec[]> {
+  const waiters = new Map<string, Spec[]>();
+  for (const spec of specs) {
+    for (const name of awaited(spec)) {
+      const others = waiters.get(name) ?? [];
+      others.push(spec);
+      waiters.set(name, others);
+    }
+  }
+  return waiters;
 }
 
 /** Whether a hold also forbids upkeep of this base, paid for in this way. */

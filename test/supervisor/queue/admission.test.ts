@@ -8,6 +8,7 @@ const [a, b, c] = ['a', 'b', 'c'].map((name) => anEntry(name));
 const training = anEntry('api', { kind: 'train' }, 'running');
 const auth = { kind: 'auth', driver: 'claude', since: ago(1) };
 const tried = { ...auth, first_job: 'first.1' };
+const probedByA = aBase({ hit_at: ago(40), probe: { job: 'a.1', started_at: ago(1) } });
 const byKey = { path: 'api_key' };
 const fullWindow = { ...auth, kind: 'usage_window', billing_path: 'subscription', resets_at: null };
 
@@ -51,6 +52,14 @@ const CASES = {
   ],
   'an unproven base gets one probe': [
     { entries: [a], bases: [aBase({ hit_at: null })] },
+    ['probe a'],
+  ],
+  'the others wait for the verdict of a probe': [
+    { entries: [anEntry('a', {}, 'running'), b], bases: [probedByA] },
+    [],
+  ],
+  'a probe that was put back in the queue goes first again': [
+    { entries: [a, b], bases: [probedByA] },
     ['probe a'],
   ],
   'a base that waiting jobs need is pinged': [

@@ -42,3 +42,10 @@ test('which jobs wait for a person', () => {
     assert.deepEqual([...heldForPerson(entries, [hold])], held, JSON.stringify(hold));
   }
 });
+
+test('a job waits for a held retry that was queued after it', () => {
+  const retry = { ...anEntry('a', { job: 'a.2', driver: 'codex', retry: {} }), job: 'a.2' };
+  const entries = [anEntry('b', { after: ['a'] }), anEntry('c', { after: ['b'] }), anEntry('d')];
+  const held = heldForPerson([...entries, retry], [{ ...cause, kind: 'credit', driver: 'codex' }]);
+  assert.deepEqual([...held].sort(), ['a.2', 'b.1', 'c.1']);
+});
