@@ -21,6 +21,7 @@ const FAILURE_REASONS = [
   'no_result',
   'agent_error',
   'setup_failed',
+  'save_failed',
   'check_failed',
   'dependency_failed',
   'bad_output',

@@ -1,14 +1,17 @@
 import { taskTitle } from '../registry/task-title.ts';
 import { removeIfPresent } from '../system/files.ts';
+import { someOf } from '../system/text.ts';
 import { mergeCommit, openConflicts } from './conflicts.ts';
 import type { ForkBranch } from './fork-branch.ts';
 import type { Git } from './git.ts';
 import { signHead, wantsSignatures } from './signing.ts';
 
-/** Saves what an agent has left, and records whether that worked. */
-export async function commitLeftovers(fork: ForkBranch, job: string): Promise<void> {
+/** Saves what an agent has left, and records whether that worked. Returns the conflicts in its way. */
+export async function commitLeftovers(fork: ForkBranch, job: string): Promise<string[]> {
   fork.record({ state: 'unsaved' });
-  if (await saveWork(fork, job)) fork.record({ state: 'saved' });
+  const conflicts = await commitUnlessInConflict(fork, job);
+  if (conflicts.length === 0) fork.record({ state: 'saved' });
+  return conflicts;
 }
 
 /** Commits what a check, such as a formatter, did to the files that the fork changed. */
@@ -17,22 +20,31 @@ export async function commitCheckEdits(fork: ForkBranch, job: string): Promise<b
   if (tip === null) return false;
   const files = await fork.repo.changedFiles(await fork.start(tip), tip);
   const body = `What the check of ${job} changed in the fork's own files.`;
-  return (await fork.generated.adopt(files)) && saveWork(fork, job, body);
+  if (!(await fork.generated.adopt(files))) return false;
+  const conflicts = await commitUnlessInConflict(fork, job, body);
+  if (conflicts.length > 0) throw new Error(`conflicts are left in ${someOf(conflicts)}.`);
+  return true;
 }
 
 /**
  * Commits the work in a fork's worktree, and brings it onto the fork's branch. Returns false, and
  * changes nothing, while conflicts are open there. It can be repeated.
  */
-export async function saveWork(
+export async function saveWork(fork: ForkBranch, job: string): Promise<boolean> {
+  return (await commitUnlessInConflict(fork, job)).length === 0;
+}
+
+/** Returns the files in conflict. */
+async function commitUnlessInConflict(
   fork: ForkBranch,
   job: string,
   body = `Work of ${job}.`,
-): Promise<boolean> {
+): Promise<string[]> {
   const { git, worktree } = fork;
   await fork.assertUsable();
   await removeStaleLocks(fork);
-  if ((await fork.generated.without(await openConflicts(git))).length > 0) return false;
+  const conflicts = await fork.generated.without(await openConflicts(git));
+  if (conflicts.length > 0) return conflicts;
 
   const current = await git.currentBranch();
   const hasStrayed = current !== worktree.branch;
@@ -47,7 +59,7 @@ export async function saveWork(
     if (wantsSignatures(git)) await signHead(git);
   }
   if (hasStrayed) await returnToBranch(fork, job);
-  return true;
+  return [];
 }
 
 /** Merges a commit into the HEAD of one of a fork's worktrees. Returns the files in conflict. */

@@ -27,6 +27,7 @@ const HINTS: Record<Reason | 'timeout', string> = {
   agent_error: 'See `forks logs {name}`, then {again}.',
   setup_failed:
     'Mend the cause, then {again}. If that took a commit, repeat the `fork` with --redo instead.',
+  save_failed: 'Its work is in its worktree. Mend the cause, then {again}, which commits it.',
   check_failed: 'Hand it the failure: {again}.',
   dependency_failed: 'Mend the job that it waited for, then {again}.',
   bad_output: 'Say what is wrong with the answer: {again}.',

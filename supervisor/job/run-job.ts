@@ -4,7 +4,6 @@ import { isRemote } from '../../registry/spec.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { compareScope } from '../../system/processes/current.ts';
 import { describeExit } from '../../system/programs/exit.ts';
-import { describeWork } from '../../workspace/describe.ts';
 import { withStashGuard } from '../../workspace/stash.ts';
 import { finishJob, type Outcome, unstartedOutcome } from '../queue/finish.ts';
 import { judgeAnswer } from './answer.ts';
@@ -56,8 +55,10 @@ class JobRunner {
     await reservePort(this.#job);
     const prepared = this.#steps.hasBegun('agent') ? null : await this.#prepare();
     const ending = await this.#judge(await this.#runAgent(prepared));
-    const check = ending.status === 'ok' ? this.#job.spec.settings.check : undefined;
-    await this.#worktree.save(check !== undefined);
+    const { check } = this.#job.spec.settings;
+    const saving = await this.#worktree.save(ending.status === 'ok' && check !== undefined);
+    if (ending.status !== 'ok') return ending;
+    if (saving !== OK) return saving;
     return check === undefined ? ending : this.#check(check);
   }
 
@@ -81,11 +82,10 @@ class JobRunner {
     const ran = await this.#steps.run('agent', () => planRelay(job, this.#watcher));
     const { ending, report } = await concludeRemote(job, this.#watcher, ran);
     // A worker knows only what this job changed, and not what the fork did before.
-    const work = await this.#steps
-      .runGit('save', (fork) => describeWork(fork, job.spec))
-      .catch(() => null);
-    this.#report = { ...report, files_changed: work?.files ?? null };
-    return this.#judge(ending);
+    const saving = await this.#worktree.describeReturned();
+    this.#report = { ...report, files_changed: this.#worktree.files };
+    const judged = await this.#judge(ending);
+    return judged.status === 'ok' && saving !== OK ? saving : judged;
   }
 
   /** Everything that comes before the agent. Returns the output of the driver's own preparation. */
@@ -158,8 +158,8 @@ class JobRunner {
       exit_code: step.exitCode(),
       output: step.tail('out'),
     };
-    await this.#worktree.afterCheck(ending === OK);
-    return ending;
+    const saving = await this.#worktree.afterCheck(ending === OK);
+    return ending === OK ? saving : ending;
   }
 }
 
