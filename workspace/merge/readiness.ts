@@ -10,7 +10,8 @@ export async function unreadiness(fork: ForkBranch): Promise<Refusal | null> {
   // It was ok until a merge called it, so no later merge may just skip it.
   const unresolved = fork.wasAskedToMend() ? 'unresolved' : null;
   if (!result) return leftOut(fork, unresolved ?? 'unfinished', 'It has not finished.');
-  if (result.status !== 'ok') {
+  // The user may have committed the work since a save failed.
+  if (result.status !== 'ok' && result.reason !== 'save_failed') {
     const why = result.reason === null ? '' : ` (${result.reason})`;
     const open = unresolved && fork.isCheckedOut() ? await conflictsOf(fork) : [];
     const detail = `${result.job} ended as ${result.status}${why}.`;
