@@ -5,7 +5,8 @@ import { scrub } from '../drivers/environment.ts';
 import { locateAgent } from '../drivers/locate.ts';
 import { readBases } from '../registry/bases.ts';
 import { checkoutTop, isWithin, mainCheckoutTop, withoutLinks } from '../registry/checkout.ts';
-import { list } from '../registry/fields.ts';
+import { flag, list } from '../registry/fields.ts';
+import { rememberRun } from '../registry/known-runs.ts';
 import { withLock } from '../registry/lock.ts';
 import type { Run } from '../registry/run.ts';
 import {
@@ -21,8 +22,10 @@ import { assertOffered, assertPriced } from '../supervisor/plan/checks.ts';
 import { toForksError, usageError } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { type Context, defineCommand } from './core/command.ts';
-import { openRun } from './core/open-run.ts';
+import { locateRun, openRun } from './core/open-run.ts';
+import { assertRunFolder } from './core/own-run.ts';
 import { resolvePath } from './core/paths.ts';
+import { adoptRun } from './core/settle-run.ts';
 import { baseFlagsOf } from './input/base-settings.ts';
 
 export const init = defineCommand({
@@ -33,6 +36,7 @@ export const init = defineCommand({
   input: {
     ...GivenSettingsSchema.entries,
     unset: v.optional(list('Settings to return to their defaults, such as budget-usd')),
+    adopt: v.optional(flag('Trust a run folder that was copied, or was not made here')),
   },
   output: v.object({
     run: v.string(),
@@ -43,6 +47,11 @@ export const init = defineCommand({
   examples: ['init --model sonnet --max-parallel 8 --budget-usd 20', 'init --unset budget-usd'],
 
   async run(input, context) {
+    if (input.adopt) {
+      const chosen = locateRun(input, context);
+      assertRunFolder(chosen);
+      await adoptRun(chosen, context);
+    }
     const opened = await openRun(input, context);
     const { run } = opened;
     const given = mergeSettings(input, baseFlagsOf(input, context), {
@@ -62,6 +71,7 @@ export const init = defineCommand({
     for (const model of models) assertPriced(run, settings, model);
 
     run.create();
+    rememberRun(run, context.env);
     await withLock(run, (locked) => saveSettings(locked, merged()));
     const next = opened.next(bases.length > 0 ? 'list' : 'train BASE --brief FILE');
     return { data: { run: run.dir, settings, warnings, next } };

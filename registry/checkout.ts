@@ -38,7 +38,15 @@ export function mainCheckoutTop(folder: string): string | null {
   const common = commonGitFolder(top);
   // A submodule has a pointer too, but shares its git folder with no other checkout.
   if (common === gitFolder(top)) return top;
-  return basename(common) === '.git' ? dirname(common) : (configuredCheckout(common) ?? common);
+  if (basename(common) === '.git') return dirname(common);
+  return projectOfBare(common) ?? configuredCheckout(common) ?? common;
+}
+
+/** In a `.bare` layout, the folder that holds the repository and has a `.git` file that names it. */
+export function projectOfBare(repository: string): string | null {
+  const project = dirname(repository);
+  const isNamed = basename(repository) !== '.git' && gitFolder(project) === repository;
+  return isNamed ? project : null;
 }
 
 /** The git folder that a checkout shares with all worktrees of its repository. */
@@ -55,8 +63,20 @@ export function gitFolder(top: string): string {
 
 /** Ask before git runs there: the config of a git folder that an agent made could name programs. */
 export function isWorktreeOf(repo: string, path: string): boolean {
-  const shared = statIfPresent(join(repo, '.git')) ? commonGitFolder(repo) : repo;
-  return withoutLinks(dirname(gitFolder(path))) === withoutLinks(join(shared, 'worktrees'));
+  return withoutLinks(dirname(gitFolder(path))) === withoutLinks(worktreeRecords(repo));
+}
+
+/** Whether another repository has the folder on record as its worktree, as a copy of `repo` may. */
+export function isWorktreeOfAnother(repo: string, path: string): boolean {
+  const record = gitFolder(path);
+  const dotGit = readIfPresent(join(record, 'gitdir'))?.trimEnd();
+  const isOnRecord = dotGit !== undefined && resolve(record, dotGit) === join(path, '.git');
+  return isOnRecord && !isWorktreeOf(repo, path);
+}
+
+/** The folder in which git keeps a record of each linked worktree. The repository may be bare. */
+export function worktreeRecords(repo: string): string {
+  return join(statIfPresent(join(repo, '.git')) ? commonGitFolder(repo) : repo, 'worktrees');
 }
 
 /** A submodule's git folder lies in its superproject's, and names its checkout in `core.worktree`. */

@@ -6,20 +6,31 @@ import { digest } from '../system/digest.ts';
 import { orNull } from '../system/errors.ts';
 import { listFolder, removeIfPresent } from '../system/files.ts';
 import { readDisposable, writeDisposable } from '../system/records.ts';
+import { readOrigin } from './origin.ts';
 import { Run } from './run.ts';
 
-const KnownRunSchema = v.object({ dir: v.string() });
+const KnownRunSchema = v.object({
+  dir: v.string(),
+  /** From the run's origin. Releases up to 0.2 had none. */
+  id: v.optional(v.string()),
+});
 
 /** Notes a run in the user's own list, so that `--everywhere` finds it from any folder. */
 export function rememberRun(run: Run, env: NodeJS.ProcessEnv): void {
-  const path = entryPath(run, env);
-  if (readDisposable(path, KnownRunSchema)) return;
+  const id = readOrigin(run.dir)?.id;
+  const known = readKnownRun(run.dir, env);
+  if (known && known.id === id) return;
   orNull(() => mkdirSync(listPath(env), { recursive: true, mode: 0o700 }));
-  writeDisposable(path, { dir: run.dir });
+  writeDisposable(entryPath(run.dir, env), { dir: run.dir, id });
+}
+
+/** The run that was last used at this place, even if it is there no more. */
+export function readKnownRun(dir: string, env: NodeJS.ProcessEnv) {
+  return readDisposable(entryPath(dir, env), KnownRunSchema);
 }
 
 export function forgetRun(run: Run, env: NodeJS.ProcessEnv): void {
-  removeIfPresent(entryPath(run, env));
+  removeIfPresent(entryPath(run.dir, env));
 }
 
 export function knownRuns(env: NodeJS.ProcessEnv): Run[] {
@@ -40,8 +51,8 @@ export function stateFolder(env: NodeJS.ProcessEnv): string {
   return join(state, 'agent-forks');
 }
 
-function entryPath(run: Run, env: NodeJS.ProcessEnv): string {
-  return join(listPath(env), `${digest(run.dir)}.json`);
+function entryPath(dir: string, env: NodeJS.ProcessEnv): string {
+  return join(listPath(env), `${digest(dir)}.json`);
 }
 
 function listPath(env: NodeJS.ProcessEnv): string {

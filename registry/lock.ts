@@ -59,8 +59,8 @@ export async function withLock<T>(
 export function runDeleted(run: Run): ForksError {
   return new ForksError(
     'run_deleted',
-    `The run folder ${run.dir} has been deleted.`,
-    'Its jobs are being ended. Train a base again to start over.',
+    `The run folder ${run.dir} has been deleted or moved.`,
+    'Its running jobs are being ended. Go on where it is now, or train a base again to start over.',
   );
 }
 

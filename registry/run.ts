@@ -5,6 +5,7 @@ import { createOnce, touch } from '../system/files.ts';
 import { createRecord } from '../system/records.ts';
 import { guardAgainstGitClean } from './clean-guard.ts';
 import { nameKey } from './names.ts';
+import { createOrigin, ORIGIN_FILE } from './origin.ts';
 
 const FOLDERS = ['bases', 'jobs', 'notes', 'staging'];
 const INDEXES = [
@@ -31,6 +32,7 @@ export const OWN_ENTRIES = [
   'index',
   'jobs',
   'ledger.jsonl',
+  ORIGIN_FILE,
   'staging',
   'supervisor.log',
 ];
@@ -65,11 +67,15 @@ export class Run {
 
   /** Makes whatever is missing. Nothing else may, or a supervisor would revive a deleted run. */
   create(): void {
-    mkdirSync(this.dir, { recursive: true, mode: 0o700 });
-    if (!existsSync(this.path('.gitignore'))) {
-      chmodSync(this.dir, 0o700);
-      createOnce(this.path('.gitignore'), '*\n');
-    }
+    this.#createTop();
+    // Before any other record, or a second command would take the folder for a stranger's.
+    if (!existsSync(this.path(ORIGIN_FILE))) createOrigin(this.dir);
+    this.createFolders();
+  }
+
+  /** The same, but it does not yet record that the run was made here. */
+  createFolders(): void {
+    this.#createTop();
     if (!existsSync(this.path('config.json'))) {
       createRecord(this.path('config.json'), { settings: {} });
     }
@@ -77,6 +83,13 @@ export class Run {
     for (const index of INDEXES) mkdirSync(this.indexPath(index), { recursive: true });
     touch(this.path('index', 'contact'));
     this.guard();
+  }
+
+  #createTop(): void {
+    mkdirSync(this.dir, { recursive: true, mode: 0o700 });
+    if (existsSync(this.path('.gitignore'))) return;
+    chmodSync(this.dir, 0o700);
+    createOnce(this.path('.gitignore'), '*\n');
   }
 
   /** Keeps `git clean` out. Where git's own folder is read-only, the run works without that. */

@@ -1,12 +1,12 @@
 // Where worktrees lie, and the user's list of them, which outlives any run or repository.
 import { existsSync, mkdirSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import * as v from 'valibot';
 import { digest } from '../system/digest.ts';
 import { orNull } from '../system/errors.ts';
-import { listFolder, removeIfPresent } from '../system/files.ts';
+import { listFolder, readIfPresent, removeIfPresent, statIfPresent } from '../system/files.ts';
 import { readDisposable, writeDisposable } from '../system/records.ts';
-import { withoutLinks } from './checkout.ts';
+import { isWithin, withoutLinks, worktreeRecords } from './checkout.ts';
 import { stateFolder } from './known-runs.ts';
 import { Run } from './run.ts';
 import { readSavedSettings } from './settings.ts';
@@ -20,6 +20,8 @@ const KnownWorktreeSchema = v.object({
   run: v.string(),
   /** The fork's name. */
   name: v.string(),
+  /** The inode of the folder that holds it. Releases up to 0.2 had none. */
+  parent_inode: v.optional(v.number()),
 });
 type WorktreeEntry = v.InferOutput<typeof KnownWorktreeSchema>;
 export type KnownWorktree = WorktreeEntry & { gone: 'run' | 'repository' };
@@ -47,7 +49,35 @@ export function pathWhileDeleting(path: string): string {
 
 export function rememberWorktree(entry: WorktreeEntry, env: NodeJS.ProcessEnv): void {
   orNull(() => mkdirSync(listPath(env), { recursive: true, mode: 0o700 }));
-  writeDisposable(entryPath(entry.path, env), v.parse(KnownWorktreeSchema, entry));
+  const known = { ...entry, parent_inode: statIfPresent(dirname(entry.path))?.ino };
+  writeDisposable(entryPath(entry.path, env), v.parse(KnownWorktreeSchema, known));
+}
+
+/**
+ * Whether a worktree that git has on record is missing together with the folder that held it, as on
+ * a disk that is not mounted. One that is missing from that same folder has been deleted.
+ */
+export function isOutOfSight(repo: string, path: string, env: NodeJS.ProcessEnv): boolean {
+  if (existsSync(path)) return false;
+  const known = readDisposable(entryPath(path, env), KnownWorktreeSchema);
+  // The list has been deleted too, with the whole state folder.
+  if (!known && isWithin(withoutLinks(stateFolder(env)), path)) return false;
+  const parent = statIfPresent(dirname(path));
+  // A later fork may have made the folder again, on the empty mount point.
+  const isSameParent = parent !== null && parent.ino === (known?.parent_inode ?? parent.ino);
+  return !isSameParent && isOnRecord(repo, path);
+}
+
+function isOnRecord(repo: string, path: string): boolean {
+  const records = worktreeRecords(repo);
+  return listFolder(records).some((id) => {
+    const dotGit = readIfPresent(join(records, id, 'gitdir'))?.trimEnd();
+    return dotGit !== undefined && resolve(records, id, dotGit) === join(path, '.git');
+  });
+}
+
+export function hasKnownWorktreesIn(folder: string, env: NodeJS.ProcessEnv): boolean {
+  return knownWorktrees(env).some(({ path }) => dirname(path) === folder);
 }
 
 export function forgetWorktree(path: string, env: NodeJS.ProcessEnv): void {
@@ -56,16 +86,19 @@ export function forgetWorktree(path: string, env: NodeJS.ProcessEnv): void {
 
 /** The worktrees on this machine whose run or repository is gone. */
 export function orphanedWorktrees(env: NodeJS.ProcessEnv): KnownWorktree[] {
-  const entries = listFolder(listPath(env)).flatMap(
-    (file) => readDisposable(join(listPath(env), file), KnownWorktreeSchema) ?? [],
-  );
-  return entries.flatMap((entry) => {
+  return knownWorktrees(env).flatMap((entry) => {
     const gone = whatIsGone(entry);
     if (gone === null) return [];
     if ([entry.path, pathWhileDeleting(entry.path)].some(existsSync)) return [{ ...entry, gone }];
-    forgetWorktree(entry.path, env);
+    if (!isOutOfSight(entry.repo, entry.path, env)) forgetWorktree(entry.path, env);
     return [];
   });
+}
+
+function knownWorktrees(env: NodeJS.ProcessEnv): WorktreeEntry[] {
+  return listFolder(listPath(env)).flatMap(
+    (file) => readDisposable(join(listPath(env), file), KnownWorktreeSchema) ?? [],
+  );
 }
 
 function whatIsGone({ path, repo, run, name }: WorktreeEntry): KnownWorktree['gone'] | null {

@@ -2,8 +2,17 @@
 import { existsSync, linkSync, mkdirSync, promises } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { commonGitFolder, configuredCheckout, gitFolder } from '../registry/checkout.ts';
-import { forgetWorktree, pathWhileDeleting } from '../registry/worktree-places.ts';
+import {
+  commonGitFolder,
+  configuredCheckout,
+  gitFolder,
+  isWorktreeOfAnother,
+} from '../registry/checkout.ts';
+import {
+  forgetWorktree,
+  hasKnownWorktreesIn,
+  pathWhileDeleting,
+} from '../registry/worktree-places.ts';
 import { ForksError, messageOf, systemCode } from '../system/errors.ts';
 import { listFolder, rename } from '../system/files.ts';
 import type { Git } from './git.ts';
@@ -93,11 +102,20 @@ export async function discardWorktree(repo: Git, path: string): Promise<void> {
 /** Call it once a worktree's folder is gone. */
 export async function forgetFolder(path: string, env: NodeJS.ProcessEnv): Promise<void> {
   forgetWorktree(path, env);
-  // This fails, as it should, while other worktrees lie beside it.
-  await promises.rmdir(dirname(path)).catch(() => {});
+  const parent = dirname(path);
+  // Without it, a worktree that the user has deleted would look like one on an unmounted disk.
+  if (listFolder(parent).length > 0 || hasKnownWorktreesIn(parent, env)) return;
+  await promises.rmdir(parent).catch(() => {});
 }
 
 async function removeFolder(repo: Git, path: string): Promise<void> {
+  if (isWorktreeOfAnother(repo.cwd, path)) {
+    throw new ForksError(
+      'not_removable',
+      `${path} has become a worktree of another repository, ${commonGitFolder(path)}.`,
+      'Run `forks clean` there.',
+    );
+  }
   await deleteFiles(path);
   await repo.try('worktree', 'remove', '--force', '--force', path);
 }

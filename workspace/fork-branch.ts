@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { isSandboxed } from '../drivers/catalog.ts';
-import { isWorktreeOf, withoutLinks } from '../registry/checkout.ts';
+import { isWorktreeOf, projectOfBare } from '../registry/checkout.ts';
 import { jobId, nameKey } from '../registry/names.ts';
 import type { Run } from '../registry/run.ts';
 import type { Spec } from '../registry/spec.ts';
 import { jobsOf, latestSpec, readSpec, type Worktree } from '../registry/spec.ts';
 import { readWork, updateWork, type Work } from '../registry/work.ts';
+import { isOutOfSight } from '../registry/worktree-places.ts';
 import { GeneratedPaths } from './generated.ts';
 import type { Git } from './git.ts';
 import { findUnsafeRepositories, type UnsafeRepository } from './nested-config.ts';
@@ -28,7 +29,8 @@ export class ForkBranch {
     this.run = run;
     this.name = name;
     this.worktree = worktree;
-    this.repo = git.at(worktree.repo);
+    // Releases up to 0.2 recorded the `.bare` folder itself.
+    this.repo = git.at(projectOfBare(worktree.repo) ?? worktree.repo);
     this.git = this.repo.inWorktree(worktree.path);
     this.generated = new GeneratedPaths(run, name, this.git);
   }
@@ -60,12 +62,16 @@ export class ForkBranch {
     return spec !== null && this.catchUpOf(spec) !== undefined;
   }
 
-  /** Its paths are absolute, so from a copy of the run they lead to the original's work. */
-  hasMoved(): boolean {
-    const { run, worktree } = this;
-    const work = this.work();
-    const madeBy = work ? (work.run ?? dirname(dirname(worktree.path))) : run.dir;
-    return withoutLinks(madeBy) !== withoutLinks(run.dir) || !existsSync(worktree.repo);
+  /** A run that lies outside its repository does not move with it. */
+  hasLostRepository(): boolean {
+    return !existsSync(this.worktree.repo);
+  }
+
+  /** Whether its folder may only seem to be gone, as on a disk that is not mounted. */
+  isOutOfSight(): boolean {
+    const state = this.work()?.state ?? 'making';
+    const { path, repo } = this.worktree;
+    return state !== 'making' && state !== 'removed' && isOutOfSight(repo, path, this.repo.env);
   }
 
   /** Whether its folder is there, and was made whole. */
@@ -135,7 +141,7 @@ export class ForkBranch {
     for (const name of names) {
       const parent = ForkBranch.named(this.run, name, this.repo);
       if (!parent) for (const earlier of startsFrom(this.run, name)) names.add(earlier);
-      else if (parent.worktree.repo === this.worktree.repo) parents.push(parent);
+      else if (parent.repo.cwd === this.repo.cwd) parents.push(parent);
     }
     return parents;
   }

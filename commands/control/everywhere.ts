@@ -3,7 +3,8 @@ import { knownRuns } from '../../registry/known-runs.ts';
 import { unfinishedMarkers } from '../../registry/markers.ts';
 import type { Run } from '../../registry/run.ts';
 import { isKeptWarm } from '../../supervisor/bases/upkeep.ts';
-import { assertTrusted, OpenRun } from '../core/open-run.ts';
+import { adoptCommand, OpenRun } from '../core/open-run.ts';
+import { ownRun } from '../core/own-run.ts';
 import { type Attention, registryAttention } from '../views/attention.ts';
 
 /**
@@ -22,8 +23,10 @@ export async function visitOtherRuns<T>(
   const visits = others.map(async (run) => {
     try {
       if (!isWanted(run)) return;
-      assertTrusted(run, context.env);
-      found.push(await visit(new OpenRun(run, { run: run.dir, full }, context)));
+      const input = { run: run.dir, full };
+      const own = await ownRun(run, context.env, adoptCommand(input));
+      // Under its other path it is in the list too.
+      if (own.dir === run.dir) found.push(await visit(new OpenRun(run, input, context)));
     } catch (error) {
       problems.push(registryAttention(error));
     }

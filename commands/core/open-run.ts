@@ -1,15 +1,21 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import * as v from 'valibot';
-import { mainCheckoutTop, withoutLinks } from '../../registry/checkout.ts';
+import {
+  checkoutTop,
+  gitFolder,
+  mainCheckoutTop,
+  projectOfBare,
+  withoutLinks,
+} from '../../registry/checkout.ts';
 import { noteContact } from '../../registry/markers.ts';
 import { NameSchema } from '../../registry/names.ts';
-import { OVERRIDES, OWN_ENTRIES, Run } from '../../registry/run.ts';
+import { Run } from '../../registry/run.ts';
+import { isTracked } from '../../registry/tracked.ts';
 import { EntryReader } from '../../supervisor/queue/entries.ts';
 import { type Recovery, recover } from '../../supervisor/recover.ts';
 import { ForksError } from '../../system/errors.ts';
-import { listFolder, statIfPresent } from '../../system/files.ts';
-import { hasTrackedRecords } from '../../workspace/tracked.ts';
 import { type CommonInput, type Context, isInsideFork } from './command.ts';
+import { ownRun } from './own-run.ts';
 import { resolvePath } from './paths.ts';
 import { ByteBudget } from './size.ts';
 
@@ -28,7 +34,7 @@ export class OpenRun {
     this.context = context;
     this.entries = new EntryReader(run);
     this.full = input.full ?? false;
-    this.#runFlag = input.run === undefined ? '' : ` --run ${quoteForShell(input.run)}`;
+    this.#runFlag = runFlag(input.run);
   }
 
   get env(): NodeJS.ProcessEnv {
@@ -59,8 +65,7 @@ export class OpenRun {
 
 /** Opens the chosen run, which need not exist: only a command that writes creates it. */
 export async function openRun(input: CommonInput, context: Context): Promise<OpenRun> {
-  const run = locateRun(input.run ?? (context.env.FORKS_RUN || 'default'), context);
-  assertTrusted(run, context.env);
+  const run = await ownRun(locateRun(input, context), context.env, adoptCommand(input));
   const opened = new OpenRun(run, input, context);
   // For the runs of release 0.1. Not in `attend`, whose repeats would get in the way of `rm -r`.
   if (!context.isOnlooker && !isInsideFork(context) && run.exists()) run.guard();
@@ -68,10 +73,17 @@ export async function openRun(input: CommonInput, context: Context): Promise<Ope
   return opened;
 }
 
-function locateRun(given: string, { cwd }: Context): Run {
-  if (v.is(NameSchema, given)) {
-    return new Run(withoutLinks(join(mainCheckoutTop(cwd) ?? cwd, '.forks', given)));
-  }
+export function adoptCommand({ run }: CommonInput): string {
+  return `forks init --adopt${runFlag(run)}`;
+}
+
+function runFlag(given: string | undefined): string {
+  return given === undefined ? '' : ` --run ${quoteForShell(given)}`;
+}
+
+export function locateRun(input: CommonInput, { cwd, env }: Context): Run {
+  const given = input.run ?? (env.FORKS_RUN || 'default');
+  if (v.is(NameSchema, given)) return runNamed(given, cwd);
   if (!/[\\/]|\.md$|^\./.test(given)) {
     throw new ForksError(
       'bad_usage',
@@ -82,34 +94,27 @@ function locateRun(given: string, { cwd }: Context): Run {
   return new Run(withoutLinks(resolvePath(given, cwd).replace(/\.md$/, '-forks')));
 }
 
-/** A run's records name programs to run, so they must come from this user and nobody else. */
-export function assertTrusted(run: Run, env: NodeJS.ProcessEnv): void {
-  const stats = statIfPresent(run.dir);
-  if (!stats) return;
-  const refuse = (code: string, problem: string, hint: string) =>
-    new ForksError(code, `The run folder ${run.dir} ${problem}.`, hint);
-  const chooseAnother = 'Choose another with --run.';
-
-  if (!stats.isDirectory()) throw refuse('bad_run', 'is a file', chooseAnother);
-  if (process.getuid && stats.uid !== process.getuid()) {
-    throw refuse('run_untrusted', 'belongs to another user', chooseAnother);
-  }
-  const known = [...OWN_ENTRIES, ...OVERRIDES, 'notes', 'worktrees'];
-  const isForeign = (entry: string) => !known.includes(entry) && !entry.endsWith('.tmp');
-  if (!run.exists() && listFolder(run.dir).some(isForeign)) {
-    throw refuse(
-      'bad_run',
-      'holds other files',
-      `A run needs a folder of its own. ${chooseAnother}`,
-    );
-  }
-  if (hasTrackedRecords(run, env)) {
-    throw refuse(
+function runNamed(word: string, cwd: string): Run {
+  const project = withoutLinks(mainCheckoutTop(cwd) ?? cwd);
+  const path = join(project, '.forks', word);
+  const run = new Run(withoutLinks(path));
+  if (run.dir !== path && [path, dirname(path)].some(isTracked)) {
+    throw new ForksError(
       'run_untrusted',
-      'has records that git tracks, and they could name any program to run',
-      `If you trust them, untrack them with \`git rm -r --cached\`. ${chooseAnother}`,
+      `${path} leads to ${run.dir}, by a link that came with the repository.`,
+      'Delete the link, or give --run a path.',
     );
   }
+  return runInBareRepository(project, word, run, cwd) ?? run;
+}
+
+/** In a `.bare` layout, releases up to 0.2 kept the worktrees' run apart from the project folder's. */
+function runInBareRepository(project: string, word: string, usual: Run, cwd: string): Run | null {
+  const repository = gitFolder(project);
+  if (projectOfBare(repository) !== project) return null;
+  const run = new Run(join(repository, '.forks', word));
+  const isPreferred = !usual.exists() || checkoutTop(cwd) !== project;
+  return isPreferred && run.exists() ? run : null;
 }
 
 export function quoteForShell(word: string): string {

@@ -15,7 +15,7 @@ const ONLY_WORKTREES =
 export function selectBranch(opened: OpenRun, given: string, matching: Matching): ForkBranch {
   const name = selectName(opened.run, given, matching);
   const fork = ForkBranch.named(opened.run, name, gitFor(opened));
-  if (fork) return unmoved(fork);
+  if (fork) return withRepository(fork);
   throw new ForksError(
     'no_worktree',
     `${name} has no worktree, so it has no branch of its own.`,
@@ -57,22 +57,22 @@ export function branchesOf(opened: OpenRun, names: string[]): ForkBranch[] {
   const git = gitFor(opened);
   return names
     .flatMap((name) => ForkBranch.named(opened.run, name, git) ?? [])
-    .filter((fork) => !(isCleaned(fork) && fork.hasMoved()))
-    .map(unmoved);
+    .filter((fork) => !(isCleaned(fork) && fork.hasLostRepository()))
+    .map(withRepository);
 }
 
 export function gitFor({ context }: OpenRun): Git {
   return new Git(context.cwd, context.env, { signal: context.signal, timeoutS: GIT_TIMEOUT_S });
 }
 
-function unmoved(fork: ForkBranch): ForkBranch {
-  if (!fork.hasMoved()) return fork;
+function withRepository(fork: ForkBranch): ForkBranch {
+  if (!fork.hasLostRepository()) return fork;
   const { name, worktree } = fork;
   throw new ForksError(
     'run_moved',
-    `The run or its repository has been moved or copied: ${name} worked in ${worktree.path}, for ${worktree.repo}.`,
-    `Run the command at the old place, or use git itself on the branch ${worktree.branch}. ` +
-      'If the old place is gone for good, `forks clean --abandoned` shows what is left.',
+    `${worktree.repo}, the repository of ${name}, has been moved or deleted.`,
+    'Give this run `forks init --adopt` in the place where the repository is now. ' +
+      'If it is gone for good, `forks clean --abandoned` shows what is left.',
   );
 }
 

@@ -63,6 +63,8 @@ export async function createRoutes(
     },
     // An open stream would not do as a sign: it stays open through the tunnel of a sleeping laptop.
     async 'POST /visible'({ response }) {
+      // The folder may have been replaced since the board began.
+      await openRun(input, { ...context, isOnlooker: true });
       await opened.attend();
       sendJson(response, { ok: true });
     },

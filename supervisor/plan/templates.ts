@@ -2,6 +2,7 @@
 
 import { existsSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
+import { assertUsableOverride } from '../../registry/overrides.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Kind } from '../../registry/spec.ts';
 import { decodeText } from '../../system/decode.ts';
@@ -44,6 +45,7 @@ export function renderTemplate(
 
 export function readOverridable(run: Run | null, file: string): string {
   const isOverridden = run && statIfPresent(run.path(file))?.isFile();
+  if (isOverridden) assertUsableOverride(run, file);
   const text = decodeText(isOverridden ? readFileSync(run.path(file)) : readBuiltIn(file));
   if (text === null) throw badTemplate(run, file, 'is not text');
   return text.trim();

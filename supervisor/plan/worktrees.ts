@@ -1,6 +1,12 @@
 import { basename, join, relative, sep } from 'node:path';
 import type { Base } from '../../registry/bases.ts';
-import { checkoutTop, isWithin, mainCheckoutTop } from '../../registry/checkout.ts';
+import {
+  checkoutTop,
+  gitFolder,
+  isWithin,
+  mainCheckoutTop,
+  projectOfBare,
+} from '../../registry/checkout.ts';
 import { jobId } from '../../registry/names.ts';
 import type { Run } from '../../registry/run.ts';
 import type { JobSettings } from '../../registry/settings.ts';
@@ -41,7 +47,8 @@ export async function planWorktrees(
   }
   // The caller may stand in a linked worktree with a HEAD of its own, or in another repository.
   const callersTop = mainCheckoutTop(caller.cwd) === repo ? checkoutTop(caller.cwd) : null;
-  const git = new Git(callersTop ?? trainedIn, caller.env);
+  const isInCheckout = callersTop !== null && projectOfBare(gitFolder(callersTop)) === null;
+  const git = new Git(isInCheckout ? callersTop : trainedIn, caller.env);
   const subfolder = relative(trainedIn, cwd).replaceAll(sep, '/');
   const from = startingCommit(git, subfolder);
   assertBranchFolderFree(git);

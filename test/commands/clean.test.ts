@@ -117,6 +117,6 @@ test('after a merge', async (t) => {
       ['merge', '--all'],
       ['diff', 'open'],
     ];
-    for (const args of commands) await project.refuses('run_moved', [...args, '--run', copy]);
+    for (const args of commands) await project.refuses('run_copied', [...args, '--run', copy]);
   });
 });

@@ -176,7 +176,7 @@ test('--timeout-s without --wait is not taken for a deadline in silence', async 
   assert.match(warnings[0], /--max-minutes/);
 });
 
-test('in a copy of the repository, a launch says that the job works in the original', async (t) => {
+test('in another checkout, a launch says that the job works where its base was trained', async (t) => {
   const project = await standInProject(t);
   const copy = join(project.root, 'copy');
   const launch = ['fork', 'api', 'first', '--prompt', 'Work.', '--wait'];
@@ -184,7 +184,7 @@ test('in a copy of the repository, a launch says that the job works in the origi
   await untilNoSupervisor(project);
   cpSync(project.repo, copy, { recursive: true });
   for (const args of [launch.with(2, 'second'), ['continue', ...launch.slice(2)]]) {
-    const { warnings } = await project.exits(0, args, { cwd: copy });
+    const { warnings } = await project.exits(0, [...args, '--run', project.runDir], { cwd: copy });
     assert.ok(warnings?.[0].includes(`work in ${project.repo}`), args[0]);
   }
 });

@@ -4,9 +4,9 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { Run } from '../../registry/run.ts';
+import { hasTrackedRecords } from '../../registry/tracked.ts';
 import { createScratch } from '../../simulator/scratch.ts';
 import { Git } from '../../workspace/git.ts';
-import { hasTrackedRecords } from '../../workspace/tracked.ts';
 
 async function createRepository(t) {
   const scratch = await createScratch({ PATH: process.env.PATH });
@@ -33,14 +33,14 @@ test('HEAD is right on a branch, packed, detached, in a worktree and before any 
 });
 
 test('records that git begins to track are noticed, although they were trusted before', async (t) => {
-  const { repo, env, git } = await createRepository(t);
+  const { repo, git } = await createRepository(t);
   const run = new Run(join(repo, '.forks/default'));
   run.create();
-  assert.equal(hasTrackedRecords(run, env), false);
+  assert.equal(hasTrackedRecords(run), false);
   // As in a clone, which cannot bring a `.git` along.
   rmSync(run.path('.git'), { recursive: true });
-  git('add', '--force', run.path('config.json'), run.path('index/untracked.json'));
+  git('add', '--force', run.path('config.json'), run.path('index/tracked.json'));
   run.guard();
-  assert.equal(hasTrackedRecords(run, env), true);
-  assert.equal(hasTrackedRecords(run, env), true);
+  assert.equal(hasTrackedRecords(run), true);
+  assert.equal(hasTrackedRecords(run), true);
 });

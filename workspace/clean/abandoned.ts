@@ -1,7 +1,7 @@
 // Worktrees whose run or repository is gone. With no record left, git alone says what they hold.
 
 import { existsSync } from 'node:fs';
-import { isWorktreeOf, mainCheckoutTop } from '../../registry/checkout.ts';
+import { isWorktreeOf, mainCheckoutTop, projectOfBare } from '../../registry/checkout.ts';
 import type { Run } from '../../registry/run.ts';
 import { type KnownWorktree, orphanedWorktrees } from '../../registry/worktree-places.ts';
 import { deleteFiles, discardWorktree, forgetFolder, withRepoLock } from '../folders.ts';
@@ -25,7 +25,9 @@ import {
 
 const NO_REPOSITORY: Objection = {
   reason: 'unmerged',
-  reason_detail: 'Its repository is gone or has moved, so this may be the only copy of its work.',
+  reason_detail:
+    'Its repository is gone, so this may be the only copy of its work. ' +
+    'If that has only moved, `forks list` there repairs the worktree.',
 };
 
 /** Those of the caller's repository or run are `here`. Others' work needs a request of its own. */
@@ -40,7 +42,8 @@ export function findAbandoned({
 }) {
   const repo = mainCheckoutTop(cwd);
   const all = orphanedWorktrees(env).filter((known) => MergeWorktree.stateOf(known) !== 'live');
-  const isHere = (known: KnownWorktree) => known.repo === repo || known.run === run.dir;
+  const isHere = (known: KnownWorktree) =>
+    (projectOfBare(known.repo) ?? known.repo) === repo || known.run === run.dir;
   return { here: all.filter(isHere), elsewhere: all.filter((known) => !isHere(known)) };
 }
 

@@ -1,7 +1,7 @@
 // What a job does with its fork's worktree before the agent starts.
 
 import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { checkoutTop } from '../../registry/checkout.ts';
 import { NOTHING_GENERATED, updateGenerated } from '../../registry/generated.ts';
 import { readStart } from '../../registry/running.ts';
@@ -45,7 +45,14 @@ export async function prepareWorktree(
 async function makeWorktree(fork: ForkBranch, spec: Spec): Promise<string[]> {
   const { repo, worktree } = fork;
   if (!fork.work()) await assertUnclaimed(fork);
+  if (fork.isOutOfSight()) {
+    throw new Error(
+      `${worktree.path} cannot be seen, and may hold work. Mount its disk or, if it is gone for ` +
+        'good, give that path to `git worktree remove`.',
+    );
+  }
   fork.record({ state: 'making' });
+  mkdirSync(dirname(worktree.path), { recursive: true, mode: 0o700 });
   rememberWorktree({ ...worktree, run: fork.run.dir, name: fork.name }, repo.env);
 
   const tip = await fork.tip();
