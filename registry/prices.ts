@@ -4,6 +4,7 @@ import { ForksError, orNull } from '../system/errors.ts';
 import { readRange, statIfPresent } from '../system/files.ts';
 import { parseJson } from '../system/records.ts';
 import { listedPrice } from './listed-price.ts';
+import { assertUsableOverride } from './overrides.ts';
 import type { Usage } from './progress.ts';
 import type { Run } from './run.ts';
 
@@ -55,6 +56,7 @@ export function readPrices(run: Run): PriceTable {
   const path = run.path('prices.json');
   const stats = statIfPresent(path);
   if (!stats) return BUILT_IN_PRICES;
+  assertUsableOverride(run, 'prices.json');
 
   const text = decodeText(readRange(path, 0, stats.size)) ?? '';
   const parsed = v.safeParse(v.record(v.string(), PriceSchema), parseJson(text));
