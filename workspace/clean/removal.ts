@@ -53,6 +53,10 @@ export const OBJECTIONS = {
   },
   strayed: { reason: 'unmerged', reason_detail: 'Its worktree has commits away from its branch.' },
   unlinked: { reason: 'uncommitted', reason_detail: 'Its worktree has lost its .git file.' },
+  unseen: {
+    reason: 'uncommitted',
+    reason_detail: 'Its worktree cannot be seen, and may hold work. Is its disk mounted?',
+  },
 } satisfies Record<string, Objection>;
 
 /** What one call of `clean` knows of all its forks. */
@@ -196,6 +200,7 @@ async function riskInFolder(
   commit: string | null,
   branches: Branch[],
 ): Promise<Objection | null> {
+  if (fork.isOutOfSight()) return OBJECTIONS.unseen;
   if (!fork.hasFolder()) return null;
   if (!fork.isCheckedOut()) return OBJECTIONS.unlinked;
   const files = await fork.uncommittedFiles();
