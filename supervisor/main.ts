@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Run } from '../registry/run.ts';
+import { whereaboutsOf } from '../registry/whereabouts.ts';
 import { monotonicSeconds } from '../system/clock.ts';
 import { supervisorVariables } from './environment.ts';
 import { backOffMs, deathsInARow, Keeper } from './keeper.ts';
@@ -19,6 +20,8 @@ async function main(): Promise<void> {
   const predecessor = startedS === undefined ? null : { deaths: deathsBefore, startedS };
   const deaths = deathsInARow(predecessor, monotonicSeconds());
   if (predecessor && !(await mayRestart(deaths))) return;
+  // While a keeper waited, another run's folder may have taken the place of ours.
+  if (predecessor && 'from' in whereaboutsOf(run, process.env)) return;
 
   // The shell that started us has added its own variables.
   const env = supervisorVariables(process.env);
