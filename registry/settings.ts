@@ -46,6 +46,8 @@ export const WORK_FLAGS = {
 export const ISOLATION_FLAGS = {
   sandbox: v.optional(flag("Let it run any command, inside the agent's own sandbox")),
   allow_host: v.optional(list('Hosts that sandboxed commands may reach')),
+  pass_env: v.optional(list('Secret variables that sandboxed commands may have')),
+  trust_project: v.optional(flag("Apply the project's own agent settings, such as its hooks")),
   read_only: v.optional(flag('Let it change nothing but its note')),
   copy: v.optional(list('Globs of ignored files to copy into the worktree, such as node_modules')),
   keep_generated: v.optional(flag('Also commit what only the checkout, setup or check changed')),
@@ -142,7 +144,14 @@ export function readSettings(run: Run, ...layers: GivenSettings[]): Settings {
 }
 
 /** A later value replaces an earlier one, but these lists add: no layer can lift a denial. */
-const ADDED_LISTS = ['allowed_tools', 'disallowed_tools', 'spare', 'allow_host', 'copy'] as const;
+const ADDED_LISTS = [
+  'allowed_tools',
+  'disallowed_tools',
+  'spare',
+  'allow_host',
+  'pass_env',
+  'copy',
+] as const;
 
 export function mergeSettings(...layers: GivenSettings[]): GivenSettings {
   const given = layers.flatMap(Object.entries).filter(([, value]) => value !== undefined);
