@@ -81,7 +81,7 @@ export class WorkerAttempt {
       installation: lineage.profile.installation && { is_named: true, home: driver.home(env) },
       cwd: join(repo, worktree.subfolder),
     };
-    const billing = billingFor(profile, env);
+    const billing = billingFor(profile, env, settings.trust_project);
     const transcript = { path: task.transcript_path, content: fileOf(payload, 'transcript') };
     placeTranscript(driver, driver.home(env), session.id, transcript);
 

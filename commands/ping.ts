@@ -6,6 +6,7 @@ import { withLock } from '../registry/lock.ts';
 import { NameSchema } from '../registry/names.ts';
 import { NOBODY } from '../registry/owners.ts';
 import { selectBase } from '../registry/select.ts';
+import type { Billing } from '../registry/session.ts';
 import { readSettings } from '../registry/settings.ts';
 import { isUpkeep } from '../registry/spec.ts';
 import { billingFor } from '../supervisor/bases/billing.ts';
@@ -67,7 +68,7 @@ export const ping = defineCommand({
           if (decision.action === 'skipped') return [];
           assertRunnable(base.profile, base.name, context.env);
           assertAffordable(run, settings, base.profile);
-          return upkeepJob(base, decision.action, billingFor(base.profile, context.env));
+          return upkeepJob(base, decision.action, upkeepBilling(opened, base));
         }),
     });
     const scope = namedJobs(
@@ -89,14 +90,24 @@ export const ping = defineCommand({
   },
 });
 
-function decide({ run, context, entries }: OpenRun, base: Base, isForced: boolean): Decision {
+/** Upkeep must reach the server that training did, so it has the trust that training had. */
+function upkeepBilling({ run, context }: OpenRun, { profile, billing }: Base): Billing {
+  return billingFor(
+    profile,
+    context.env,
+    billing.trusts_project ?? readSettings(run).trust_project,
+  );
+}
+
+function decide(opened: OpenRun, base: Base, isForced: boolean): Decision {
+  const { run, context, entries } = opened;
   const skip = (reason: string): Decision => ({ base: base.name, action: 'skipped', reason });
   const unfinished = entries.read().entries;
   const status = baseStatus(base, unfinished);
   if (status !== 'ready') return skip(`Its status is ${status}.`);
   const upkeep = unfinished.find(({ spec }) => spec.base === base.name && isUpkeep(spec.kind));
   if (upkeep) return skip(`${upkeep.job} is refreshing it already.`);
-  const billing = billingFor(base.profile, context.env);
+  const billing = upkeepBilling(opened, base);
   const hold = readHolds(run).find((candidate) => stopsUpkeep(candidate, base, billing));
   if (hold) return skip(`The queue is held (${hold.kind}); \`forks resume\` releases it.`);
 
@@ -109,7 +120,7 @@ function decide({ run, context, entries }: OpenRun, base: Base, isForced: boolea
   if (isForced) return go;
   if (state === 'warm') return skip('It is still warm.');
   if (state === 'cold') return skip('It is cold. The next fork revives it, and so does --force.');
-  const [drift] = retrainReasons(base, context.env);
+  const [drift] = retrainReasons(base, context.env, billing.trusts_project);
   return drift ? skip(`Since training, ${drift}.`) : go;
 }
 

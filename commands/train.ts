@@ -5,7 +5,7 @@ import { type Base, readBase } from '../registry/bases.ts';
 import { flag, positive } from '../registry/fields.ts';
 import { NameSchema } from '../registry/names.ts';
 import { existingName, nameTaken, selectBase } from '../registry/select.ts';
-import { BASE_FLAGS, JOB_FLAGS } from '../registry/settings.ts';
+import { BASE_FLAGS, ISOLATION_FLAGS, JOB_FLAGS } from '../registry/settings.ts';
 import { planTraining, type Training } from '../supervisor/plan/training.ts';
 import { ForksError, usageError } from '../system/errors.ts';
 import { defineCommand } from './core/command.ts';
@@ -31,6 +31,7 @@ const INPUT = {
   ...LAUNCH_FLAGS,
   ...BASE_FLAGS,
   ...JOB_FLAGS,
+  trust_project: ISOLATION_FLAGS.trust_project,
 };
 type Input = v.InferOutput<v.ObjectSchema<typeof INPUT, undefined>>;
 
@@ -110,7 +111,11 @@ function planOf(opened: OpenRun, input: Input, training: Training, earlier: Base
     images: imagePaths(input.image, context),
     keepWarmMinutes: input.keep_warm_minutes ?? 0,
   });
-  const surroundings = { env: scrub(context.env), cwd: profile.cwd };
+  const surroundings = {
+    env: scrub(context.env),
+    cwd: profile.cwd,
+    trustsProject: plan.submission.spec.settings.trust_project,
+  };
   const aboutAgent = driver.warnings?.(surroundings, profile.model) ?? [];
   return { ...plan, warnings: [...plan.warnings, ...aboutAgent, ...briefWarnings(brief)] };
 }

@@ -40,6 +40,7 @@ export const where = defineCommand({
     const at = {
       env: scrub(context.env),
       cwd: settings.cwd ?? checkoutTop(context.cwd) ?? context.cwd,
+      trustsProject: settings.trust_project,
     };
     const warnings = [
       ...(driver.warnings?.(at, settings.model ?? null) ?? []),

@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
-import { homeFolder } from '../../registry/known-runs.ts';
 import type { Billing } from '../../registry/session.ts';
 import { billedTo } from '../core/billed-to.ts';
 import type { Env, Surroundings } from '../core/driver.ts';
 import { lenient } from '../core/lenient.ts';
-import { configFolder, effectiveEnv, readJsonFile, settingsLayers } from './settings.ts';
+import { configFolder, effectiveEnv, readJsonFile, settingsLayers, stateFile } from './settings.ts';
 
 /** By the end of their `CLAUDE_CODE_USE_` variable, in the order in which Claude Code picks. */
 const PROVIDER_URL_VARIABLES = {
@@ -85,8 +84,7 @@ function hasLogin(env: Env): boolean {
 }
 
 function savedLogin(env: Env): v.InferOutput<typeof LoginSchema> | null {
-  const path = join(env.CLAUDE_CONFIG_DIR || homeFolder(env), '.claude.json');
-  return readJsonFile(path, LoginSchema);
+  return readJsonFile(stateFile(env), LoginSchema);
 }
 
 function isOn(value: string | undefined): boolean {

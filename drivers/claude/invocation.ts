@@ -1,11 +1,14 @@
 import type { Profile } from '../../registry/session.ts';
 import { isUpkeep } from '../../registry/spec.ts';
 import type { Call, Invocation } from '../core/driver.ts';
+import { trustWarnings } from '../core/project.ts';
 import { accessArgs } from './access.ts';
 import { cacheEnv, interactiveCacheEnv } from './caching.ts';
+import { hookFolderEnv } from './hook-folder.ts';
 import { openingInput } from './input.ts';
 import { isPricedByAgent } from './models.ts';
 import { DEFAULT_TOOLS } from './permissions.ts';
+import { projectArgs } from './project.ts';
 import { resumableOf } from './snapshot.ts';
 
 const STREAMING = [
@@ -39,6 +42,7 @@ export function invocation(call: Call): Invocation {
     ...profileArgs(profile),
     ...option('--json-schema', profile.json_schema?.text ?? null),
     ...accessArgs(call),
+    ...projectArgs(call),
     // It guesses the price of another maker's model, and would end the job far too early.
     ...option('--max-budget-usd', isPricedByAgent(profile.model) ? call.budgetUsd : null),
     ...option('--max-turns', isUpkeep(call.kind) ? 1 : null),
@@ -48,10 +52,12 @@ export function invocation(call: Call): Invocation {
     env: {
       ...profileEnv(profile),
       ...cacheEnv(call.kind, profile),
+      ...hookFolderEnv(call),
       // A command that timed out would otherwise move to the background and keep the agent alive.
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
     },
     input: openingInput(call),
+    warnings: trustWarnings(call.trust),
   };
 }
 

@@ -2,8 +2,9 @@
 
 import { posix, resolve } from 'node:path';
 import type { Call } from '../core/driver.ts';
+import { isApplied } from '../core/project.ts';
 import { absoluteRule } from './paths.ts';
-import { settingsLayers } from './settings.ts';
+import { outerFiles, projectFiles, projectLayers, settingsLayers } from './settings.ts';
 
 /** Allowances that change nothing, and so may stand for a read-only job. */
 const HARMLESS = [
@@ -15,10 +16,18 @@ const GIT_WITH_OUTPUT = 'Bash(git *--output*)';
 const EDIT = /^(Edit|Write|MultiEdit|NotebookEdit)(\(|$)/;
 const EDIT_ANYWHERE = /^(Edit|Write)(\((\*|\/\/\*\*|~\/\*\*)?\))?$/;
 
-export function ownRules({ home, profile, cwd, access, settings }: Call) {
-  const layers = settingsLayers({ env: { CLAUDE_CONFIG_DIR: home }, cwd: profile.cwd });
-  const allowed = layers.flatMap((layer) => layer.permissions?.allow ?? []);
-  const denied = layers.flatMap((layer) => layer.permissions?.deny ?? []);
+/** Claude Code lets the model write its automatic memory whatever the permission mode. */
+const MEMORY = ['projects/*/memory/**', 'agent-memory/**', 'CLAUDE.md', 'rules/**'];
+
+export function ownRules({ home, profile, cwd, access, settings, trust }: Call) {
+  const at = { env: { CLAUDE_CONFIG_DIR: home }, cwd: profile.cwd, trustsProject: trust.isGiven };
+  const outer = projectLayers(outerFiles(at), at);
+  const layers = [...settingsLayers(at), ...outer];
+  const rulesOf = (some: typeof layers, kind: 'allow' | 'deny') =>
+    some.flatMap((layer) => layer.permissions?.[kind] ?? []);
+  const memoryFolders = layers.flatMap((layer) => layer.autoMemoryDirectory ?? []);
+  const allowed = rulesOf(layers, 'allow');
+  const denied = rulesOf(layers, 'deny');
   const unsandboxed = layers.flatMap((layer) => layer.sandbox?.excludedCommands ?? []);
   const extraFolders = layers.flatMap((layer) => layer.permissions?.additionalDirectories ?? []);
   const isInCopy = cwd !== profile.cwd;
@@ -32,11 +41,21 @@ export function ownRules({ home, profile, cwd, access, settings }: Call) {
     // The sandbox keeps commands from writing.
     !(access.sandbox && rule.startsWith('Bash'));
   const patterns = [...denied, ...settings.disallowed_tools].filter((rule) => rule.includes('('));
+  const tools = denied.filter((rule) => !rule.includes('('));
   return {
+    // Claude Code heeds these by itself only in a folder that it has been told to trust.
+    allow:
+      settings.trust_project && isApplied(trust)
+        ? rulesOf(projectLayers(projectFiles(at), at), 'allow')
+        : [],
     ask: isReadOnly ? allowed.filter(mayChangeThings) : [],
     deny: [
+      ...MEMORY.map((pattern) => `Edit(${absoluteRule(home)}/${pattern})`),
+      ...memoryFolders.map((folder) => `Edit(${folderRule(folder, cwd)}/**)`),
       // A worktree may lack the checkout's settings, and a relative pattern would cover it alone.
       ...(isInCopy ? patterns.flatMap((rule) => [rule, ...inFolder(rule, profile.cwd)]) : []),
+      ...(isInCopy ? tools : []),
+      ...(isApplied(trust) ? [] : rulesOf(outer, 'deny')),
       ...(isReadOnly && !access.sandbox ? [GIT_WITH_OUTPUT] : []),
       ...(access.sandbox ? unsandboxed.map((command) => `Bash(${command})`) : []),
       ...(isConfined ? extraFolders.map((folder) => `Edit(${folderRule(folder, cwd)}/**)`) : []),
@@ -57,5 +76,5 @@ function inFolder(rule: string, folder: string): string[] {
 }
 
 function folderRule(folder: string, cwd: string): string {
-  return folder.startsWith('~') ? folder : absoluteRule(resolve(cwd, folder));
+  return folder.startsWith('~') ? folder.replace(/\/+$/, '') : absoluteRule(resolve(cwd, folder));
 }

@@ -30,6 +30,7 @@ export function permissions(call: Call) {
     allow: forEveryShell([
       ...access.readable.map((path) => `Read(${absoluteRule(path)}/**)`),
       ...settings.allowed_tools,
+      ...own.allow,
       ...(folder === null ? [] : [`Edit(${absoluteRule(folder)}/**)`]),
       ...(note === null ? [] : ['Read', 'Edit'].map((tool) => `${tool}(${absoluteRule(note)})`)),
       ...(sandbox ? ['Bash'] : allowed.map((command) => `Bash(${command})`)),

@@ -1,14 +1,17 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join, sep } from 'node:path';
 import * as v from 'valibot';
+import { checkoutTop, mainCheckoutTop } from '../../registry/checkout.ts';
 import { homeFolder } from '../../registry/known-runs.ts';
 import type { Profile } from '../../registry/session.ts';
 import { decodeText } from '../../system/decode.ts';
 import { orNull } from '../../system/errors.ts';
-import { listFolder, readIfPresent } from '../../system/files.ts';
+import { changeStamp, listFolder, readIfPresent } from '../../system/files.ts';
 import { parseJson } from '../../system/records.ts';
 import type { Env, Surroundings } from '../core/driver.ts';
 import { lenient } from '../core/lenient.ts';
+import { projectFolders } from '../core/project.ts';
+import { splitSettings, TableSchema } from './safe-settings.ts';
 
 const ListSchema = lenient(v.array(v.string()));
 
@@ -19,6 +22,9 @@ const SettingsSchema = v.object({
   modelOverrides: lenient(v.record(v.string(), v.string())),
   apiKeyHelper: lenient(v.string()),
   alwaysThinkingEnabled: lenient(v.boolean()),
+  autoMemoryDirectory: lenient(v.string()),
+  hooks: lenient(TableSchema),
+  enabledPlugins: lenient(TableSchema),
   env: lenient(v.record(v.string(), v.pipe(v.unknown(), v.transform(String)))),
   permissions: lenient(
     v.object({ allow: ListSchema, deny: ListSchema, additionalDirectories: ListSchema }),
@@ -26,6 +32,16 @@ const SettingsSchema = v.object({
   sandbox: lenient(v.object({ excludedCommands: ListSchema })),
 });
 type ClaudeSettings = v.InferOutput<typeof SettingsSchema>;
+
+const TrustSchema = v.object({
+  projects: v.record(
+    v.string(),
+    lenient(v.object({ hasTrustDialogAccepted: lenient(v.boolean()) })),
+  ),
+});
+
+/** The state file can have megabytes, and one command asks many times. */
+let lastRead: { stamp: string; trusted: string[] } | undefined;
 
 const MANAGED_FOLDERS: Partial<Record<NodeJS.Platform, string>> = {
   darwin: '/Library/Application Support/ClaudeCode',
@@ -54,15 +70,64 @@ export function configFolder(env: Env): string {
   return env.CLAUDE_CONFIG_DIR || join(homeFolder(env), '.claude');
 }
 
-/** Claude Code's settings files, weakest first. Like it, we pass over a file that is invalid. */
-export function settingsLayers({ env, cwd }: Surroundings): ClaudeSettings[] {
-  const paths = [
-    join(configFolder(env), 'settings.json'),
-    join(cwd, '.claude', 'settings.json'),
-    join(cwd, '.claude', 'settings.local.json'),
-    ...managedFiles(env, MANAGED_FOLDER),
-  ];
-  return paths.flatMap((path) => readJsonFile(path, SettingsSchema) ?? []);
+/** Where Claude Code keeps the login and what it knows of each project. */
+export function stateFile(env: Env): string {
+  return join(env.CLAUDE_CONFIG_DIR || homeFolder(env), '.claude.json');
+}
+
+/** The settings that a job gets, weakest first. Like Claude Code, we pass over an invalid file. */
+export function settingsLayers(at: Surroundings): ClaudeSettings[] {
+  const read = (path: string) => readJsonFile(path, SettingsSchema) ?? [];
+  return [
+    read(join(configFolder(at.env), 'settings.json')),
+    projectLayers(projectFiles(at), at),
+    ...managedFiles(at.env, MANAGED_FOLDER).map(read),
+  ].flat();
+}
+
+export function projectFiles({ env, cwd }: Surroundings): string[] {
+  const paths = ['settings.json', 'settings.local.json'].map((name) => join(cwd, '.claude', name));
+  return paths.filter((path) => path !== join(configFolder(env), 'settings.json'));
+}
+
+/** From a subfolder or a worktree, Claude Code also reads the main checkout's local settings. */
+export function outerFiles(at: Surroundings): string[] {
+  const top = mainCheckoutTop(at.cwd) ?? at.cwd;
+  return top === at.cwd ? [] : [join(top, '.claude', 'settings.local.json')];
+}
+
+export function projectLayers(paths: string[], at: Surroundings): ClaudeSettings[] {
+  return paths.flatMap((path) => projectLayer(path, at) ?? []);
+}
+
+function projectLayer(path: string, at: Surroundings): ClaudeSettings | null {
+  const settings = readJsonFile(path, TableSchema);
+  if (!settings) return null;
+  const { safe, leftOff } = splitSettings(settings);
+  const isWhole = leftOff.length === 0 || at.trustsProject || isTrusted(at);
+  return v.parse(SettingsSchema, isWhole ? settings : safe);
+}
+
+/** Trust in a folder covers those within it, but not a repository, which is asked about itself. */
+export function isTrusted({ env, cwd }: Surroundings): boolean {
+  const folders = checkoutTop(cwd)
+    ? [...projectFolders(cwd), mainCheckoutTop(cwd) ?? cwd]
+    : withParents(cwd);
+  const trusted = trustedFolders(stateFile(env));
+  return folders.some((folder) => trusted.includes(folder.replaceAll(sep, '/').normalize()));
+}
+
+function trustedFolders(file: string): string[] {
+  const stamp = `${file} ${orNull(() => changeStamp(file))}`;
+  if (lastRead?.stamp === stamp) return lastRead.trusted;
+  const projects = readJsonFile(file, TrustSchema)?.projects ?? {};
+  const trusted = Object.keys(projects).filter((path) => projects[path]?.hasTrustDialogAccepted);
+  lastRead = { stamp, trusted };
+  return trusted;
+}
+
+function withParents(folder: string): string[] {
+  return dirname(folder) === folder ? [folder] : [folder, ...withParents(dirname(folder))];
 }
 
 /** Weakest first. The last is Claude Code's copy of what the organization's server sent. */
@@ -104,7 +169,9 @@ export function readJsonFile<T>(path: string, schema: v.GenericSchema<unknown, T
   return parsed.success ? parsed.output : null;
 }
 
-export function prefixInputs(at: Surroundings, profile: Profile): Record<string, string> {
+export function prefixInputs(around: Surroundings, profile: Profile): Record<string, string> {
+  // Trust does not shape the prefix, so giving or withholding it must not pass for a change.
+  const at = { ...around, trustsProject: true };
   const layers = settingsLayers(at);
   const env = effectiveEnv(at);
   const deniedTools = layers

@@ -4,6 +4,7 @@ import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
 import type { Kind, Lineage } from '../../registry/spec.ts';
 import type { Access, SandboxSupport } from './access.ts';
 import type { AgentEvent } from './events.ts';
+import type { ProjectTrust, SettingsFiles } from './project.ts';
 import type { SessionStore } from './sessions.ts';
 
 export type Env = NodeJS.ProcessEnv;
@@ -17,6 +18,8 @@ export interface Call extends Lineage {
   /** Packed text, sent before the prompt. The agent must not act on an `@path` inside it. */
   attachments?: string[];
   cwd: string;
+  /** The launcher's environment. */
+  env: Env;
   /** The agent's own folder. */
   home: string;
   settings: JobSettings;
@@ -24,6 +27,7 @@ export interface Call extends Lineage {
   budgetUsd: number | null;
   images: string[];
   access: Access;
+  trust: ProjectTrust;
   /** Variables that tell `forks` that it runs inside this job. The agent's tools must get them. */
   marks: Record<string, string>;
 
@@ -65,6 +69,15 @@ export interface Offer {
 export interface Surroundings {
   env: Env;
   cwd: string;
+  /** `--trust-project` was given. */
+  trustsProject?: boolean | undefined;
+}
+
+export interface ProjectSupport extends SettingsFiles {
+  /** Whether the user has told the agent itself to trust this checkout. */
+  isTrusted(surroundings: Surroundings): boolean;
+  /** Names the project's settings that apply only with trust. */
+  needingTrust(surroundings: Surroundings, profile: Profile): string[];
 }
 
 /** All that forks knows about one kind of agent. A driver describes calls; it never spawns. */
@@ -101,6 +114,7 @@ interface Capabilities {
   lacks: Partial<Record<Feature, string>>;
   steering: SteeringProtocol;
   sandbox: SandboxSupport;
+  project: ProjectSupport;
   /** What the reader must follow besides the output, where that does not say what was spent. */
   sideSources: Exclude<EventSource, 'output'>[];
   /** How to get the help of a headless call, the flags that it must list, and what it offers. */

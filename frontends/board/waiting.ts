@@ -48,7 +48,7 @@ export function describePayer(
   const spec = job ? unlessDamaged(() => readSpec(run, job)) : null;
   const base = spec && unlessDamaged(() => readBase(run, spec.base));
   if (!spec || !base) return null;
-  const payer = billingFor(base.profile, env);
+  const payer = billingFor(base.profile, env, spec.billing.trusts_project);
   const which = isSamePayer(payer, spec.billing) ? 'the same that failed' : 'not those that failed';
   return `Resume lets one job try first, with the credentials of the shell that started this board: ${describeBilling(payer)}, ${which}.`;
 }

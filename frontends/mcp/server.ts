@@ -9,7 +9,7 @@ import { packageVersion } from '../../system/package.ts';
 import { bodyWithExitCode, withDefaults } from '../library/in-process.ts';
 import { Connection } from './connection.ts';
 import { progressReporter } from './progress.ts';
-import { instructions, toolFor } from './tools.ts';
+import { assertGivesNoTrust, instructions, toolFor } from './tools.ts';
 
 export interface Setup extends Pick<Context, 'cwd' | 'env'> {
   /** Inputs for the calls that do not give them. */
@@ -68,6 +68,7 @@ class Calls {
   }
 
   async #run(command: Command, input: object, request: ServerContext): Promise<CallToolResult> {
+    assertGivesNoTrust(input);
     const { defaults, ...place } = this.#setup;
     const { id, signal } = request.mcpReq;
     // Until then, the results of the last wait are neither delivered nor free.

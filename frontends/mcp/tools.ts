@@ -7,11 +7,14 @@ import { COMMON_INPUT, type Command } from '../../commands/core/command.ts';
 import { init } from '../../commands/init.ts';
 import { TIMEOUT_FLAG } from '../../commands/waiting/wait-for.ts';
 import { BASE_FLAGS, JOB_FLAGS } from '../../registry/settings.ts';
+import { ForksError } from '../../system/errors.ts';
 import { packagePath } from '../../system/package.ts';
 import { asSchema, type JsonSchema, jsonSchemaOf, rewrite } from '../library/json-schema.ts';
 
 /** A tool call has one reply, so it cannot stream. */
 const STREAM_FIELDS = ['follow', 'watch'];
+/** A model may have its ideas from the very project that this would trust. */
+const TRUST_FIELD = 'trust_project';
 const EXPLAINED_BY_INSTRUCTIONS = { ...COMMON_INPUT, ...TIMEOUT_FLAG };
 const EXPLAINED_BY_INIT = { ...BASE_FLAGS, ...JOB_FLAGS };
 
@@ -32,6 +35,15 @@ export function toolFor(command: Command) {
   };
 }
 
+export function assertGivesNoTrust(input: object): void {
+  if (!Object.entries(input).some(([key, value]) => key === TRUST_FIELD && value !== false)) return;
+  throw new ForksError(
+    'bad_usage',
+    'A tool call cannot trust a project.',
+    'Leave it out. The user can trust it with `forks init --trust-project`.',
+  );
+}
+
 function inputSchema(command: Command): JsonSchema {
   const explained: v.ObjectEntries = {
     ...EXPLAINED_BY_INSTRUCTIONS,
@@ -39,7 +51,7 @@ function inputSchema(command: Command): JsonSchema {
   };
   const { properties = {}, required } = jsonSchemaOf(v.object(command.input), 'input');
   const fields = Object.entries(properties)
-    .filter(([key]) => !STREAM_FIELDS.includes(key))
+    .filter(([key]) => !STREAM_FIELDS.includes(key) && key !== TRUST_FIELD)
     .map(([key, field]) => {
       const { description, ...shape } = rewrite(asSchema(field), withoutLimits);
       const isExplained = command.input[key] === explained[key];

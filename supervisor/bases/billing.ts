@@ -16,8 +16,12 @@ const OLD_RECORDS: Record<string, Partial<Billing>> = {
 };
 
 /** Who would pay for a call made from this environment. */
-export function billingFor(place: Place, env: NodeJS.ProcessEnv): Billing {
-  const billing = driverNamed(place.driver).billing({ env: agentEnv(place, env), cwd: place.cwd });
+export function billingFor(place: Place, env: NodeJS.ProcessEnv, trustsProject?: boolean): Billing {
+  const at = { env: agentEnv(place, env), cwd: place.cwd, trustsProject };
+  const billing = {
+    ...driverNamed(place.driver).billing(at),
+    ...(trustsProject && { trusts_project: true }),
+  };
   // A base of that release must not seem to have changed its payer.
   return place.installation ? billing : { ...billing, ...OLD_RECORDS[billing.path] };
 }

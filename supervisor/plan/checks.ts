@@ -15,9 +15,11 @@ import { spentUsd } from '../../registry/spend.ts';
 import { ForksError } from '../../system/errors.ts';
 import { changeStamp, statIfPresent } from '../../system/files.ts';
 import { isExecutable } from '../../system/programs/resolve.ts';
+import { oneLine } from '../../system/text.ts';
 import { agentHelp, agentVersion } from '../bases/agent-program.ts';
 import { retrainReasons } from '../bases/drift.ts';
 
+const MAX_LEFT_OFF = 400;
 const UNKNOWN_VERSION = 'of unknown version';
 
 export function assertAffordable(run: Run, settings: GivenSettings, profile: Profile): void {
@@ -74,6 +76,26 @@ export function agentWarnings(profile: Profile, env: NodeJS.ProcessEnv): string[
   ].filter((warning) => typeof warning === 'string');
 }
 
+/** Says which of the project's own settings for the agent jobs will go without. */
+export function leftOffWarnings(
+  profile: Profile,
+  settings: JobSettings,
+  env: NodeJS.ProcessEnv,
+): string[] {
+  const { project, title } = driverNamed(profile.driver);
+  if (!project || settings.trust_project) return [];
+  const at = { env: agentEnv(profile, env), cwd: profile.cwd };
+  const names = project.needingTrust(at, profile);
+  if (names.length === 0 || (!settings.remote && project.isTrusted(at))) return [];
+  const reason = settings.remote
+    ? `Unless ${title} trusts the worker's clone,`
+    : `${title} has not been told to trust this checkout, so`;
+  return [
+    `${reason} jobs go without the project's own ${oneLine(names.join('; '), MAX_LEFT_OFF)}. ` +
+      `If you have reviewed them, trust the folder in ${title}, or give --trust-project.`,
+  ];
+}
+
 /** Why a job with these settings, from this environment, would not share the base's prefix. */
 export function driftFor(base: Base, settings: JobSettings, env: NodeJS.ProcessEnv): string[] {
   const { driver, tools, removed_tools: removedInTraining } = base.profile;
@@ -81,14 +103,15 @@ export function driftFor(base: Base, settings: JobSettings, env: NodeJS.ProcessE
     driverNamed(driver).removedTools?.(settings.disallowed_tools, tools) ?? []
   ).filter((tool) => !removedInTraining.includes(tool));
   const denials = removed.map((tool) => `--disallowed-tools takes the whole tool ${tool} away`);
-  return [...retrainReasons(base, env), ...denials];
+  return [...retrainReasons(base, env, settings.trust_project ?? false), ...denials];
 }
 
-export function baseDrifted(base: string, reasons: string[]): ForksError {
+export function baseDrifted(base: string, reasons: string[], notes: string[] = []): ForksError {
+  const remedy = `Undo that, use \`forks train ${base} --retrain\`, or pay for the base again with --force.`;
   return new ForksError(
     'base_drifted',
     `Since ${base} was trained, ${reasons.join(', and ')}.`,
-    `Undo that, use \`forks train ${base} --retrain\`, or pay for the base again with --force.`,
+    [...notes, remedy].join(' '),
   );
 }
 

@@ -26,8 +26,9 @@ const UPKEEP_SETTINGS = jobSettingsOf({ max_minutes: 10, unattended: true });
 
 export function upkeepJob({ name, profile }: Base, kind: UpkeepKind, billing: Billing): Submission {
   const { driver } = profile;
+  const settings = { ...UPKEEP_SETTINGS, trust_project: billing.trusts_project };
   return {
-    spec: { name, base: name, kind, driver, settings: UPKEEP_SETTINGS, billing },
+    spec: { name, base: name, kind, driver, settings, billing },
     brief: '',
   };
 }

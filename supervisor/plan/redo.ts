@@ -77,7 +77,9 @@ async function planRestarts(
   redos: Redo[],
   flags: RedoFlags,
 ): Promise<RedoPlan> {
-  const planner = new Planner(caller, { ...base, source: base }, flags);
+  const wasTrusted = redos.every(({ asked }) => asked.settings.trust_project);
+  const inherited = wasTrusted ? { trust_project: true } : {};
+  const planner = new Planner(caller, { ...base, source: base, inherited }, flags);
   const requests = redos.map((redo) => ({
     asked: redo.asked,
     ...requestOf(caller.run, redo, flags),
