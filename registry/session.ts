@@ -53,6 +53,8 @@ export const BillingSchema = v.object({
   path: v.string(),
   endpoint: v.nullable(v.string()),
   account: v.nullable(v.string()),
+  /** Found under `--trust-project`, so a call needs that to be sure of the same payer. */
+  trusts_project: v.optional(v.boolean()),
 });
 export type Billing = v.InferOutput<typeof BillingSchema>;
 

@@ -136,8 +136,9 @@ export function payerCheck(bases: Base[], env: NodeJS.ProcessEnv, isSame = isSam
   return ({ base: name, driver, billing }: Payable): boolean => {
     const base = bases.find((candidate) => candidate.name === name);
     if (!base) return false;
-    const key = `${name} ${driver}`;
-    const payer = payers.get(key) ?? billingFor({ ...base.profile, driver }, env);
+    const key = `${name} ${driver} ${billing.trusts_project}`;
+    const payer =
+      payers.get(key) ?? billingFor({ ...base.profile, driver }, env, billing.trusts_project);
     payers.set(key, payer);
     return isSame(billing, payer);
   };

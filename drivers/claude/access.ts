@@ -1,5 +1,6 @@
 import type { Call } from '../core/driver.ts';
 import { permissions } from './permissions.ts';
+import { JOB_SETTINGS } from './project.ts';
 import { sandboxSettings } from './sandbox.ts';
 
 /** Translates what a call may do into Claude Code's flags. None of them changes the prefix. */
@@ -10,6 +11,7 @@ export function accessArgs(call: Call): string[] {
   // This variable, in the environment or in the user's settings, would beat --effort.
   const env = effort === null ? undefined : { CLAUDE_CODE_EFFORT_LEVEL: effort };
   const settings = {
+    ...JOB_SETTINGS,
     env,
     permissions: permissions(call),
     sandbox: sandbox ? sandboxSettings(call, sandbox) : undefined,

@@ -6,6 +6,7 @@ import { interactiveArgs, interactiveEnv, invocation, NEEDED_FLAGS } from './inv
 import { likelyModel } from './likely-model.ts';
 import { MODEL_ALIASES, modelWarnings } from './models.ts';
 import { removedTools } from './permissions.ts';
+import { PROJECT } from './project.ts';
 import { reader } from './reader.ts';
 import { SANDBOX } from './sandbox.ts';
 import { findTranscript, sessions } from './sessions.ts';
@@ -23,6 +24,7 @@ export const claude: Driver = {
 
   steering,
   sandbox: SANDBOX,
+  project: PROJECT,
   help: { args: ['--help'], neededFlags: NEEDED_FLAGS, parse: parseOffer },
   login: () => ({
     args: ['auth', 'status'],

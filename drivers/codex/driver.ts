@@ -3,6 +3,7 @@ import { billing, billingWarnings, login } from './billing.ts';
 import { Config, configFolder } from './config.ts';
 import { interactiveArgs, invocation, NEEDED_FLAGS, preparation } from './invocation.ts';
 import { DEFAULT_MODE, SANDBOX } from './permissions.ts';
+import { PROJECT } from './project.ts';
 import { reader } from './reader.ts';
 import { findRollout } from './rollout.ts';
 import { sessions } from './sessions.ts';
@@ -40,6 +41,7 @@ export const codex: Driver = {
   },
 
   sandbox: SANDBOX,
+  project: PROJECT,
   sideSources: ['transcript', 'stderr'],
   help: { args: ['exec', '--help'], neededFlags: NEEDED_FLAGS, parse: parseOffer },
   login,

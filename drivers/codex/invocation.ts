@@ -3,8 +3,10 @@ import { extname, join, relative } from 'node:path';
 import type { Profile } from '../../registry/session.ts';
 import { orNull } from '../../system/errors.ts';
 import type { Call, Invocation } from '../core/driver.ts';
+import { trustWarnings } from '../core/project.ts';
 import { Config, override } from './config.ts';
 import { ownProfileArgs, ruleArgs, sandboxArgs, sandboxWarnings } from './permissions.ts';
+import { configFolders, droppedInstructions, trustArgs } from './project.ts';
 import { inheritCacheKey } from './rollout.ts';
 import { parseOutputLine } from './schemas.ts';
 import { TRACE_FILTER } from './trace.ts';
@@ -21,6 +23,8 @@ const HEADLESS = [
   // Both are on by default, and their tools run outside the sandbox.
   ...override('features.apps', false),
   ...override('features.plugins', false),
+  // It rewrites the user's memory, by requests that no rollout of the job shows.
+  ...override('features.memories', false),
 ];
 
 export const NEEDED_FLAGS = [
@@ -53,8 +57,12 @@ export function invocation(call: Call, prepared: string | null): Invocation {
     // A ping has no rollout to be metered from, and a rollout does not name a default effort.
     env: kind === 'ping' || kind === 'train' ? { RUST_LOG: TRACE_FILTER } : {},
     // `codex exec` takes one text, and gives `@path` no meaning.
-    input: [...attachments, prompt].join('\n\n'),
-    warnings: [...sandboxWarnings(call), ...(isCold ? [COLD_FORK] : [])],
+    input: [...droppedInstructions(call), ...attachments, prompt].join('\n\n'),
+    warnings: [
+      ...sandboxWarnings(call),
+      ...trustWarnings(call.trust),
+      ...(isCold ? [COLD_FORK] : []),
+    ],
   };
 }
 
@@ -88,6 +96,7 @@ function commonArgs(call: Call): string[] {
   return [
     ...HEADLESS,
     ...profileArgs(call.profile),
+    ...trustArgs(call),
     ...withoutMcp(call),
     ...ruleArgs(call),
     // The user's policy may keep the rest of the environment from the shell.
@@ -107,8 +116,8 @@ function profileArgs({ model, effort }: Profile): string[] {
 }
 
 /** MCP servers run outside the sandbox. Overrides merge, so each must be turned off by name. */
-function withoutMcp({ home }: Call): string[] {
-  const names = Config.read(home).tablesIn('mcp_servers');
+function withoutMcp(call: Call): string[] {
+  const names = configFolders(call).flatMap((path) => Config.read(path).tablesIn('mcp_servers'));
   const servers = Object.fromEntries(names.map((name) => [name, { enabled: false }]));
   return names.length === 0 ? [] : override('mcp_servers', servers);
 }

@@ -25,7 +25,11 @@ export function fingerprint(profile: Profile, env: NodeJS.ProcessEnv): Record<st
 }
 
 /** Why the base would have to be trained again before this environment forks it. */
-export function retrainReasons(current: Base, env: NodeJS.ProcessEnv): string[] {
+export function retrainReasons(
+  current: Base,
+  env: NodeJS.ProcessEnv,
+  trustsProject?: boolean,
+): string[] {
   // New forks wait for a retraining, so that is what they must agree with.
   const base = current.pending ?? current;
   const then = base.provenance.fingerprint;
@@ -33,7 +37,7 @@ export function retrainReasons(current: Base, env: NodeJS.ProcessEnv): string[] 
   const changed = Object.keys({ ...then, ...now }).filter((name) => then[name] !== now[name]);
   const reasons = changed.map((name) => `${name} has changed`);
 
-  const billing = billingFor(base.profile, env);
+  const billing = billingFor(base.profile, env, trustsProject ?? base.billing.trusts_project);
   if (isSameBillingPath(base.billing, billing)) return reasons;
   const change = `from ${describeBilling(base.billing)} to ${describeBilling(billing)}`;
   return [`billing has changed ${change}`, ...reasons];

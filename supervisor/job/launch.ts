@@ -12,6 +12,7 @@ import { promptOf } from '../plan/prompts.ts';
 import { accessOf } from './access.ts';
 import { agentBudgetUsd } from './budget.ts';
 import type { Job, Watcher } from './job.ts';
+import { settleTrust } from './trust.ts';
 
 /** Marks also travel in an argument, and those are short on Windows. */
 const MAX_MARK_LENGTH = 1000;
@@ -61,6 +62,8 @@ export function callOf(job: Job, watcher: Watcher): Call {
     access: accessOf(job, watcher.env),
     attachments: attachmentsOf(run, spec, start),
     marks: marksOf(job),
+    env: watcher.env,
+    trust: settleTrust(job, watcher.env),
 
     jobDir: run.jobPath(id),
   };

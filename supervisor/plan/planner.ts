@@ -19,6 +19,7 @@ import {
   baseDrifted,
   changeWarnings,
   driftFor,
+  leftOffWarnings,
   placeWarnings,
 } from './checks.ts';
 import { assertSandboxWorks, confine } from './sandbox.ts';
@@ -71,7 +72,8 @@ export class Planner {
     assertRunnable(profile, name, env);
     assertAffordable(run, readSettings(run, flags), profile);
 
-    const billing = billingFor(profile, env);
+    const { trust_project: trustsProject } = readSettings(run, subject.inherited ?? {}, flags);
+    const billing = billingFor(profile, env, trustsProject);
     const changes = source ? changeWarnings(source, billing, env) : [];
     this.mayMissCache = changes.length > 0;
     this.warnings = [
@@ -135,10 +137,12 @@ export class Planner {
       assertOffered(driver, binaryOf(profile, env), { permission_mode: mode, effort }, env);
       this.#offeredModes.add(mode);
     }
+    const leftOff = leftOffWarnings(profile, settings, env);
+    this.warnings.push(...leftOff.filter((warning) => !this.warnings.includes(warning)));
     const drift = source ? driftFor(source, settings, env) : [];
     if (!source || drift.length === 0) return settings;
     if (isResuming) this.warnings.push(...drift.map((reason) => `Since training, ${reason}.`));
-    else if (!this.#flags.force) throw baseDrifted(source.name, drift);
+    else if (!this.#flags.force) throw baseDrifted(source.name, drift, leftOff);
     this.mayMissCache = true;
     return settings;
   }

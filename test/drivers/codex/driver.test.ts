@@ -29,6 +29,7 @@ function callIn(home, changes = {}) {
   return {
     ...{ kind: 'fork', profile, parent: { id: HEAD }, resumes: null, prompt: 'Work.', images: [] },
     marks: {},
+    trust: { isGiven: false, changedByFork: [] },
     ...{
       home,
       cwd: home,
