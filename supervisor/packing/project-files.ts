@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { decodeText } from '../../system/decode.ts';
 import { ForksError, orNull } from '../../system/errors.ts';
 import { readRange } from '../../system/files.ts';
+import { isSecretPath, type SecretFileTest, secretFileTest } from '../../system/secret-files.ts';
 import { plural, someOf } from '../../system/text.ts';
 import { Git } from '../../workspace/git.ts';
 import { BYTES_PER_TOKEN, roughTokens } from '../bases/economics.ts';
@@ -21,6 +22,7 @@ const PATHS_SHOWN = 5;
 
 const OMISSIONS = {
   forbidden: 'that the project forbids reading',
+  secret: 'with a secret (to send one, give its exact path)',
   binary: 'with binary content',
   link: 'behind a symbolic link',
   unreadable: 'that cannot be read',
@@ -42,20 +44,28 @@ export class ProjectFiles {
   readonly #root: string;
   readonly #paths: string[];
   readonly #isForbidden: (path: string) => boolean;
+  readonly #isSecret: SecretFileTest;
   readonly #candidates = new Map<string, Candidate | null>();
+  readonly #secrecy = new Map<string, boolean>();
   readonly #contents = new Map<string, PackedFile | Omission>();
 
   /** @param denied The rules of `--disallowed-tools`. */
   static async list(root: string, env: NodeJS.ProcessEnv, denied: string[] = []) {
     const cwd = realpathSync(root);
     const paths = await unignoredPaths(new Git(cwd, env));
-    return new ProjectFiles(cwd, paths, forbiddenTest({ env, cwd }, denied));
+    return new ProjectFiles(cwd, paths, forbiddenTest({ env, cwd }, denied), secretFileTest(env));
   }
 
-  private constructor(root: string, paths: string[], isForbidden: (path: string) => boolean) {
+  private constructor(
+    root: string,
+    paths: string[],
+    isForbidden: (path: string) => boolean,
+    isSecret: SecretFileTest,
+  ) {
     this.#root = root;
     this.#paths = paths;
     this.#isForbidden = isForbidden;
+    this.#isSecret = isSecret;
   }
 
   /**
@@ -68,7 +78,7 @@ export class ProjectFiles {
       if (this.#paths.some((path) => matches(path) && this.#candidate(path))) continue;
       throw noMatch(`${glob} matches no file in ${this.#root} that git does not ignore.`);
     }
-    const selection = this.read(this.matching(globs), roomTokens);
+    const selection = this.read(this.matching(globs), roomTokens, globs);
     if (selection.files.length > 0) return selection;
     const why = omissionWarnings(selection.leftOut).map((warning) => ` ${warning}`);
     throw noMatch(`No file is left to send of ${globs.join(' ')}.${why.join('')}`);
@@ -82,18 +92,43 @@ export class ProjectFiles {
     return this.#isForbidden(join(this.#root, path));
   }
 
-  /** Refuses more tokens than there is room for. */
-  read(paths: string[], roomTokens: number): FileSelection {
-    const candidates = paths.flatMap((path) => this.#candidate(path) ?? []);
+  /** Whether the file is a secret as it is now. A deleted one is not. */
+  isSecret(path: string): boolean {
+    const known = this.#secrecy.get(path);
+    if (known !== undefined) return known;
+    const candidate = this.#candidate(path);
+    if (candidate === null) return false;
+    const content = 'tokens' in candidate ? this.#content(path) : null;
+    const isSecret = this.#isSecret(
+      path,
+      typeof content === 'string' ? null : (content?.text ?? null),
+    );
+    this.#secrecy.set(path, isSecret);
+    return isSecret;
+  }
+
+  /**
+   * Refuses more tokens than there is room for.
+   * @param named Paths that the user gave exactly. These are read even if they are secret.
+   */
+  read(paths: string[], roomTokens: number, named: string[]): FileSelection {
+    const candidates = paths
+      .flatMap((path) => this.#candidate(path) ?? [])
+      .map((candidate): Candidate => {
+        const { path } = candidate;
+        const isLeftOut = 'tokens' in candidate && isSecretPath(path) && !named.includes(path);
+        return isLeftOut ? { path, reason: 'secret' } : candidate;
+      });
     const sized = candidates.filter((candidate) => 'tokens' in candidate);
     if (tokensOf(sized) > roomTokens) throw tooLarge(sized, roomTokens);
 
     const files: PackedFile[] = [];
     const leftOut = candidates.filter((candidate) => 'reason' in candidate);
     for (const { path } of sized) {
-      const content = this.#contents.get(path) ?? this.#decode(path);
-      this.#contents.set(path, content);
+      const content = this.#content(path);
       if (typeof content === 'string') leftOut.push({ path, reason: content });
+      else if (!named.includes(path) && this.isSecret(path))
+        leftOut.push({ path, reason: 'secret' });
       else files.push(content);
     }
     return { files, tokens: tokensOf(files), leftOut };
@@ -114,11 +149,17 @@ export class ProjectFiles {
     if (orNull(() => realpathSync(absolute)) !== absolute) return { path, reason: 'link' };
     const sample = stats.isFile() ? orNull(() => readRange(absolute, 0, SAMPLE_BYTES)) : null;
     if (sample === null) return { path, reason: 'unreadable' };
-    if (decodeText(sample) === null) return { path, reason: 'binary' };
+    if (!beginsAsText(sample)) return { path, reason: 'binary' };
     return {
       path,
       tokens: roughTokens(section(path, '')) + Math.ceil(stats.size / BYTES_PER_TOKEN),
     };
+  }
+
+  #content(path: string): PackedFile | Omission {
+    const content = this.#contents.get(path) ?? this.#decode(path);
+    this.#contents.set(path, content);
+    return content;
   }
 
   #decode(path: string): PackedFile | Omission {
@@ -127,6 +168,11 @@ export class ProjectFiles {
     const text = decodeText(bytes);
     return text === null ? 'binary' : packedFile(path, text);
   }
+}
+
+/** A sample may end within a character, of which it then has up to three bytes. */
+function beginsAsText(sample: Buffer): boolean {
+  return [0, 1, 2, 3].some((cut) => decodeText(sample.subarray(0, SAMPLE_BYTES - cut)) !== null);
 }
 
 /** One sentence for each reason why files were left out. */

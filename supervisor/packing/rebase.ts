@@ -7,6 +7,7 @@ import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { digest } from '../../system/digest.ts';
 import { statIfPresent } from '../../system/files.ts';
+import { secretFileTest } from '../../system/secret-files.ts';
 import { clip, plural } from '../../system/text.ts';
 import { Git } from '../../workspace/git.ts';
 import { retrainReasons } from '../bases/drift.ts';
@@ -15,7 +16,7 @@ import { warmthOf } from '../bases/warmth.ts';
 import { BaseChanges, diffsOf } from './changes.ts';
 import { type Known, knownTo } from './known.ts';
 import { type Manifest, manifestFile, PACK_FILE, type PackedFile, section } from './pack.ts';
-import { omissionWarnings, ProjectFiles } from './project-files.ts';
+import { type FileSelection, omissionWarnings, ProjectFiles } from './project-files.ts';
 import { roomForFiles } from './window.ts';
 
 const MAX_TOKENS = 50_000;
@@ -64,31 +65,41 @@ export async function planRebase(
 
   const git = new Git(cwd, env);
   const project = await ProjectFiles.list(cwd, env, denied);
-  const unpacked = project
-    .matching(base.provenance.files ?? [])
-    .filter((path) => !packed.has(path));
+  const globs = base.provenance.files ?? [];
+  const unpacked = project.matching(globs).filter((path) => !packed.has(path));
   const whole = project.read(
     [...stale.filter((path) => packed.has(path)), ...unpacked],
     roomForFiles(base.profile, null, env),
+    globs,
   );
   const texts = new Map(whole.files.map((file) => [file.path, file]));
   const paths = [...new Set([...stale, ...texts.keys()])].sort();
-  const concerning = paths.filter((path) => !project.forbids(path));
+  const withheld = [
+    ...paths.flatMap((path): FileSelection['leftOut'] => {
+      if (project.forbids(path)) return [{ path, reason: 'forbidden' }];
+      return !globs.includes(path) && project.isSecret(path) ? [{ path, reason: 'secret' }] : [];
+    }),
+    ...whole.leftOut.filter(({ reason }) => reason === 'secret'),
+  ];
+  const withheldPaths = new Set(withheld.map(({ path }) => path));
+  const concerning = paths.filter((path) => !withheldPaths.has(path));
   const commit = others === null ? null : base.commit;
   const diffs = commit === null ? new Map<string, string>() : diffsOf(git, commit, concerning);
 
+  const isSecret = secretFileTest(env);
   const revisions: Revision[] = [];
   for (const path of concerning) {
     // A diff helps only if the model has its old side, and a pack may have had uncommitted edits.
     const was = packed.get(path);
     const isDiffable = was === undefined || was === (await digestAt(git, commit, path));
     const diff = isDiffable ? diffs.get(path) : undefined;
-    revisions.push(revisionOf(cwd, path, texts.get(path), diff, was !== undefined));
+    // A diff also shows a secret that has been removed.
+    const safeDiff = diff === undefined || isSecret(path, diff) ? undefined : diff;
+    revisions.push(revisionOf(cwd, path, texts.get(path), safeDiff, was !== undefined));
   }
   const sent = fitting(revisions, Math.min(MAX_TOKENS, roomForFiles(base.profile, base.head, env)));
   const unsent = revisions.filter((revision) => !sent.includes(revision)).map(({ path }) => path);
   const unrelated = others?.filter((path) => !texts.has(path)) ?? [];
-  const forbidden = paths.filter((path) => project.forbids(path));
   return {
     isUnchanged: concerning.length === 0 && unrelated.length === 0,
     concerning,
@@ -99,7 +110,7 @@ export async function planRebase(
     tokens: revisions.reduce((sum, { text }) => sum + roughTokens(text), 0),
     isComplete: unsent.length === 0,
     warnings: [
-      ...omissionWarnings(forbidden.map((path) => ({ path, reason: 'forbidden' }))),
+      ...omissionWarnings(withheld),
       ...(unsent.length > 0 ? [overflowWarning(base, unsent)] : []),
     ],
   };

@@ -96,7 +96,9 @@ test('binaries and links are left out and named, and other encodings are read', 
 test('what the settings of either agent forbid reading is left out', async (t) => {
   const { repo, select } = await repository(t);
   const forbidden = async (options) =>
-    (await select(['**'], options)).leftOut.map(({ path }) => path);
+    (await select(['**'], options)).leftOut
+      .filter(({ reason }) => reason === 'forbidden')
+      .map(({ path }) => path);
   const save = (folder, file, text) => {
     mkdirSync(join(repo, folder), { recursive: true });
     writeFileSync(join(repo, folder, file), text);
