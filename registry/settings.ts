@@ -46,7 +46,14 @@ export const WORK_FLAGS = {
 export const ISOLATION_FLAGS = {
   sandbox: v.optional(flag("Let it run any command, inside the agent's own sandbox")),
   allow_host: v.optional(list('Hosts that sandboxed commands may reach')),
-  pass_env: v.optional(list('Secret variables that sandboxed commands may have')),
+  pass_env: v.optional(
+    v.pipe(
+      v.array(
+        v.pipe(v.string(), v.regex(/^[^\s=*$]+$/, "give a variable's name, such as NPM_TOKEN")),
+      ),
+      v.description("Secret variables that the agent's commands may have"),
+    ),
+  ),
   trust_project: v.optional(flag("Apply the project's own agent settings, such as its hooks")),
   read_only: v.optional(flag('Let it change nothing but its note')),
   copy: v.optional(list('Globs of ignored files to copy into the worktree, such as node_modules')),

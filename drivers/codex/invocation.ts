@@ -10,6 +10,7 @@ import { configFolders, droppedInstructions, trustArgs } from './project.ts';
 import { inheritCacheKey } from './rollout.ts';
 import { parseOutputLine } from './schemas.ts';
 import { TRACE_FILTER } from './trace.ts';
+import { variableArgs } from './variables.ts';
 
 const HEADLESS = [
   'exec',
@@ -99,9 +100,7 @@ function commonArgs(call: Call): string[] {
     ...trustArgs(call),
     ...withoutMcp(call),
     ...ruleArgs(call),
-    // The user's policy may keep the rest of the environment from the shell.
-    ...override('shell_environment_policy.set', call.marks),
-    // After that override, which replaces the whole table that these add to.
+    ...variableArgs(call),
     ...sandboxArgs(call),
   ];
 }

@@ -18,7 +18,7 @@ export interface Call extends Lineage {
   /** Packed text, sent before the prompt. The agent must not act on an `@path` inside it. */
   attachments?: string[];
   cwd: string;
-  /** The launcher's environment. */
+  /** What the agent inherits from the job's launcher. */
   env: Env;
   /** The agent's own folder. */
   home: string;

@@ -62,7 +62,6 @@ export function callOf(job: Job, watcher: Watcher): Call {
     access: accessOf(job, watcher.env),
     attachments: attachmentsOf(run, spec, start),
     marks: marksOf(job),
-    env: watcher.env,
     trust: settleTrust(job, watcher.env),
 
     jobDir: run.jobPath(id),
