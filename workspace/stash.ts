@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { commonGitFolder } from '../registry/checkout.ts';
 import { findOnPath } from '../system/programs/resolve.ts';
+import { shellQuoted } from '../system/shell-quote.ts';
 import type { Git } from './git.ts';
 
 const REFUSAL =
@@ -27,7 +28,7 @@ export function withStashGuard(
 
 function guardScript(git: string, gitFolder: string): string {
   return `#!/bin/sh
-git=${quoted(git)}
+git=${shellQuoted(git)}
 
 changes_our_stash() {
   folder=.
@@ -41,19 +42,15 @@ changes_our_stash() {
   done
   [ "$1" = stash ] || return 1
   case $2 in list | show | create | -h | --help) return 1 ;; esac
-  (cd "$folder" && [ "$("$git" rev-parse --git-common-dir)" -ef ${quoted(gitFolder)} ]) 2>/dev/null
+  (cd "$folder" && [ "$("$git" rev-parse --git-common-dir)" -ef ${shellQuoted(gitFolder)} ]) 2>/dev/null
 }
 
 if changes_our_stash "$@"; then
-  echo ${quoted(REFUSAL)} >&2
+  echo ${shellQuoted(REFUSAL)} >&2
   exit 1
 fi
 exec "$git" "$@"
 `;
-}
-
-function quoted(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 /** The commits of the stash's entries. */

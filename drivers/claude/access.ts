@@ -1,20 +1,31 @@
 import type { Call } from '../core/driver.ts';
+import { writeOptionGuard } from './option-guard.ts';
 import { permissions } from './permissions.ts';
 import { JOB_SETTINGS } from './project.ts';
 import { sandboxSettings } from './sandbox.ts';
+import { isShellName, withheldFromCommands, writeShellScript } from './shell-script.ts';
 
 /** Translates what a call may do into Claude Code's flags. None of them changes the prefix. */
 export function accessArgs(call: Call): string[] {
   const { permission_mode: mode, ask } = call.settings;
   const { sandbox } = call.access;
   const { effort } = call.profile;
-  // This variable, in the environment or in the user's settings, would beat --effort.
-  const env = effort === null ? undefined : { CLAUDE_CODE_EFFORT_LEVEL: effort };
+  const rules = permissions(call);
+  const deniesReading = rules.deny.some((rule) => rule.startsWith('Read('));
+  const guard = writeOptionGuard(call, deniesReading);
+  const withheld = withheldFromCommands(call);
+  // Neither a shell nor the sandbox can remove a variable whose name is no identifier.
+  const emptied = withheld.filter((name) => !isShellName(name)).map((name) => [name, '']);
   const settings = {
     ...JOB_SETTINGS,
-    env,
-    permissions: permissions(call),
-    sandbox: sandbox ? sandboxSettings(call, sandbox) : undefined,
+    env: {
+      ...Object.fromEntries(emptied),
+      CLAUDE_ENV_FILE: writeShellScript(call, withheld, guard.folder),
+      // This variable, in the environment or in the user's settings, would beat --effort.
+      CLAUDE_CODE_EFFORT_LEVEL: effort ?? undefined,
+    },
+    permissions: { ...rules, deny: [...rules.deny, ...guard.denials] },
+    sandbox: sandbox ? sandboxSettings(call, sandbox, withheld.filter(isShellName)) : undefined,
   };
   return [
     ...['--permission-mode', mode ?? (ask ? 'manual' : 'dontAsk')],

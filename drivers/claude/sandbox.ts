@@ -16,7 +16,7 @@ export const SANDBOX: SandboxSupport = {
     'Install bubblewrap and socat, as with `apt-get install bubblewrap socat`, and allow user namespaces.',
 };
 
-export function sandboxSettings({ access, cwd }: Call, sandbox: Sandbox) {
+export function sandboxSettings({ access, cwd }: Call, sandbox: Sandbox, withheld: string[]) {
   const guarded = access.guarded.filter((folder) => !isInside(folder, cwd));
   return {
     enabled: true,
@@ -27,7 +27,7 @@ export function sandboxSettings({ access, cwd }: Call, sandbox: Sandbox) {
       denyWrite: [...sandbox.gitPaths, ...guarded, ...(access.folder === null ? [cwd] : [])],
       denyRead: sandbox.secretPaths,
     },
-    credentials: { envVars: sandbox.secretVariables.map((name) => ({ name, mode: 'deny' })) },
+    credentials: { envVars: withheld.map((name) => ({ name, mode: 'deny' })) },
     // On macOS a test's own server needs the last.
     network: { allowedDomains: sandbox.hosts, strictAllowlist: true, allowLocalBinding: true },
   };

@@ -5,7 +5,7 @@ import { orNull } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
 import type { SandboxSupport } from '../core/access.ts';
 import type { Call } from '../core/driver.ts';
-import { Config, override } from './config.ts';
+import { override } from './config.ts';
 
 export const DEFAULT_MODE = 'dontAsk';
 const SANDBOX_MODES = ['read-only', 'workspace-write', 'danger-full-access'];
@@ -17,7 +17,7 @@ export const SANDBOX: SandboxSupport = {
 };
 
 /** The default is a sandbox profile of our own. Any other mode is Codex's, as the user set it up. */
-export function sandboxArgs({ access, settings, home }: Call): string[] {
+export function sandboxArgs({ access, settings }: Call): string[] {
   const { folder, note, commitsIn, sandbox } = access;
   const mode = settings.permission_mode;
   if (mode === 'danger-full-access') return ['--sandbox', mode];
@@ -40,12 +40,10 @@ export function sandboxArgs({ access, settings, home }: Call): string[] {
 
   const domains = Object.fromEntries(sandbox.hosts.map((host) => [host, 'allow']));
   const hasNetwork = sandbox.hosts.length > 0;
-  const secrets = [...sandbox.secretVariables, ...keyVariables(home)];
   return [
     ...ownProfileArgs({ ...profile, network: { enabled: hasNetwork, domains } }),
     // Without the proxy, the list of hosts would limit nothing.
     ...override('features.network_proxy', hasNetwork),
-    ...secrets.flatMap((name) => override(`shell_environment_policy.set.${name}`, '')),
   ];
 }
 
@@ -59,13 +57,6 @@ export function ownProfileArgs(
   profile: Parameters<typeof override>[1] = { extends: ':workspace', filesystem: {} },
 ): string[] {
   return [...override('permissions.forks', profile), ...override('default_permissions', 'forks')];
-}
-
-/** The variables that hold the keys of the user's own providers. */
-function keyVariables(home: string): string[] {
-  const config = Config.read(home);
-  const providers = config.tablesIn('model_providers');
-  return providers.flatMap((name) => config.get('model_providers', name, 'env_key') ?? []);
 }
 
 /** A mode that `init` saved for another agent reaches us unchecked. */

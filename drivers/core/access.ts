@@ -1,6 +1,8 @@
 import type { JobSettings } from '../../registry/settings.ts';
 import type { Worktree } from '../../registry/spec.ts';
 import type { Program } from '../../system/processes/platform.ts';
+import { isDistinctive } from '../../system/secret-text.ts';
+import { secretVariableNames } from '../../system/secret-variables.ts';
 
 /** What a job may read, write and run, in no agent's terms. Each driver translates it. */
 export interface Access {
@@ -19,6 +21,8 @@ export interface Access {
   /** Commands that it may run: exactly so, or with any arguments. */
   commands: { exact: string[]; prefixes: string[] };
   forbiddenGit: string[];
+  /** Variables that its commands get although they are secret. */
+  passedVariables: string[];
   /** With this it may run any command, within these further limits. */
   sandbox: Sandbox | null;
 }
@@ -27,7 +31,6 @@ export interface Sandbox {
   /** Git's own files, whose hooks and settings name programs that run outside. */
   gitPaths: string[];
   secretPaths: string[];
-  secretVariables: string[];
   hosts: string[];
 }
 
@@ -37,4 +40,28 @@ export interface SandboxSupport {
   installHint: string;
   /** Whether it runs a job with these settings in its sandbox without being asked. */
   isDefault?(settings: JobSettings): boolean;
+}
+
+/**
+ * The variables that a job's commands do not get: the agent's key under any name, and in a sandbox
+ * every secret.
+ * @param keyVariables Where the agent looks for its key.
+ */
+export function withheldVariables(
+  { sandbox, passedVariables }: Access,
+  env: NodeJS.ProcessEnv,
+  keyVariables: string[],
+): string[] {
+  const keys = keyVariables.flatMap((name) => env[name] ?? []).filter(isDistinctive);
+  const secrets = sandbox ? secretVariableNames(env) : [];
+  const isSecret = (name: string, value: string) =>
+    keyVariables.includes(name) ||
+    secrets.includes(name) ||
+    keys.some((key) => value.includes(key));
+  const withheld = Object.entries(env)
+    .filter(([name, value]) => value && isSecret(name, value) && !passedVariables.includes(name))
+    .map(([name]) => name);
+  // Git refuses to run if one of the settings that this variable counts is missing.
+  const breaksGit = withheld.some((name) => /^GIT_CONFIG_(KEY|VALUE)_/.test(name));
+  return breaksGit ? [...withheld, 'GIT_CONFIG_COUNT'] : withheld;
 }

@@ -1,10 +1,12 @@
-import { existsSync } from 'node:fs';
+import { existsSync, lstatSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { DRIVERS } from '../../drivers/catalog.ts';
 import type { Access, Sandbox } from '../../drivers/core/access.ts';
 import { checkoutTop } from '../../registry/checkout.ts';
 import { homeFolder } from '../../registry/known-runs.ts';
 import { OVERRIDES, OWN_ENTRIES } from '../../registry/run.ts';
+import { orNull } from '../../system/errors.ts';
+import { isSecretPath, SECRETS_IN_HOME } from '../../system/secret-files.ts';
 import { Git } from '../../workspace/git.ts';
 import type { Job } from './job.ts';
 
@@ -14,13 +16,14 @@ const WORKTREE_COMMANDS = [
   ...['git mv', 'git rm', 'git add', 'git commit', 'git restore'],
 ];
 
-const SECRETS_IN_HOME = [
-  ...['.ssh', '.gnupg', '.aws', '.azure', '.kube', '.docker', '.config/gcloud', '.config/gh'],
-  ...['.netrc', '.git-credentials', '.npmrc', '.pypirc', '.cargo/credentials.toml', '.claude.json'],
-];
 /** An agent's settings can hold a key too. */
-const SECRETS_OF_AGENTS = ['.credentials.json', '.claude.json', 'settings.json', 'auth.json'];
-const SECRET_VARIABLE = /^(?!FORKS_).*(_KEY|TOKEN|SECRET|CREDENTIALS|_HEADERS)(_|$)/;
+const SECRETS_OF_AGENTS = [
+  '.credentials.json',
+  '.claude.json',
+  'settings.json',
+  'auth.json',
+  '.env',
+];
 
 /** The one decision of what a job may do. The user's own rules for the agent come on top. */
 export function accessOf(job: Job, env: NodeJS.ProcessEnv): Access {
@@ -43,6 +46,7 @@ export function accessOf(job: Job, env: NodeJS.ProcessEnv): Access {
       prefixes: [...checks.flatMap(partsOf), ...(mayChange && worktree ? WORKTREE_COMMANDS : [])],
     },
     forbiddenGit: FORBIDDEN_GIT,
+    passedVariables: settings.pass_env ?? [],
     sandbox: settings.sandbox ? sandboxOf(job, env) : null,
   };
 }
@@ -59,11 +63,22 @@ function sandboxOf({ spec, start }: Job, env: NodeJS.ProcessEnv): Sandbox {
   const secretPaths = [
     ...SECRETS_IN_HOME.map((entry) => join(homeFolder(env), entry)),
     ...DRIVERS.flatMap((driver) => SECRETS_OF_AGENTS.map((file) => join(driver.home(env), file))),
+    ...(spec.worktree ? untrackedSecrets(spec.worktree.repo, env) : []),
   ];
   return {
     gitPaths: top && common ? [...new Set([join(top, '.git'), resolve(start.cwd, common)])] : [],
     secretPaths: secretPaths.filter((path) => existsSync(path)),
-    secretVariables: Object.keys(env).filter((name) => SECRET_VARIABLE.test(name)),
     hosts: spec.settings.allow_host ?? [],
   };
+}
+
+/** Such as the checkout's `.env`, which a worktree has only if it was given a copy. */
+function untrackedSecrets(checkout: string, env: NodeJS.ProcessEnv): string[] {
+  // With --directory, git does not walk folders such as node_modules.
+  const listing = new Git(checkout, env).ask('ls-files', '-z', '--others', '--directory') ?? '';
+  return listing
+    .split('\0')
+    .filter(isSecretPath)
+    .map((path) => join(checkout, path))
+    .filter((path) => orNull(() => lstatSync(path))?.isFile());
 }

@@ -55,6 +55,7 @@ export function callOf(job: Job, watcher: Watcher): Call {
     sessionId: start.session_id,
     prompt: promptOf(run, spec, watcher.env),
     cwd: start.cwd,
+    env: inheritedEnvironment(job, watcher),
     home: start.agent_home,
     settings: spec.settings,
     budgetUsd: agentBudgetUsd(job, watcher.runBudgetUsd()),
@@ -81,9 +82,13 @@ function portOf({ run, id }: Job): number | undefined {
   return readDisposable(run.jobPath(id, 'port.json'), PortSchema)?.port;
 }
 
+function inheritedEnvironment({ start }: Job, watcher: Watcher): NodeJS.ProcessEnv {
+  return withoutJobVariables(agentEnv(start.lineage.profile, watcher.env));
+}
+
 function jobEnvironment(job: Job, watcher: Watcher): NodeJS.ProcessEnv {
   const { spec, start } = job;
-  const inherited = withoutJobVariables(agentEnv(start.lineage.profile, watcher.env));
+  const inherited = inheritedEnvironment(job, watcher);
   return { ...inherited, ...spec.shell_variables, PWD: start.cwd, ...variablesOf(job) };
 }
 

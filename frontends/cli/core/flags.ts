@@ -15,7 +15,7 @@ const VALUE_NAMES = new Map(
     PATH: ['binary', 'tasks'],
     DIR: ['cwd', 'worktree_dir'],
     CMD: ['setup', 'check', 'on_done'],
-    NAME: ['from', 'after', 'with_results'],
+    NAME: ['from', 'after', 'with_results', 'pass_env'],
     BRANCH: ['into'],
     TEXT: ['prompt', 'message'],
     GLOB: ['files', 'context', 'copy'],

@@ -30,6 +30,7 @@ function callIn(home, changes = {}) {
     ...{ kind: 'fork', profile, parent: { id: HEAD }, resumes: null, prompt: 'Work.', images: [] },
     marks: {},
     trust: { isGiven: false, changedByFork: [] },
+    env: {},
     ...{
       home,
       cwd: home,
