@@ -8,6 +8,8 @@ import type { Call } from '../core/driver.ts';
 import { Config, override } from './config.ts';
 
 const KEY_VARIABLES = ['CODEX_API_KEY', 'CODEX_ACCESS_TOKEN', 'OPENAI_API_KEY'];
+/** In the sandbox, an outermost bash takes itself for a remote shell and reads ~/.bashrc. */
+const NESTED_SHELL = { SHLVL: '1' };
 
 /**
  * Secrets are emptied, since an override of `exclude` would replace the user's own list. The marks
@@ -20,7 +22,7 @@ export function variableArgs({ access, env, home, marks }: Call): string[] {
   const emptied = Object.fromEntries(withheld.map((name) => [name, '']));
   return [
     // As one table, because Codex splits the key of an override at every dot.
-    ...override('shell_environment_policy.set', { ...emptied, ...marks }),
+    ...override('shell_environment_policy.set', { ...emptied, ...NESTED_SHELL, ...marks }),
     // A login shell would read the user's profile, which may export them again.
     ...override('allow_login_shell', false),
   ];
