@@ -7,14 +7,10 @@ import { countTokens, type Reply, replyText } from '../model/script.ts';
 import type { World } from '../model/world.ts';
 import { placeBreakpoints } from './breakpoints.ts';
 import { type CacheUse, useCache } from './cache.ts';
-import { prefixesOf, RequestSchema, shellToolOf, turnOf } from './request.ts';
+import { objectionToRequest } from './limits.ts';
+import { charactersPerToken, listPrice } from './models.ts';
+import { type MessagesRequest, prefixesOf, RequestSchema, shellToolOf, turnOf } from './request.ts';
 
-/** USD per million tokens. Apart from the product's table, so that tests compare two sources. */
-const LIST_PRICES: Record<string, { input: number; read: number; output: number }> = {
-  'claude-sonnet-5-6': { input: 2, read: 0.1, output: 10 },
-  'claude-opus-5-6': { input: 4, read: 0.2, output: 20 },
-};
-const FREE = { input: 0, read: 0, output: 0 };
 const NO_CHARGE = { inputTokens: 0, readTokens: 0, writtenTokens: 0, outputTokens: 0, costUsd: 0 };
 
 type ContentBlock =
@@ -41,11 +37,13 @@ export async function createMessage(world: World, body: unknown, response: Serve
   if (typeof prefixes === 'string') {
     return refuse({ status: 400, type: 'invalid_request_error', message: prefixes });
   }
+  const objection = objectionToRequest(request, prefixes);
+  if (objection) return refuse({ status: 400, type: 'invalid_request_error', message: objection });
   const reply = world.replyTo(turn);
   if (reply.error) return refuse(reply.error);
 
-  const content = contentOf(reply, shellToolOf(request));
-  const outputTokens = countTokens(JSON.stringify(content));
+  const content = contentOf(reply, request);
+  const outputTokens = countTokens(JSON.stringify(content), charactersPerToken(model));
   const cache = useCache(world, prefixes);
   world.charges.push({ model, ...turn, status: 200, ...bill(model, cache, outputTokens) });
   await sleep(world.latencyMs);
@@ -65,6 +63,7 @@ export async function createMessage(world: World, body: unknown, response: Serve
   });
   await world.passGate(reply.gate);
   for (const [index, block] of content.entries()) streamBlock(response, block, index);
+  await world.passGate(reply.closingGate);
   sendEvent(response, 'message_delta', {
     delta: { stop_reason: stopReason, stop_sequence: null },
     usage: { output_tokens: outputTokens },
@@ -73,7 +72,8 @@ export async function createMessage(world: World, body: unknown, response: Serve
   response.end();
 }
 
-function contentOf(reply: Reply, shellTool: string): ContentBlock[] {
+function contentOf(reply: Reply, request: MessagesRequest): ContentBlock[] {
+  const shellTool = shellToolOf(request);
   const shell =
     reply.shell === undefined ? [] : [{ name: shellTool, input: { command: reply.shell } }];
   const { mcp } = reply;
@@ -81,7 +81,8 @@ function contentOf(reply: Reply, shellTool: string): ContentBlock[] {
   const calls = [...(reply.tools ?? []), ...shell, ...served].map(
     (call): ContentBlock => ({ type: 'tool_use', id: uniqueId('toolu'), ...call }),
   );
-  const text = replyText(reply) || (calls.length === 0 ? 'OK' : '');
+  const text =
+    replyText(reply, charactersPerToken(request.model)) || (calls.length === 0 ? 'OK' : '');
   return text ? [{ type: 'text', text }, ...calls] : calls;
 }
 
@@ -110,7 +111,7 @@ function usageOf({ uncached, read, written }: CacheUse, outputTokens: number) {
 }
 
 function bill(model: string, { uncached, read, written }: CacheUse, outputTokens: number) {
-  const price = LIST_PRICES[model] ?? FREE;
+  const price = listPrice(model, uncached + read + written['5m'] + written['1h']);
   const inputEquivalent = uncached + written['5m'] * 1.25 + written['1h'] * 2;
   return {
     inputTokens: uncached,

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import * as v from 'valibot';
 import { countTokens, type Turn } from '../model/script.ts';
+import { charactersPerToken } from './models.ts';
 
 const BreakpointSchema = v.nullish(v.object({ ttl: v.optional(v.picklist(['5m', '1h']), '5m') }));
 
@@ -50,7 +51,7 @@ export function prefixesOf(request: MessagesRequest): Prefix[] {
   const append = (section: string, { cache_control, ...block }: Block) => {
     const content = canonicalJson(block);
     hash.update(`${section}\0${content}\0`);
-    tokens += countTokens(content);
+    tokens += countTokens(content, charactersPerToken(request.model));
     prefixes.push({
       key: hash.copy().digest('hex'),
       tokens,

@@ -22,6 +22,8 @@ const ReplySchema = v.strictObject({
   headers: v.optional(v.record(v.string(), v.string())),
   /** The response begins, then stays open until this gate is opened. */
   gate: v.optional(v.string()),
+  /** All of the content is sent, and the final counts wait for this gate. */
+  closingGate: v.optional(v.string()),
 });
 
 /** One model response. */
@@ -42,7 +44,7 @@ export interface Turn {
 export type Script = (turn: Turn) => Reply | undefined;
 
 const EMBEDDED_REPLIES = /@@(\[.*?\])@@/gs;
-const CHARACTERS_PER_TOKEN = 4;
+const FILLER = ' and';
 
 /** Text that, anywhere in a prompt, makes the simulated model give these replies in order. */
 export function scripted(...replies: Reply[]): string {
@@ -55,10 +57,10 @@ export function embeddedReply({ prompt, step }: Turn): Reply {
   return replies[step] ?? { text: 'OK' };
 }
 
-export function replyText({ text = '', fillerTokens = 0 }: Reply): string {
-  return text + ' and'.repeat(fillerTokens);
+export function replyText({ text = '', fillerTokens = 0 }: Reply, charactersPerToken: number) {
+  return text + FILLER.repeat(Math.round((fillerTokens * charactersPerToken) / FILLER.length));
 }
 
-export function countTokens(text: string): number {
-  return Math.ceil(text.length / CHARACTERS_PER_TOKEN);
+export function countTokens(text: string, charactersPerToken: number): number {
+  return Math.ceil(text.length / charactersPerToken);
 }

@@ -24,7 +24,14 @@ export const RequestSchema = v.object({
   tools: v.optional(v.array(v.unknown())),
   input: v.array(ItemSchema),
   reasoning: v.nullish(v.object({ effort: v.nullish(v.string()) })),
-  text: v.optional(v.unknown()),
+  service_tier: v.optional(v.string(), 'default'),
+  text: v.nullish(
+    v.looseObject({
+      format: v.optional(
+        v.looseObject({ strict: v.optional(v.boolean()), schema: v.optional(v.unknown()) }),
+      ),
+    }),
+  ),
 });
 export type ResponsesRequest = v.InferOutput<typeof RequestSchema>;
 
@@ -33,6 +40,8 @@ export interface Prefix {
   key: string;
   tokens: number;
 }
+
+export const CHARACTERS_PER_TOKEN = 4;
 
 /** What Codex says in the user's name. */
 const CONTEXT_FROM_AGENT = /^(<environment_context>|<turn_aborted>|# AGENTS\.md)/;
@@ -46,7 +55,7 @@ export function prefixesOf(request: ResponsesRequest): Prefix[] {
   let tokens = 0;
   return parts.map((part) => {
     const content = JSON.stringify(part);
-    tokens += countTokens(content);
+    tokens += countTokens(content, CHARACTERS_PER_TOKEN);
     return { key: hash.update(content).copy().digest('hex'), tokens };
   });
 }

@@ -114,7 +114,7 @@ function assertWorked({ world }, readingTurns) {
     assert.equal(charges.length, readingTurns(task) + TURNS);
     const results = charges.flatMap(({ toolResults }) => toolResults);
     assert.ok(results.length >= TURNS - 1);
-    assert.ok(results.every((text) => text.length > OUTPUT_TOKENS * 3.9));
+    assert.ok(results.every((text) => text.length > OUTPUT_TOKENS * 2.45));
   }
 }
 
@@ -122,10 +122,10 @@ function taskOf(prompt) {
   return TASKS[prompt.match(/Task (\d+):/)?.[1]];
 }
 
-/** Lines of 40 characters, which are 10 simulated tokens. */
+/** Lines of 40 characters, which are 16 simulated tokens. */
 function code(tokens) {
   const line = (number) => `export const value${number} = compute();`.padEnd(39, '/');
-  return `${numbers(tokens / 10)
+  return `${numbers(Math.round(tokens / 16))
     .map(line)
     .join('\n')}\n`;
 }

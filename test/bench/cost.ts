@@ -10,7 +10,7 @@ import { claude, dollars, forEachTask, inProject } from './cost-support.ts';
 const TASKS = Array.from({ length: 20 }, (_, index) => `Review module ${index}.`);
 const ALLOWED_RATIO = 1.15;
 /** With Claude Code's own prompt and tools, this makes a base of 100,000 tokens. */
-const CODEBASE = filler(92_300);
+const CODEBASE = filler(87_500);
 const USD_PER_TOKEN = { read: 0.1e-6, write: 4e-6 };
 const PAST_THE_TTL_S = 3700;
 

@@ -44,9 +44,10 @@ export function act(...actions) {
   return `##${JSON.stringify(actions)}##`;
 }
 
-/** Text of about this many simulated tokens. */
-export function filler(tokens) {
-  return 'abc '.repeat(tokens);
+/** Text of about this many simulated tokens, on this agent's default model. */
+export function filler(tokens, driver = 'claude') {
+  const charactersPerToken = driver === 'codex' ? 4 : 2.5;
+  return 'abc '.repeat(Math.ceil((tokens * charactersPerToken) / 4));
 }
 
 export function bash(command) {
