@@ -1,6 +1,5 @@
 import * as v from 'valibot';
 import { text } from '../../registry/fields.ts';
-import { roughTokens } from '../../supervisor/bases/economics.ts';
 import { ForksError } from '../../system/errors.ts';
 import type { Context } from '../core/command.ts';
 import { assertSize, badText, readText, type TextKind } from './text-source.ts';
@@ -53,7 +52,7 @@ export function checkedBrief(brief: string, where: string): string {
 }
 
 export function briefWarnings(brief: string): string[] {
-  if (Buffer.byteLength(brief) < LARGE_BRIEF_BYTES) return [];
-  const thousands = Math.round(roughTokens(brief) / 1000);
-  return [`The brief is large, about ${thousands},000 tokens, and every turn reads it again.`];
+  const bytes = Buffer.byteLength(brief);
+  if (bytes < LARGE_BRIEF_BYTES) return [];
+  return [`The brief is large, ${Math.round(bytes / 1000)} KB, and every turn reads it again.`];
 }

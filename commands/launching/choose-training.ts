@@ -7,7 +7,7 @@ import { flag, flagName, list, text } from '../../registry/fields.ts';
 import { NameSchema } from '../../registry/names.ts';
 import { type GivenSettings, mergeSettings, readSettings } from '../../registry/settings.ts';
 import { packFiles } from '../../supervisor/packing/pack.ts';
-import { roomForFiles } from '../../supervisor/packing/window.ts';
+import { expectedModel, roomForFiles } from '../../supervisor/packing/window.ts';
 import { adoptedTraining, settingsOfSession } from '../../supervisor/plan/adoption.ts';
 import { findSession } from '../../supervisor/plan/find-session.ts';
 import {
@@ -133,7 +133,7 @@ async function withFiles(
   const { profile, lineage, template = 'train-files', warnings = [] } = training;
   const globs = input.files ? rootedGlobs(input.files, cwd, profile.cwd) : savedGlobs;
   const denied = readSettings(run, input).disallowed_tools;
-  const project = await ProjectFiles.list(profile.cwd, env, denied);
+  const project = await ProjectFiles.list(profile.cwd, env, denied, expectedModel(profile, env));
   const { files, leftOut } = project.select(
     globs,
     roomForFiles(profile, lineage?.parent ?? null, env),

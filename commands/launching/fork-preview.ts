@@ -1,7 +1,8 @@
 import * as v from 'valibot';
 import type { Base } from '../../registry/bases.ts';
 import { type Price, priceOf, readPrices, roundUsd } from '../../registry/prices.ts';
-import { cacheRates, coldWriteUsd, roughTokens } from '../../supervisor/bases/economics.ts';
+import { roughTokens } from '../../registry/tokens.ts';
+import { cacheRates, coldWriteUsd } from '../../supervisor/bases/economics.ts';
 import { warmthOf } from '../../supervisor/bases/warmth.ts';
 import { tokensOf } from '../../supervisor/packing/pack.ts';
 import { type ContextPlan, contextTokens, NO_CONTEXT } from '../../supervisor/plan/layers.ts';
@@ -116,7 +117,7 @@ function estimate(
   const { read, baseWrite, taskWrite } = cacheRates(base, price);
   const forks = due.map(({ name, prompt }) => {
     const { shared, own } = contextTokens(context, name);
-    const written = head.tail_tokens + own + roughTokens(prompt);
+    const written = head.tail_tokens + own + roughTokens(prompt, base.profile.model);
     return (head.tokens + shared) * read + written * taskWrite;
   });
   const layers = context.layers

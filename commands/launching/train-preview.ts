@@ -1,6 +1,5 @@
 import * as v from 'valibot';
 import { driverNamed } from '../../drivers/catalog.ts';
-import { scrub } from '../../drivers/environment.ts';
 import {
   costOf,
   LONG_TTL_S,
@@ -10,8 +9,8 @@ import {
   SHORT_TTL_S,
 } from '../../registry/prices.ts';
 import { NO_USAGE } from '../../registry/progress.ts';
-import { roughTokens } from '../../supervisor/bases/economics.ts';
-import { SYSTEM_TOKENS } from '../../supervisor/packing/window.ts';
+import { roughTokens } from '../../registry/tokens.ts';
+import { expectedModel, SYSTEM_TOKENS } from '../../supervisor/packing/window.ts';
 import type { Training } from '../../supervisor/plan/training.ts';
 import type { OpenRun } from '../core/open-run.ts';
 import { countOmitted } from '../core/size.ts';
@@ -42,23 +41,27 @@ export function trainingPreview(
   const files = training?.packed ?? [];
   const shown = opened.budget().share({ warnings, files });
   const texts = Object.entries(training?.files ?? {}).filter(([name]) => name.endsWith('.md'));
-  const tokens = roughTokens([training?.brief, ...texts.map(([, text]) => text)].join(''));
+  const model = training && expectedModel(training.profile, opened.env);
+  const tokens = roughTokens([training?.brief, ...texts.map(([, text]) => text)].join(''), model);
   return {
     files: shown.files,
     omitted: countOmitted({ files }, shown),
     tokens,
     ...(training
-      ? estimate(opened, training, tokens)
+      ? estimate(opened, training, model, tokens)
       : { estimate_usd: 0, estimate_note: 'Nothing would start.' }),
     warnings: warnings.length > 0 ? shown.warnings : undefined,
   };
 }
 
-function estimate({ run, env }: OpenRun, training: Training, newTokens: number) {
+function estimate(
+  { run }: OpenRun,
+  training: Training,
+  model: string | null,
+  newTokens: number,
+) {
   const { profile, lineage, source, readsParent } = training;
-  const { likelyModel, cacheTtlS } = driverNamed(profile.driver);
-  const model =
-    likelyModel?.({ env: scrub(env), cwd: profile.cwd }, profile.model) ?? profile.model;
+  const { cacheTtlS } = driverNamed(profile.driver);
   const price = priceOf(readPrices(run), model);
   if (!price) return { estimate_usd: null, estimate_note: 'The model has no known price.' };
 

@@ -23,11 +23,6 @@ const LAYER_TOKENS = 300;
 const RETRAIN_SHARE = 0.9;
 /** Only the ratios matter here, so a model with no known price gets the usual ones. */
 const USUAL_PRICE: Price = { input: 1, cache_read: 0.1, output: 5 };
-export const BYTES_PER_TOKEN = 4;
-
-export function roughTokens(text: string): number {
-  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
-}
 
 /** Unsealed, every fork writes the closing reply to the cache again. Sealed, it reads it. */
 export function isSealWorthwhile(head: Session, price: Price | null): boolean {

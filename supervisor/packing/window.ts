@@ -1,17 +1,17 @@
 import { driverNamed } from '../../drivers/catalog.ts';
-import { plainModelName } from '../../registry/prices.ts';
+import { scrub } from '../../drivers/environment.ts';
 import type { Profile, Session } from '../../registry/session.ts';
+import { isOlderClaude } from '../../registry/tokens.ts';
 
 /** Beyond this an agent soon compacts, which throws the files away. */
 const USABLE_SHARE = 0.8;
 /** About what an agent sends before any prompt: its instructions and tools. */
-export const SYSTEM_TOKENS = 10_000;
+export const SYSTEM_TOKENS = 12_000;
 
 /** The windows that the agents use, which for some models are smaller than the provider's. */
 const CODEX_WINDOW = 258_400;
 const SMALL_WINDOW = 200_000;
 const LARGE_WINDOW = 1_000_000;
-const SMALL_MODELS = /^claude-(3-|(haiku|sonnet|opus)-4(-[0-6])?$)/;
 
 /**
  * How many tokens of files a session has room for.
@@ -28,10 +28,15 @@ export function roomForFiles(
   return Math.max(0, Math.floor(window * USABLE_SHARE) - used);
 }
 
+/** The model that would probably run, where the profile has an alias or names none. */
+export function expectedModel({ driver, model, cwd }: Profile, env: NodeJS.ProcessEnv) {
+  return driverNamed(driver).likelyModel?.({ env: scrub(env), cwd }, model) ?? model;
+}
+
 /** Only a running agent tells its window. A model that is not known gets the largest. */
-function expectedWindow({ driver, model: asked, cwd }: Profile, env: NodeJS.ProcessEnv): number {
-  if (driver === 'codex') return CODEX_WINDOW;
-  const model = driverNamed(driver).likelyModel?.({ env, cwd }, asked) ?? asked ?? '';
-  if (/\[1m\]$/i.test(asked ?? model)) return LARGE_WINDOW;
-  return SMALL_MODELS.test(plainModelName(model)) ? SMALL_WINDOW : LARGE_WINDOW;
+function expectedWindow(profile: Profile, env: NodeJS.ProcessEnv): number {
+  if (profile.driver === 'codex') return CODEX_WINDOW;
+  const model = expectedModel(profile, env) ?? '';
+  if (/\[1m\]$/i.test(profile.model ?? model)) return LARGE_WINDOW;
+  return isOlderClaude(model) ? SMALL_WINDOW : LARGE_WINDOW;
 }
