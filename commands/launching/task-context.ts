@@ -4,7 +4,7 @@ import * as v from 'valibot';
 import type { Base } from '../../registry/bases.ts';
 import type { PackedFile } from '../../supervisor/packing/pack.ts';
 import type { FileSelection } from '../../supervisor/packing/project-files.ts';
-import { roomForFiles } from '../../supervisor/packing/window.ts';
+import { expectedModel, roomForFiles } from '../../supervisor/packing/window.ts';
 import type { Need } from '../../supervisor/plan/layer-plan.ts';
 import { type ContextPlan, NO_CONTEXT, planContext } from '../../supervisor/plan/layers.ts';
 import type { Planner } from '../../supervisor/plan/planner.ts';
@@ -44,7 +44,8 @@ export async function readContexts(
   const packing = await import('../../supervisor/packing/project-files.ts');
   const { profile, head } = base;
   const denied = new Set(planner.allSettings.flatMap((settings) => settings.disallowed_tools));
-  const project = await packing.ProjectFiles.list(profile.cwd, env, [...denied]);
+  const model = expectedModel(profile, env);
+  const project = await packing.ProjectFiles.list(profile.cwd, env, [...denied], model);
 
   const room = roomForFiles(profile, head, env);
   const selections = new Map<string, FileSelection>();

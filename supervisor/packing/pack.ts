@@ -2,10 +2,10 @@
 
 import * as v from 'valibot';
 import type { Run } from '../../registry/run.ts';
+import { roughTokens } from '../../registry/tokens.ts';
 import { digest } from '../../system/digest.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { parseJson } from '../../system/records.ts';
-import { roughTokens } from '../bases/economics.ts';
 
 /** A job's file of this name is sent to its agent as a block before the prompt. */
 export const PACK_FILE = 'pack.md';
@@ -41,8 +41,8 @@ export function readManifest(run: Run, job: string): Manifest {
   return v.parse(v.fallback(ManifestSchema, []), parseJson(text));
 }
 
-export function packedFile(path: string, text: string): PackedFile {
-  return { path, text, digest: digest(text), tokens: roughTokens(section(path, text)) };
+export function packedFile(path: string, text: string, model: string | null): PackedFile {
+  return { path, text, digest: digest(text), tokens: roughTokens(section(path, text), model) };
 }
 
 function packText(files: PackedFile[]): string {

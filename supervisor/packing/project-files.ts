@@ -2,13 +2,13 @@
 
 import { lstatSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { roughTokens, tokensInBytes } from '../../registry/tokens.ts';
 import { decodeText } from '../../system/decode.ts';
 import { ForksError, orNull } from '../../system/errors.ts';
 import { readRange } from '../../system/files.ts';
 import { isSecretPath, type SecretFileTest, secretFileTest } from '../../system/secret-files.ts';
 import { plural, someOf } from '../../system/text.ts';
 import { Git } from '../../workspace/git.ts';
-import { BYTES_PER_TOKEN, roughTokens } from '../bases/economics.ts';
 import { forbiddenTest } from './forbidden.ts';
 import { globTest, isExclusion, selectionTest } from './globs.ts';
 import { unignoredPaths } from './listing.ts';
@@ -45,15 +45,22 @@ export class ProjectFiles {
   readonly #paths: string[];
   readonly #isForbidden: (path: string) => boolean;
   readonly #isSecret: SecretFileTest;
+  /** The model whose tokens are counted. */
+  readonly #model: string | null;
   readonly #candidates = new Map<string, Candidate | null>();
   readonly #secrecy = new Map<string, boolean>();
   readonly #contents = new Map<string, PackedFile | Omission>();
 
   /** @param denied The rules of `--disallowed-tools`. */
-  static async list(root: string, env: NodeJS.ProcessEnv, denied: string[] = []) {
+  static async list(
+    root: string,
+    env: NodeJS.ProcessEnv,
+    denied: string[] = [],
+    model: string | null = null,
+  ) {
     const cwd = realpathSync(root);
     const paths = await unignoredPaths(new Git(cwd, env));
-    return new ProjectFiles(cwd, paths, forbiddenTest({ env, cwd }, denied), secretFileTest(env));
+    return new ProjectFiles(cwd, paths, forbiddenTest({ env, cwd }, denied), secretFileTest(env), model);
   }
 
   private constructor(
@@ -61,11 +68,13 @@ export class ProjectFiles {
     paths: string[],
     isForbidden: (path: string) => boolean,
     isSecret: SecretFileTest,
+    model: string | null,
   ) {
     this.#root = root;
     this.#paths = paths;
     this.#isForbidden = isForbidden;
     this.#isSecret = isSecret;
+    this.#model = model;
   }
 
   /**
@@ -152,7 +161,7 @@ export class ProjectFiles {
     if (!beginsAsText(sample)) return { path, reason: 'binary' };
     return {
       path,
-      tokens: roughTokens(section(path, '')) + Math.ceil(stats.size / BYTES_PER_TOKEN),
+      tokens: roughTokens(section(path, ''), this.#model) + tokensInBytes(stats.size, this.#model),
     };
   }
 
@@ -166,7 +175,7 @@ export class ProjectFiles {
     const bytes = orNull(() => readFileSync(join(this.#root, path)));
     if (bytes === null) return 'unreadable';
     const text = decodeText(bytes);
-    return text === null ? 'binary' : packedFile(path, text);
+    return text === null ? 'binary' : packedFile(path, text, this.#model);
   }
 }
 

@@ -5,13 +5,14 @@ import type { Base } from '../../registry/bases.ts';
 import { priceOf, readPrices } from '../../registry/prices.ts';
 import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
+import { roughTokens } from '../../registry/tokens.ts';
 import { digest } from '../../system/digest.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { secretFileTest } from '../../system/secret-files.ts';
 import { clip, plural } from '../../system/text.ts';
 import { Git } from '../../workspace/git.ts';
 import { retrainReasons } from '../bases/drift.ts';
-import { cheapestUpdate, roughTokens, type Update } from '../bases/economics.ts';
+import { cheapestUpdate, type Update } from '../bases/economics.ts';
 import { warmthOf } from '../bases/warmth.ts';
 import { BaseChanges, diffsOf } from './changes.ts';
 import { type Known, knownTo } from './known.ts';
@@ -57,14 +58,14 @@ export async function planRebase(
   base: Base,
   denied: string[] = [],
 ): Promise<RebasePlan | null> {
-  const { cwd } = base.profile;
+  const { cwd, model } = base.profile;
   const changes = new BaseChanges(run, base);
   const { packed } = changes.known;
   const { stale, others } = changes.in(cwd, env);
   if (others === null && packed.size === 0) return null;
 
   const git = new Git(cwd, env);
-  const project = await ProjectFiles.list(cwd, env, denied);
+  const project = await ProjectFiles.list(cwd, env, denied, model);
   const globs = base.provenance.files ?? [];
   const unpacked = project.matching(globs).filter((path) => !packed.has(path));
   const whole = project.read(
@@ -97,7 +98,8 @@ export async function planRebase(
     const safeDiff = diff === undefined || isSecret(path, diff) ? undefined : diff;
     revisions.push(revisionOf(cwd, path, texts.get(path), safeDiff, was !== undefined));
   }
-  const sent = fitting(revisions, Math.min(MAX_TOKENS, roomForFiles(base.profile, base.head, env)));
+  const room = Math.min(MAX_TOKENS, roomForFiles(base.profile, base.head, env));
+  const sent = fitting(revisions, room, model);
   const unsent = revisions.filter((revision) => !sent.includes(revision)).map(({ path }) => path);
   const unrelated = others?.filter((path) => !texts.has(path)) ?? [];
   return {
@@ -107,7 +109,7 @@ export async function planRebase(
       'changes.md': await summary(git, commit, { concerning, unsent, unrelated }),
       ...packOf(sent),
     },
-    tokens: revisions.reduce((sum, { text }) => sum + roughTokens(text), 0),
+    tokens: revisions.reduce((sum, { text }) => sum + roughTokens(text, model), 0),
     isComplete: unsent.length === 0,
     warnings: [
       ...omissionWarnings(withheld),
@@ -168,11 +170,11 @@ async function digestAt(git: Git, commit: string | null, path: string): Promise<
   return shown?.ok ? digest(shown.stdout.replaceAll('\r\n', '\n')) : null;
 }
 
-function fitting(revisions: Revision[], roomTokens: number): Revision[] {
+function fitting(revisions: Revision[], roomTokens: number, model: string | null): Revision[] {
   let left = roomTokens;
   return revisions.filter(({ text }) => {
-    const fits = roughTokens(text) <= left;
-    if (fits) left -= roughTokens(text);
+    const fits = roughTokens(text, model) <= left;
+    if (fits) left -= roughTokens(text, model);
     return fits;
   });
 }
