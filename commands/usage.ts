@@ -4,6 +4,7 @@ import { ledgerTotals } from '../registry/ledger.ts';
 import {
   BUILT_IN_PRICES,
   LONG_TTL_S,
+  type Rates,
   readPrices,
   roundUsd,
   SHORT_TTL_S,
@@ -33,13 +34,21 @@ const UNIT_MS: Record<string, number> = {
   w: 604_800_000,
 };
 
-const PriceRowSchema = v.object({
-  model: v.string(),
+const RATE_FIELDS = {
   input: v.number(),
   cache_read: v.number(),
   cache_write: v.number(),
   cache_write_1h: v.number(),
   output: v.number(),
+};
+
+const PriceRowSchema = v.object({
+  model: v.string(),
+  ...RATE_FIELDS,
+  /** The rates of a request whose prompt has more than `above_tokens`. */
+  long_prompts: v.optional(v.array(v.object({ above_tokens: v.number(), ...RATE_FIELDS }))),
+  /** What each service tier multiplies the rates by. */
+  service_tiers: v.optional(v.record(v.string(), v.number())),
   source: v.picklist(['built_in', 'run']),
 });
 
@@ -154,11 +163,19 @@ function parseSince(given: string, now: number): string {
 function priceRows(run: Run): v.InferOutput<typeof PriceRowSchema>[] {
   return [...readPrices(run)].map(([model, price]) => ({
     model,
-    input: price.input,
-    cache_read: price.cache_read,
-    cache_write: writeRate(price, SHORT_TTL_S),
-    cache_write_1h: writeRate(price, LONG_TTL_S),
-    output: price.output,
+    ...allRates(price),
+    long_prompts: price.long_prompts?.map((long) => ({ ...long, ...allRates(long) })),
+    service_tiers: price.service_tiers,
     source: BUILT_IN_PRICES.get(model) === price ? 'built_in' : 'run',
   }));
+}
+
+function allRates(rates: Rates) {
+  return {
+    input: rates.input,
+    cache_read: rates.cache_read,
+    cache_write: writeRate(rates, SHORT_TTL_S),
+    cache_write_1h: writeRate(rates, LONG_TTL_S),
+    output: rates.output,
+  };
 }

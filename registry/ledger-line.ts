@@ -19,13 +19,14 @@ export const LedgerEntrySchema = v.object({
   turns: v.optional(v.nullable(v.number())),
   read_tokens: v.optional(v.nullable(v.number())),
   base_tokens: v.optional(v.nullable(v.number())),
+  service_tier: v.optional(v.string()),
   limit_windows: v.optional(v.array(LimitWindowSchema)),
 });
 export type LedgerEntry = v.InferOutput<typeof LedgerEntrySchema>;
 
 export function ledgerEntry(result: Result): LedgerEntry {
   const { job, kind, base, model, status, ended_at, cost_usd, cost_estimated, usage } = result;
-  const { saved_usd, limit_windows } = result.findings;
+  const { saved_usd, limit_windows, session } = result.findings;
   return {
     job,
     kind,
@@ -41,6 +42,7 @@ export function ledgerEntry(result: Result): LedgerEntry {
     turns: result.turns,
     read_tokens: result.cache.read_tokens,
     base_tokens: result.cache.base_tokens,
+    service_tier: session?.service_tier,
     limit_windows: limit_windows.length > 0 ? limit_windows : undefined,
   };
 }

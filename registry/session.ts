@@ -11,7 +11,10 @@ export const ProfileSchema = v.object({
   tools: v.nullable(v.array(v.string())),
   /** Tools that training's deny list took away from the model altogether. */
   removed_tools: v.array(v.string()),
-  json_schema: v.nullable(v.object({ path: v.string(), text: v.string() })),
+  /** `text` is what the agent gets. `original` is the file's JSON, if that had to be changed. */
+  json_schema: v.nullable(
+    v.object({ path: v.string(), text: v.string(), original: v.optional(v.string()) }),
+  ),
   /** Kept as a path, because the file may hold secrets. */
   mcp_config: v.nullable(v.string()),
   cwd: v.string(),
@@ -42,6 +45,8 @@ export const SessionSchema = v.object({
   total_usd: v.nullable(v.number()),
   granted_ttl_s: v.nullable(v.number()),
   context_window: v.nullable(v.number()),
+  /** That of its last request, if it was not the standard one. */
+  service_tier: v.optional(v.string()),
   requested_at: v.string(),
   /** It is the user's own, which `--from-session` branched from. It is never changed or deleted. */
   is_users: v.optional(v.boolean()),

@@ -5,12 +5,13 @@ import { readHolds, writeHolds } from '../../registry/holds.ts';
 import { withLock } from '../../registry/lock.ts';
 import type { Marker } from '../../registry/markers.ts';
 import { nameOf } from '../../registry/names.ts';
-import { priceOf, readPrices, roundUsd } from '../../registry/prices.ts';
+import { priceOf, ratesOf, readPrices, roundUsd } from '../../registry/prices.ts';
 import { killed, type Result, readResult } from '../../registry/result.ts';
 import type { Profile, Session } from '../../registry/session.ts';
 import { jobSettingsOf } from '../../registry/settings.ts';
 import { jobsOf } from '../../registry/spec.ts';
 import { cacheRates } from '../../supervisor/bases/economics.ts';
+import { expectedServiceTier } from '../../supervisor/bases/expected.ts';
 import { SYSTEM_TOKENS } from '../../supervisor/packing/window.ts';
 import { upkeepJob } from '../../supervisor/plan/follow-ups.ts';
 import { Planner } from '../../supervisor/plan/planner.ts';
@@ -136,9 +137,13 @@ export class LiveJobs {
   #settingsFor(profile: Profile, requests: number) {
     const { model = profile.model, session = null } = this.#seen ?? {};
     const tokens = session?.tokens ?? SYSTEM_TOKENS;
-    const price = priceOf(readPrices(this.#opened.run), model);
-    const { baseWrite } = cacheRates({ head: session, profile }, price);
-    const worstUsd = price ? (requests * (tokens + REQUEST_TOKENS) * baseWrite) / 1e6 : 0;
+    const { run, env } = this.#opened;
+    const rates = ratesOf(priceOf(readPrices(run), model), {
+      promptTokens: tokens + REQUEST_TOKENS,
+      serviceTier: expectedServiceTier(profile, env),
+    });
+    const { baseWrite } = cacheRates({ head: session, profile }, rates);
+    const worstUsd = rates ? (requests * (tokens + REQUEST_TOKENS) * baseWrite) / 1e6 : 0;
     const leftUsd = CAP_USD - (this.spentUsd ?? CAP_USD);
     if (worstUsd < leftUsd) {
       return jobSettingsOf({ max_minutes: MAX_MINUTES, max_budget_usd: leftUsd });

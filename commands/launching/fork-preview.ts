@@ -1,8 +1,9 @@
 import * as v from 'valibot';
 import type { Base } from '../../registry/bases.ts';
-import { type Price, priceOf, readPrices, roundUsd } from '../../registry/prices.ts';
+import { type Price, priceOf, ratesOf, readPrices, roundUsd } from '../../registry/prices.ts';
 import { roughTokens } from '../../registry/tokens.ts';
 import { cacheRates, coldWriteUsd } from '../../supervisor/bases/economics.ts';
+import { expectedServiceTier } from '../../supervisor/bases/expected.ts';
 import { warmthOf } from '../../supervisor/bases/warmth.ts';
 import { tokensOf } from '../../supervisor/packing/pack.ts';
 import { type ContextPlan, contextTokens, NO_CONTEXT } from '../../supervisor/plan/layers.ts';
@@ -75,12 +76,15 @@ export function preview(
   const shown = fits ? whole : whole.map(shortened);
   const { entries: tasks, ...rest } = fitLaunch(opened, shown, skipped, notices);
   const price = priceOf(readPrices(opened.run), base.profile.model);
+  const serviceTier = expectedServiceTier(base.profile, opened.env);
+  const baseTokens = base.head?.tokens ?? 0;
+  const rates = base.head && ratesOf(price, { promptTokens: baseTokens, serviceTier });
   return {
     tasks,
     ...rest,
     layers: context.layers.length > 0 ? largestLayers(context) : undefined,
-    base_usd_per_turn: base.head && price && roundUsd((base.head.tokens * price.cache_read) / 1e6),
-    ...estimate(base, price, due, { mayMissCache, context }),
+    base_usd_per_turn: rates && roundUsd((baseTokens * rates.cache_read) / 1e6),
+    ...estimate(base, { price, serviceTier }, due, { mayMissCache, context }),
   };
 }
 
@@ -105,30 +109,38 @@ function largestLayers({ layers }: ContextPlan): Preview['layers'] {
 /** Nobody knows how long a task will take, so this prices only what is certain to be sent. */
 function estimate(
   base: Base,
-  price: Price | null,
+  { price, serviceTier }: { price: Price | null; serviceTier: string | undefined },
   due: DueTask[],
   { mayMissCache, context }: Required<Omit<Findings, 'warnings'>>,
 ) {
   const { head } = base;
   if (due.length === 0) return { estimate_usd: 0, estimate_note: 'Nothing would start.' };
   if (!head) return { estimate_usd: null, estimate_note: `${base.name} is still being trained.` };
-  if (!price) return { estimate_usd: null, estimate_note: 'The model has no known price.' };
+  const revivalUsd = coldWriteUsd(head, price, serviceTier);
+  if (revivalUsd === null)
+    return { estimate_usd: null, estimate_note: 'The model has no known price.' };
 
-  const { read, baseWrite, taskWrite } = cacheRates(base, price);
+  const ratesFor = (promptTokens: number) =>
+    cacheRates(base, ratesOf(price, { promptTokens, serviceTier }));
   const forks = due.map(({ name, prompt }) => {
     const { shared, own } = contextTokens(context, name);
+    const cached = head.tokens + shared;
     const written = head.tail_tokens + own + roughTokens(prompt, base.profile.model);
-    return (head.tokens + shared) * read + written * taskWrite;
+    const { read, taskWrite } = ratesFor(cached + written);
+    return cached * read + written * taskWrite;
   });
   const layers = context.layers
     .filter(({ exists }) => !exists)
-    .map(({ files }) => head.tokens * read + tokensOf(files) * baseWrite);
+    .map(({ files }) => {
+      const { read, baseWrite } = ratesFor(head.tokens + tokensOf(files));
+      return head.tokens * read + tokensOf(files) * baseWrite;
+    });
   const inputUsd = [...forks, ...layers].reduce((sum, cost) => sum + cost, 0) / 1e6;
   const isCold = mayMissCache || warmthOf(base, Date.now()) === 'cold';
   const building = layers.length > 0 ? `, building ${plural(layers.length, 'layer')}` : '';
   const revival = isCold ? ', and writing the base to the cache again' : '';
   return {
-    estimate_usd: roundUsd(inputUsd + (isCold ? coldWriteUsd(head, price) : 0)),
+    estimate_usd: roundUsd(inputUsd + (isCold ? revivalUsd : 0)),
     estimate_note: `A floor: the input of each fork's first request${building}${revival}. Output, later turns and retries come on top, and are usually most of the cost.`,
   };
 }

@@ -4,13 +4,15 @@ import {
   costOf,
   LONG_TTL_S,
   priceOf,
+  ratesOf,
   readPrices,
   roundUsd,
   SHORT_TTL_S,
 } from '../../registry/prices.ts';
 import { NO_USAGE } from '../../registry/progress.ts';
 import { roughTokens } from '../../registry/tokens.ts';
-import { expectedModel, SYSTEM_TOKENS } from '../../supervisor/packing/window.ts';
+import { expectedModel, expectedServiceTier } from '../../supervisor/bases/expected.ts';
+import { SYSTEM_TOKENS } from '../../supervisor/packing/window.ts';
 import type { Training } from '../../supervisor/plan/training.ts';
 import type { OpenRun } from '../core/open-run.ts';
 import { countOmitted } from '../core/size.ts';
@@ -55,24 +57,27 @@ export function trainingPreview(
 }
 
 function estimate(
-  { run }: OpenRun,
+  { run, env }: OpenRun,
   training: Training,
   model: string | null,
   newTokens: number,
 ) {
   const { profile, lineage, source, readsParent } = training;
   const { cacheTtlS } = driverNamed(profile.driver);
-  const price = priceOf(readPrices(run), model);
-  if (!price) return { estimate_usd: null, estimate_note: 'The model has no known price.' };
-
   const parent = lineage ? lineage.parent : source?.head;
   const earlier = parent ? parent.tokens + parent.tail_tokens : SYSTEM_TOKENS;
+  const rates = ratesOf(priceOf(readPrices(run), model), {
+    promptTokens: earlier + newTokens,
+    serviceTier: expectedServiceTier(profile, env),
+  });
+  if (!rates) return { estimate_usd: null, estimate_note: 'The model has no known price.' };
+
   const read = parent && readsParent ? parent.tokens : 0;
   const written = earlier - read + newTokens;
   const usage = { ...NO_USAGE, cache_read_tokens: read, cache_write_tokens: written };
   const ttlS = cacheTtlS ?? (profile.ttl_s <= SHORT_TTL_S ? SHORT_TTL_S : LONG_TTL_S);
   return {
-    estimate_usd: roundUsd(costOf(usage, price, ttlS)),
+    estimate_usd: roundUsd(costOf(usage, rates, ttlS)),
     estimate_note: `The input of one request to ${model}. Whatever the brief has the model read comes on top.`,
   };
 }

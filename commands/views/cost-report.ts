@@ -90,7 +90,7 @@ function rereadOf(entry: LedgerEntry, prices: PriceTable): number | null {
   if (!isWork(entry)) return 0;
   const { model, usage, verdict, turns = null, read_tokens = null, base_tokens = null } = entry;
   const cache = { verdict, read_tokens, base_tokens, written_tokens: null };
-  return rereadUsd({ model, usage, turns, cache }, prices);
+  return rereadUsd({ model, usage, turns, cache }, prices, entry.service_tier);
 }
 
 function isWork({ kind }: LedgerEntry): boolean {

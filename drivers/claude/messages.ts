@@ -3,6 +3,8 @@ import { LONG_TTL_S, SHORT_TTL_S } from '../../registry/prices.ts';
 import type { AgentEvent, ResponseEvent } from '../core/events.ts';
 import type { Block, WireMessage, WireUsage } from './stream-schema.ts';
 
+const US_ONLY_FACTOR = 1.1;
+
 export function responseEvent(message: WireMessage, fromSubagent: boolean): ResponseEvent | null {
   const { id, model, usage: wire, stop_reason: stopReason } = message;
   if (!id || !wire) return null;
@@ -14,8 +16,17 @@ export function responseEvent(message: WireMessage, fromSubagent: boolean): Resp
   };
   // A gateway may begin with zeros or a rough count, and give the cache's figures only at the end.
   const isProvisional = !stopReason && usage.cache_read_tokens + usage.cache_write_tokens === 0;
-  const ttlS = grantedTtl(wire);
-  return { type: 'response', id, model: model ?? null, usage, ttlS, fromSubagent, isProvisional };
+  return {
+    type: 'response',
+    id,
+    model: model ?? null,
+    usage,
+    ttlS: grantedTtl(wire),
+    serviceTier: wire.speed === 'fast' ? 'fast' : undefined,
+    regionFactor: wire.inference_geo === 'us' ? US_ONLY_FACTOR : undefined,
+    fromSubagent,
+    isProvisional,
+  };
 }
 
 /** The message once its `message_delta` has come, which may repeat or correct any count. */
@@ -27,6 +38,8 @@ export function endedMessage(message: WireMessage, last: WireUsage): WireMessage
     input_tokens: input?.input_tokens || last.input_tokens,
     output_tokens: last.output_tokens ?? first?.output_tokens,
     cache_creation: last.cache_creation ?? first?.cache_creation,
+    speed: last.speed ?? first?.speed,
+    inference_geo: last.inference_geo ?? first?.inference_geo,
   };
   return { ...message, usage, stop_reason: 'ended' };
 }

@@ -1,9 +1,10 @@
 import * as v from 'valibot';
 import { failed, withFault } from '../../registry/result.ts';
 import { isUpkeep } from '../../registry/spec.ts';
+import { tokensInBytes } from '../../registry/tokens.ts';
 import { parseJson } from '../../system/records.ts';
 import type { Env, LineReader } from '../core/driver.ts';
-import type { AgentEvent } from '../core/events.ts';
+import type { AgentEvent, ResponseEvent } from '../core/events.ts';
 import { fromEpoch } from '../core/lenient.ts';
 import { contentEvents, endedMessage, responseEvent, textOf } from './messages.ts';
 import { isSameModel, modelBehind } from './models.ts';
@@ -14,9 +15,9 @@ import {
   LineSchema,
   type RateLimit,
   type ResultLine,
+  type StreamEvent,
   type SystemLine,
   type WireMessage,
-  type WireUsage,
 } from './stream-schema.ts';
 
 /** The model that Claude Code names on messages that it wrote itself, such as errors. */
@@ -38,6 +39,8 @@ class Stream {
   readonly #env: Env;
   readonly #modelsBehind = new Map<string, string>();
   #streaming: WireMessage | null = null;
+  /** The output of that message so far, until its count comes. */
+  #streamedBytes = 0;
   #turn: Omit<TurnSoFar, 'answer'>;
   #stopHook = new StopHookWatch();
   /** The turn's latest message in the output, from which the transcript can take over. */
@@ -101,10 +104,16 @@ class Stream {
   }
 
   /** `message_start` has the input counts, and `message_delta` the final ones. */
-  #partialMessage({ message, usage }: { message?: WireMessage; usage?: WireUsage }): AgentEvent[] {
+  #partialMessage({ message, delta = {}, usage }: StreamEvent): AgentEvent[] {
     if (message) this.#streaming = message;
     else if (this.#streaming && usage) this.#streaming = endedMessage(this.#streaming, usage);
-    return this.#streaming ? this.#response(this.#streaming, false) : [];
+    if (message || usage) this.#streamedBytes = 0;
+    this.#streamedBytes += Buffer.byteLength(Object.values(delta).join(''));
+    const responses = this.#streaming ? this.#response(this.#streaming, false) : [];
+    return responses.map((response) => ({
+      ...response,
+      streamedTokens: tokensInBytes(this.#streamedBytes, response.model),
+    }));
   }
 
   #wholeMessage(message: WireMessage, fromSubagent: boolean): AgentEvent[] {
@@ -113,7 +122,7 @@ class Stream {
     return [...this.#response(message, fromSubagent), ...content];
   }
 
-  #response(message: WireMessage, fromSubagent: boolean): AgentEvent[] {
+  #response(message: WireMessage, fromSubagent: boolean): ResponseEvent[] {
     if (!fromSubagent) this.#lastMessageId = message.id;
     const model = message.model && this.#modelBehind(message.model);
     const response = responseEvent({ ...message, model }, fromSubagent);

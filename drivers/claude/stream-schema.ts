@@ -11,6 +11,8 @@ const UsageSchema = v.object({
   cache_read_input_tokens: AmountSchema,
   cache_creation_input_tokens: AmountSchema,
   output_tokens: AmountSchema,
+  speed: TextSchema,
+  inference_geo: TextSchema,
   cache_creation: lenient(
     v.object({ ephemeral_5m_input_tokens: AmountSchema, ephemeral_1h_input_tokens: AmountSchema }),
   ),
@@ -31,6 +33,8 @@ const PlainTextSchema = v.pipe(
   v.string(),
   v.transform((text): Block[] => [{ type: 'text', text }]),
 );
+
+const DeltaSchema = v.object({ text: TextSchema, thinking: TextSchema, partial_json: TextSchema });
 
 const MessageSchema = v.object({
   id: TextSchema,
@@ -103,15 +107,19 @@ const RateLimitSchema = v.object({
 });
 export type RateLimit = v.InferOutput<typeof RateLimitSchema>;
 
+const StreamEventSchema = v.object({
+  type: v.picklist(['message_start', 'content_block_delta', 'message_delta']),
+  message: lenient(MessageSchema),
+  delta: lenient(DeltaSchema),
+  usage: lenient(UsageSchema),
+});
+export type StreamEvent = v.InferOutput<typeof StreamEventSchema>;
+
 export const LineSchema = v.variant('type', [
   v.object({
     type: v.literal('stream_event'),
     parent_tool_use_id: TextSchema,
-    event: v.object({
-      type: v.picklist(['message_start', 'message_delta']),
-      message: lenient(MessageSchema),
-      usage: lenient(UsageSchema),
-    }),
+    event: StreamEventSchema,
   }),
   v.object({
     type: v.literal('assistant'),

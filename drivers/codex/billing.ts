@@ -46,16 +46,12 @@ export function login({ env }: Surroundings): { args: string[] | null; hint: str
 
 export function billingWarnings({ env }: Surroundings): string[] {
   const { isOpenAi, url } = providerOf(env);
-  const tier = Config.read(configFolder(env)).get('service_tier');
   const warnings: string[] = [];
   if (url) {
     warnings.push("Codex's config.toml sends requests, with your code, to a non-default server.");
   }
   if (isOpenAi && env.CODEX_API_KEY && savedLogin(env)?.tokens) {
     warnings.push('CODEX_API_KEY overrides your login: jobs are billed to the key.');
-  }
-  if (tier && tier !== 'default') {
-    warnings.push(`Codex's service_tier is "${tier}", but jobs are priced at the standard tier.`);
   }
   return warnings;
 }

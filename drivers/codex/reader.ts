@@ -16,6 +16,8 @@ const UNMETERED =
   'Codex finished, but left no record of its tokens that forks can read, so the cost is unknown. ' +
   'This version of Codex may not be supported.';
 
+const TIER_OMITTED = /service tier .* will be omitted from requests/;
+
 export function reader(call: ReadCall): LineReader {
   const turn = new Turn(call);
   return (text, source = 'output') => turn.read(text, source);
@@ -60,8 +62,9 @@ class Turn {
       case 'item.started':
         return itemStarted(line.item);
       case 'item.completed': {
-        const { type, text, status, aggregated_output: output = '' } = line.item;
+        const { type, text, message = '', status, aggregated_output: output = '' } = line.item;
         if (type === 'agent_message') this.#answer = text ?? null;
+        if (this.#rollout && TIER_OMITTED.test(message)) this.#rollout.omitsServiceTier = true;
         const broken = status === 'failed' ? sandboxFailure(output) : null;
         return [...itemCompleted(line.item), ...(broken ? [this.#overrule(broken)] : [])];
       }
@@ -95,7 +98,8 @@ class Turn {
     const trace = parseTrace(text);
     if (!trace) return [];
     if (this.#call.kind === 'ping') {
-      return [responseEvent(++this.#tracedResponses, trace.model ?? null, trace.usage)];
+      const { model = null, usage, serviceTier } = trace;
+      return [responseEvent(++this.#tracedResponses, model, usage, serviceTier)];
     }
     const effort = this.#rollout?.effort ?? trace.effort;
     return effort === undefined ? [] : [{ type: 'effort', effort }];

@@ -9,6 +9,7 @@ export function responseEvent(
   number: number,
   model: string | null,
   wire: WireUsage,
+  serviceTier?: string,
 ): ResponseEvent {
   const read = wire.cached_input_tokens ?? 0;
   const written = wire.cache_write_input_tokens ?? 0;
@@ -19,7 +20,21 @@ export function responseEvent(
     output_tokens: wire.output_tokens ?? 0,
   };
   const ttlS = hasCurrentCache(model) ? CURRENT_TTL_S : SHORT_TTL_S;
-  return { type: 'response', id: String(number), model, usage, ttlS, fromSubagent: false };
+  return {
+    type: 'response',
+    id: String(number),
+    model,
+    usage,
+    ttlS,
+    serviceTier,
+    fromSubagent: false,
+  };
+}
+
+/** The tier under the name that prices give it, or undefined for the standard one. */
+export function serviceTierOf(name: string | undefined): string | undefined {
+  if (name === 'priority') return 'fast';
+  return name === 'default' || name === 'auto' ? undefined : name;
 }
 
 /** A model whose name gives no version is taken for an old one: a base is then cold too early. */

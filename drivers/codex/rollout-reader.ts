@@ -2,7 +2,7 @@ import type { LimitWindow } from '../../registry/progress.ts';
 import type { AgentEvent } from '../core/events.ts';
 import { fromEpoch } from '../core/lenient.ts';
 import { isSandboxDenial } from './failures.ts';
-import { responseEvent } from './response.ts';
+import { responseEvent, serviceTierOf } from './response.ts';
 import type { RateLimits, ResponseItem, RolloutLine } from './schemas.ts';
 
 /** Reads one turn of a rollout for what the output leaves out: model, requests, tokens and limits. */
@@ -11,8 +11,11 @@ export class RolloutReader {
   effort: string | null = null;
   contextWindow: number | null = null;
   windows: LimitWindow[] = [];
+  /** Codex has said that it leaves the session's service tier out of its requests. */
+  omitsServiceTier = false;
   readonly #threadId: string;
   #model: string | null = null;
+  #serviceTier: string | undefined;
   #version: string | null = null;
   /** The latest tool call, until its output comes. */
   #call: ResponseItem | null = null;
@@ -44,16 +47,23 @@ export class RolloutReader {
           ++this.responses,
           payload.model ?? this.#model,
           payload.usage,
+          this.#sentTier(),
         );
         // After a tool call another request is certain. Saying so now lets a budget prevent it.
-        return this.#call ? [response, { type: 'request', at }] : [response];
+        return this.#call ? [response, { type: 'request', at, isForeseen: true }] : [response];
       }
       case 'event_msg':
         this.#isOver = payload.type === 'task_complete' && this.responses > 0;
         this.contextWindow = payload.model_context_window ?? this.contextWindow;
         if (payload.rate_limits) this.windows = windowsOf(payload.rate_limits);
-        return [];
+        if (!payload.thread_settings || payload.thread_id !== this.#threadId) return [];
+        this.#serviceTier = serviceTierOf(payload.thread_settings.service_tier);
+        return [{ type: 'service_tier', tier: this.#sentTier() }];
     }
+  }
+
+  #sentTier(): string | undefined {
+    return this.omitsServiceTier ? undefined : this.#serviceTier;
   }
 
   #settings(): AgentEvent[] {

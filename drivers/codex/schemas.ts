@@ -75,6 +75,8 @@ const RolloutLineSchema = v.variant('type', [
     'event_msg',
     v.object({
       type: v.string(),
+      thread_id: TextSchema,
+      thread_settings: lenient(v.object({ service_tier: TextSchema })),
       model_context_window: AmountSchema,
       rate_limits: lenient(RateLimitsSchema),
     }),

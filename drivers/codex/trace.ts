@@ -1,5 +1,6 @@
 // The telemetry line that Codex can print on standard error after each response.
 import * as v from 'valibot';
+import { serviceTierOf } from './response.ts';
 import { type WireUsage, WireUsageSchema } from './schemas.ts';
 
 /** For RUST_LOG: errors, and those lines alone. */
@@ -8,6 +9,7 @@ export const TRACE_FILTER = 'error,codex_otel.trace_safe[{input_token_count}]=in
 export interface Trace {
   model: string | undefined;
   effort: string | undefined;
+  serviceTier: string | undefined;
   usage: WireUsage;
 }
 
@@ -22,5 +24,10 @@ export function parseTrace(line: string): Trace | null {
   });
   // Opening a connection can be reported as a response that used nothing.
   if (!usage.input_tokens || !usage.output_tokens) return null;
-  return { model: field('model'), effort: field('model_reasoning_effort'), usage };
+  return {
+    model: field('model'),
+    effort: field('model_reasoning_effort'),
+    serviceTier: serviceTierOf(field('service_tier')),
+    usage,
+  };
 }

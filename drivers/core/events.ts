@@ -11,6 +11,12 @@ export interface ResponseEvent {
   usage: Usage;
   /** How long the provider keeps what this request wrote, if it says. */
   ttlS: number | null;
+  /** Absent for the standard one. */
+  serviceTier?: string | undefined;
+  /** What the provider multiplies its prices by, for keeping the request in one region. */
+  regionFactor?: number | undefined;
+  /** About how much output has come while its count has not. It is 0 once the count has. */
+  streamedTokens?: number | undefined;
   fromSubagent: boolean;
   /** Its input counts may still be replaced, so they say nothing about the cache yet. */
   isProvisional?: boolean;
@@ -48,8 +54,13 @@ export interface ResultEvent {
 export type AgentEvent =
   | { type: 'session'; id: string; model: string | null; facts: AgentFacts | null }
   | { type: 'effort'; effort: string }
-  /** A request goes out. It counts for the cache only if a response follows. */
-  | { type: 'request'; at: string }
+  /** The tier of the requests to come, from an agent that tells before they are answered. */
+  | { type: 'service_tier'; tier: string | undefined }
+  /**
+   * A request goes out, or with `isForeseen` is certain to. It counts for the cache only if a
+   * response follows.
+   */
+  | { type: 'request'; at: string; isForeseen?: boolean }
   | ResponseEvent
   | { type: 'text'; text: string }
   | { type: 'tool_call'; tool: string; input: unknown }

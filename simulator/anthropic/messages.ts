@@ -45,21 +45,21 @@ export async function createMessage(world: World, body: unknown, response: Serve
   const content = contentOf(reply, request);
   const outputTokens = countTokens(JSON.stringify(content), charactersPerToken(model));
   const cache = useCache(world, prefixes);
-  world.charges.push({ model, ...turn, status: 200, ...bill(model, cache, outputTokens) });
+  world.charges.push({ model, ...turn, status: 200, ...bill(request, cache, outputTokens) });
   await sleep(world.latencyMs);
   cache.publish();
 
   const stopReason = content.some(({ type }) => type === 'tool_use') ? 'tool_use' : 'end_turn';
   const message = { id: uniqueId('msg'), type: 'message', role: 'assistant', model };
   if (!request.stream) {
-    const usage = usageOf(cache, outputTokens);
+    const usage = usageOf(request, cache, outputTokens);
     sendJson(response, 200, { ...message, content, stop_reason: stopReason, usage }, reply.headers);
     return;
   }
 
   response.writeHead(200, { 'content-type': 'text/event-stream', ...reply.headers });
   sendEvent(response, 'message_start', {
-    message: { ...message, content: [], stop_reason: null, usage: usageOf(cache, 1) },
+    message: { ...message, content: [], stop_reason: null, usage: usageOf(request, cache, 1) },
   });
   await world.passGate(reply.gate);
   for (const [index, block] of content.entries()) streamBlock(response, block, index);
@@ -96,7 +96,11 @@ function streamBlock(response: ServerResponse, block: ContentBlock, index: numbe
   sendEvent(response, 'content_block_stop', { index });
 }
 
-function usageOf({ uncached, read, written }: CacheUse, outputTokens: number) {
+function usageOf(
+  request: MessagesRequest,
+  { uncached, read, written }: CacheUse,
+  outputTokens: number,
+) {
   return {
     input_tokens: uncached,
     cache_read_input_tokens: read,
@@ -107,11 +111,18 @@ function usageOf({ uncached, read, written }: CacheUse, outputTokens: number) {
     },
     output_tokens: outputTokens,
     service_tier: 'standard',
+    speed: request.speed,
+    inference_geo: request.inference_geo,
   };
 }
 
-function bill(model: string, { uncached, read, written }: CacheUse, outputTokens: number) {
-  const price = listPrice(model, uncached + read + written['5m'] + written['1h']);
+function bill(
+  request: MessagesRequest,
+  { uncached, read, written }: CacheUse,
+  outputTokens: number,
+) {
+  const price = listPrice(request.model, uncached + read + written['5m'] + written['1h']);
+  const factor = (request.speed === 'fast' ? 2 : 1) * (request.inference_geo === 'us' ? 1.1 : 1);
   const inputEquivalent = uncached + written['5m'] * 1.25 + written['1h'] * 2;
   return {
     inputTokens: uncached,
@@ -119,7 +130,8 @@ function bill(model: string, { uncached, read, written }: CacheUse, outputTokens
     writtenTokens: written['5m'] + written['1h'],
     outputTokens,
     costUsd:
-      (inputEquivalent * price.input + read * price.read + outputTokens * price.output) / 1e6,
+      (factor * (inputEquivalent * price.input + read * price.read + outputTokens * price.output)) /
+      1e6,
   };
 }
 

@@ -27,6 +27,8 @@ export const RequestSchema = v.object({
   system: v.optional(ContentSchema, []),
   messages: v.array(v.object({ role: v.string(), content: ContentSchema })),
   cache_control: BreakpointSchema,
+  speed: v.optional(v.string(), 'standard'),
+  inference_geo: v.optional(v.string(), 'global'),
   thinking: v.optional(v.unknown()),
   tool_choice: v.optional(v.unknown()),
   output_config: v.optional(v.object({ effort: v.optional(v.unknown()) })),

@@ -4,11 +4,13 @@ import {
   type Price,
   type PriceTable,
   priceOf,
+  type Rates,
+  ratesOf,
   roundUsd,
   SHORT_TTL_S,
   writeRate,
 } from '../../registry/prices.ts';
-import type { Progress, Usage } from '../../registry/progress.ts';
+import { type Progress, promptTokens, type Usage } from '../../registry/progress.ts';
 import type { Session } from '../../registry/session.ts';
 
 /** A seal must pay for itself within this many forks. */
@@ -22,55 +24,60 @@ const LAYER_TOKENS = 300;
 /** A retraining must be this much cheaper to be chosen. */
 const RETRAIN_SHARE = 0.9;
 /** Only the ratios matter here, so a model with no known price gets the usual ones. */
-const USUAL_PRICE: Price = { input: 1, cache_read: 0.1, output: 5 };
+const USUAL_PRICE: Rates = { input: 1, cache_read: 0.1, output: 5 };
 
 /** Unsealed, every fork writes the closing reply to the cache again. Sealed, it reads it. */
 export function isSealWorthwhile(head: Session, price: Price | null): boolean {
-  const { read, write } = rates(head, price);
+  const { read, write } = headRates(head, price);
   const saving = (EXPECTED_FORKS - 1) * head.tail_tokens * (write - read);
   return saving > head.tokens * read + EXPECTED_FORKS * UPKEEP_TOKENS * write;
 }
 
 /** How many pings cost as much as letting the base go cold and reviving it. */
 export function affordablePings(head: Session, price: Price | null): number {
-  const { read, write } = rates(head, price);
+  const { read, write } = headRates(head, price);
   const ping = head.tokens * read + (head.tail_tokens + UPKEEP_TOKENS) * write;
   return Math.floor((head.tokens * write) / ping);
 }
 
-export function coldWriteUsd(session: Session, price: Price): number {
+export function coldWriteUsd(session: Session, price: Price | null, serviceTier?: string) {
   const tokens = session.tokens + session.tail_tokens;
-  return roundUsd((tokens * writeRate(price, session.granted_ttl_s)) / 1e6);
+  const rates = ratesOf(price, { promptTokens: tokens, serviceTier });
+  return rates && roundUsd((tokens * writeRate(rates, session.granted_ttl_s)) / 1e6);
 }
 
 /** What a fork did not pay because it read the base and did not write it. */
 export function savedUsd(
   { cache, model }: Pick<Progress, 'cache' | 'model'>,
   prices: PriceTable,
-  ttlS: number | null,
+  { grantedTtlS, serviceTier }: { grantedTtlS: number | null; serviceTier: string | undefined },
 ): number | null {
   if (cache.verdict === null || cache.verdict === 'miss') return 0;
-  const price = priceOf(prices, model);
+  const prompt = (cache.read_tokens ?? 0) + (cache.written_tokens ?? 0);
+  const rates = ratesOf(priceOf(prices, model), { promptTokens: prompt, serviceTier });
   const tokens = Math.min(cache.read_tokens ?? 0, cache.base_tokens ?? 0);
-  return price && roundUsd((tokens * (writeRate(price, ttlS) - price.cache_read)) / 1e6);
+  return rates && roundUsd((tokens * (writeRate(rates, grantedTtlS) - rates.cache_read)) / 1e6);
 }
 
 /** What a fork paid to read its base, with its layer, in each of its requests. */
 export function rereadUsd(
   { cache, model, usage, turns }: Pick<Progress, 'cache' | 'model' | 'usage' | 'turns'>,
   prices: PriceTable,
+  serviceTier?: string,
 ): number | null {
   if (turns === 0) return 0;
-  const price = priceOf(prices, model);
-  if (!price || !usage || turns === null || cache.base_tokens === null) return null;
+  if (!usage || turns === null || cache.base_tokens === null) return null;
   const first = Math.min(cache.read_tokens ?? 0, cache.base_tokens);
   // After a compaction or a miss a request reads less, which the total shows.
   const tokens = Math.min(first + (turns - 1) * cache.base_tokens, usage.cache_read_tokens);
-  return roundUsd((tokens * price.cache_read) / 1e6);
+  // The ledger has only sums, so the mean request stands for all.
+  const tier = { promptTokens: promptTokens(usage) / turns, serviceTier };
+  const rates = ratesOf(priceOf(prices, model), tier);
+  return rates && roundUsd((tokens * rates.cache_read) / 1e6);
 }
 
 /** USD per million tokens that a base writes, that its forks write, and that either reads. */
-export function cacheRates({ head, profile }: Pick<Base, 'head' | 'profile'>, known: Price | null) {
+export function cacheRates({ head, profile }: Pick<Base, 'head' | 'profile'>, known: Rates | null) {
   const price = known ?? USUAL_PRICE;
   const asked = profile.ttl_s > SHORT_TTL_S ? LONG_TTL_S : SHORT_TTL_S;
   const isPinned = head ? Boolean(profile.pins) : profile.wants_pin;
@@ -135,7 +142,7 @@ export function cheapestUpdate(facts: UpdateFacts, known: Price | null): Update 
     : { action: 'keep', reason: 'Nothing that it read has changed.' };
 }
 
-function rates(head: Session, known: Price | null) {
+function headRates(head: Session, known: Price | null) {
   const price = known ?? USUAL_PRICE;
   return { read: price.cache_read, write: writeRate(price, head.granted_ttl_s) };
 }

@@ -1,5 +1,11 @@
 import type { Guess, ResponseEvent, ResultEvent } from '../../drivers/core/events.ts';
-import { costOf, type PriceTable, priceOf } from '../../registry/prices.ts';
+import {
+  costOf,
+  type PriceTable,
+  plainModelName,
+  priceOf,
+  ratesOf,
+} from '../../registry/prices.ts';
 import { addUsage, NO_USAGE, promptTokens, type Usage } from '../../registry/progress.ts';
 
 /** Only this many responses can still be updated. Older ones are folded into a sum. */
@@ -17,8 +23,9 @@ const NOTHING: Spend = { usage: NO_USAGE, costUsd: 0 };
 export class Meter {
   readonly #prices: PriceTable;
   readonly #open = new Map<string, ResponseEvent>();
+  /** By model. */
+  readonly #folded = new Map<string, Spend>();
   #billed = NOTHING;
-  #folded = NOTHING;
   #isUnknown = false;
   /** A model for which the agent's guess stands, because we have no price either. */
   guessedModel: string | null = null;
@@ -34,7 +41,7 @@ export class Meter {
     this.#open.set(event.id, response);
     for (const [id, oldest] of this.#open) {
       if (this.#open.size <= OPEN_RESPONSES) break;
-      this.#folded = add(this.#folded, this.#price(oldest));
+      this.#addTo(this.#folded, oldest);
       this.#open.delete(id);
     }
     return { response, isNew: !earlier };
@@ -52,7 +59,7 @@ export class Meter {
             costUsd: bill.costUsd + this.#correction(bill.guesses),
           };
     this.#billed = add(this.#billed, spend);
-    this.#folded = NOTHING;
+    this.#folded.clear();
     this.#open.clear();
   }
 
@@ -69,23 +76,43 @@ export class Meter {
   #correction(guesses: Guess[]): number {
     let correctionUsd = 0;
     for (const guess of guesses) {
-      const { costUsd } = this.#price(guess);
+      const costUsd = this.#repriced(guess);
       if (costUsd === null) this.guessedModel = guess.model;
       else correctionUsd += costUsd - guess.costUsd;
     }
     return correctionUsd;
   }
 
-  #unbilled(): Spend {
-    return [...this.#open.values()]
-      .map((response) => this.#price(response))
-      .reduce(add, this.#folded);
+  /** A guess is a sum, which hides its requests' tiers. So those that were seen are priced singly. */
+  #repriced({ model, usage, ttlS }: Guess): number | null {
+    const seen = this.#unbilledByModel().get(plainModelName(model ?? '')) ?? NOTHING;
+    const price = priceOf(this.#prices, model);
+    if (!price || seen.costUsd === null) return null;
+    return seen.costUsd + costOf(beyond(usage, seen.usage), price, ttlS);
   }
 
-  #price({ model, usage, ttlS }: ResponseEvent | Guess): Spend {
+  #unbilled(): Spend {
+    return [...this.#unbilledByModel().values()].reduce(add, NOTHING);
+  }
+
+  #unbilledByModel(): Map<string, Spend> {
+    const sums = new Map(this.#folded);
+    for (const response of this.#open.values()) this.#addTo(sums, response);
+    return sums;
+  }
+
+  #addTo(sums: Map<string, Spend>, response: ResponseEvent): void {
+    const model = plainModelName(response.model ?? '');
+    sums.set(model, add(sums.get(model) ?? NOTHING, this.#price(response)));
+  }
+
+  #price(response: ResponseEvent): Spend {
+    const { model, ttlS, serviceTier, regionFactor = 1, streamedTokens = 0 } = response;
+    const usage = fullest(response.usage, { ...NO_USAGE, output_tokens: streamedTokens });
     if (promptTokens(usage) + usage.output_tokens === 0) return NOTHING;
-    const price = priceOf(this.#prices, model);
-    return { usage, costUsd: price && costOf(usage, price, ttlS) };
+    const tier = { promptTokens: promptTokens(usage), serviceTier };
+    const rates = ratesOf(priceOf(this.#prices, model), tier);
+    return { usage, costUsd: rates && costOf(usage, rates, ttlS) * regionFactor };
   }
 }
 
@@ -97,7 +124,11 @@ function add(a: Spend, b: Spend): Spend {
 function merged(earlier: ResponseEvent, later: ResponseEvent): ResponseEvent {
   if (earlier.isProvisional && !later.isProvisional) return later;
   if (later.isProvisional && !earlier.isProvisional) return earlier;
-  return { ...earlier, usage: fullest(earlier.usage, later.usage) };
+  return {
+    ...earlier,
+    usage: fullest(earlier.usage, later.usage),
+    streamedTokens: later.streamedTokens ?? earlier.streamedTokens,
+  };
 }
 
 function fullest(a: Usage, b: Usage): Usage {
@@ -106,5 +137,14 @@ function fullest(a: Usage, b: Usage): Usage {
     cache_read_tokens: Math.max(a.cache_read_tokens, b.cache_read_tokens),
     cache_write_tokens: Math.max(a.cache_write_tokens, b.cache_write_tokens),
     output_tokens: Math.max(a.output_tokens, b.output_tokens),
+  };
+}
+
+function beyond(whole: Usage, part: Usage): Usage {
+  return {
+    input_tokens: Math.max(0, whole.input_tokens - part.input_tokens),
+    cache_read_tokens: Math.max(0, whole.cache_read_tokens - part.cache_read_tokens),
+    cache_write_tokens: Math.max(0, whole.cache_write_tokens - part.cache_write_tokens),
+    output_tokens: Math.max(0, whole.output_tokens - part.output_tokens),
   };
 }

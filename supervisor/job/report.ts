@@ -47,7 +47,7 @@ export function agentReport(job: Job, step: Step, stream: AgentStream) {
     effort: state.effort,
     facts: state.facts,
     first_request_at: state.firstResponse && step.record.started_at,
-    saved_usd: isSaving ? savedUsd(progress, job.prices, state.grantedTtlS) : 0,
+    saved_usd: isSaving ? savedUsd(progress, job.prices, state) : 0,
     limit_windows: state.limitWindows,
   };
   return { ...report, findings };
@@ -65,6 +65,7 @@ function sessionLeftBy({ start }: Job, step: Step, state: StreamState): Session 
       parent?.system_tokens ?? systemTokensBound((firstResponse ?? lastResponse).usage),
     total_usd: result?.sessionTotalUsd ?? null,
     granted_ttl_s: state.grantedTtlS ?? parent?.granted_ttl_s ?? null,
+    service_tier: state.serviceTier,
     context_window: result?.contextWindow ?? parent?.context_window ?? null,
     requested_at: state.lastRequestAt ?? step.record.started_at,
   };

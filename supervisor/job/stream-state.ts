@@ -25,6 +25,7 @@ export class StreamState {
   sessionId: string | null = null;
   model: string | null = null;
   effort: string | null = null;
+  serviceTier: string | undefined;
   facts: AgentFacts | null = null;
   turns = 0;
   /** The model that took over from the one asked for, and how many responses came before it. */
@@ -33,6 +34,8 @@ export class StreamState {
   lastResponse: ResponseEvent | null = null;
   /** When the latest request that was answered went out, if the stream says. */
   lastRequestAt: string | null = null;
+  /** When a request went out that has been neither answered nor refused. */
+  awaitedSince: string | null = null;
   costBeforeLastRequestUsd = 0;
   grantedTtlS: number | null = null;
   /** The result of the latest turn, or null while a turn is under way. */
@@ -84,7 +87,11 @@ export class StreamState {
       case 'effort':
         this.effort = clip(event.effort, MAX_NAME);
         break;
+      case 'service_tier':
+        this.serviceTier = event.tier && clip(event.tier, MAX_NAME);
+        break;
       case 'request':
+        this.awaitedSince = event.isForeseen ? null : event.at;
         this.#requestAt = event.at;
         this.costBeforeLastRequestUsd = this.meter.total().costUsd ?? 0;
         break;
@@ -96,6 +103,8 @@ export class StreamState {
         this.activity = oneLine(this.lastText, MAX_ACTIVITY);
         break;
       case 'notice':
+        // This is how an agent tells that a request has failed.
+        this.awaitedSince = null;
         this.activity = oneLine(this.#mask(event.text), MAX_ACTIVITY);
         break;
       case 'warning':
@@ -153,11 +162,13 @@ export class StreamState {
     if (response.fromSubagent) return;
     if (isNew) {
       this.turns++;
+      this.awaitedSince = null;
       this.lastRequestAt = this.#requestAt;
     }
     this.cache.see(response, isNew);
     this.lastResponse = response;
     this.model ??= response.model && clip(response.model, MAX_NAME);
+    this.serviceTier = response.serviceTier && clip(response.serviceTier, MAX_NAME);
     this.grantedTtlS = response.ttlS ?? this.grantedTtlS;
     // An agent that nobody stopped has got past its authentication trouble.
     if (this.fatal?.reason === 'auth') this.fatal = null;

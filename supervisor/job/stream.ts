@@ -15,6 +15,7 @@ import type { Job } from './job.ts';
 import { GIVE_UP_AFTER_S, outputLoss, SUSPECT_AFTER_S } from './lost-output.ts';
 import { PollSchedule } from './poll-schedule.ts';
 import { StreamState } from './stream-state.ts';
+import { unansweredRequest } from './unanswered.ts';
 
 /** After this long a reading pauses, so that an endless stream cannot starve the watchdogs. */
 const LONGEST_READ_MS = 200;
@@ -59,6 +60,8 @@ export class AgentStream {
     while (!(await this.readSome())) await yieldToOthers();
     for (const [source, follower] of this.#followers) this.#count(follower.flush(), source);
     await this.#recover(false);
+    const unanswered = unansweredRequest(this.#job, this.state);
+    if (unanswered) this.state.meter.record(unanswered);
   }
 
   progress(): Progress {

@@ -1,7 +1,6 @@
-import { driverNamed } from '../../drivers/catalog.ts';
-import { scrub } from '../../drivers/environment.ts';
 import type { Profile, Session } from '../../registry/session.ts';
 import { isOlderClaude } from '../../registry/tokens.ts';
+import { expectedModel } from '../bases/expected.ts';
 
 /** Beyond this an agent soon compacts, which throws the files away. */
 const USABLE_SHARE = 0.8;
@@ -26,11 +25,6 @@ export function roomForFiles(
   const window = parent?.context_window ?? expectedWindow(profile, env);
   const used = parent ? parent.tokens + parent.tail_tokens : SYSTEM_TOKENS;
   return Math.max(0, Math.floor(window * USABLE_SHARE) - used);
-}
-
-/** The model that would probably run, where the profile has an alias or names none. */
-export function expectedModel({ driver, model, cwd }: Profile, env: NodeJS.ProcessEnv) {
-  return driverNamed(driver).likelyModel?.({ env: scrub(env), cwd }, model) ?? model;
 }
 
 /** Only a running agent tells its window. A model that is not known gets the largest. */

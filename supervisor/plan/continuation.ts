@@ -152,7 +152,7 @@ function lastingSettings({ settings }: Spec): GivenSettings {
 /** Reviving the base would not help: its new entry lies on another branch of the conversation. */
 function coldCost(run: Run, profile: Profile, session: Session) {
   const price = priceOf(readPrices(run), profile.model);
-  const usd = price && coldWriteUsd(session, price);
+  const usd = coldWriteUsd(session, price, session.service_tier);
   const cost = usd === null ? '' : `, up to about $${usd.toFixed(2)}`;
   return {
     usd,

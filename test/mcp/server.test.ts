@@ -3,7 +3,6 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { test } from 'node:test';
 import { COMMANDS } from '../../commands/table.ts';
-import { countTokens } from '../../simulator/model/script.ts';
 import { heldFork, jobsOf } from '../library/held-fork.ts';
 import { act, FORKS, standInProject } from '../support/project.ts';
 import { until } from '../support/until.ts';
@@ -26,13 +25,13 @@ test('forks mcp', async (t) => {
     assert.equal(byName.logs.inputSchema.properties.follow, undefined);
   });
 
-  await t.test('describes its tools and their arguments in under 3,000 tokens', () => {
+  await t.test('describes its tools and their arguments in under 12,000 characters', () => {
     const descriptions = tools.flatMap(({ description, inputSchema }) => [
       description,
       ...Object.values(inputSchema.properties).map((field) => field.description ?? ''),
     ]);
     const prose = [client.getInstructions(), ...descriptions].join(' ');
-    assert.ok(countTokens(prose) < 3000, `${countTokens(prose)} tokens`);
+    assert.ok(prose.length < 12_000, `${prose.length} characters`);
     assert.doesNotMatch(prose, /- for standard input/);
   });
 

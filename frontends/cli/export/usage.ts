@@ -17,6 +17,18 @@ const FIGURES = [
   'miss',
 ] as const;
 
+const PRICE_COLUMNS = [
+  'model',
+  'input',
+  'cache_read',
+  'cache_write',
+  'cache_write_1h',
+  'output',
+  'source',
+  'long_prompts',
+  'service_tiers',
+] as const;
+
 /** The rows of a `usage` reply, or its prices if they were asked for. */
 export function exportUsage(body: object, format: ExportFormat): string[] {
   const report = v.parse(usage.output, body);
@@ -27,9 +39,9 @@ export function exportUsage(body: object, format: ExportFormat): string[] {
     ...(isByJob ? (['kind', 'status'] as const) : []),
     ...FIGURES,
   ];
-  const header = report.prices ? Object.keys(report.prices[0] ?? {}) : columns;
+  const header = report.prices ? [...PRICE_COLUMNS] : columns;
   const rows = report.prices
-    ? report.prices.map((price) => Object.values(price).map(rounded))
+    ? report.prices.map((price) => PRICE_COLUMNS.map((column) => priceCell(price[column])))
     : report.rows.map((row) => columns.map((column) => row[column]));
   if (format === 'csv') return [header, ...rows].map(csvLine);
 
@@ -43,6 +55,7 @@ export function exportUsage(body: object, format: ExportFormat): string[] {
   ];
 }
 
-function rounded(cell: string | number): string | number {
-  return typeof cell === 'number' ? roundUsd(cell) : cell;
+function priceCell(value: string | number | object = ''): string | number {
+  if (typeof value === 'object') return JSON.stringify(value);
+  return typeof value === 'number' ? roundUsd(value) : value;
 }
