@@ -47,7 +47,7 @@ export async function liveReport(opened: OpenRun, input: LiveInput): Promise<Liv
 }
 
 async function measure(opened: OpenRun, input: LiveInput, jobs: LiveJobs): Promise<LiveReport> {
-  const profile = smallProfile(opened, input);
+  const profile = await smallProfile(opened, input);
   assertPriced(opened.run, { max_budget_usd: CAP_USD }, profile);
   const { name: base, result: training } = await jobs.train('base', profile, false);
   const trained = failureOf(training) ?? { ok: true, detail: 'The base was written.' };

@@ -1,11 +1,16 @@
 import { resolve } from 'node:path';
 import * as v from 'valibot';
 import { driverNamed } from '../../drivers/catalog.ts';
+import type { Driver } from '../../drivers/core/driver.ts';
+import { isNode, type SchemaNode } from '../../drivers/core/schema.ts';
 import { locateAgent } from '../../drivers/locate.ts';
 import type { Profile } from '../../registry/session.ts';
 import { BASE_FLAGS, type GivenSettings, type Settings } from '../../registry/settings.ts';
 import { assertSupported, existingFolder } from '../../supervisor/plan/checks.ts';
+import { messageOf } from '../../system/errors.ts';
+import { compileSchema } from '../../system/json-schema.ts';
 import { parseJson } from '../../system/records.ts';
+import { oneLine } from '../../system/text.ts';
 import type { Context } from '../core/command.ts';
 import { resolvePath } from '../core/paths.ts';
 import { badText, readTextFile, type TextKind } from './text-source.ts';
@@ -34,7 +39,11 @@ export function baseFlagsOf(input: GivenSettings, context: Context): GivenSettin
 }
 
 /** Pins how a new base's agent is run. */
-export function profileOf(settings: Settings, defaultCwd: string, context: Context): Profile {
+export async function profileOf(
+  settings: Settings,
+  defaultCwd: string,
+  context: Context,
+): Promise<Profile> {
   const driver = driverNamed(settings.driver);
   const { json_schema: schemaPath, mcp_config: mcpConfig = null, tools = null } = settings;
   assertSupported(driver, settings);
@@ -49,9 +58,7 @@ export function profileOf(settings: Settings, defaultCwd: string, context: Conte
     agent: settings.agent ?? null,
     tools,
     removed_tools: driver.removedTools?.(settings.disallowed_tools, tools) ?? [],
-    json_schema: schemaPath
-      ? { path: schemaPath, text: readJsonObject(schemaPath, JSON_SCHEMA) }
-      : null,
+    json_schema: schemaPath ? await fittedSchema(schemaPath, driver) : null,
     mcp_config: mcpConfig,
     cwd,
     ttl_s: settings.ttl_s,
@@ -62,10 +69,28 @@ export function profileOf(settings: Settings, defaultCwd: string, context: Conte
   };
 }
 
-/** Returns the file's JSON without its layout. */
-function readJsonObject(path: string, kind: TextKind): string {
+/** A schema that the agent's API would refuse is made fit, or else refused before any request. */
+async function fittedSchema(path: string, { title, fitSchema }: Driver) {
+  const schema = readJsonObject(path, JSON_SCHEMA);
+  const original = JSON.stringify(schema);
+  const refuse = (problem: string, hint: string) => (error: unknown) => {
+    throw badText(JSON_SCHEMA, path, `${problem}: ${oneLine(messageOf(error), 500)}`, hint);
+  };
+  await compileSchema(original).catch(
+    refuse('cannot be used', 'Give a JSON Schema of draft 7, 2019-09 or 2020-12.'),
+  );
+  const fitted = await fitSchema?.(schema).catch(
+    refuse(
+      `is one that ${title} cannot send`,
+      'Change that part, or train without it and give the schema to `fork --answer-schema`.',
+    ),
+  );
+  const text = JSON.stringify(fitted ?? schema);
+  return text === original ? { path, text } : { path, text, original };
+}
+
+function readJsonObject(path: string, kind: TextKind): SchemaNode {
   const value = parseJson(readTextFile(path, kind));
-  if (typeof value === 'object' && value !== null && !Array.isArray(value))
-    return JSON.stringify(value);
+  if (isNode(value)) return value;
   throw badText(kind, path, 'is not a JSON object', 'Check its syntax.');
 }

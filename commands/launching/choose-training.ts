@@ -6,8 +6,9 @@ import { checkoutTop } from '../../registry/checkout.ts';
 import { flag, flagName, list, text } from '../../registry/fields.ts';
 import { NameSchema } from '../../registry/names.ts';
 import { type GivenSettings, mergeSettings, readSettings } from '../../registry/settings.ts';
+import { expectedModel } from '../../supervisor/bases/expected.ts';
 import { packFiles } from '../../supervisor/packing/pack.ts';
-import { expectedModel, roomForFiles } from '../../supervisor/packing/window.ts';
+import { roomForFiles } from '../../supervisor/packing/window.ts';
 import { adoptedTraining, settingsOfSession } from '../../supervisor/plan/adoption.ts';
 import { findSession } from '../../supervisor/plan/find-session.ts';
 import {
@@ -109,7 +110,7 @@ async function startingFrom(
   const flags = mergeSettings({ driver }, repeated?.provenance.flags ?? {}, given);
   const cwd = repeated?.profile.cwd ?? checkoutTop(context.cwd) ?? context.cwd;
   if (session === undefined) {
-    const profile = profileOf(readSettings(run, input, flags), cwd, context);
+    const profile = await profileOf(readSettings(run, input, flags), cwd, context);
     return freshTraining(opened, profile, { flags }, brief);
   }
 
@@ -118,7 +119,7 @@ async function startingFrom(
   // The program that `init` saved is another agent's, if the session is.
   const binary = settings.driver === found.driver.name ? settings.binary : undefined;
   const adopted = { ...settings, binary, ...settingsOfSession(found), ...flags };
-  return adoptedTraining(opened, found, profileOf(adopted, cwd, context), flags, brief);
+  return adoptedTraining(opened, found, await profileOf(adopted, cwd, context), flags, brief);
 }
 
 async function withFiles(

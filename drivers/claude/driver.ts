@@ -40,6 +40,7 @@ export const claude: Driver = {
   policyWarning,
   pinObstacle,
   likelyModel,
+  fitSchema: async (schema) => (await import('./tool-schema.ts')).toolSchema(schema),
 
   invocation,
   interactiveArgs,

@@ -5,6 +5,7 @@ import { interactiveArgs, invocation, NEEDED_FLAGS, preparation } from './invoca
 import { DEFAULT_MODE, SANDBOX } from './permissions.ts';
 import { PROJECT } from './project.ts';
 import { reader } from './reader.ts';
+import { serviceTierOf } from './response.ts';
 import { findRollout } from './rollout.ts';
 import { sessions } from './sessions.ts';
 
@@ -53,6 +54,8 @@ export const codex: Driver = {
   prefixInputs,
   likelyModel: ({ env }, requested) =>
     requested ?? Config.read(configFolder(env)).get('model') ?? DEFAULT_MODEL,
+  likelyServiceTier: ({ env }) => serviceTierOf(Config.read(configFolder(env)).get('service_tier')),
+  fitSchema: async (schema) => (await import('./strict-schema.ts')).strictSchema(schema),
   cacheTtlS: 1800,
 
   preparation,

@@ -18,7 +18,8 @@ export function fingerprint(profile: Profile, env: NodeJS.ProcessEnv): Record<st
     ...driverNamed(profile.driver).prefixInputs?.({ env: agentEnv(profile, env), cwd }, profile),
     mcp_config: mcpConfig === null ? '' : (jsonContent(mcpConfig) ?? 'missing'),
     // The base has its own copy, so only a file that says something else is a change.
-    json_schema: schema === null ? '' : (jsonContent(schema.path) ?? schema.text),
+    json_schema:
+      schema === null ? '' : (jsonContent(schema.path) ?? schema.original ?? schema.text),
   };
   const present = Object.entries(inputs).filter(([, value]) => value !== '');
   return Object.fromEntries(present.map(([name, value]) => [name, digest(value)]));
