@@ -2,9 +2,10 @@
 
 import * as v from 'valibot';
 import type { Base } from '../../registry/bases.ts';
+import { expectedModel } from '../../supervisor/bases/expected.ts';
 import type { PackedFile } from '../../supervisor/packing/pack.ts';
 import type { FileSelection } from '../../supervisor/packing/project-files.ts';
-import { expectedModel, roomForFiles } from '../../supervisor/packing/window.ts';
+import { roomForFiles } from '../../supervisor/packing/window.ts';
 import type { Need } from '../../supervisor/plan/layer-plan.ts';
 import { type ContextPlan, NO_CONTEXT, planContext } from '../../supervisor/plan/layers.ts';
 import type { Planner } from '../../supervisor/plan/planner.ts';

@@ -5,6 +5,7 @@ import type { Kind, Lineage } from '../../registry/spec.ts';
 import type { Access, SandboxSupport } from './access.ts';
 import type { AgentEvent } from './events.ts';
 import type { ProjectTrust, SettingsFiles } from './project.ts';
+import type { SchemaNode } from './schema.ts';
 import type { SessionStore } from './sessions.ts';
 
 export type Env = NodeJS.ProcessEnv;
@@ -137,6 +138,10 @@ interface Capabilities {
   pinObstacle(surroundings: Surroundings): string | null;
   /** The model that would probably run, for an estimate. Only a running agent can say for sure. */
   likelyModel(surroundings: Surroundings, requested: string | null): string;
+  /** Likewise the service tier of a new session, if that is not the standard one. */
+  likelyServiceTier(surroundings: Surroundings): string | undefined;
+  /** Rewrites a JSON Schema into a form that the agent's API takes, or throws why it cannot. */
+  fitSchema(schema: SchemaNode): Promise<SchemaNode>;
   /** The lifetime of a cache entry, where it cannot be chosen. */
   cacheTtlS: number;
 }

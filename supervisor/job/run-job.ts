@@ -141,7 +141,8 @@ class JobRunner {
   }
 
   async #judge(ending: Ending): Promise<Ending> {
-    const judged = await judgeAnswer(this.#job.spec, ending, this.#report);
+    const judged = await judgeAnswer(this.#job, ending, this.#report);
+    this.#report.answer = judged.answer;
     this.#report.output = judged.output;
     return judged.ending;
   }
