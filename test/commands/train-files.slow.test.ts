@@ -5,20 +5,22 @@ import { test } from 'node:test';
 import { runJob } from '../drivers/support.ts';
 import { createProject, filler } from '../support/project.ts';
 
-const FILES = {
+const filesFor = (driver) => ({
   '.gitignore': '*.log\n',
-  'big.txt': filler(8000),
-  'src/a.ts': `// See @big.txt\n${filler(15_000)}\n`,
-  'src/b.ts': `${filler(15_000)}\n`,
-  'src/a.test.ts': filler(9000),
+  'big.txt': filler(8000, driver),
+  'src/a.ts': `// See @big.txt\n${filler(15_000, driver)}\n`,
+  'src/b.ts': `${filler(15_000, driver)}\n`,
+  'src/a.test.ts': filler(9000, driver),
   'src/logo.png': '\x89PNG\0\0\0\0\x01\x02',
-  'src/debug.log': filler(9000),
-};
+  'src/debug.log': filler(9000, driver),
+});
+const FILES = filesFor('claude');
 const RECIPE = ['--files', 'src/**', '--files', '!**/*.test.ts'];
 
 for (const driver of ['claude', 'codex']) {
   test(`${driver} gets a base's files in one request, at the estimated price`, async (t) => {
-    const project = await createProject(t, FILES);
+    const files = filesFor(driver);
+    const project = await createProject(t, files);
     const train = ['train', 'api', '--driver', driver, ...RECIPE];
     const preview = await project.ok(...train, '--dry-run');
     assert.deepEqual(preview.files, ['src/a.ts', 'src/b.ts']);
@@ -32,7 +34,7 @@ for (const driver of ['claude', 'codex']) {
     const fork = await runJob(project, 'fork', 'api', '--prompt', 'Go.');
     assert.equal(fork.cache.verdict, 'hit');
 
-    writeFileSync(join(project.repo, 'src/a.ts'), FILES['src/a.ts'].replace('@', ''));
+    writeFileSync(join(project.repo, 'src/a.ts'), files['src/a.ts'].replace('@', ''));
     project.commit({ 'src/c.ts': 'new file\n' });
     const again = await runJob(project, 'train', 'api', '--retrain');
     assert.match(readFileSync(project.jobFile(again.job, 'pack.md'), 'utf8'), /new file/);
@@ -42,7 +44,7 @@ for (const driver of ['claude', 'codex']) {
 }
 
 test('files that cannot make a base are refused before anything is spent', async (t) => {
-  const project = await createProject(t, { ...FILES, 'huge.txt': filler(200_000) });
+  const project = await createProject(t, { ...FILES, 'huge.txt': filler(300_000) });
   await project.refuses('no_match', ['train', 'api', ...RECIPE, '--files', 'lib/**']);
   const small = ['--model', 'claude-haiku-4-5'];
   await project.refuses('too_large', ['train', 'api', '--files', '*.txt', ...small]);

@@ -35,7 +35,7 @@ test("on Codex's defaults, a plugin's server does not start outside the sandbox"
     (toml) => `${toml.replace(/\[features\][^[]*/, '')}\n[plugins."notes@local"]\nenabled = true\n`,
   );
 
-  await runJob(project, 'train', 'api', '--prompt', filler(30_000));
+  await runJob(project, 'train', 'api', '--prompt', filler(30_000, 'codex'));
   const job = await runJob(project, 'fork', 'api', 'plain', '--prompt', 'Work.');
   assert.deepEqual([job.cache.verdict, existsSync(started)], ['hit', false]);
 });
@@ -45,7 +45,7 @@ test('a Codex base', async (t) => {
   const { world, env } = project;
   const fork = (base, name, prompt = 'Work.') =>
     runJob(project, 'fork', base, name, '--prompt', prompt);
-  const base = await runJob(project, 'train', 'api', '--prompt', filler(30_000));
+  const base = await runJob(project, 'train', 'api', '--prompt', filler(30_000, 'codex'));
   const rolloutOf = (job) => codex.findTranscript(env.CODEX_HOME, job.session_id);
   const trained = readFileSync(rolloutOf(base), 'utf8');
 
@@ -187,7 +187,7 @@ inherit = "core"`,
 
 test('an older model has the short cache and no fee for writing it', async (t) => {
   const { project } = await codexProject(t);
-  const prompt = `${filler(30_000)} ${scripted({ shell: 'cat README.md' })}`;
+  const prompt = `${filler(30_000, 'codex')} ${scripted({ shell: 'cat README.md' })}`;
   const base = await runJob(project, 'train', 'api', '--model', 'gpt-5.5', '--prompt', prompt);
   assertBookedAsBilled(base, project.world.charges);
   assert.match(project.world.charges[1].toolResults[0], /# Sample/);
