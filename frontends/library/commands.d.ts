@@ -202,6 +202,10 @@ export interface IsolationFlags {
   sandbox?: boolean;
   /** Hosts that sandboxed commands may reach. */
   allow_host?: string[];
+  /** Secret variables that the agent's commands may have. */
+  pass_env?: string[];
+  /** Apply the project's own agent settings, such as its hooks. */
+  trust_project?: boolean;
   /** Let it change nothing but its note. */
   read_only?: boolean;
   /** Globs of ignored files to copy into the worktree, such as node_modules. */
@@ -259,6 +263,8 @@ export interface InitInput extends CommonFlags, BaseFlags, JobFlags, WorkFlags, 
   exchange?: string;
   /** Settings to return to their defaults, such as budget-usd. */
   unset?: string[];
+  /** Trust a run folder that was copied, or was not made here. */
+  adopt?: boolean;
 }
 
 export interface TrainInput extends CommonFlags, BriefFlags, LaunchFlags, BaseFlags, JobFlags {
@@ -286,6 +292,8 @@ export interface TrainInput extends CommonFlags, BriefFlags, LaunchFlags, BaseFl
   force?: boolean;
   /** Image files to send with the brief. */
   image?: string[];
+  /** Apply the project's own agent settings, such as its hooks. */
+  trust_project?: boolean;
 }
 
 export interface ForkInput
@@ -594,6 +602,8 @@ export type InitReply = Outcome & {
     remote?: boolean;
     sandbox?: boolean;
     allow_host?: string[];
+    pass_env?: string[];
+    trust_project?: boolean;
     read_only?: boolean;
     copy?: string[];
     keep_generated?: boolean;
@@ -899,6 +909,15 @@ export type UsageReply = Outcome & {
     cache_write: number;
     cache_write_1h: number;
     output: number;
+    long_prompts?: {
+      above_tokens: number;
+      input: number;
+      cache_read: number;
+      cache_write: number;
+      cache_write_1h: number;
+      output: number;
+    }[];
+    service_tiers?: Record<string, number>;
     source: 'built_in' | 'run';
   }[];
   omitted?: string;
@@ -1120,6 +1139,7 @@ export type Reason =
   | 'no_result'
   | 'agent_error'
   | 'setup_failed'
+  | 'save_failed'
   | 'check_failed'
   | 'dependency_failed'
   | 'bad_output'

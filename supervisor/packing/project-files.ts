@@ -60,7 +60,13 @@ export class ProjectFiles {
   ) {
     const cwd = realpathSync(root);
     const paths = await unignoredPaths(new Git(cwd, env));
-    return new ProjectFiles(cwd, paths, forbiddenTest({ env, cwd }, denied), secretFileTest(env), model);
+    return new ProjectFiles(
+      cwd,
+      paths,
+      forbiddenTest({ env, cwd }, denied),
+      secretFileTest(env),
+      model,
+    );
   }
 
   private constructor(
