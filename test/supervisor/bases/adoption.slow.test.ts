@@ -54,7 +54,7 @@ const AGENTS = {
 /** Runs a session of the user's to its end. Its model gives these replies. */
 async function userSession({ repo, env }, agent, ...replies) {
   const running = promisify(execFile)(agent, AGENTS[agent].args, { cwd: repo, env });
-  running.child.stdin.end(`The user's work. ${filler(30_000)} ${scripted(...replies)}`);
+  running.child.stdin.end(`The user's work. ${filler(30_000, agent)} ${scripted(...replies)}`);
   await running;
 }
 
