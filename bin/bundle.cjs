@@ -14,6 +14,7 @@ const ENTRY_POINTS = {
 
 /** Needed at every start. Other packages load from node_modules when a command first uses them. */
 const BUNDLED_PACKAGES = [
+  '@exodus/bytes',
   '@noble/hashes',
   'get-port',
   'smol-toml',

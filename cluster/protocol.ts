@@ -28,7 +28,9 @@ export type Assignment = v.InferOutput<typeof AssignmentSchema>;
 
 /** `task.json`, in the payload that goes out. */
 export const RemoteTaskSchema = v.object({
-  spec: SpecSchema,
+  spec: v.pick(SpecSchema, ['kind', 'base', 'driver', 'lineage', 'worktree', 'settings', 'images']),
+  /** The data fields of the fork's task. */
+  fields: v.optional(v.record(v.string(), v.unknown())),
   /** As the prompt names it. */
   note_path: v.string(),
   /** Where the transcript belongs within the agent's folder. */

@@ -52,8 +52,8 @@ export class Relay {
   #isTaken = false;
 
   constructor(job: Job, env: NodeJS.ProcessEnv) {
-    const { name, worktree } = job.spec;
-    if (!worktree) throw new Error(`${job.id} has no worktree.`);
+    const { worktree } = job.spec;
+    if (!worktree || !job.fork) throw new Error(`${job.id} has no worktree.`);
     this.#job = job;
     this.#id = orderId(job.id, job.start);
     this.#env = env;
@@ -64,7 +64,7 @@ export class Relay {
       log: { attempt: 0, offset: 0 },
     };
     this.#exchange = new Exchange(this.#mirror.cluster.exchange, worktree.repo, env);
-    this.#fork = new ForkBranch(job.run, name, worktree, new Git(worktree.repo, env));
+    this.#fork = new ForkBranch(job.fork, worktree, new Git(worktree.repo, env));
   }
 
   /** Sends the job, and returns when it is back. An outage is waited out. */

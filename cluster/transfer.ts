@@ -2,11 +2,10 @@
 
 import { closeSync, existsSync, openSync, readFileSync, writeFileSync, writeSync } from 'node:fs';
 import { type Result, ResultSchema } from '../registry/result.ts';
-import { taskTitle } from '../registry/task-title.ts';
 import type { Job } from '../supervisor/job/job.ts';
 import { attachmentsOf } from '../supervisor/packing/attachments.ts';
 import { promptOf } from '../supervisor/plan/prompts.ts';
-import { parseRecord, serializeRecord } from '../system/records.ts';
+import { FORMAT_VERSION, parseRecord, serializeRecord } from '../system/records.ts';
 import { withRepoLock } from '../workspace/folders.ts';
 import type { ForkBranch } from '../workspace/fork-branch.ts';
 import { type Files, fileOf, type Payload } from './exchange.ts';
@@ -17,21 +16,22 @@ export function bytesIfPresent(path: string): Buffer | null {
   return existsSync(path) ? readFileSync(path) : null;
 }
 
-export function packTask({ run, spec, start, driver }: Job, budgetUsd?: number): Files {
+export function packTask({ run, spec, fork, start, driver }: Job, budgetUsd?: number): Files {
   const { lineage } = start;
   const session = (lineage.resumes ?? lineage.parent)?.id;
   const transcript = session && packTranscript(driver, start.agent_home, session);
   if (!transcript) throw new Error(`The transcript of the session ${session} is gone.`);
   const task: RemoteTask = {
     spec: { ...spec, lineage, settings: { ...spec.settings, max_budget_usd: budgetUsd } },
+    fields: fork?.fields,
     note_path: run.notePath(spec.name),
     transcript_path: transcript.path,
   };
   return {
-    'task.json': serializeRecord(task),
+    'task.json': serializeRecord({ version: FORMAT_VERSION, ...task }),
     'prompt.md': promptOf(run, spec),
     'pack.md': attachmentsOf(run, spec, start).join('\n') || null,
-    'title.md': taskTitle(run, spec.name),
+    'title.md': fork?.title() ?? null,
     'prices.json': bytesIfPresent(run.path('prices.json')),
     'note.md': bytesIfPresent(task.note_path),
     transcript: transcript.content,

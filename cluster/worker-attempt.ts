@@ -25,6 +25,7 @@ import { terminate } from '../supervisor/terminate.ts';
 import { digest } from '../system/digest.ts';
 import { parseRecord } from '../system/records.ts';
 import { maskSecrets } from '../system/secrets.ts';
+import { freeChangeRefs } from '../workspace/change.ts';
 import { discardWorktree, withRepoLock } from '../workspace/folders.ts';
 import { ForkBranch } from '../workspace/fork-branch.ts';
 import { Git } from '../workspace/git.ts';
@@ -98,7 +99,7 @@ export class WorkerAttempt {
       name: this.#name,
       base,
       kind,
-      task: task.spec.task,
+      cause: { type: 'task' as const, fields: task.fields, with_results: [] },
       driver: driver.name,
       billing,
       lineage: { ...lineage, profile },
@@ -182,6 +183,7 @@ export class WorkerAttempt {
       const isWanted = !wasDelivered && (await this.commit()) !== worktree.from;
       await withRepoLock(repo, () => discardWorktree(repo, worktree.path));
       if (!isWanted) await repo.try('update-ref', '-d', `refs/heads/${worktree.branch}`);
+      await freeChangeRefs(repo, worktree.branch);
     }
     await rm(this.run.dir, { recursive: true, force: true, maxRetries: 3 });
     forgetRun(this.run, this.#worker.env);

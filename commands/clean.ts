@@ -8,6 +8,7 @@ import { forkNames, selectNames } from '../registry/select.ts';
 import { readSettings } from '../registry/settings.ts';
 import { usageError } from '../system/errors.ts';
 import { plural } from '../system/text.ts';
+import { freeChangeRefs } from '../workspace/change.ts';
 import { findAbandoned, removeAbandoned } from '../workspace/clean/abandoned.ts';
 import {
   type Kept,
@@ -23,13 +24,7 @@ import { MergeWorktree } from '../workspace/merge/merge-worktree.ts';
 import { defineCommand } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
 import { countOmitted } from './core/size.ts';
-import {
-  allBranches,
-  branchesOf,
-  gitFor,
-  isCleaned,
-  selectBranches,
-} from './input/select-branch.ts';
+import { allBranches, branchesOf, gitFor, selectBranches } from './input/select-branch.ts';
 
 export const clean = defineCommand({
   name: 'clean',
@@ -144,7 +139,12 @@ async function removeForks(opened: OpenRun, forks: ForkBranch[], options: Remova
 
   for (const [done, fork] of forks.entries()) {
     // Without a record, a branch or folder of that name is somebody else's.
-    if (!fork.work() || isCleaned(fork)) continue;
+    if (!fork.work()) continue;
+    if (fork.isCleaned()) {
+      const isFreed = options.discard && !options.isDryRun && fork.fork.result() !== null;
+      if (isFreed) await freeChangeRefs(fork.repo, fork.worktree.branch);
+      continue;
+    }
     context.signal?.throwIfAborted();
     context.progress?.({ message: `Cleaning ${fork.name}`, done, total: forks.length });
     outcomes.push(await removeFork(fork, options, surroundings));

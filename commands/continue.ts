@@ -1,16 +1,18 @@
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
+import type { Fork } from '../registry/fork.ts';
 import { PatternSchema, SelectorSchema } from '../registry/names.ts';
-import { selectName } from '../registry/select.ts';
+import { selectName, selectNames } from '../registry/select.ts';
 import { ISOLATION_FLAGS, JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
-import { finishedFork, planContinue } from '../supervisor/plan/continuation.ts';
+import { assertStillLatest, finishedFork, LaterJobs } from '../supervisor/plan/later-jobs.ts';
+import { launchOrder } from '../supervisor/plan/launch-order.ts';
 import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
 import { ANSWER_SCHEMA_FLAG, readAnswerSchema } from './input/answer-schema.ts';
 import { BRIEF_FLAGS, briefWarnings, readBrief } from './input/brief.ts';
 import { IMAGE_FLAG, imagePaths } from './input/images.ts';
 import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
-import { assertSendable, notRemotely } from './launching/remote.ts';
+import { assertAllSendable } from './launching/remote.ts';
 
 export const continueFork = defineCommand({
   name: 'continue',
@@ -43,24 +45,36 @@ export const continueFork = defineCommand({
   async run(input, context) {
     const opened = await openRun(input, context);
     const brief = await readBrief(input, context);
-    const name = selectName(opened.run, input.name, 'whole');
-    const previous = finishedFork(opened.run, name);
-    const remote = input.remote ?? previous.settings.remote;
-    if (remote && !previous.worktree) {
-      throw notRemotely(`${name} has no worktree, so a worker's changes could not come back.`);
-    }
-    const images = imagePaths(input.image, context);
-    const request = {
+    const fork = finishedFork(opened.run, selectName(opened.run, input.name, 'whole'));
+    const answer_schema = await readAnswerSchema(input.answer_schema, context);
+    const later = new LaterJobs(opened, { ...input, answer_schema });
+    const job = later.plan(fork, {
+      cause: { type: 'follow_up', runs_setup: input.setup !== undefined },
       brief,
-      flags: { ...input, remote },
-      images,
-      after: input.after,
-      answerSchema: await readAnswerSchema(input.answer_schema, context),
-    };
-    const plan = planContinue(opened, previous, request);
-    await assertSendable(opened, plan.profile, [plan.settings]);
-    const warnings = [...plan.warnings, ...briefWarnings(brief)];
-    const reply = await launchReply(opened, await launch(opened, plan), input, warnings);
-    return { ...reply, data: { ...reply.data, estimate_usd: plan.coldUsd } };
+      images: imagePaths(input.image, context),
+      parents: parentsOf(fork, input.after ?? []),
+    });
+    await assertAllSendable(opened, [job]);
+
+    const specs = await launch(opened, {
+      submissions(locked) {
+        assertStillLatest(locked, fork);
+        return [job];
+      },
+    });
+    const reply = await launchReply(opened, specs, input, [
+      ...later.warnings,
+      ...briefWarnings(brief),
+    ]);
+    return { ...reply, data: { ...reply.data, estimate_usd: later.coldUsd } };
   },
 });
+
+/** Refuses a parent that itself still waits for this fork. */
+function parentsOf({ run, name }: Fork, given: string[]): string[] {
+  const parents = selectNames(run, given, 'whole').filter(
+    (parent) => parent !== name || given.includes(name),
+  );
+  launchOrder(run, new Map([[name, parents]]));
+  return parents;
+}

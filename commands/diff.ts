@@ -9,14 +9,14 @@ import type { ForkBranch } from '../workspace/fork-branch.ts';
 import { defineCommand } from './core/command.ts';
 import { type OpenRun, openRun, quoteForShell } from './core/open-run.ts';
 import { countOmitted } from './core/size.ts';
-import { allBranches, isCleaned, selectBranch, selectBranches } from './input/select-branch.ts';
+import { allBranches, selectBranch, selectBranches } from './input/select-branch.ts';
 
 const ForkDiffSchema = v.object({
   name: v.string(),
   branch: v.string(),
   /** Null once it is removed. */
   worktree: v.nullable(v.string()),
-  /** The commits compared: where its own work began, and its latest. */
+  /** The commits compared: the base and the tip of its change. */
   from: v.string(),
   to: v.string(),
   files: v.array(FileChangeSchema),
@@ -78,7 +78,7 @@ export const diff = defineCommand({
     }
     const forks =
       name === undefined
-        ? allBranches(opened).filter((fork) => !isCleaned(fork))
+        ? allBranches(opened).filter((fork) => !fork.isCleaned())
         : selectBranches(opened, [name], 'whole');
     return { data: await diffMany(opened, forks, input) };
   },
@@ -130,9 +130,9 @@ async function diffMany(opened: OpenRun, forks: ForkBranch[], request: Request) 
 
 /** Null for a fork that has no branch just now. */
 async function wholeDiff(fork: ForkBranch, { patch, path }: Request): Promise<ForkDiff | null> {
-  const to = await fork.tip();
-  if (to === null) return null;
-  const range = { from: await fork.start(to), to, paths: path ? [path] : [] };
+  const change = await fork.change();
+  if (change === null) return null;
+  const range = { from: change.base, to: change.tip, paths: path ? [path] : [] };
   const [files, uncommitted, text] = await Promise.all([
     fileChanges(fork.repo, range),
     fork.uncommittedFiles(),
@@ -143,7 +143,7 @@ async function wholeDiff(fork: ForkBranch, { patch, path }: Request): Promise<Fo
     branch: fork.worktree.branch,
     worktree: fork.hasFolder() ? fork.worktree.path : null,
     from: range.from,
-    to,
+    to: range.to,
     files,
     ...totalOf(files),
     uncommitted,
@@ -184,7 +184,7 @@ function inFull({ name, patch, path }: Request): string {
 
 function mergeIfReady(fork: ForkBranch): string | null {
   const { run, name } = fork;
-  const waits = (readLanding(run, name)?.state ?? 'unmerged') === 'unmerged' && !isCleaned(fork);
+  const waits = (readLanding(run, name)?.state ?? 'unmerged') === 'unmerged' && !fork.isCleaned();
   return waits && latestResult(run, name)?.status === 'ok' ? `merge ${name}` : null;
 }
 

@@ -1,11 +1,20 @@
 import * as v from 'valibot';
 import { flag, whole } from '../registry/fields.ts';
 import { NameSchema, PatternSchema } from '../registry/names.ts';
-import { ISOLATION_FLAGS, JOB_FLAGS, readSettings, WORK_FLAGS } from '../registry/settings.ts';
+import {
+  ISOLATION_FLAGS,
+  JOB_FLAGS,
+  mergeTerms,
+  readSavedSettings,
+  readSettings,
+  WORK_FLAGS,
+} from '../registry/settings.ts';
+import type { TaskCause } from '../registry/spec.ts';
 import { staleWarnings } from '../supervisor/packing/stale.ts';
-import { forkSubmission } from '../supervisor/plan/forks.ts';
+import { LaterJobs } from '../supervisor/plan/later-jobs.ts';
 import { contextSubmissions, recordLayers } from '../supervisor/plan/layers.ts';
 import { assertNoBaseSchema, Planner } from '../supervisor/plan/planner.ts';
+import type { Submission } from '../supervisor/plan/submit.ts';
 import { planWorktrees } from '../supervisor/plan/worktrees.ts';
 import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
@@ -13,6 +22,7 @@ import { ANSWER_SCHEMA_FLAG, readAnswerSchema } from './input/answer-schema.ts';
 import { BRIEF_FLAGS, briefWarnings } from './input/brief.ts';
 import { checkAttempts } from './launching/attempts.ts';
 import { PreviewSchema, preview } from './launching/fork-preview.ts';
+import type { DueTask } from './launching/fork-selection.ts';
 import { selectTasks } from './launching/fork-selection.ts';
 import { forgetProof, forkableBase } from './launching/forkable.ts';
 import {
@@ -71,16 +81,23 @@ export const fork = defineCommand({
   async run(input, context) {
     const opened = await openRun(input, context);
     const { run } = opened;
-    const { tasks, warnings: listWarnings } = await readTasks(input, context);
+    const { setup, check } = readSavedSettings(run);
+    const { tasks, warnings: listWarnings } = await readTasks(input, context, [setup, check]);
     const base = forkableBase(opened, input.base);
-    const planner = new Planner(opened, { ...base, source: base }, input);
+    const flags = { ...input, answer_schema: await readAnswerSchema(input.answer_schema, context) };
+    if ([flags, ...tasks.map(({ settings }) => settings)].some((terms) => terms.answer_schema)) {
+      assertNoBaseSchema(base.profile);
+    }
+
+    const planner = new Planner(opened, { ...base, source: base }, flags);
     // The command's own flags first, so that no row is blamed for them.
     planner.settingsWith({});
-    for (const task of tasks)
-      atRow(task.where, () => planner.settingsWith(task.settings, task.images));
-    const folderWarnings = checkAttempts(planner.allSettings, input.attempts);
-    const answerSchema = await readAnswerSchema(input.answer_schema, context);
-    if (answerSchema !== undefined) assertNoBaseSchema(base.profile);
+    const settings = tasks.map((task) =>
+      atRow(task.where, () => planner.settingsWith(task.settings, task.images)),
+    );
+    const folderWarnings = checkAttempts(
+      settings.filter((_, index) => (tasks[index]?.attempts ?? input.attempts ?? 1) > 1),
+    );
     const needsWorktrees = planner.allSettings.some(({ worktree }) => worktree);
     const worktrees = needsWorktrees
       ? await planWorktrees(opened, base, planner.allSettings)
@@ -105,14 +122,41 @@ export const fork = defineCommand({
       return { data: preview(opened, base, selection, { mayMissCache, warnings, context: plan }) };
     }
 
+    const later = new LaterJobs(opened, flags);
+    const redos = new Map<string, Submission>();
+    for (const task of input.redo ? select().due : []) {
+      if (!task.failed) continue;
+      const { settings: own, images, after: parents } = task;
+      const hasContext = Boolean(input.context ?? task.context);
+      const restated = { flags: own, cause: causeOf(task), images, parents, hasContext };
+      redos.set(task.failed.latest.job, await later.redo(task.failed, restated));
+    }
+    warnings.push(...later.warnings.filter((warning) => !warnings.includes(warning)));
+
+    const submissionOf = (task: DueTask): Submission[] => {
+      const { name, failed, settings: own, images, after, withResults } = task;
+      // One that has failed only since the redos were planned is left for the next command.
+      if (failed) return [redos.get(failed.latest.job) ?? []].flat();
+      const launched = planner.launchWith(own, images);
+      const spec = {
+        ...launched,
+        name,
+        kind: 'fork' as const,
+        cause: causeOf(task),
+        given: mergeTerms(flags, own),
+        worktree: (launched.settings.worktree && worktrees?.worktreeOf(name)) || null,
+        images,
+        parents: after,
+        after: [...new Set([...after, ...withResults])],
+      };
+      return [{ spec, brief: task.prompt }];
+    };
     let skipped: Launched[] = [];
     const specs = await launch(opened, {
       submissions() {
         const selection = select();
         skipped = selection.skipped;
-        const forks = selection.due.map((task) =>
-          forkSubmission(planner, worktrees, { ...task, answerSchema }),
-        );
+        const forks = selection.due.flatMap(submissionOf);
         return contextSubmissions(contexts.plan(selection.due), planner, base, forks);
       },
       beforeStart(locked, queued) {
@@ -121,7 +165,11 @@ export const fork = defineCommand({
       },
     });
     // A layer that fails costs no task its files, so it does not fail the command.
-    const forks = specs.filter(({ kind }) => kind === 'fork');
+    const forks = specs.filter(({ kind }) => kind !== 'train');
     return launchReply(opened, forks, input, warnings, skipped);
   },
 });
+
+function causeOf({ fields, attemptOf, withResults }: DueTask): TaskCause {
+  return { type: 'task', fields, attempt_of: attemptOf, with_results: withResults };
+}

@@ -5,10 +5,10 @@ import { rememberMerge } from '../registry/landing.ts';
 import { isPattern, JobPatternSchema } from '../registry/names.ts';
 import type { Run } from '../registry/run.ts';
 import { readSettings } from '../registry/settings.ts';
+import { upgradeRun } from '../supervisor/upgrade.ts';
 import { ForksError, usageError } from '../system/errors.ts';
 import type { ForkBranch } from '../workspace/fork-branch.ts';
 import type { Git } from '../workspace/git.ts';
-import { MergeQueue } from '../workspace/merge/merge-queue.ts';
 import {
   LandedSchema,
   type LeftOut,
@@ -16,14 +16,15 @@ import {
   type MergeOutcome,
   type Refusal,
 } from '../workspace/merge/outcome.ts';
+import { MergeQueue } from '../workspace/merge/queue.ts';
 import { judgeAttempts } from '../workspace/merge/rivals.ts';
 import { TargetBranch } from '../workspace/merge/target.ts';
 import { wantsSignatures } from '../workspace/signing.ts';
 import { defineCommand, EXIT } from './core/command.ts';
 import { type OpenRun, openRun, quoteForShell } from './core/open-run.ts';
 import { ByteBudget, clipBytes, countOmitted, EXCERPT_BYTES } from './core/size.ts';
-import { allBranches, isCleaned, selectBranches, withParents } from './input/select-branch.ts';
-import { mend } from './launching/resolve.ts';
+import { allBranches, selectBranches, withParents } from './input/select-branch.ts';
+import { resolveFork } from './launching/resolve.ts';
 import { commitMessages } from './tasks/commit-messages.ts';
 
 const SKIPPED: LeftOut['reason'][] = ['not_ok', 'unfinished', 'undecided', 'superseded'];
@@ -95,6 +96,7 @@ export const merge = defineCommand({
     const repo = repository.limited({ timeoutS: settings.max_minutes * 60 });
     const wording = commitMessages(opened.run, namesOf(forks), input.message);
     const attempts = await judgeAttempts(forks, named);
+    if (!isDryRun) await upgradeRun(opened.run, context.env);
     const { target, warnings: obstacles } = isDryRun
       ? await TargetBranch.imagine(repo, input.into, context.cwd)
       : { target: await TargetBranch.open(repo, input.into, context.cwd), warnings: [] };
@@ -109,8 +111,8 @@ export const merge = defineCommand({
       isDryRun,
       messages: wording.messages,
       signs: !isDryRun && wantsSignatures(repo),
-      rivals: attempts.refusals,
-      mend: input.resolve ? (mending) => mend(opened, mending) : undefined,
+      objections: attempts.refusals,
+      resolve: input.resolve ? (resolution) => resolveFork(opened, resolution) : undefined,
       progress: context.progress,
     }).landAll();
 
@@ -164,7 +166,7 @@ function chooseForks(opened: OpenRun, given: string[]) {
     'whole',
   );
   const named = new Set(namesOf(withParents(byName)));
-  const forks = withParents(selected.filter((fork) => named.has(fork.name) || !isCleaned(fork)));
+  const forks = withParents(selected.filter((fork) => named.has(fork.name) || !fork.isCleaned()));
   return { forks, named, repository: repositoryOf(selected, opened) };
 }
 
@@ -189,7 +191,7 @@ function repositoryOf(forks: ForkBranch[], { run }: OpenRun): Git {
   );
 }
 
-function leftOutView({ kind, isMendable, ...whole }: Refusal, full: boolean): LeftOut {
+function leftOutView({ kind, isResolvable, ...whole }: Refusal, full: boolean): LeftOut {
   if (full) return whole;
   const files = new ByteBudget(false, EXCERPT_BYTES.medium).take(whole.files);
   return {
@@ -219,12 +221,12 @@ function nextCommand(run: Run, given: Given, outcomes: MergeOutcome[]): string {
   const refusals = outcomes
     .filter((outcome) => outcome.kind === 'left_out')
     .filter(({ reason }) => reason !== 'superseded');
-  const canBeMended = !given.resolve && refusals.some(({ isMendable }) => isMendable);
+  const canBeResolved = !given.resolve && refusals.some(({ isResolvable }) => isResolvable);
   if (given.dry_run && outcomes.some(({ kind }) => kind === 'landed')) return sameMerge(given);
   const [first] = refusals;
   if (!first) return 'clean';
   if (first.reason === 'unfinished') return `wait ${first.name}`;
-  if (canBeMended) return `${sameMerge(given)} --resolve`;
+  if (canBeResolved) return `${sameMerge(given)} --resolve`;
   const undecided = refusals.find(({ reason }) => reason === 'undecided');
   const contest = undecided && contestOf(run, undecided.name);
   return contest === undefined ? `show ${first.name}` : `results '${contest}-*'`;

@@ -18,7 +18,8 @@ import { selectBase, selectName } from '../registry/select.ts';
 import type { Profile } from '../registry/session.ts';
 import { latestSpec } from '../registry/spec.ts';
 import { assertRunnable, existingFolder } from '../supervisor/plan/checks.ts';
-import { continuationOf, finishedFork } from '../supervisor/plan/continuation.ts';
+import { finishedFork } from '../supervisor/plan/later-jobs.ts';
+import { resumption } from '../supervisor/plan/next-job.ts';
 import { ForksError } from '../system/errors.ts';
 import { runnable } from '../system/programs/resolve.ts';
 import { endJobs } from './control/ending.ts';
@@ -111,9 +112,10 @@ function baseSession(run: Run, name: string): OpenableSession | null {
 }
 
 function forkSession(run: Run, name: string): OpenableSession {
-  const spec = finishedFork(run, name);
+  const fork = finishedFork(run, name);
+  const spec = fork.latest;
   assertHasTranscript(run, name);
-  const { lineage } = continuationOf(run, spec).spec;
+  const lineage = resumption(fork)?.lineage;
   if (!lineage?.resumes) throw noSession(name, `Use \`forks continue ${name}\`.`);
   const cwd = readStart(run, spec.job)?.cwd ?? spec.worktree?.path ?? lineage.profile.cwd;
   if (spec.worktree && !existsSync(spec.worktree.path)) {

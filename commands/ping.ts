@@ -14,7 +14,7 @@ import { retrainReasons } from '../supervisor/bases/drift.ts';
 import { warmthOf, warmUntil } from '../supervisor/bases/warmth.ts';
 import { supervisorFor } from '../supervisor/detach.ts';
 import { assertAffordable, assertRunnable } from '../supervisor/plan/checks.ts';
-import { upkeepJob } from '../supervisor/plan/follow-ups.ts';
+import { upkeepJob } from '../supervisor/plan/successors.ts';
 import { stopsUpkeep } from '../supervisor/queue/held.ts';
 import { isoTime } from '../system/records.ts';
 import { defineCommand } from './core/command.ts';

@@ -2,15 +2,31 @@ import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
 import { JobPatternSchema } from '../registry/names.ts';
 import { ISOLATION_FLAGS, JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
-import { planRedo, type Redo, type RedoFlags } from '../supervisor/plan/redo.ts';
+import { LaterJobs } from '../supervisor/plan/later-jobs.ts';
+import type { Submission } from '../supervisor/plan/submit.ts';
 import { noticeOutsideMerges } from '../workspace/merge/outside-merges.ts';
 import { defineCommand } from './core/command.ts';
-import { type OpenRun, openRun } from './core/open-run.ts';
+import { openRun } from './core/open-run.ts';
+import { clipBytes, EXCERPT_BYTES } from './core/size.ts';
 import { ANSWER_SCHEMA_FLAG, readAnswerSchema } from './input/answer-schema.ts';
 import { forgetProof, forkableBase } from './launching/forkable.ts';
-import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
+import {
+  fitLaunch,
+  LAUNCH_FLAGS,
+  LaunchReplySchema,
+  launch,
+  launchReply,
+  SKIPPED_FIELDS,
+} from './launching/launch.ts';
 import { selectRedos, stillDue } from './launching/redo-selection.ts';
-import { assertSendable, notRemotely } from './launching/remote.ts';
+import { assertAllSendable } from './launching/remote.ts';
+
+const PreviewSchema = v.object({
+  /** The forks that would start, each with the job that it would repeat. */
+  tasks: v.array(v.object({ name: v.string(), repeats: v.string(), prompt: v.string() })),
+  ...SKIPPED_FIELDS,
+  warnings: v.optional(v.array(v.string())),
+});
 
 export const redo = defineCommand({
   name: 'redo',
@@ -23,6 +39,7 @@ export const redo = defineCommand({
       v.pipe(v.array(JobPatternSchema), v.description('Forks, or patterns with * (default: all)')),
     ),
     unchanged: v.optional(flag('Also the worktree forks that ended ok but changed nothing')),
+    dry_run: v.optional(flag('Check everything and show what would start, but start nothing')),
     force: v.optional(flag('Go ahead although the base has drifted')),
     ...ANSWER_SCHEMA_FLAG,
     ...LAUNCH_FLAGS,
@@ -33,51 +50,45 @@ export const redo = defineCommand({
     remote: WORK_FLAGS.remote,
     ...ISOLATION_FLAGS,
   },
-  output: LaunchReplySchema,
-  examples: ['redo', `redo 'fix-*' --unchanged --max-minutes 30 --wait`],
+  output: v.union([LaunchReplySchema, PreviewSchema]),
+  examples: ['redo --dry-run', `redo 'fix-*' --unchanged --max-minutes 30 --wait`],
 
   async run(input, context) {
     const opened = await openRun(input, context);
     noticeOutsideMerges(opened.run, context.env);
     const { names = [], unchanged = false } = input;
     const { due, skipped, warnings } = selectRedos(opened.run, names, unchanged);
-    if (due.length === 0) {
-      return launchReply(opened, [], input, ['There is nothing to redo.', ...warnings], skipped);
-    }
+    for (const base of new Set(due.map(({ latest }) => latest.base))) forkableBase(opened, base);
+    const answer_schema = await readAnswerSchema(input.answer_schema, context);
+    const later = new LaterJobs(opened, { ...input, answer_schema });
+    const jobs: Submission[] = [];
+    for (const fork of due) jobs.push(await later.redo(fork));
+    await assertAllSendable(opened, jobs);
+    const notices = [
+      ...(due.length === 0 ? ['There is nothing to redo.'] : []),
+      ...warnings,
+      ...later.warnings,
+    ];
 
-    const answerSchema = await readAnswerSchema(input.answer_schema, context);
-    const plans = await planEachBase(opened, due, { ...input, answerSchema });
-    const submissions = plans.flatMap((plan) => plan.submissions);
+    if (input.dry_run) {
+      const whole = due.map((fork, index) => ({
+        name: fork.name,
+        repeats: fork.jobToRedo().job,
+        prompt: clipBytes(
+          jobs[index]?.brief ?? '',
+          opened.full ? Number.POSITIVE_INFINITY : EXCERPT_BYTES.medium,
+        ),
+      }));
+      const { entries: tasks, ...rest } = fitLaunch(opened, whole, skipped, notices);
+      return { data: { tasks, ...rest } };
+    }
+    if (due.length === 0) return launchReply(opened, [], input, notices, skipped);
     const specs = await launch(opened, {
-      submissions: (locked) => stillDue(locked, due, submissions),
+      submissions: (locked) => stillDue(locked, due, jobs),
       beforeStart(locked) {
-        for (const { base, mayMissCache } of plans) if (mayMissCache) forgetProof(locked, base);
+        for (const base of later.doubtfulBases) forgetProof(locked, base);
       },
     });
-    const notices = new Set([...warnings, ...plans.flatMap((plan) => plan.warnings)]);
-    return launchReply(opened, specs, input, [...notices], skipped);
+    return launchReply(opened, specs, input, notices, skipped);
   },
 });
-
-async function planEachBase(opened: OpenRun, due: Redo[], flags: RedoFlags) {
-  const plans = [];
-  for (const name of new Set(due.map(({ asked }) => asked.base))) {
-    const base = forkableBase(opened, name);
-    const redos = due.filter(({ asked }) => asked.base === name);
-    const plan = await planRedo(opened, base, redos, flags);
-    const specs = plan.submissions.map(({ spec }) => spec);
-    const stranded = specs.find(({ settings, worktree }) => settings.remote && !worktree);
-    if (stranded) {
-      throw notRemotely(
-        `${stranded.name} has no worktree, so a worker's changes could not come back.`,
-      );
-    }
-    await assertSendable(
-      opened,
-      base.profile,
-      specs.map(({ settings }) => settings),
-    );
-    plans.push({ ...plan, base: name });
-  }
-  return plans;
-}

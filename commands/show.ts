@@ -1,7 +1,7 @@
 import * as v from 'valibot';
-import { SelectorSchema } from '../registry/names.ts';
+import { readFork } from '../registry/fork.ts';
+import { nameOf, SelectorSchema } from '../registry/names.ts';
 import { selectJob } from '../registry/select.ts';
-import { readSpec } from '../registry/spec.ts';
 import { readIfPresent } from '../system/files.ts';
 import { unlessDamaged } from '../system/records.ts';
 import { noticeOutsideMerges } from '../workspace/merge/outside-merges.ts';
@@ -41,7 +41,7 @@ export const show = defineCommand({
     const job = {
       ...jobView(run, id),
       brief: readIfPresent(run.jobPath(id, 'brief.md')),
-      task: unlessDamaged(() => readSpec(run, id))?.task ?? null,
+      task: unlessDamaged(() => readFork(run, nameOf(id)))?.fields ?? null,
     };
     const command = job.landing === 'unmerged' ? nextForForks(run, [job.name], [job.name]) : null;
     const next = command && opened.next(command);

@@ -5,10 +5,14 @@ import { orNull } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { isExecutable } from '../system/programs/resolve.ts';
 import { driverNamed } from './catalog.ts';
-import { LATER_PREFIX_VARIABLES } from './claude/settings.ts';
 import type { Env } from './core/driver.ts';
 import { scrub } from './environment.ts';
 import { locateAgent } from './locate.ts';
+
+export type AgentPlace = Pick<
+  Profile,
+  'driver' | 'cwd' | 'installation' | 'withheld_variables' | 'payer_aliases'
+>;
 
 const VERSION = /\d+\.\d+\.\d+/;
 
@@ -27,11 +31,10 @@ export function binaryOf(profile: Profile, env: Env): string {
 }
 
 /** The caller's environment as the base's agent gets it: scrubbed, and with the base's own folder. */
-export function agentEnv(profile: Pick<Profile, 'driver' | 'cwd' | 'installation'>, env: Env): Env {
-  const { installation, cwd } = profile;
-  const scrubbed = scrub(env);
-  // Release 0.1 trained its bases without these.
-  if (!installation) return without(scrubbed, LATER_PREFIX_VARIABLES);
+export function agentEnv(profile: AgentPlace, env: Env): Env {
+  const { installation, cwd, withheld_variables: withheld } = profile;
+  const scrubbed = withheld ? without(scrub(env), withheld) : scrub(env);
+  if (!installation) return scrubbed;
 
   const driver = driverNamed(profile.driver);
   const { home } = installation;

@@ -1,10 +1,11 @@
 import { unlessDamaged } from '../system/records.ts';
+import { readFork } from './fork.ts';
 import type { Run } from './run.ts';
-import { countJobs, latestSpec } from './spec.ts';
+import { countJobs } from './spec.ts';
 
 /** What a fork's rivals under `--attempts` share: their name without the number. */
 export function contestOf(run: Run, name: string): string | undefined {
-  return unlessDamaged(() => latestSpec(run, name))?.attempt_of;
+  return unlessDamaged(() => readFork(run, name))?.attemptOf;
 }
 
 export function attemptsIn(run: Run, contest: string): string[] {

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import * as v from 'valibot';
 import { listFolder } from '../system/files.ts';
 import { readRecord, TimeSchema, writeRecord } from '../system/records.ts';
@@ -6,6 +7,7 @@ import { nameKey } from './names.ts';
 import type { Run } from './run.ts';
 import { AgentFactsSchema, BillingSchema, ProfileSchema, SessionSchema } from './session.ts';
 import { BASE_FLAGS } from './settings.ts';
+import { liftBase } from './version-1.ts';
 
 /** The circumstances of a training, which later ones are compared with to find drift. */
 export const ProvenanceSchema = v.object({
@@ -93,11 +95,11 @@ export const NOT_TRAINED = {
 };
 
 export function readBase(run: Run, name: string): Base | null {
-  return readRecord(basePath(run, name), BaseSchema);
+  return readRecord(basePath(run, name), BaseSchema, (old) => liftBase(run, old));
 }
 
 export function writeBase(run: LockedRun, base: Base): void {
-  writeRecord(basePath(run, base.name), base);
+  writeRecord(basePath(run, base.name), run.inFormat(base));
 }
 
 /** A change that returns the same base writes nothing. */
@@ -112,7 +114,7 @@ export function readBases(run: Run, onError: (error: unknown) => void = () => {}
   const files = listFolder(run.path('bases')).filter((file) => file.endsWith('.json'));
   return files.flatMap((file) => {
     try {
-      return readRecord(run.path('bases', file), BaseSchema) ?? [];
+      return readBase(run, basename(file, '.json')) ?? [];
     } catch (error) {
       onError(error);
       return [];

@@ -28,9 +28,9 @@ export function keepOnlyBases(run: LockedRun): void {
     if (!kept.has(nameOf(job))) remove(run.path('jobs', job));
   }
   for (const folder of ['notes', 'staging', 'worktrees']) empty(run.path(folder));
-  for (const entry of listFolder(run.path('index'))) {
-    if (entry.endsWith('.json')) remove(run.path('index', entry));
-    else if (entry !== 'lock') empty(run.path('index', entry));
+  for (const entry of listFolder(run.indexPath())) {
+    if (entry.endsWith('.json')) remove(run.indexPath(entry));
+    else if (entry !== 'lock') empty(run.indexPath(entry));
   }
   for (const file of ['ledger.jsonl', 'holds.json']) removeIfPresent(run.path(file));
 }

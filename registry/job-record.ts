@@ -19,7 +19,7 @@ export function launchFacts(spec: Spec | null) {
     forced: spec?.forced ?? null,
     head_at_launch: spec?.head_at_launch ?? null,
     warm_until_at_launch: spec?.warm_until_at_launch ?? null,
-    retry_of: spec?.retry?.of ?? null,
+    retry_of: spec?.cause?.type === 'retry' ? spec.cause.of : null,
     worktree: spec?.worktree?.path ?? null,
     branch: spec?.worktree?.branch ?? null,
   };

@@ -37,5 +37,5 @@ export function pruneKillRequests(run: LockedRun): void {
 }
 
 function filePath(run: Run): string {
-  return run.path('index', 'kills.json');
+  return run.indexPath('kills.json');
 }

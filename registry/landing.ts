@@ -1,5 +1,6 @@
 // Whether a fork's work has landed, as last seen, so that replies need not start git.
 // `merge` and `clean` never trust this: they ask git, and correct it.
+
 import { mkdirSync } from 'node:fs';
 import * as v from 'valibot';
 import { systemCode } from '../system/errors.ts';
@@ -17,6 +18,7 @@ import { attemptsIn, contestOf, rivalsOf } from './attempts.ts';
 import { jobId, nameKey } from './names.ts';
 import { latestResult, type Result } from './result.ts';
 import type { Run } from './run.ts';
+import { liftLanding, lowerLanding } from './version-1.ts';
 import { readWork } from './work.ts';
 
 /** `superseded`: a rival attempt has landed. `discarded`: `clean` removed it unmerged. */
@@ -29,44 +31,45 @@ export const LandingSchema = v.picklist([
 ]);
 export type Landing = v.InferOutput<typeof LandingSchema>;
 
-const SquashSchema = v.object({ tip: v.string(), commit: v.string() });
-export type Squash = v.InferOutput<typeof SquashSchema>;
+/** One time that `merge` put a fork's change on a branch. */
+const LandedSchema = v.object({
+  tip: v.string(),
+  /** The commit that holds the work up to that tip. */
+  commit: v.string(),
+  branch: v.nullable(v.string()),
+  at: v.nullable(TimeSchema),
+});
+export type LandedTip = v.InferOutput<typeof LandedSchema>;
 
 const LandingRecordSchema = v.object({
   /** Where its branch stood when `state` was decided. */
   tip: v.string(),
   state: LandingSchema,
-  /** Each tip that was squashed, and the commit that holds its work. Git has no such link. */
-  squashes: v.array(SquashSchema),
-  /** Where its latest job left its branch. */
-  saved_tip: v.optional(v.string()),
-  /** When `merge` last landed it. */
-  merged_at: v.optional(TimeSchema),
+  landings: v.array(LandedSchema),
 });
 export type LandingRecord = v.InferOutput<typeof LandingRecordSchema>;
 
 const LastMergeSchema = v.object({ command: v.string() });
 
 export function readLanding(run: Run, name: string): LandingRecord | null {
-  return unlessDamaged(() => readRecord(landingPath(run, name), LandingRecordSchema));
+  return unlessDamaged(() => readRecord(landingPath(run, name), LandingRecordSchema, liftLanding));
+}
+
+function writeLanding(run: Run, name: string, record: LandingRecord): void {
+  writeRecord(
+    landingPath(run, name),
+    run.inFormat(record, () => lowerLanding(run, name, record)),
+  );
+}
+
+/** When `merge` last landed the fork. Null if it never has. */
+export function landedAt(run: Run, name: string): string | null {
+  return readLanding(run, name)?.landings.at(-1)?.at ?? null;
 }
 
 /** How a finished fork's work stands. Null without a worktree, and where it is unknown. */
 export function landingOf(run: Run, result: Pick<Result, 'name' | 'files_changed'>) {
-  if (result.files_changed === null) return null;
-  return readLanding(run, result.name)?.state ?? landingWithoutRecord(run, result);
-}
-
-/** For the forks of earlier releases. */
-function landingWithoutRecord(
-  run: Run,
-  { name, files_changed }: Pick<Result, 'name' | 'files_changed'>,
-): Landing | null {
-  const work = unlessDamaged(() => readWork(run, name));
-  if (!work) return null;
-  if (files_changed?.length === 0) return 'unchanged';
-  if (work.state !== 'removed') return null;
-  return work.last_tip === null ? 'discarded' : 'merged';
+  return result.files_changed === null ? null : (readLanding(run, result.name)?.state ?? null);
 }
 
 /** Called when a job's work has been saved. A job that moved nothing leaves the state as it is. */
@@ -75,21 +78,19 @@ export function noteSavedWork(run: Run, name: string, tip: string, hasChanges: b
   // Undoing what has landed leaves no change, and yet that has to land too.
   const waits = hasChanges || earlier?.state === 'merged';
   if (earlier?.tip !== tip) noteLanding(run, name, tip, waits ? 'unmerged' : 'unchanged');
-  if (earlier?.saved_tip === tip) return;
-  writeRecord(landingPath(run, name), { ...readLanding(run, name), saved_tip: tip });
 }
 
 export function noteLanding(run: Run, name: string, tip: string, found: Landing): void {
   const isLate = found === 'unmerged' && rivalsOf(run, name).some((one) => isMerged(run, one));
   const state = isLate ? 'superseded' : found;
   const earlier = readLanding(run, name);
-  const marker = run.path('index', 'unmerged', nameKey(name));
+  const marker = run.indexPath('unmerged', nameKey(name));
   if (state === 'unmerged') {
     makeIndex(run);
     touch(marker);
   }
   const isNews = earlier?.tip !== tip || earlier.state !== state;
-  if (isNews) writeRecord(landingPath(run, name), { squashes: [], ...earlier, tip, state });
+  if (isNews) writeLanding(run, name, { landings: [], ...earlier, tip, state });
   if (state !== 'unmerged') removeIfPresent(marker);
   if (isNews && [state, earlier?.state].includes('merged')) reviseRivals(run, name);
 }
@@ -107,16 +108,16 @@ function isMerged(run: Run, name: string): boolean {
   return readLanding(run, name)?.state === 'merged';
 }
 
-/** Written before the target moves, so a squash proves nothing until a branch holds its commit. */
-export function noteMerge(run: Run, name: string, tip: string, squash: Squash | undefined): void {
-  const earlier = readLanding(run, name) ?? { tip, state: 'unmerged', squashes: [] };
-  const squashes = [...earlier.squashes, ...(squash ? [squash] : [])];
-  writeRecord(landingPath(run, name), { ...earlier, squashes, merged_at: isoTime() });
+/** Written before the target moves, so it proves nothing until a branch holds its commit. */
+export function noteMerge(run: Run, name: string, landed: Omit<LandedTip, 'at'>): void {
+  const earlier = readLanding(run, name) ?? { tip: landed.tip, state: 'unmerged', landings: [] };
+  const landings = [...earlier.landings, { ...landed, at: isoTime() }];
+  writeLanding(run, name, { ...earlier, landings });
 }
 
 /** The forks whose work waits to be merged, in lower case. It does not grow with history. */
 export function unmergedForks(run: Run): string[] {
-  return listFolder(run.path('index', 'unmerged'));
+  return listFolder(run.indexPath('unmerged'));
 }
 
 /** The command that brings finished work closer to landing. Null if none waits. */
@@ -159,14 +160,14 @@ export function contenders(run: Run, contest: string): string[] {
 /** Not recursive, which would revive a run that has been deleted. */
 function makeIndex(run: Run): void {
   try {
-    mkdirSync(run.path('index', 'unmerged'));
+    mkdirSync(run.indexPath('unmerged'));
   } catch (error) {
     if (systemCode(error) !== 'EEXIST') throw error;
   }
 }
 
 function lastMergePath(run: Run): string {
-  return run.path('index', 'last-merge.json');
+  return run.indexPath('last-merge.json');
 }
 
 function landingPath(run: Run, name: string): string {

@@ -15,7 +15,7 @@ export const LedgerEntrySchema = v.object({
   usage: v.nullable(UsageSchema),
   verdict: v.nullable(VerdictSchema),
   saved_usd: v.nullable(v.number()),
-  /** What its rereading of the base is worked out from. Release 0.1 did not write these. */
+  /** What its rereading of the base is worked out from. Where they are absent, the result has them. */
   turns: v.optional(v.nullable(v.number())),
   read_tokens: v.optional(v.nullable(v.number())),
   base_tokens: v.optional(v.nullable(v.number())),

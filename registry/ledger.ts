@@ -78,5 +78,5 @@ function ledgerPath(run: Run): string {
 }
 
 function totalsPath(run: Run): string {
-  return run.path('index', 'totals.json');
+  return run.indexPath('totals.json');
 }

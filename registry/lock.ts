@@ -36,7 +36,8 @@ export async function withLock<T>(
   // Asked for from inside a section, it would give up that section's claim along with its own.
   if (isInSection) await sleep(0);
 
-  const claim = run.indexPath('lock', ownClaim());
+  // Upgrading a run moves its lock.
+  const claim = () => run.indexPath('lock', ownClaim());
   // The first use of `performance` would load a module, at the start of every command.
   const deadlineS = monotonicSeconds() + deadlineMs / 1000;
   for (let pause = 1; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
@@ -44,11 +45,11 @@ export async function withLock<T>(
     let rival = rivals(run).find((owner) => !clearIfDead(run, owner));
     if (rival === undefined) {
       try {
-        stakeClaim(run, claim);
+        stakeClaim(run, claim());
         [rival] = rivals(run);
         if (rival === undefined) return enter(() => section(new LockedRun(run.dir)));
       } finally {
-        removeIfPresent(claim);
+        removeIfPresent(claim());
       }
     }
     if (monotonicSeconds() > deadlineS) throw lockTimeout(rival);

@@ -119,12 +119,12 @@ export function settleFailure(run: LockedRun, job: string): void {
 
 /** Tells supervisors that an orchestrator is still there. */
 export function noteContact(run: Run): void {
-  orNull(() => refresh(run.path('index', 'contact')));
+  orNull(() => refresh(run.indexPath('contact')));
 }
 
 /** Only a change of this value means anything, so that a clock jump cannot pass for silence. */
 export function contactStamp(run: Run): string | null {
-  return changeStamp(run.path('index', 'contact'));
+  return changeStamp(run.indexPath('contact'));
 }
 
 function markerPath(run: Run, { stage, order, job, owner }: Marker): string {

@@ -23,7 +23,7 @@ const MemoSchema = v.object({
 /** The jobs that did not end `ok`, and that nothing has mended. Only new ledger lines are read. */
 export function unmendedFailures(run: Run): Failure[] {
   const ledgerPath = run.path('ledger.jsonl');
-  const memoPath = run.path('index', 'mended.json');
+  const memoPath = run.indexPath('mended.json');
   const saved = readDisposable(memoPath, MemoSchema);
   const size = statIfPresent(ledgerPath)?.size ?? 0;
   const memo = saved && saved.bytes <= size ? saved : { bytes: 0, failures: [] };

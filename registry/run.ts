@@ -1,12 +1,14 @@
 import { chmodSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { orNull } from '../system/errors.ts';
-import { createOnce, touch } from '../system/files.ts';
-import { createRecord } from '../system/records.ts';
+import { createOnce, rename, touch } from '../system/files.ts';
+import { createRecord, FORMAT_VERSION } from '../system/records.ts';
 import { guardAgainstGitClean } from './clean-guard.ts';
 import { nameKey } from './names.ts';
 import { createOrigin, ORIGIN_FILE } from './origin.ts';
+import { INDEX_1 } from './version-1.ts';
 
+const INDEX = 'index-2';
 const FOLDERS = ['bases', 'jobs', 'notes', 'staging'];
 const INDEXES = [
   'queued',
@@ -17,7 +19,7 @@ const INDEXES = [
   'open',
   'lock',
   'supervisors',
-] as const;
+];
 
 /** What a user may put in a run folder, even before the run exists. */
 export const OVERRIDES = ['preamble.md', 'templates', 'prices.json'];
@@ -29,7 +31,8 @@ export const OWN_ENTRIES = [
   'bases',
   'config.json',
   'holds.json',
-  'index',
+  INDEX,
+  INDEX_1,
   'jobs',
   'ledger.jsonl',
   ORIGIN_FILE,
@@ -40,6 +43,7 @@ export const OWN_ENTRIES = [
 /** One registry folder, and the paths inside it. */
 export class Run {
   readonly dir: string;
+  #isKnownCurrent = false;
 
   constructor(dir: string) {
     this.dir = dir;
@@ -49,8 +53,23 @@ export class Run {
     return join(this.dir, ...parts);
   }
 
-  indexPath(index: (typeof INDEXES)[number], entry = ''): string {
-    return this.path('index', index, entry);
+  indexPath(...parts: string[]): string {
+    return this.path(this.isCurrent() ? INDEX : INDEX_1, ...parts);
+  }
+
+  /** False until a run of an earlier format is upgraded, which another process may do at any time. */
+  isCurrent(): boolean {
+    this.#isKnownCurrent ||= existsSync(this.path(INDEX));
+    return this.#isKnownCurrent || !existsSync(this.path(INDEX_1));
+  }
+
+  markCurrent(): void {
+    rename(this.path(INDEX_1), this.path(INDEX));
+  }
+
+  /** A record whose shape has changed, in the format of this run. */
+  inFormat(record: object, lower: () => object = () => record): object {
+    return this.isCurrent() ? { version: FORMAT_VERSION, ...record } : lower();
   }
 
   jobPath(job: string, file = ''): string {
@@ -62,7 +81,8 @@ export class Run {
   }
 
   exists(): boolean {
-    return existsSync(this.path('index'));
+    // An upgrade may rename the index between two looks.
+    return [INDEX, INDEX_1, INDEX].some((index) => existsSync(this.path(index)));
   }
 
   /** Makes whatever is missing. Nothing else may, or a supervisor would revive a deleted run. */
@@ -81,7 +101,7 @@ export class Run {
     }
     for (const folder of FOLDERS) mkdirSync(this.path(folder), { recursive: true });
     for (const index of INDEXES) mkdirSync(this.indexPath(index), { recursive: true });
-    touch(this.path('index', 'contact'));
+    touch(this.indexPath('contact'));
     this.guard();
   }
 

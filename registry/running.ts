@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import * as v from 'valibot';
 import { orNull } from '../system/errors.ts';
 import { refresh, statIfPresent } from '../system/files.ts';
@@ -17,6 +16,7 @@ import { ProgressSchema } from './progress.ts';
 import { type Ending, EndingSchema } from './result.ts';
 import type { Run } from './run.ts';
 import { LineageSchema } from './spec.ts';
+import { isNoStep } from './version-1.ts';
 
 /** What was settled when the job left the queue. */
 const StartSchema = v.object({
@@ -53,6 +53,7 @@ export const STEP_NAMES = [
   'prepare',
   'agent',
   'save',
+  'setup_again',
   'check',
   'on_done',
 ] as const;
@@ -60,9 +61,7 @@ export type StepName = (typeof STEP_NAMES)[number];
 
 export function attachStep(run: Run, job: string, name: StepName): Step | null {
   const stem = run.jobPath(job, name);
-  // Release 0.1 had another record under the name `checkout.json`. A step has an output file too.
-  if (name === 'checkout' && !existsSync(`${stem}.out`)) return null;
-  return Step.attach(stem);
+  return isNoStep(name, stem) ? null : Step.attach(stem);
 }
 
 export const ApprovalSchema = v.object({

@@ -1,7 +1,8 @@
 import * as v from 'valibot';
+import { liftProfile } from './version-1.ts';
 
 /** How a base's agent is run. Every call on the base repeats it, or the cache would miss. */
-export const ProfileSchema = v.object({
+const StoredProfileSchema = v.object({
   driver: v.string(),
   binary: v.string(),
   /** Null until training reports what the agent chose. */
@@ -19,8 +20,17 @@ export const ProfileSchema = v.object({
   mcp_config: v.nullable(v.string()),
   cwd: v.string(),
   ttl_s: v.number(),
-  /** What it takes to find the agent and its sessions again. Bases of release 0.1 lack it. */
+  /** What it takes to find the agent and its sessions again. Absent if that is not known. */
   installation: v.optional(v.object({ is_named: v.boolean(), home: v.string() })),
+  /** Variables that its training did not get, and that would change its prefix. */
+  withheld_variables: v.optional(v.array(v.string())),
+  /** What its records call a payer, by the path that the driver reports. */
+  payer_aliases: v.optional(
+    v.record(
+      v.string(),
+      v.object({ path: v.optional(v.string()), endpoint: v.optional(v.null()) }),
+    ),
+  ),
   /** The user's own MCP servers are started, because an adopted session has their tools. */
   keeps_user_mcp: v.optional(v.boolean()),
   /** How an adopted session has the model's thinking shown, where that is not the default. */
@@ -30,6 +40,7 @@ export const ProfileSchema = v.object({
   /** How many pins the session holds. With any, the agent must set no breakpoints of its own. */
   pins: v.optional(v.number()),
 });
+export const ProfileSchema = v.pipe(StoredProfileSchema, v.transform(liftProfile));
 export type Profile = v.InferOutput<typeof ProfileSchema>;
 
 /** An agent session as one job left it. A base's head is one of these. */

@@ -42,7 +42,7 @@ export const WORK_FLAGS = {
   remote: v.optional(flag('Run on a `forks worker`, in a worktree')),
 };
 
-/** For `fork` and `continue` too, but alike for all tasks of a launch: a list cannot set them. */
+/** For `fork` and `continue` too: what a fork can reach. */
 export const ISOLATION_FLAGS = {
   sandbox: v.optional(flag("Let it run any command, inside the agent's own sandbox")),
   allow_host: v.optional(list('Hosts that sandboxed commands may reach')),
@@ -101,6 +101,16 @@ export const GivenSettingsSchema = v.object({
   ...CLUSTER_FLAGS,
 });
 export type GivenSettings = v.InferOutput<typeof GivenSettingsSchema>;
+
+/** What flags can give one fork. */
+export const TermsSchema = v.object({
+  ...JOB_FLAGS,
+  ...WORK_FLAGS,
+  ...ISOLATION_FLAGS,
+  /** The JSON Schema itself. */
+  answer_schema: v.optional(v.string()),
+});
+export type Terms = v.InferOutput<typeof TermsSchema>;
 
 export const JobSettingsSchema = v.object({
   ...JOB_FLAGS,
@@ -161,8 +171,16 @@ const ADDED_LISTS = [
 ] as const;
 
 export function mergeSettings(...layers: GivenSettings[]): GivenSettings {
+  return v.parse(GivenSettingsSchema, layered(layers));
+}
+
+export function mergeTerms(...layers: Terms[]): Terms {
+  return v.parse(TermsSchema, layered(layers));
+}
+
+function layered(layers: (GivenSettings | Terms)[]): Record<string, unknown> {
   const given = layers.flatMap(Object.entries).filter(([, value]) => value !== undefined);
-  const merged = v.parse(GivenSettingsSchema, Object.fromEntries(given));
+  const merged = Object.fromEntries(given);
   for (const key of ADDED_LISTS) {
     merged[key] &&= [...new Set(layers.flatMap((layer) => layer[key] ?? []))];
   }

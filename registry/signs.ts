@@ -1,4 +1,4 @@
-// Each supervisor has a sign in `index/supervisors/`, which it keeps touching while it lives. Like a
+// Each supervisor has a sign in the run's index, which it keeps touching while it lives. Like a
 // marker it is an empty file, `OWNER~ENVIRONMENT~KEEPER~open`, so that a full disk cannot spoil it.
 
 import { orNull } from '../system/errors.ts';
@@ -15,7 +15,7 @@ import type { Run } from './run.ts';
 
 export interface Sign {
   owner: string;
-  /** A hash of all that its jobs inherit from it. An earlier release's sign has none. */
+  /** A hash of all that its jobs inherit from it. Null if that is not known. */
   environment: string | null;
   /** The process that takes its place if it dies. */
   keeper: string | null;

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
 import { rename } from '../system/files.ts';
@@ -8,7 +8,8 @@ import type { LockedRun } from './lock.ts';
 import { jobId, nameKey } from './names.ts';
 import type { Run } from './run.ts';
 import { BillingSchema, ProfileSchema, SessionSchema } from './session.ts';
-import { JobSettingsSchema } from './settings.ts';
+import { JobSettingsSchema, TermsSchema } from './settings.ts';
+import { liftSpec, lowerSpec } from './version-1.ts';
 
 export const KindSchema = v.picklist(['train', 'fork', 'continue', 'seal', 'ping', 'revive']);
 export type Kind = v.InferOutput<typeof KindSchema>;
@@ -40,6 +41,38 @@ const WorktreeSchema = v.object({
 });
 export type Worktree = v.InferOutput<typeof WorktreeSchema>;
 
+/** Why a fork has a job. A redo has the cause of the job that it repeats. */
+const CauseSchema = v.variant('type', [
+  v.object({
+    type: v.literal('task'),
+    /** The data fields of its row in a task list, by the names that they had there. */
+    fields: v.optional(v.record(v.string(), v.unknown())),
+    /** What its rivals under `--attempts` share: their name without the number. */
+    attempt_of: v.optional(v.string()),
+    /** The forks whose results it is given. */
+    with_results: v.array(v.string()),
+  }),
+  v.object({
+    type: v.literal('follow_up'),
+    /** Its setup runs even in a worktree that has had one. */
+    runs_setup: v.boolean(),
+  }),
+  v.object({
+    type: v.literal('retry'),
+    of: v.string(),
+    failure: v.picklist(['check', 'limit', 'answer', 'pin']),
+    not_before: TimeSchema,
+  }),
+  v.object({
+    type: v.literal('resolve'),
+    /** The commit of the merge's target, which becomes the base of the fork's change. */
+    onto: v.string(),
+  }),
+]);
+export type Cause = v.InferOutput<typeof CauseSchema>;
+export type TaskCause = Extract<Cause, { type: 'task' }>;
+export type RetriedFailure = Extract<Cause, { type: 'retry' }>['failure'];
+
 /** What was asked for. It never changes after the job is made. */
 export const SpecSchema = v.object({
   job: v.string(),
@@ -48,6 +81,11 @@ export const SpecSchema = v.object({
   base: v.string(),
   driver: v.string(),
   created_at: TimeSchema,
+  /** Null for a base's jobs. */
+  cause: v.nullable(CauseSchema),
+  /** What flags gave it, or the jobs that it inherits from. */
+  given: TermsSchema,
+  /** Those with the defaults filled in. */
   settings: JobSettingsSchema,
   billing: BillingSchema,
   /** Null means the base's head, whatever that is when the job starts. */
@@ -63,29 +101,13 @@ export const SpecSchema = v.object({
       template: v.optional(v.string()),
     }),
   ),
-  retry: v.nullable(v.object({ of: v.string(), attempt: v.number(), not_before: TimeSchema })),
   worktree: v.nullable(WorktreeSchema),
   /** The forks that must have ended first. */
   after: v.array(v.string()),
-  /** Of those, the ones that must be `ok`, and the ones whose branches it starts from. Absent, all. */
-  needs_ok: v.optional(v.array(v.string())),
-  starts_from: v.optional(v.array(v.string())),
-  /** The data fields of its row in a task list, by the names that they had there. */
-  task: v.optional(v.record(v.string(), v.unknown())),
-  /** What its rivals under `--attempts` share: their name without the number. */
-  attempt_of: v.optional(v.string()),
-  /** The forks whose results it is given. */
-  with_results: v.optional(v.array(v.string())),
-  /** The JSON Schema that its answer must match, as text. */
-  answer_schema: v.optional(v.string()),
-  /** It has been handed back an answer that did not match. */
-  answer_retried: v.optional(v.boolean()),
+  /** Of those, the ones that must be `ok`, and whose work it starts from. */
+  parents: v.array(v.string()),
   /** The launching shell's own bookkeeping variables, which a shared supervisor lacks. */
   shell_variables: v.optional(v.record(v.string(), v.string())),
-  /** Its setup runs even in a worktree that has had one. */
-  runs_setup: v.optional(v.boolean()),
-  /** The commit that `merge --resolve` has it bring into the worktree. */
-  catch_up: v.optional(v.string()),
   images: v.array(v.string()),
   /** The caller's folder, where `on_done` runs. */
   launched_from: v.nullable(v.string()),
@@ -101,7 +123,19 @@ export function isRemote({ kind, settings }: Pick<Spec, 'kind' | 'settings'>): b
 }
 
 export function readSpec(run: Run, job: string): Spec | null {
-  return readRecord(run.jobPath(job, 'spec.json'), SpecSchema);
+  return readRecord(run.jobPath(job, 'spec.json'), SpecSchema, (old) => liftSpec(run, old));
+}
+
+export function briefOf(run: Run, job: string): string {
+  return readFileSync(run.jobPath(job, 'brief.md'), 'utf8');
+}
+
+export function isRetry({ cause }: Spec): boolean {
+  return cause?.type === 'retry';
+}
+
+export function isBackingOff({ cause }: Spec, now: number): boolean {
+  return cause?.type === 'retry' && Date.parse(cause.not_before) > now;
 }
 
 /** The number of jobs under a name. They are numbered from 1 with no gap. */
@@ -132,15 +166,13 @@ export function stageJob(run: LockedRun, spec: Spec, files: Record<string, strin
   try {
     mkdirSync(staged, { recursive: true });
     for (const [name, text] of Object.entries(files)) writeFileSync(join(staged, name), text);
-    writeFileSync(join(staged, 'spec.json'), serializeRecord(spec));
+    writeFileSync(
+      join(staged, 'spec.json'),
+      serializeRecord(run.inFormat(spec, () => lowerSpec(run, spec))),
+    );
   } catch (error) {
     discard();
     throw error;
   }
   return { discard, publish: () => rename(staged, run.jobPath(spec.job)) };
-}
-
-/** A job that mends a merge answers forks, not the task, so its answer is free in form. */
-export function answerSchemaOf({ answer_schema, catch_up }: Spec): string | undefined {
-  return catch_up === undefined ? answer_schema : undefined;
 }

@@ -40,7 +40,7 @@ export function trackedFiles(run: Run): string[] {
   const top = checkoutTop(run.dir);
   const stamp = top && changeStamp(join(gitFolder(top), 'index'));
   if (!top || !stamp) return [];
-  const memoPath = run.path('index', 'tracked.json');
+  const memoPath = run.indexPath('tracked.json');
   const memo = readDisposable(memoPath, MemoSchema);
   if (memo?.git_index === stamp) return memo.files;
 

@@ -46,5 +46,5 @@ function isOutdated(reading: WindowReading, known: WindowReading): boolean {
 }
 
 function filePath(run: Run): string {
-  return run.path('index', 'windows.json');
+  return run.indexPath('windows.json');
 }

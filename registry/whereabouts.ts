@@ -1,4 +1,5 @@
 // Whether a run lies where it was made, has been moved or copied, or came from elsewhere.
+
 import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { listFolder, readIfPresent, statIfPresent } from '../system/files.ts';
@@ -16,7 +17,7 @@ import {
 import { hasForeignOverrides } from './overrides.ts';
 import { OVERRIDES, Run } from './run.ts';
 import { readSpec, type Spec } from './spec.ts';
-import { readWork } from './work.ts';
+import { runFolderOf } from './version-1.ts';
 
 /** `from` has the places that the run's records still name. */
 export type Whereabouts =
@@ -98,9 +99,8 @@ function wasLaunchedInProject(run: Run, { launched_from: folder }: Spec): boolea
 
 /** Where the run lay when this job was launched, if that can be told. */
 function formerDirOf(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string | undefined {
-  const work = spec.worktree && unlessDamaged(() => readWork(run, spec.name));
-  // Release 0.1 kept worktrees in the run.
-  if (spec.worktree && work) return work.run ?? dirname(dirname(spec.worktree.path));
+  const recorded = spec.worktree && runFolderOf(run, spec.name, spec.worktree.path);
+  if (recorded) return recorded;
 
   const { project } = placeOf(run.dir);
   if (project === null || spec.launched_from === null) return undefined;

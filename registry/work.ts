@@ -1,8 +1,10 @@
-// What git cannot tell about a worktree fork: where its own work began, and what state it is in.
+// What git cannot tell about a worktree fork: the base of its change, and what state it is in.
+
 import * as v from 'valibot';
 import { readDisposable, readRecord, writeRecord } from '../system/records.ts';
 import { jobId } from './names.ts';
 import type { Run } from './run.ts';
+import { liftWork, lowerWork } from './version-1.ts';
 
 const WorkSchema = v.object({
   /**
@@ -10,37 +12,30 @@ const WorkSchema = v.object({
    * worked in it. `unsaved`: an agent has, and what it left is not committed yet.
    */
   state: v.picklist(['making', 'fresh', 'unsaved', 'saved', 'removed']),
-  /** Its own work is what follows the last of these commits that its branch holds. */
-  starts: v.array(v.string()),
-  /** Where the branch stood when `clean` removed it as merged. */
-  last_tip: v.nullable(v.string()),
+  /** The base of its change is the last of these commits that its tip holds. */
+  bases: v.array(v.string()),
+  /** Where each job left its branch, and last where `clean` found it. Empty once it is discarded. */
+  tips: v.array(v.string()),
   /** Other branches that its agent worked on, as it left them. Work there is not merged work. */
   borrowed: v.optional(v.array(v.object({ branch: v.string(), commit: v.string() })), []),
   /** The size of its own work, for replies that cannot ask git about every fork. */
   lines: v.optional(v.object({ insertions: v.number(), deletions: v.number() })),
-  /** The folder of the run that made the worktree. Release 0.1 kept worktrees inside that. */
-  run: v.optional(v.string()),
-  /** Where release 0.1 kept what is now a spec's `catch_up`. */
-  catch_up: v.nullable(v.object({ job: v.string(), commit: v.string() })),
 });
 export type Work = v.InferOutput<typeof WorkSchema>;
 
-const NEW_WORK: Work = {
-  state: 'making',
-  starts: [],
-  last_tip: null,
-  borrowed: [],
-  catch_up: null,
-};
+const NEW_WORK: Work = { state: 'making', bases: [], tips: [], borrowed: [] };
 
 /** Null until the fork's first worktree is begun. */
 export function readWork(run: Run, name: string): Work | null {
-  return readRecord(workPath(run, name), WorkSchema);
+  return readRecord(workPath(run, name), WorkSchema, (old) => liftWork(run, name, old));
 }
 
 export function updateWork(run: Run, name: string, change: Partial<Work>): Work {
-  const work = { ...(readWork(run, name) ?? { ...NEW_WORK, run: run.dir }), ...change };
-  writeRecord(workPath(run, name), work);
+  const work = { ...(readWork(run, name) ?? NEW_WORK), ...change };
+  writeRecord(
+    workPath(run, name),
+    run.inFormat(work, () => lowerWork(run, name, work)),
+  );
   return work;
 }
 

@@ -1,6 +1,7 @@
 // What jobs inherit from their supervisor, and so what launchers must have in common to share one.
 
 import type { Run } from '../registry/run.ts';
+import { SIGN_PREFIX } from '../registry/version-1.ts';
 import { digest } from '../system/digest.ts';
 import { packagePath } from '../system/package.ts';
 import { platform } from '../system/processes/current.ts';
@@ -33,5 +34,5 @@ export function environmentHash(run: Run, env: NodeJS.ProcessEnv): string {
   const stamp = typeof SOURCE_STAMP === 'number' ? SOURCE_STAMP : null;
   const installation = [process.execPath, process.version, packagePath(''), stamp];
   const parts = [run.dir, variables, installation, platform.scope(), platform.inheritance()];
-  return digest(JSON.stringify(parts), 32);
+  return SIGN_PREFIX + digest(JSON.stringify(parts), 32);
 }

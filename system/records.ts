@@ -4,18 +4,30 @@ import { sync as writeFileAtomic } from 'write-file-atomic';
 import { ForksError, orNull, systemCode } from './errors.ts';
 import { createOnce, readIfPresent, replaceDurably, retryWhileInUse } from './files.ts';
 
-/** Every record carries this. Raise it only together with a migration in `parseRecord`. */
-export const FORMAT_VERSION = 1;
+/** The latest that this release reads. A record has the version in which its shape last changed. */
+export const FORMAT_VERSION = 2;
+
+/** Gives a record of an earlier version today's shape. */
+type Lift = (data: unknown) => unknown;
 
 export const TimeSchema = v.pipe(v.string(), v.isoTimestamp());
 
 /** Null if there is no such file. Throws if it is damaged, or written by a later release. */
-export function readRecord<T>(path: string, schema: v.GenericSchema<unknown, T>): T | null {
+export function readRecord<T>(
+  path: string,
+  schema: v.GenericSchema<unknown, T>,
+  lift?: Lift,
+): T | null {
   const text = readIfPresent(path);
-  return text === null ? null : parseRecord(text, schema, path);
+  return text === null ? null : parseRecord(text, schema, path, lift);
 }
 
-export function parseRecord<T>(text: string, schema: v.GenericSchema<unknown, T>, path: string): T {
+export function parseRecord<T>(
+  text: string,
+  schema: v.GenericSchema<unknown, T>,
+  path: string,
+  lift?: Lift,
+): T {
   // Editors on Windows add a byte order mark.
   const data = parseJson(text.replace(/^\uFEFF/, ''));
   if (!hasVersion(data)) throw damaged(path, 'it is not a JSON record with a version');
@@ -26,7 +38,7 @@ export function parseRecord<T>(text: string, schema: v.GenericSchema<unknown, T>
       'Upgrade agent-forks. The file was left as it is.',
     );
   }
-  const parsed = v.safeParse(schema, data);
+  const parsed = v.safeParse(schema, lift && data.version < FORMAT_VERSION ? lift(data) : data);
   if (parsed.success) return parsed.output;
   const [issue] = parsed.issues;
   throw damaged(path, `${v.getDotPath(issue)}: ${issue.message.slice(0, 200)}`);
@@ -48,7 +60,7 @@ export function parseJson(text: string): unknown {
 }
 
 export function serializeRecord(record: object): string {
-  return `${JSON.stringify({ version: FORMAT_VERSION, ...record })}\n`;
+  return `${JSON.stringify({ version: 1, ...record })}\n`;
 }
 
 export function writeRecord(path: string, record: object): void {

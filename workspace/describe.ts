@@ -15,15 +15,16 @@ export async function describeWork(
   spec: Spec,
 ): Promise<{ files: string[]; warnings: string[] }> {
   const { run, worktree } = fork;
-  const tip = await fork.tip();
-  if (tip === null) throw new Error(`the branch ${worktree.branch} is gone.`);
-  const start = await fork.start(tip);
+  const change = await fork.change();
+  if (change === null) throw new Error(`the branch ${worktree.branch} is gone.`);
+  const { base, tip } = change;
+  await fork.keep(change);
   const stray = strayBranch(fork, spec.job);
   const [files, changes, open, committed, outside, unstashed, strayTip] = await Promise.all([
-    fork.repo.changedFiles(start, tip),
-    fileChanges(fork.repo, { from: start, to: tip, paths: [] }),
+    fork.repo.changedFiles(base, tip),
+    fileChanges(fork.repo, { from: base, to: tip, paths: [] }),
     fork.work()?.state === 'unsaved' ? openConflicts(fork.git) : [],
-    committedConflicts(fork.repo, start, tip),
+    committedConflicts(fork.repo, base, tip),
     mainCheckoutChanges(run, spec.job, fork.repo),
     droppedStashEntries(run, spec.job, fork.repo),
     fork.repo.tipOf(stray),
@@ -33,7 +34,7 @@ export async function describeWork(
     changes.reduce((sum, change) => sum + (change[kind] ?? 0), 0);
   fork.record({ lines: { insertions: sumOf('insertions'), deletions: sumOf('deletions') } });
   const nested = await changedSubmodules(fork, files);
-  const isBehind = spec.kind === 'fork' && start !== fork.work()?.starts.at(-1);
+  const isBehind = spec.kind === 'fork' && base !== fork.work()?.bases.at(-1);
 
   const warnings = [
     outside.length > 0 &&
@@ -50,7 +51,7 @@ export async function describeWork(
       'A commit holds no file of a submodule or a nested repository, so anything that it wrote in ' +
         `${someOf(nested)} is only in its worktree.`,
     isBehind &&
-      "It went on from its earlier attempt without what is new in HEAD or in its parents' work, " +
+      "It went on from its earlier work without what is new in HEAD or in its parents' work, " +
         'because the two conflict. `forks merge --resolve` can mend that.',
     files.length === 0 && open.length === 0 && 'It changed no file.',
   ];

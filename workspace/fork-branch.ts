@@ -1,20 +1,26 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isSandboxed } from '../drivers/catalog.ts';
-import { isWorktreeOf, projectOfBare } from '../registry/checkout.ts';
-import { jobId, nameKey } from '../registry/names.ts';
+import { isWorktreeOf } from '../registry/checkout.ts';
+import type { Fork } from '../registry/fork.ts';
+import { readFork } from '../registry/fork.ts';
+import type { LandedTip } from '../registry/landing.ts';
+import { noteMerge, readLanding } from '../registry/landing.ts';
 import type { Run } from '../registry/run.ts';
-import type { Spec } from '../registry/spec.ts';
-import { jobsOf, latestSpec, readSpec, type Worktree } from '../registry/spec.ts';
+import { latestSpec, type Worktree } from '../registry/spec.ts';
 import { readWork, updateWork, type Work } from '../registry/work.ts';
 import { isOutOfSight } from '../registry/worktree-places.ts';
+import type { Change } from './change.ts';
+import { keepCommits, TRAILER, tipsByPatch, tipsLandedOn } from './change.ts';
 import { GeneratedPaths } from './generated.ts';
 import type { Git } from './git.ts';
 import { findUnsafeRepositories, type UnsafeRepository } from './nested-config.ts';
 import { submodulesWithOwnWork } from './submodules.ts';
 
-/** The branch and worktree of one fork, whether or not they exist just now. */
+/** A worktree fork in git: its change, and the branch and worktree in which that is made. */
 export class ForkBranch {
+  /** As it was when this was made. */
+  readonly fork: Fork;
   readonly run: Run;
   readonly name: string;
   readonly worktree: Worktree;
@@ -25,20 +31,21 @@ export class ForkBranch {
   readonly generated: GeneratedPaths;
 
   /** @param git Lends its environment and limits. */
-  constructor(run: Run, name: string, worktree: Worktree, git: Git) {
+  constructor(fork: Fork, worktree: Worktree, git: Git) {
+    const { run, name } = fork;
+    this.fork = fork;
     this.run = run;
     this.name = name;
     this.worktree = worktree;
-    // Releases up to 0.2 recorded the `.bare` folder itself.
-    this.repo = git.at(projectOfBare(worktree.repo) ?? worktree.repo);
+    this.repo = git.at(worktree.repo);
     this.git = this.repo.inWorktree(worktree.path);
     this.generated = new GeneratedPaths(run, name, this.git);
   }
 
   /** Null for a base, and for a fork without a worktree. */
   static named(run: Run, name: string, git: Git): ForkBranch | null {
-    const spec = latestSpec(run, name);
-    return spec?.worktree ? new ForkBranch(run, spec.name, spec.worktree, git) : null;
+    const fork = readFork(run, name);
+    return fork?.latest.worktree ? new ForkBranch(fork, fork.latest.worktree, git) : null;
   }
 
   work(): Work | null {
@@ -49,17 +56,8 @@ export class ForkBranch {
     return updateWork(this.run, this.name, change);
   }
 
-  /** The commit that `merge --resolve` asked this job, or the job that it retries, to bring in. */
-  catchUpOf({ job, retry, catch_up }: Spec): string | undefined {
-    const asked = jobId(this.name, Number(job.split('.')[1]) - (retry?.attempt ?? 0));
-    const earlier = this.work()?.catch_up;
-    return catch_up ?? (earlier?.job === asked ? earlier.commit : undefined);
-  }
-
-  /** Whether its latest job is a call of `--resolve`, or a retry of one. */
-  wasAskedToMend(): boolean {
-    const spec = latestSpec(this.run, this.name);
-    return spec !== null && this.catchUpOf(spec) !== undefined;
+  isCleaned(): boolean {
+    return this.work()?.state === 'removed';
   }
 
   /** A run that lies outside its repository does not move with it. */
@@ -105,21 +103,73 @@ export class ForkBranch {
     );
   }
 
-  /** Its latest commit, also after `clean` has removed its merged branch. */
+  /** Its latest commit, also after `clean` has removed its branch. */
   async tip(): Promise<string | null> {
     const work = this.work();
     if (!work) return null;
     const tip = await this.repo.tipOf(this.worktree.branch);
-    return tip ?? (work.last_tip && this.repo.commitOf(work.last_tip));
+    const kept = work.state === 'removed' || work.state === 'making' ? work.tips.at(-1) : undefined;
+    return tip ?? (kept === undefined ? null : this.repo.commitOf(kept));
   }
 
-  /** The commit that its own work is measured from. */
-  async start(tip: string): Promise<string> {
-    const starts = this.work()?.starts ?? [];
-    for (const start of starts.slice(1).toReversed()) {
-      if (await this.repo.isAncestor(start, tip)) return start;
+  /** Null before it has a branch, and once that is deleted or discarded. */
+  async change(): Promise<Change | null> {
+    const tip = await this.tip();
+    return tip === null ? null : { base: await this.baseOf(tip), tip };
+  }
+
+  /** As its latest job left it, for a caller that cannot wait for git. */
+  savedChange(): Change | null {
+    const tip = this.work()?.tips.at(-1);
+    if (tip === undefined) return null;
+    const isHeld = (base: string) =>
+      this.repo.ask('merge-base', '--is-ancestor', base, tip) !== null;
+    return { base: this.work()?.bases.slice(1).findLast(isHeld) ?? this.#firstBase(), tip };
+  }
+
+  /** A catch-up counts only once it is committed. */
+  async baseOf(tip: string): Promise<string> {
+    for (const base of this.work()?.bases.slice(1).toReversed() ?? []) {
+      if (await this.repo.isAncestor(base, tip)) return base;
     }
-    return starts[0] ?? this.worktree.from;
+    return this.#firstBase();
+  }
+
+  /** Puts the change on record, under refs that neither `clean` nor git's gc removes. */
+  async keep({ base, tip }: Change): Promise<void> {
+    await keepCommits(this.repo, this.worktree.branch, { base, tip });
+    const earlier = this.work()?.tips.filter((other) => other !== tip) ?? [];
+    this.record({ tips: [...earlier, tip] });
+  }
+
+  landings(): LandedTip[] {
+    return readLanding(this.run, this.name)?.landings ?? [];
+  }
+
+  async recordLanding(landed: Omit<LandedTip, 'at'>): Promise<void> {
+    await keepCommits(this.repo, this.worktree.branch, {
+      [`landed-${landed.tip.slice(0, 12)}`]: landed.tip,
+    });
+    noteMerge(this.run, this.name, landed);
+  }
+
+  /** The tips of its change whose work `head` has, although not as those very commits. */
+  async landedOn(head: string, change: Change): Promise<string[]> {
+    const known = {
+      branch: this.worktree.branch,
+      since: this.#firstBase(),
+      landings: this.landings(),
+    };
+    const recorded = await tipsLandedOn(this.repo, head, known);
+    if (recorded.includes(change.tip)) return recorded;
+    // A commit with a trailer is known by that.
+    const flags = ['--invert-grep', `--grep=^${TRAILER}: `];
+    const search = { earlierTips: this.work()?.tips ?? [], flags };
+    return [...new Set([...recorded, ...(await tipsByPatch(this.repo, change, [head], search))])];
+  }
+
+  #firstBase(): string {
+    return this.work()?.bases[0] ?? this.worktree.from;
   }
 
   /** The work that is only in its worktree. Generated paths are no work. */
@@ -134,23 +184,17 @@ export class ForkBranch {
     return [...new Set([...(await this.generated.without(files)), ...submodules])];
   }
 
-  /** The nearest worktree forks whose branches it starts from. */
+  /** The nearest worktree forks whose work it starts from. */
   parents(): ForkBranch[] {
     const parents: ForkBranch[] = [];
-    const names = new Set(startsFrom(this.run, this.name));
+    const names = new Set(this.fork.parents);
     for (const name of names) {
-      const parent = ForkBranch.named(this.run, name, this.repo);
-      if (!parent) for (const earlier of startsFrom(this.run, name)) names.add(earlier);
-      else if (parent.repo.cwd === this.repo.cwd) parents.push(parent);
+      const fork = readFork(this.run, name);
+      const worktree = fork?.latest.worktree;
+      if (!worktree) for (const earlier of fork?.parents ?? []) names.add(earlier);
+      else if (worktree.repo === this.worktree.repo)
+        parents.push(new ForkBranch(fork, worktree, this.repo));
     }
     return parents;
   }
-}
-
-/** A retry or a `continue` waits for nothing, so every job of the name is asked. */
-function startsFrom(run: Run, name: string): string[] {
-  return jobsOf(run, name)
-    .flatMap((job) => readSpec(run, job) ?? [])
-    .flatMap((spec) => spec.starts_from ?? spec.after)
-    .map(nameKey);
 }

@@ -52,6 +52,15 @@ export class GeneratedPaths {
     updateGenerated(this.#run, this.#name, { paths, pending: null });
   }
 
+  /** Leaves these files, which the index must not have, out of the work as they are now. */
+  async add(files: string[]): Promise<GeneratedPath[]> {
+    const added = [];
+    for (const path of files) added.push({ path, entry: null, ...(await this.#read(path)) });
+    const others = this.#recorded().filter(({ path }) => !files.includes(path));
+    updateGenerated(this.#run, this.#name, { paths: [...others, ...added] });
+    return added;
+  }
+
   /** Those that nobody has changed since the step that wrote them. */
   async list(): Promise<GeneratedPath[]> {
     const unchanged: GeneratedPath[] = [];
@@ -73,7 +82,7 @@ export class GeneratedPaths {
   }
 
   /** Makes those of these files that a step has edited count as work. Returns whether there were any. */
-  async adopt(files: string[]): Promise<boolean> {
+  async takeAsWork(files: string[]): Promise<boolean> {
     const wanted = new Set(files);
     const all = await this.list();
     const rest = all.filter(({ path, content }) => !wanted.has(path) || !content.startsWith(FILE));

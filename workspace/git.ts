@@ -100,8 +100,15 @@ export class Git {
   /** Runs a command that reads fields from its input, having been given `-z`. */
   async feed(fields: string[], ...args: string[]): Promise<void> {
     if (fields.length === 0) return;
-    const { ok, stderr } = await this.#capture(args, `${fields.join('\0')}\0`);
-    if (!ok) throw this.#failure(args, stderr);
+    await this.pipe(`${fields.join('\0')}\0`, ...args);
+  }
+
+  /** Runs a command that reads its input, and returns its output. With no input, nothing runs. */
+  async pipe(input: string, ...args: string[]): Promise<string> {
+    if (input === '') return '';
+    const { ok, stdout, stderr } = await this.#capture(args, input);
+    if (ok) return stdout;
+    throw this.#failure(args, stderr);
   }
 
   async run(...args: string[]): Promise<string> {
@@ -119,6 +126,10 @@ export class Git {
   async commitOf(revision: string): Promise<string | null> {
     const { ok, stdout } = await this.try('rev-parse', '--verify', '-q', `${revision}^{commit}`);
     return ok ? stdout.trim() : null;
+  }
+
+  async headCommit(): Promise<string> {
+    return (await this.run('rev-parse', 'HEAD')).trim();
   }
 
   tipOf(branch: string): Promise<string | null> {

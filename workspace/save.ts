@@ -1,27 +1,44 @@
-import { taskTitle } from '../registry/task-title.ts';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { decodeText } from '../system/decode.ts';
+import { orNull } from '../system/errors.ts';
 import { removeIfPresent } from '../system/files.ts';
+import { secretFileTest } from '../system/secret-files.ts';
 import { someOf } from '../system/text.ts';
+import { withHistory } from './change.ts';
 import { mergeCommit, openConflicts } from './conflicts.ts';
+import { findCopies, readCopies } from './copies.ts';
 import type { ForkBranch } from './fork-branch.ts';
 import type { Git } from './git.ts';
+import { unpreparedFiles } from './ignored.ts';
+import { isLockFileOf } from './lock-files.ts';
 import { signHead, wantsSignatures } from './signing.ts';
 
-/** Saves what an agent has left, and records whether that worked. Returns the conflicts in its way. */
-export async function commitLeftovers(fork: ForkBranch, job: string): Promise<string[]> {
+/**
+ * Saves what an agent has left, and records whether that worked. Returns the conflicts in its way.
+ * @param edited The files that it wrote with an editing tool, from the top of the worktree.
+ */
+export async function commitLeftovers(
+  fork: ForkBranch,
+  job: string,
+  edited: string[],
+): Promise<string[]> {
   fork.record({ state: 'unsaved' });
-  const conflicts = await commitUnlessInConflict(fork, job);
+  const conflicts = await commitUnlessInConflict(fork, job, { edited });
   if (conflicts.length === 0) fork.record({ state: 'saved' });
   return conflicts;
 }
 
-/** Commits what a check, such as a formatter, did to the files that the fork changed. */
+/** Commits what a check did to the files that the fork changed, as a formatter does, and to their lock files. */
 export async function commitCheckEdits(fork: ForkBranch, job: string): Promise<boolean> {
-  const tip = (await fork.generated.list()).length > 0 ? await fork.tip() : null;
-  if (tip === null) return false;
-  const files = await fork.repo.changedFiles(await fork.start(tip), tip);
+  const generated = (await fork.generated.list()).map(({ path }) => path);
+  const change = generated.length > 0 ? await fork.change() : null;
+  if (change === null) return false;
+  const files = await fork.repo.changedFiles(change.base, change.tip);
+  const lockFiles = generated.filter((path) => isLockFileOf(path, files));
+  if (!(await fork.generated.takeAsWork([...files, ...lockFiles]))) return false;
   const body = `What the check of ${job} changed in the fork's own files.`;
-  if (!(await fork.generated.adopt(files))) return false;
-  const conflicts = await commitUnlessInConflict(fork, job, body);
+  const conflicts = await commitUnlessInConflict(fork, job, { body });
   if (conflicts.length > 0) throw new Error(`conflicts are left in ${someOf(conflicts)}.`);
   return true;
 }
@@ -38,7 +55,7 @@ export async function saveWork(fork: ForkBranch, job: string): Promise<boolean> 
 async function commitUnlessInConflict(
   fork: ForkBranch,
   job: string,
-  body = `Work of ${job}.`,
+  { body = `Work of ${job}.`, edited = [] }: { body?: string; edited?: string[] } = {},
 ): Promise<string[]> {
   const { git, worktree } = fork;
   await fork.assertUsable();
@@ -50,11 +67,13 @@ async function commitUnlessInConflict(
   const hasStrayed = current !== worktree.branch;
   if (hasStrayed && current !== null) await detachFrom(fork, current);
   await stageWork(fork);
+  await stageIgnoredEdits(git, edited);
+  await leaveOutCopies(fork);
   const hasChanges = !(await git.try('diff-index', '--cached', '--quiet', 'HEAD', '--')).ok;
   // A merge that was mended in favour of our side changes no file, but must be concluded too.
   if (hasChanges || (await git.commitOf('MERGE_HEAD'))) {
     const author = await git.withIdentity();
-    const message = `--message=${taskTitle(fork.run, fork.name)}\n\n${body}`;
+    const message = `--message=${fork.fork.title()}\n\n${body}`;
     await author.run('commit', '--quiet', '--allow-empty', '--cleanup=whitespace', message);
     if (wantsSignatures(git)) await signHead(git);
   }
@@ -94,6 +113,30 @@ async function stageWork(fork: ForkBranch): Promise<void> {
   const sparse = await git.try('config', '--type=bool', 'core.sparseCheckout');
   await git.run('add', '--all', ...(sparse.stdout.trim() === 'true' ? ['--sparse'] : []));
   await generated.unstage(leftOut);
+}
+
+/** A pattern such as `lib/` also ignores source that an agent writes. What its commands write is disposable. */
+async function stageIgnoredEdits(git: Git, edited: string[]): Promise<void> {
+  if (edited.length === 0) return;
+  const ignored = (await unpreparedFiles(git)).filter((path) => edited.includes(path));
+  if (ignored.length === 0) return;
+  const isSecret = secretFileTest(git.env);
+  const textOf = (path: string) => orNull(() => decodeText(readFileSync(join(git.cwd, path))));
+  const work = ignored.filter((path) => !isSecret(path, textOf(path)));
+  await git.feed(work, 'update-index', '--add', '-z', '--stdin');
+}
+
+async function leaveOutCopies(fork: ForkBranch): Promise<void> {
+  const { git, generated } = fork;
+  if (Object.keys(readCopies(git).files).length === 0) return;
+  const head = await git.headCommit();
+  const base = await fork.baseOf(head);
+  const lastSaved = fork.work()?.tips.at(-1);
+  const saved = lastSaved && (await git.isAncestor(lastSaved, head)) ? lastSaved : base;
+  const { staged, isCommitted } = await findCopies(git, [saved, base]);
+  // The agent's own commits give way to one, or the copy would stay in their history.
+  if (isCommitted) await git.run('update-ref', 'HEAD', await withHistory(git, saved, [base]));
+  if (staged.length > 0) await generated.unstage(await generated.add(staged));
 }
 
 /** Holds what a job did away from its branch, if that conflicts with what it did on it. */

@@ -11,9 +11,10 @@ import { noteContact } from '../../registry/markers.ts';
 import { NameSchema } from '../../registry/names.ts';
 import { Run } from '../../registry/run.ts';
 import { isTracked } from '../../registry/tracked.ts';
+import { completeRecords } from '../../registry/version-1.ts';
 import { EntryReader } from '../../supervisor/queue/entries.ts';
 import { type Recovery, recover } from '../../supervisor/recover.ts';
-import { ForksError } from '../../system/errors.ts';
+import { ForksError, orNull } from '../../system/errors.ts';
 import { type CommonInput, type Context, isInsideFork } from './command.ts';
 import { ownRun } from './own-run.ts';
 import { resolvePath } from './paths.ts';
@@ -67,8 +68,8 @@ export class OpenRun {
 export async function openRun(input: CommonInput, context: Context): Promise<OpenRun> {
   const run = await ownRun(locateRun(input, context), context.env, adoptCommand(input));
   const opened = new OpenRun(run, input, context);
-  // For the runs of release 0.1. Not in `attend`, whose repeats would get in the way of `rm -r`.
-  if (!context.isOnlooker && !isInsideFork(context) && run.exists()) run.guard();
+  // A caller that may only read goes without.
+  if (!run.isCurrent() && !context.isOnlooker) orNull(() => completeRecords(run));
   await opened.attend();
   return opened;
 }

@@ -1,6 +1,7 @@
 // The jobs of `doctor --live`. They are ordinary jobs of the run, so they are supervised and booked.
 
 import { type Base, readBase } from '../../registry/bases.ts';
+import { resultsOf } from '../../registry/history.ts';
 import { readHolds, writeHolds } from '../../registry/holds.ts';
 import { withLock } from '../../registry/lock.ts';
 import type { Marker } from '../../registry/markers.ts';
@@ -9,13 +10,12 @@ import { priceOf, ratesOf, readPrices, roundUsd } from '../../registry/prices.ts
 import { killed, type Result, readResult } from '../../registry/result.ts';
 import type { Profile, Session } from '../../registry/session.ts';
 import { jobSettingsOf } from '../../registry/settings.ts';
-import { jobsOf } from '../../registry/spec.ts';
 import { cacheRates } from '../../supervisor/bases/economics.ts';
 import { expectedServiceTier } from '../../supervisor/bases/expected.ts';
 import { SYSTEM_TOKENS } from '../../supervisor/packing/window.ts';
-import { upkeepJob } from '../../supervisor/plan/follow-ups.ts';
 import { Planner } from '../../supervisor/plan/planner.ts';
 import type { JobPlan, Submission } from '../../supervisor/plan/submit.ts';
+import { upkeepJob } from '../../supervisor/plan/successors.ts';
 import { freshTraining, pinnedTraining, planTraining } from '../../supervisor/plan/training.ts';
 import { planWorktrees } from '../../supervisor/plan/worktrees.ts';
 import { ForksError } from '../../system/errors.ts';
@@ -52,8 +52,7 @@ export class LiveJobs {
 
   get results(): Result[] {
     const { run } = this.#opened;
-    const jobs = [...this.#names].flatMap((name) => jobsOf(run, name));
-    return jobs.flatMap((job) => readResult(run, job) ?? []);
+    return [...this.#names].flatMap((name) => resultsOf(run, name));
   }
 
   /** Null if a job's price is not known. */
@@ -89,7 +88,14 @@ export class LiveJobs {
     const worktrees = hasWorktree ? await planWorktrees(this.#opened, base) : null;
     const worktree = worktrees?.worktreeOf(name) ?? null;
     return this.#run({
-      spec: { ...common, name, kind: 'fork', settings, worktree },
+      spec: {
+        ...common,
+        name,
+        kind: 'fork',
+        cause: { type: 'task', with_results: [] },
+        settings,
+        worktree,
+      },
       brief: PROMPT,
     });
   }

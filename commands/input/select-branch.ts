@@ -57,7 +57,7 @@ export function branchesOf(opened: OpenRun, names: string[]): ForkBranch[] {
   const git = gitFor(opened);
   return names
     .flatMap((name) => ForkBranch.named(opened.run, name, git) ?? [])
-    .filter((fork) => !(isCleaned(fork) && fork.hasLostRepository()))
+    .filter((fork) => !(fork.isCleaned() && fork.hasLostRepository()))
     .map(withRepository);
 }
 
@@ -80,13 +80,9 @@ function withRepository(fork: ForkBranch): ForkBranch {
 export function withParents(forks: ForkBranch[]): ForkBranch[] {
   const known = new Map(forks.map((fork) => [fork.name, fork]));
   const parentsOf = (name: string) => {
-    const parents = (known.get(name)?.parents() ?? []).filter((parent) => !isCleaned(parent));
+    const parents = known.get(name)?.parents() ?? [];
     for (const parent of parents) known.set(parent.name, parent);
     return parents.map((parent) => parent.name);
   };
   return parentsFirst([...known.keys()], parentsOf).flatMap((name) => known.get(name) ?? []);
-}
-
-export function isCleaned(fork: ForkBranch): boolean {
-  return fork.work()?.state === 'removed';
 }

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { decodeText } from '../../system/decode.ts';
+import { decodeText, NOT_TEXT } from '../../system/decode.ts';
 import { ForksError } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import type { Context } from '../core/command.ts';
@@ -64,10 +64,5 @@ function readBytes(path: string, kind: TextKind): Buffer {
 function decode(bytes: Buffer, kind: TextKind, where: string): string {
   const text = decodeText(bytes);
   if (text !== null) return text;
-  throw badText(
-    kind,
-    where,
-    'is not text',
-    'Save it as plain text in UTF-8, or a spreadsheet as CSV.',
-  );
+  throw badText(kind, where, NOT_TEXT, 'Save it as plain text in UTF-8, or a spreadsheet as CSV.');
 }

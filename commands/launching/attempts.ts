@@ -10,31 +10,51 @@ const MAX_FORKS = 10_000;
 
 type NamedTask = Task & { name: string; attemptOf?: string };
 
-/** Each task this many times over. An attempt comes after the same attempt of a listed parent. */
-export function withAttempts(tasks: NamedTask[], count: number | undefined): NamedTask[] {
-  if (count === undefined) return tasks;
-  if (tasks.length * count > MAX_FORKS) {
+/**
+ * Each task as many times over as it asks. An attempt comes after the same attempt of a listed parent.
+ * @param usual For the tasks that do not say.
+ */
+export function withAttempts(tasks: NamedTask[], usual: number | undefined): NamedTask[] {
+  const counts = new Map(tasks.map(({ name, attempts = usual }) => [nameKey(name), attempts]));
+  const sumOf = (weigh: (task: NamedTask) => number) =>
+    tasks.reduce((sum, task) => sum + weigh(task) * (task.attempts ?? usual ?? 1), 0);
+  if (sumOf(() => 1) > MAX_FORKS) {
     throw usageError('fork', `--attempts would make over ${MAX_FORKS.toLocaleString('en')} forks.`);
   }
-  assertTotalSize(count * tasks.reduce((sum, { prompt }) => sum + prompt.length, 0));
-  const tooLong = tasks.find(({ name }) => `${name}-${count}`.length > MAX_NAME_LENGTH);
-  if (tooLong) throw usageError('fork', `The name ${tooLong.name} is too long to be numbered.`);
+  assertTotalSize(sumOf(({ prompt }) => prompt.length));
 
-  const listed = new Set(tasks.map(({ name }) => nameKey(name)));
-  return tasks.flatMap((task) =>
-    Array.from({ length: count }, (_, index) => {
+  return tasks.flatMap((task) => {
+    const count = task.attempts ?? usual;
+    const uneven = task.after.find((parent) => (counts.get(nameKey(parent)) ?? count) !== count);
+    if (uneven)
+      throw usageError(
+        'fork',
+        `${task.name} comes after ${uneven}, and so needs as many attempts.`,
+      );
+    if (count === undefined) return task;
+    if (`${task.name}-${count}`.length > MAX_NAME_LENGTH) {
+      throw usageError('fork', `The name ${task.name} is too long to be numbered.`);
+    }
+    return Array.from({ length: count }, (_, index) => {
       const numbered = (name: string) =>
-        listed.has(nameKey(name)) ? `${name}-${index + 1}` : name;
-      const after = task.after.map(numbered);
-      return { ...task, name: numbered(task.name), after, attemptOf: task.name };
-    }),
-  );
+        counts.get(nameKey(name)) ? `${name}-${index + 1}` : name;
+      return {
+        ...task,
+        name: numbered(task.name),
+        after: task.after.map(numbered),
+        attemptOf: task.name,
+      };
+    });
+  });
 }
 
-/** Returns warnings. A check of a folder that rivals share would say nothing of any of them. */
-export function checkAttempts(allSettings: JobSettings[], attempts = 1): string[] {
-  const sharing = allSettings.filter(({ worktree, read_only }) => !worktree && !read_only);
-  if (attempts === 1 || sharing.length === 0) return [];
+/**
+ * Returns warnings. A check of a folder that rivals share would say nothing of any of them.
+ * @param settings Those of the tasks that have several attempts.
+ */
+export function checkAttempts(settings: JobSettings[]): string[] {
+  const sharing = settings.filter(({ worktree, read_only }) => !worktree && !read_only);
+  if (sharing.length === 0) return [];
   if (!sharing.some(({ check }) => check)) return [SHARED_FOLDER];
   throw new ForksError(
     'bad_usage',

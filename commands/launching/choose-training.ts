@@ -17,7 +17,6 @@ import {
   pinnedTraining,
   rebaseTraining,
   savedBrief,
-  sourceOf,
   type Training,
   withRecipe,
 } from '../../supervisor/plan/training.ts';
@@ -70,7 +69,7 @@ export async function chooseTraining(
   const { run, context } = opened;
   if (input.files?.length === 0) throw usageError('train', '--files needs a glob.');
   const saved = repeated?.provenance;
-  const origin = originOf(opened, input, repeated);
+  const origin = originOf(input, repeated);
   const isBriefOptional = repeated || input.files || origin.session !== undefined;
   const given = await (isBriefOptional ? readBriefIfGiven : readBrief)(input, context);
   const brief = given ?? (repeated ? savedBrief(run, repeated) : '');
@@ -85,12 +84,12 @@ export async function chooseTraining(
 
 type Origin = Pick<Provenance, 'source' | 'session'>;
 
-function originOf({ run }: OpenRun, input: RecipeInput, repeated: Base | null): Origin {
+function originOf(input: RecipeInput, repeated: Base | null): Origin {
   const { from: source, from_session: session } = input;
   if (source && session) throw usageError('train', '--from does not go with --from-session.');
   if (source || session || !repeated) return { source, session };
   const adopted = repeated.provenance.session;
-  return adopted ? { session: adopted } : { source: sourceOf(run, repeated) };
+  return adopted ? { session: adopted } : { source: repeated.provenance.source };
 }
 
 async function startingFrom(

@@ -6,12 +6,7 @@ import type { Base } from '../../registry/bases.ts';
 import { flagName } from '../../registry/fields.ts';
 import { nameKey } from '../../registry/names.ts';
 import { readSettings } from '../../registry/settings.ts';
-import {
-  rebaseTraining,
-  savedBrief,
-  sourceOf,
-  type Training,
-} from '../../supervisor/plan/training.ts';
+import { rebaseTraining, savedBrief, type Training } from '../../supervisor/plan/training.ts';
 import type { OpenRun } from '../core/open-run.ts';
 import { baseFlagsOf } from '../input/base-settings.ts';
 import { readBriefIfGiven } from '../input/brief.ts';
@@ -71,7 +66,7 @@ async function changedInRecipe(opened: OpenRun, input: RecipeInput, base: Base):
       ...provenance.flags,
       brief: savedBrief(run, base),
       files: provenance.files,
-      from: nameKey(sourceOf(run, base) ?? ''),
+      from: nameKey(base.provenance.source ?? ''),
       // `current` and `last` never equal this: such a session may have gone on.
       from_session: provenance.session,
       pin: provenance.pin ?? false,

@@ -1,12 +1,14 @@
 // Compares a task list with what the run already has, so that a command can simply be run again.
 
+import type { Fork } from '../../registry/fork.ts';
+import { readFork } from '../../registry/fork.ts';
 import { unfinishedMarkers } from '../../registry/markers.ts';
 import { isPattern, jobId, MAX_NAME_LENGTH, nameKey } from '../../registry/names.ts';
 import { assertNotOpen } from '../../registry/open-sessions.ts';
 import { readResult, type Status } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { existingName, selectNames } from '../../registry/select.ts';
-import { countJobs, latestSpec, readSpec, type Spec } from '../../registry/spec.ts';
+import { countJobs, readSpec, type Spec } from '../../registry/spec.ts';
 import { launchOrder } from '../../supervisor/plan/launch-order.ts';
 import { ForksError } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
@@ -16,10 +18,10 @@ import type { Launched } from './launch.ts';
 
 export interface DueTask extends Task {
   name: string;
-  /** The failed job that this one takes over from. */
-  previous: Spec | null;
+  /** The fork that has failed at this task, if it is redone. */
+  failed: Fork | null;
   attemptOf?: string;
-  withResults?: string[];
+  withResults: string[];
 }
 
 export interface Selection {
@@ -49,7 +51,7 @@ export function selectTasks(
   // A pattern must not take in this launch's own forks when the command is run again.
   const matching = (given: string[]) =>
     selectNames(run, given, 'whole').filter((name) => !listed.has(nameKey(name)));
-  const withResults = flags.with_results && matching(flags.with_results);
+  const withResults = matching(flags.with_results ?? []);
   const patterns = new Map<string, string[]>();
   const parentsNamed = (parent: string): string[] => {
     if (!isPattern(parent)) return [listed.get(nameKey(parent)) ?? started(run, parent)];
@@ -66,8 +68,9 @@ export function selectTasks(
     atRow(task.where, () => {
       const { name } = task;
       const after = task.after.flatMap(parentsNamed);
-      const previous = earlierJob(run, base, name, task.prompt);
-      if (previous) {
+      const fork = earlierFork(run, base, name, task.prompt);
+      if (fork) {
+        const previous = fork.latest;
         const status = statusOf(previous);
         // A job that has a result and a marker is still being booked, and may yet be retried.
         if (!flags.redo || status === 'ok' || stages.has(previous.job)) {
@@ -76,21 +79,26 @@ export function selectTasks(
         }
         assertNotOpen(run, name);
       }
-      due.set(name, { ...task, after: [...new Set(after)], previous, withResults });
+      const informants = [...withResults, ...(task.withResults ?? []).flatMap(parentsNamed)];
+      due.set(name, {
+        ...task,
+        after: [...new Set(after)],
+        failed: fork,
+        withResults: [...new Set(informants)],
+      });
     });
   }
 
   const parents = new Map(
-    [...due].map(([name, { after }]) => [name, [...after, ...(withResults ?? [])]]),
+    [...due].map(([name, task]) => [name, [...task.after, ...task.withResults]]),
   );
   const order = launchOrder(run, parents);
   return { due: order.flatMap((name) => due.get(name) ?? []), skipped };
 }
 
-/** The latest job of this very task, or null if its name is free. */
-function earlierJob(run: Run, base: string, name: string, prompt: string): Spec | null {
-  const count = countJobs(run, name);
-  if (count === 0) return null;
+/** The fork of this very task, or null if its name is free. */
+function earlierFork(run: Run, base: string, name: string, prompt: string): Fork | null {
+  if (countJobs(run, name) === 0) return null;
   const job = jobId(name, 1);
   const first = readSpec(run, job);
   const taken = first?.name ?? name;
@@ -103,7 +111,7 @@ function earlierJob(run: Run, base: string, name: string, prompt: string): Spec 
   if (readIfPresent(run.jobPath(job, 'brief.md')) !== Buffer.from(prompt).toString()) {
     throw takenBy(name, 'a fork with another brief', hint);
   }
-  return count === 1 ? first : latestSpec(run, name);
+  return readFork(run, name);
 }
 
 function takenBy(name: string, holder: string, hint: string): ForksError {

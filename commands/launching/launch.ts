@@ -11,6 +11,7 @@ import type { JobPlan } from '../../supervisor/plan/submit.ts';
 import { enqueue } from '../../supervisor/plan/submit.ts';
 import { assertTemplates } from '../../supervisor/plan/templates.ts';
 import { holdFinder } from '../../supervisor/queue/held.ts';
+import { upgradeRun } from '../../supervisor/upgrade.ts';
 import { plural } from '../../system/text.ts';
 import type { Reply } from '../core/command.ts';
 import type { OpenRun } from '../core/open-run.ts';
@@ -63,6 +64,7 @@ export async function launch(
   { run, context }: OpenRun,
   { submissions, beforeStart }: JobPlan,
 ): Promise<Spec[]> {
+  await upgradeRun(run, context.env);
   run.create();
   noteContact(run);
   return withLock(run, (locked) => {

@@ -2,16 +2,17 @@
 
 import { attemptsIn } from '../../registry/attempts.ts';
 import { readBase } from '../../registry/bases.ts';
-import { landingOf } from '../../registry/landing.ts';
+import type { Fork } from '../../registry/fork.ts';
+import { readFork } from '../../registry/fork.ts';
+import { landingOf, readLanding } from '../../registry/landing.ts';
 import { unfinishedMarkers } from '../../registry/markers.ts';
 import { nameKey } from '../../registry/names.ts';
 import { isOpen } from '../../registry/open-sessions.ts';
-import { latestResult, type Result, readResult } from '../../registry/result.ts';
+import { latestResult, type Result } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { forkNames, selectNames } from '../../registry/select.ts';
-import { countJobs, latestSpec, type Spec } from '../../registry/spec.ts';
+import { countJobs, type Spec } from '../../registry/spec.ts';
 import { launchOrder } from '../../supervisor/plan/launch-order.ts';
-import { type Redo, redoOf } from '../../supervisor/plan/redo.ts';
 import type { Submission } from '../../supervisor/plan/submit.ts';
 import { ForksError } from '../../system/errors.ts';
 import { unlessDamaged } from '../../system/records.ts';
@@ -21,7 +22,7 @@ import type { Launched } from './launch.ts';
 const DAMAGED = 'a record is damaged';
 
 export interface RedoSelection {
-  due: Redo[];
+  due: Fork[];
   /** Of the forks that were named, those that need no redoing. */
   skipped: Launched[];
   warnings: string[];
@@ -31,8 +32,8 @@ export function selectRedos(run: Run, given: string[], withUnchanged: boolean): 
   const names = given.length > 0 ? selectNames(run, given, 'whole') : forkNames(run);
   const stages = new Map(unfinishedMarkers(run).map(({ job, stage }) => [job, stage]));
   const named = new Set(given.map(nameKey));
-  const obstacleTo = obstacleFinder(run);
-  const due: Redo[] = [];
+  const obstacleTo = obstacleFinder(run, given.length > 0);
+  const due: Fork[] = [];
   const skipped: Launched[] = [];
   const passedOver = new Map<string, string[]>();
   const passOver = (name: string, why: string) => {
@@ -42,23 +43,27 @@ export function selectRedos(run: Run, given: string[], withUnchanged: boolean): 
   };
 
   for (const name of names) {
-    const latest = unlessDamaged(() => latestSpec(run, name));
-    if (latest?.kind === 'train') throw notAFork(name);
-    const stage = latest && stages.get(latest.job);
-    const result = latest && unlessDamaged(() => readResult(run, latest.job));
-    if (latest && stage) {
-      skipped.push({ job: latest.job, name, status: stage === 'queued' ? 'queued' : 'running' });
-    } else if (!latest || !result) {
+    if (readBase(run, name)) throw notAFork(name);
+    const fork = unlessDamaged(() => readFork(run, name));
+    const stage = fork && stages.get(fork.latest.job);
+    const result = fork && unlessDamaged(() => fork.result());
+    if (fork && stage) {
+      skipped.push({
+        job: fork.latest.job,
+        name,
+        status: stage === 'queued' ? 'queued' : 'running',
+      });
+    } else if (!fork || !result) {
       passOver(name, DAMAGED);
-    } else if (result.status === 'ok' && !(withUnchanged && isUnchanged(run, latest, result))) {
-      skipped.push({ job: latest.job, name, status: 'ok' });
-    } else if (named.has(nameKey(name))) {
-      due.push(redoOf(run, latest));
+    } else if (
+      result.status === 'ok' &&
+      !(withUnchanged && isUnchanged(run, fork.latest, result))
+    ) {
+      skipped.push({ job: result.job, name, status: 'ok' });
     } else {
-      const obstacle = obstacleTo(latest);
-      const redo = obstacle ? null : unlessDamaged(() => redoOf(run, latest));
-      if (redo) due.push(redo);
-      else passOver(name, obstacle ?? DAMAGED);
+      const obstacle = named.has(nameKey(name)) ? null : obstacleTo(fork, result);
+      if (obstacle) passOver(name, obstacle);
+      else due.push(fork);
     }
   }
 
@@ -71,7 +76,7 @@ export function selectRedos(run: Run, given: string[], withUnchanged: boolean): 
 }
 
 /** Under the run's lock: those that no other command has taken up meanwhile, parents first. */
-export function stillDue(run: Run, due: Redo[], submissions: Submission[]): Submission[] {
+export function stillDue(run: Run, due: Fork[], submissions: Submission[]): Submission[] {
   const isLatest = ({ name, job }: Spec) => job === `${name}.${countJobs(run, name)}`;
   const untouched = new Set(due.flatMap(({ latest }) => (isLatest(latest) ? latest.name : [])));
   const byName = new Map(
@@ -87,14 +92,20 @@ function isUnchanged(run: Run, { settings }: Spec, result: Result): boolean {
 }
 
 /** Why a failure is not worth paying for again, unless the caller names it. */
-function obstacleFinder(run: Run): (spec: Spec) => string | null {
+function obstacleFinder(
+  run: Run,
+  hasPatterns: boolean,
+): (fork: Fork, result: Result) => string | null {
   const decided = new Map<string, boolean>();
   const hasLanded = (contest: string) =>
     attemptsIn(run, contest).some((name) => {
       const result = unlessDamaged(() => latestResult(run, name));
       return result && landingOf(run, result) === 'merged';
     });
-  return ({ name, base, attempt_of: contest }) => {
+  return ({ name, latest: { base }, attemptOf: contest, hasDamagedRecord }, { reason }) => {
+    if (hasDamagedRecord) return DAMAGED;
+    if (readLanding(run, name)?.state === 'discarded') return 'their work was discarded';
+    if (reason === 'requested' && !hasPatterns) return 'they were killed on request';
     if (isOpen(run, name)) return 'a person has it open';
     if (readBase(run, base)?.expired) return `${base} has been expired`;
     if (contest === undefined) return null;
@@ -103,9 +114,9 @@ function obstacleFinder(run: Run): (spec: Spec) => string | null {
   };
 }
 
-function parentWarnings(run: Run, due: Redo[]): string[] {
+function parentWarnings(run: Run, due: Fork[]): string[] {
   const redone = new Set(due.map(({ latest }) => latest.name));
-  const parents = new Set(due.flatMap(({ asked }) => asked.needs_ok ?? asked.after));
+  const parents = new Set(due.flatMap((fork) => fork.jobToRedo().parents));
   const failed = [...parents].filter((name) => {
     const status = unlessDamaged(() => latestResult(run, name))?.status ?? 'ok';
     return status !== 'ok' && !redone.has(name);

@@ -1,11 +1,15 @@
 // What commands check about jobs that run on other machines.
+
 import { clusterOf } from '../../cluster/setup.ts';
 import { mainCheckoutTop } from '../../registry/checkout.ts';
 import { nameOf } from '../../registry/names.ts';
 import type { Run } from '../../registry/run.ts';
+import { selectBase } from '../../registry/select.ts';
 import type { Profile } from '../../registry/session.ts';
 import { type JobSettings, readSettings } from '../../registry/settings.ts';
 import { isRemote, readSpec } from '../../registry/spec.ts';
+import { notRemotely } from '../../supervisor/plan/later-jobs.ts';
+import type { Submission } from '../../supervisor/plan/submit.ts';
 import { ForksError } from '../../system/errors.ts';
 import type { OpenRun } from '../core/open-run.ts';
 
@@ -32,8 +36,12 @@ export async function assertSendable(
   await (await Server.connect(cluster, context.env)).close();
 }
 
-export function notRemotely(reason: string): ForksError {
-  return new ForksError('unsupported', reason, 'Run it on this machine, with --no-remote.');
+export async function assertAllSendable(opened: OpenRun, jobs: Submission[]): Promise<void> {
+  const remote = jobs.map(({ spec }) => spec).filter(({ settings }) => settings.remote);
+  for (const base of new Set(remote.map((spec) => spec.base))) {
+    const settings = remote.filter((spec) => spec.base === base).map((spec) => spec.settings);
+    await assertSendable(opened, selectBase(opened.run, base).profile, settings);
+  }
 }
 
 export function assertLocal(run: Run, job: string, wish: string): void {

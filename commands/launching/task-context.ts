@@ -38,10 +38,11 @@ export interface TaskContexts {
 export async function readContexts(
   { run, env, cwd }: OpenRun,
   { base, planner }: { base: Base; planner: Planner },
-  templates: string[] | undefined,
+  shared: string[] = [],
   tasks: Task[],
 ): Promise<TaskContexts> {
-  if (!templates?.length) return { warnings: [], plan: () => NO_CONTEXT };
+  const allTemplates = [...new Set([...shared, ...tasks.flatMap((task) => task.context ?? [])])];
+  if (allTemplates.length === 0) return { warnings: [], plan: () => NO_CONTEXT };
   const packing = await import('../../supervisor/packing/project-files.ts');
   const { profile, head } = base;
   const denied = new Set(planner.allSettings.flatMap((settings) => settings.disallowed_tools));
@@ -51,6 +52,8 @@ export async function readContexts(
   const room = roomForFiles(profile, head, env);
   const selections = new Map<string, FileSelection>();
   const selectionOf = (task: Task) => {
+    const templates = [...shared, ...(task.context ?? [])];
+    if (templates.length === 0) return null;
     const globs = templates.flatMap((template) => fillGlob(template, task));
     // A task that has no value for the fields of any glob needs no files.
     if (globs.length < templates.length && globs.every((glob) => glob.startsWith('!'))) return null;
@@ -60,7 +63,7 @@ export async function readContexts(
     selections.set(key, selection);
     return selection;
   };
-  assertFieldsExist(templates, tasks);
+  assertFieldsExist(allTemplates, tasks);
   for (const task of tasks) atRow(task.where, () => selectionOf(task));
 
   return {

@@ -1,5 +1,7 @@
 // One fork as a row of `results`.
+
 import * as v from 'valibot';
+import { readFork } from '../../registry/fork.ts';
 import { LandingSchema, landingOf } from '../../registry/landing.ts';
 import { type Marker, unfinishedMarkers } from '../../registry/markers.ts';
 import { jobId } from '../../registry/names.ts';
@@ -13,12 +15,10 @@ import {
 } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { readHeartbeat } from '../../registry/running.ts';
-import { countJobs, jobsOf, readSpec } from '../../registry/spec.ts';
-import { taskTitle } from '../../registry/task-title.ts';
+import { countJobs } from '../../registry/spec.ts';
 import { readWork } from '../../registry/work.ts';
 import { unlessDamaged } from '../../system/records.ts';
 import { ByteBudget, clipBytes, jsonBytes } from '../core/size.ts';
-import { reportsOf } from './reports.ts';
 
 const { answer, output, note, check, files_changed } = ReportSchema.entries;
 
@@ -73,42 +73,34 @@ export function snapshotForks(run: Run, names: string[]): ForkSnapshot[] {
 }
 
 /** A damaged record spoils its own row only. */
-export function readRow(run: Run, fork: ForkSnapshot): ResultRow {
-  const { name, marker } = fork;
-  const job = jobId(name, fork.jobs);
-  const spec = unlessDamaged(() => readSpec(run, job));
+export function readRow(run: Run, { name, jobs, marker }: ForkSnapshot): ResultRow {
+  const job = jobId(name, jobs);
+  const fork = unlessDamaged(() => readFork(run, name, jobs));
   const result = marker ? null : unlessDamaged(() => readResult(run, job));
   const landing = result && landingOf(run, result);
   const lines = result && linesChanged(run, result);
+  const latestUsd = (marker ? costSoFar(run, marker) : result?.cost_usd) ?? null;
+  const earlierUsd = jobs > 1 ? (fork?.earlierCostUsd() ?? null) : 0;
   return {
     name,
     job,
     ...endingOf(result, marker),
-    title: taskTitle(run, name),
-    task: spec?.task ?? null,
-    attempt_of: spec?.attempt_of,
+    title: fork?.title() ?? name,
+    task: fork?.fields ?? null,
+    attempt_of: fork?.attemptOf,
     answer: result?.answer ?? null,
-    reports: fork.jobs > 1 ? reportsOf(run, name) : undefined,
-    output:
-      spec?.catch_up === undefined ? (result?.output ?? null) : outputBeforeMending(run, name),
+    reports: jobs > 1 ? fork?.reports().map(({ text }) => text) : undefined,
+    output: fork?.isResolving ? fork.output() : (result?.output ?? null),
     note: result?.note ?? null,
     check: result?.check ?? null,
     files_changed: result?.files_changed ?? null,
     insertions: lines?.insertions ?? null,
     deletions: lines?.deletions ?? null,
-    branch: spec?.worktree?.branch ?? null,
+    branch: fork?.latest.worktree?.branch ?? null,
     merged: landing && landing === 'merged',
     landing,
-    cost_usd: costOf(run, fork, result),
+    cost_usd: latestUsd === null || earlierUsd === null ? null : roundUsd(latestUsd + earlierUsd),
   };
-}
-
-/** A job of `merge --resolve` leaves the task's findings as they were. */
-function outputBeforeMending(run: Run, name: string): unknown {
-  const isForTask = (job: string) =>
-    unlessDamaged(() => readSpec(run, job))?.catch_up === undefined;
-  const job = jobsOf(run, name).findLast(isForTask);
-  return (job && unlessDamaged(() => readResult(run, job))?.output) ?? null;
 }
 
 function endingOf(result: Result | null, marker?: Marker): Pick<ResultRow, 'status' | 'reason'> {
@@ -122,15 +114,6 @@ function linesChanged(run: Run, { name, files_changed: files }: Result) {
   return files.length === 0
     ? { insertions: 0, deletions: 0 }
     : unlessDamaged(() => readWork(run, name))?.lines;
-}
-
-function costOf(run: Run, { name, jobs, marker }: ForkSnapshot, latest: Result | null) {
-  const costs = [marker ? costSoFar(run, marker) : latest?.cost_usd];
-  for (let number = 1; number < jobs; number++) {
-    costs.push(unlessDamaged(() => readResult(run, jobId(name, number)))?.cost_usd);
-  }
-  const known = costs.filter((usd) => typeof usd === 'number');
-  return known.length < costs.length ? null : roundUsd(known.reduce((sum, usd) => sum + usd));
 }
 
 function costSoFar(run: Run, { job, stage }: Marker): number | null | undefined {

@@ -1,7 +1,6 @@
 // `merge --message`, filled in for each fork from its task.
+import { existingFork } from '../../registry/fork.ts';
 import type { Run } from '../../registry/run.ts';
-import { latestSpec } from '../../registry/spec.ts';
-import { taskTitle } from '../../registry/task-title.ts';
 import { usageError } from '../../system/errors.ts';
 import { oneLine, someOf } from '../../system/text.ts';
 import { type Cell, fieldKey, isBlank, listOf } from './formats/row.ts';
@@ -42,7 +41,8 @@ export function commitMessages(run: Run, names: string[], text: string | undefin
 
 /** The task's own fields come last, so they win. */
 function fieldsOf(run: Run, name: string): Map<string, Cell> {
-  const fields = { name, task: taskTitle(run, name), ...latestSpec(run, name)?.task };
+  const fork = existingFork(run, name);
+  const fields = { name, task: fork.title(), ...fork.fields };
   return new Map(
     Object.entries(fields).map(([label, value]) => [fieldKey(label), { label, value }]),
   );

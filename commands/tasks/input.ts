@@ -33,14 +33,21 @@ type Input = v.InferOutput<v.ObjectSchema<typeof TASK_FLAGS, undefined>> & {
   context?: string[];
 } & Partial<Record<'name' | 'brief' | 'prompt' | (typeof COMMAND_FLAGS)[number], string>>;
 
-/** What `fork` was asked to start: a list, or one task. */
-export async function readTasks(input: Input, context: Context): Promise<TaskList> {
+/**
+ * What `fork` was asked to start: a list, or one task.
+ * @param otherUses Commands besides its flags that may use the tasks' fields.
+ */
+export async function readTasks(
+  input: Input,
+  context: Context,
+  otherUses: (string | undefined)[] = [],
+): Promise<TaskList> {
   const after = input.after ?? [];
   const images = imagePaths(input.image, context);
   const { tasks, warnings } =
     input.tasks === undefined
       ? await readSingle(input, context)
-      : await readMany(input.tasks, input, context);
+      : await readMany(input.tasks, input, context, otherUses);
   return {
     tasks: tasks.map((task) => ({
       ...task,
@@ -67,7 +74,12 @@ async function readSingle(input: Input, context: Context): Promise<TaskList> {
   return { tasks: [task], warnings: isForList ? [unfilled] : [] };
 }
 
-async function readMany(source: string, input: Input, context: Context): Promise<TaskList> {
+async function readMany(
+  source: string,
+  input: Input,
+  context: Context,
+  otherUses: (string | undefined)[],
+): Promise<TaskList> {
   if (source === '-' && input.brief === '-') {
     throw usageError('fork', 'Only one of --tasks and --brief can read standard input.');
   }
@@ -79,7 +91,7 @@ async function readMany(source: string, input: Input, context: Context): Promise
       format: input.tasks_format,
       template,
       prefix: input.name,
-      commands: [input.setup, input.check].join(),
+      commands: [input.setup, input.check, ...otherUses].join(),
       globs: input.context,
     },
     context,

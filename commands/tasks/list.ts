@@ -1,10 +1,12 @@
 // Turns the rows of a list into tasks, all of them checked.
+
 import * as v from 'valibot';
 import { MAX_NAME_LENGTH, nameKey } from '../../registry/names.ts';
 import { plural } from '../../system/text.ts';
 import { taskVariableName, taskVariables } from '../../workspace/variables.ts';
 import type { Context } from '../core/command.ts';
 import { ErrorBodySchema } from '../core/envelope.ts';
+import { readAnswerSchema } from '../input/answer-schema.ts';
 import { type Format, readRows } from './formats/read-list.ts';
 import { badTasks, LINE, listOf, type Row } from './formats/row.ts';
 import { assertNoStraySetting, isOwnField } from './own-fields.ts';
@@ -45,9 +47,11 @@ export async function readTaskList(request: ListRequest, context: Context): Prom
   assertNoErrorReply(rows);
   const labels = labelsOf(rows);
   const template = text === null ? null : new Template(text, labels);
-  const unused = unusedFields(rows, template, request);
+  const used = usedFields(rows, template, request);
+  const unused = unusedFields(rows, used);
   const reader = new RowReader(template, folder, context);
-  const drafts = rows.map((row) => atRow(row.where, () => reader.read(row)));
+  const drafts = rows.map((row) => atRow(row.where, () => reader.read(row, used)));
+  await readAnswerSchemas(drafts, context);
   if (template) assertTemplateMatters(template, drafts, labels);
 
   const repeats = settleNames(drafts);
@@ -85,19 +89,40 @@ function labelsOf(rows: Row[]): Map<string, string> {
   return labels;
 }
 
-function unusedFields(
+/** The keys of the fields that the prompt, a glob or a command's variable uses. */
+function usedFields(
   rows: Row[],
   template: Template | null,
   { commands, globs = [] }: ListRequest,
-): string[] {
+): Set<string> {
   // Every row of `results --each` has `fork`, whether it is needed or not.
   const used = new Set(['fork', ...(template?.used ?? [LINE]), ...globs.flatMap(placeholderKeys)]);
+  for (const { fields } of rows) {
+    const textOf = (...keys: string[]) => keys.map((key) => fields.get(key)?.value).join();
+    for (const key of placeholderKeys(textOf('context'))) used.add(key);
+    const allCommands = [commands, textOf('setup', 'check')].join();
+    for (const [key, { label }] of allCommands.includes('FORKS_TASK_') ? fields : []) {
+      if (new RegExp(`${taskVariableName(label)}\\b`).test(allCommands)) used.add(key);
+    }
+  }
+  return used;
+}
+
+/** Many rows may name one file. */
+async function readAnswerSchemas(drafts: Draft[], context: Context): Promise<void> {
+  const schemas = new Map<string, string | undefined>();
+  for (const { answerSchemaFile: file, settings } of drafts) {
+    if (file === undefined) continue;
+    if (!schemas.has(file)) schemas.set(file, await readAnswerSchema(file, context));
+    settings.answer_schema = schemas.get(file);
+  }
+}
+
+function unusedFields(rows: Row[], used: Set<string>): string[] {
   const unused = new Map<string, string>();
   for (const { where, fields } of rows) {
     for (const [key, { label }] of fields) {
       if (isOwnField(key) || used.has(key) || unused.has(key)) continue;
-      const ownCommands = ['setup', 'check'].map((name) => fields.get(name)?.value);
-      if ([commands, ...ownCommands].join().includes(taskVariableName(label))) continue;
       atRow(where, () => assertNoStraySetting(key, label));
       unused.set(key, label);
     }
@@ -154,7 +179,8 @@ function withPrefix(drafts: Draft[], prefix: string): Task[] {
   const rename = (name: string) => (listed.has(nameKey(name)) ? `${prefix}-${name}` : name);
   return drafts.map((draft) => {
     const name = rename(draft.name);
-    if (name.length <= MAX_NAME_LENGTH) return { ...draft, name, after: draft.after.map(rename) };
+    const [after, withResults] = [draft.after.map(rename), draft.withResults?.map(rename)];
+    if (name.length <= MAX_NAME_LENGTH) return { ...draft, name, after, withResults };
     throw badTasks(
       `${draft.where}: The name ${name} has more than ${MAX_NAME_LENGTH} characters.`,
       `Use a shorter prefix than ${prefix}.`,

@@ -1,12 +1,29 @@
 // The fields of a row that mean something to forks. The rest are data for the template.
+
 import * as v from 'valibot';
-import { list, text } from '../../registry/fields.ts';
-import { NameSchema } from '../../registry/names.ts';
-import { BASE_FLAGS, JOB_FLAGS, WORK_FLAGS } from '../../registry/settings.ts';
+import { list, text, whole } from '../../registry/fields.ts';
+import { NameSchema, PatternSchema } from '../../registry/names.ts';
+import {
+  GivenSettingsSchema,
+  ISOLATION_FLAGS,
+  JOB_FLAGS,
+  WORK_FLAGS,
+} from '../../registry/settings.ts';
 import { isSlipOf } from '../../system/spelling.ts';
 import { oneLine } from '../../system/text.ts';
 import { splitList } from '../input/split-list.ts';
 import { badTasks, fieldKey, isBlank, isScalar, type Row } from './formats/row.ts';
+
+const { trust_project: _neverFromAFile, ...ISOLATION_FIELDS } = ISOLATION_FLAGS;
+
+/** These have everyday names, so a column that the list uses as data is not taken for one. */
+const SETTINGS_UNLESS_USED = {
+  ...ISOLATION_FIELDS,
+  answer_schema: v.optional(text('File with the schema')),
+  attempts: v.optional(whole(1, 'How often to start it')),
+  context: v.optional(list('Globs')),
+  with_results: v.optional(v.array(PatternSchema)),
+};
 
 const OwnFieldsSchema = v.object({
   name: v.optional(NameSchema),
@@ -16,6 +33,7 @@ const OwnFieldsSchema = v.object({
   image: v.optional(list('Image files')),
   ...JOB_FLAGS,
   ...WORK_FLAGS,
+  ...SETTINGS_UNLESS_USED,
 });
 export type OwnFields = v.InferOutput<typeof OwnFieldsSchema>;
 
@@ -25,14 +43,12 @@ const OWN = new Map(
     { name, type: wrapped.type },
   ]),
 );
-/** Newer settings stay out of this and the fields above, or an old list could change its meaning. */
-const NOT_PER_TASK = [
-  ...Object.keys(BASE_FLAGS),
-  ...['max_parallel', 'budget_usd', 'max_remote', 'lost_after_s'],
-  ...['rebase_after_commits', 'rebase_after_lines'],
-].map(fieldKey);
-/** Everyday words are one letter away from these: task, space, game, remove. */
-const NEVER_SUGGESTED = ['ask', 'spare', 'name', 'remote'];
+const MAY_BE_DATA = Object.keys(SETTINGS_UNLESS_USED).map(fieldKey);
+const NOT_PER_TASK = Object.keys(GivenSettingsSchema.entries)
+  .map(fieldKey)
+  .filter((key) => !OWN.has(key));
+/** Everyday words are one letter away from these: task, space, game, remove, content. */
+const NEVER_SUGGESTED = ['ask', 'spare', 'name', 'remote', 'copy', 'context', 'attempts'];
 
 const YES = /^(true|yes|y|on|1)$/i;
 const NO = /^(false|no|n|off|0)$/i;
@@ -43,16 +59,24 @@ export function isOwnField(key: string): boolean {
   return OWN.has(key);
 }
 
+/** Whether a column is kept among the task's data, for a variable or a later `merge --message`. */
+export function isDataField(key: string): boolean {
+  return !OWN.has(key) || MAY_BE_DATA.includes(key);
+}
+
 /** Whether a list would take a field of this name as a setting, or refuse it. */
 export function isReservedField(label: string): boolean {
   const key = fieldKey(label);
   return isOwnField(key) || NOT_PER_TASK.includes(key) || meantSetting(key) !== undefined;
 }
 
-/** Validated by the schemas of the flags. A blank field counts as not given. */
-export function ownFieldsOf({ fields }: Row): OwnFields {
+/**
+ * Validated by the schemas of the flags. A blank field counts as not given.
+ * @param used The keys of the fields that the list uses as data.
+ */
+export function ownFieldsOf({ fields }: Row, used: ReadonlySet<string>): OwnFields {
   const given = [...fields].flatMap(([key, { value }]) => {
-    const own = OWN.get(key);
+    const own = isDataField(key) && used.has(key) ? undefined : OWN.get(key);
     return own && !isBlank(value) ? [[own.name, typed(own, value)]] : [];
   });
   const parsed = v.safeParse(OwnFieldsSchema, Object.fromEntries(given), { abortEarly: true });
@@ -93,7 +117,7 @@ function typed({ name, type }: { name: string; type: string }, value: unknown): 
   if (name === 'prompt') return String(value);
 
   const word = String(value).trim();
-  if (name === 'after') return word.split(/[\s,;]+/).filter(Boolean);
+  if (name === 'after' || name === 'with_results') return word.split(/[\s,;]+/).filter(Boolean);
   if (type === 'array') return splitList(word);
   if (type === 'number' && DECIMAL.test(word)) return Number(word.replace(',', '.'));
   if (type === 'boolean' && (YES.test(word) || NO.test(word))) return YES.test(word);

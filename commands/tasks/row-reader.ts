@@ -9,12 +9,13 @@ import { readTextFile } from '../input/text-source.ts';
 import { deriveName } from './formats/names.ts';
 import { assertTotalSize, badTasks, isBlank, LINE, listOf, type Row } from './formats/row.ts';
 import type { OwnFields } from './own-fields.ts';
-import { isOwnField, ownFieldsOf } from './own-fields.ts';
+import { isDataField, ownFieldsOf } from './own-fields.ts';
 import type { Task } from './task.ts';
 import type { Template } from './template.ts';
 export interface Draft extends Task {
   name: string;
   where: string;
+  answerSchemaFile: string | undefined;
   isNameDerived: boolean;
   usesTemplate: boolean;
   hasGap: boolean;
@@ -33,9 +34,11 @@ export class RowReader {
     this.#context = context;
   }
 
-  read(row: Row): Draft {
-    const own = ownFieldsOf(row);
-    const { name, prompt: _prompt, brief: _brief, after = [], image = [], ...settings } = own;
+  /** @param used The keys of the fields that the list uses as data. */
+  read(row: Row, used: ReadonlySet<string>): Draft {
+    const own = ownFieldsOf(row, used);
+    const { name, prompt: _prompt, brief: _brief, after = [], image = [], ...rest } = own;
+    const { answer_schema: schema, attempts, context, with_results, ...settings } = rest;
     const { prompt, subject, values } = this.#compose(row, own);
     this.#totalLength += prompt.length;
     assertTotalSize(this.#totalLength);
@@ -48,6 +51,10 @@ export class RowReader {
         this.#context,
       ),
       settings,
+      attempts,
+      context,
+      withResults: with_results,
+      answerSchemaFile: schema && this.#locate(schema),
       fields: dataFields(row),
       where: row.where,
       isNameDerived: name === undefined,
@@ -85,7 +92,7 @@ export class RowReader {
 }
 
 export function dataFields({ fields }: Row): Record<string, unknown> {
-  const data = [...fields].filter(([key]) => !isOwnField(key));
+  const data = [...fields].filter(([key]) => isDataField(key));
   // An alias in YAML can make a value contain itself.
   const writable = data.filter(([, { value }]) => orNull(() => JSON.stringify(value)) !== null);
   return Object.fromEntries(writable.map(([, { label, value }]) => [label, value]));

@@ -1,4 +1,4 @@
-import type { GivenSettings } from '../../registry/settings.ts';
+import type { Terms } from '../../registry/settings.ts';
 import { ForksError } from '../../system/errors.ts';
 
 /** One fork to start. A single `fork` is a list of one. */
@@ -10,7 +10,11 @@ export interface Task {
   /** Absolute paths. */
   images: string[];
   /** What its own row sets. These override the command's flags. */
-  settings: GivenSettings;
+  settings: Terms;
+  attempts?: number;
+  /** These two add to the command's flags. */
+  context?: string[];
+  withResults?: string[];
   /** Its data fields, by the names that they have in the list. */
   fields?: Record<string, unknown>;
   /** Such as "tasks.csv, line 3". Null for a single fork. */

@@ -68,7 +68,7 @@ export function* bookedJobs(run: Run): Generator<BookedJob> {
   }
 }
 
-/** The ledger, with what damage or an earlier release left out of it taken from the results. */
+/** The ledger, with what it lacks taken from the results. */
 function* wholeLedger(run: Run): Generator<LedgerEntry> {
   const fromResult = (job: string) => {
     const result = unlessDamaged(() => readResult(run, job));

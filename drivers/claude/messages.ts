@@ -1,7 +1,14 @@
 // Turns the model's and the tools' messages into events.
+import * as v from 'valibot';
 import { LONG_TTL_S, SHORT_TTL_S } from '../../registry/prices.ts';
 import type { AgentEvent, ResponseEvent } from '../core/events.ts';
 import type { Block, WireMessage, WireUsage } from './stream-schema.ts';
+
+const EDITING_TOOLS = ['Write', 'Edit', 'MultiEdit', 'NotebookEdit'];
+const EditSchema = v.object({
+  file_path: v.optional(v.string()),
+  notebook_path: v.optional(v.string()),
+});
 
 const US_ONLY_FACTOR = 1.1;
 
@@ -53,11 +60,17 @@ export function contentEvents({ content = [] }: WireMessage): AgentEvent[] {
   return content.flatMap((block): AgentEvent[] => {
     if (block.type === 'text') return [{ type: 'text', text: block.text ?? '' }];
     if (block.type === 'tool_use') {
-      return [{ type: 'tool_call', tool: block.name ?? 'unknown', input: block.input ?? null }];
+      const { name: tool = 'unknown', input = null } = block;
+      return [{ type: 'tool_call', tool, input, edits: editedBy(tool, input) }];
     }
     if (block.type !== 'tool_result') return [];
     return [{ type: 'tool_result', text: resultText(block), failed: block.is_error ?? false }];
   });
+}
+
+function editedBy(tool: string, input: unknown): string[] {
+  if (!EDITING_TOOLS.includes(tool) || !v.is(EditSchema, input)) return [];
+  return [input.file_path, input.notebook_path].filter((path) => path !== undefined);
 }
 
 export function textOf({ content = [] }: WireMessage): string {

@@ -58,10 +58,6 @@ const PREFIX_VARIABLES = [
   'CLAUDE_CODE_EXTRA_BODY',
   'DISABLE_PROMPT_CACHING',
   'MAX_THINKING_TOKENS',
-];
-
-/** Bases of release 0.1 have no record of these, so there they would pass for a change. */
-export const LATER_PREFIX_VARIABLES = [
   'CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING',
   'ENABLE_TOOL_SEARCH',
 ];
@@ -178,7 +174,7 @@ export function prefixInputs(around: Surroundings, profile: Profile): Record<str
     .flatMap((layer) => layer.permissions?.deny ?? [])
     .filter((rule) => !rule.includes('('));
   const thinking = layers.findLast((layer) => layer.alwaysThinkingEnabled !== undefined);
-  const variables = [...PREFIX_VARIABLES, ...(profile.installation ? LATER_PREFIX_VARIABLES : [])];
+  const variables = PREFIX_VARIABLES.filter((name) => !profile.withheld_variables?.includes(name));
   return {
     ...Object.fromEntries(variables.map((name) => [name, env[name] ?? ''])),
     'permissions.deny': deniedTools.sort().join(),

@@ -28,8 +28,9 @@ export function itemCompleted(item: Item): AgentEvent[] {
     case 'mcp_tool_call':
       return [result(item.aggregated_output ?? '')];
     case 'file_change': {
-      const paths = (item.changes ?? []).map(({ path }) => path).join(', ');
-      return [{ type: 'tool_call', tool: 'apply_patch', input: { paths } }, result('')];
+      const edits = (item.changes ?? []).flatMap(({ path }) => path ?? []);
+      const input = { paths: edits.join(', ') };
+      return [{ type: 'tool_call', tool: 'apply_patch', input, edits }, result('')];
     }
     case 'web_search':
       return [{ type: 'tool_call', tool: 'web_search', input: { query: item.query } }];

@@ -63,7 +63,8 @@ export type AgentEvent =
   | { type: 'request'; at: string; isForeseen?: boolean }
   | ResponseEvent
   | { type: 'text'; text: string }
-  | { type: 'tool_call'; tool: string; input: unknown }
+  /** `edits` are the files that an editing tool writes. */
+  | { type: 'tool_call'; tool: string; input: unknown; edits?: string[] }
   | { type: 'tool_result'; text: string; failed: boolean }
   | { type: 'denial'; denial: Denial }
   | { type: 'notice'; text: string }

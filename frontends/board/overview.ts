@@ -11,14 +11,14 @@ import { baseView } from '../../commands/views/base.ts';
 import { bookedJobs, costReport } from '../../commands/views/cost-report.ts';
 import { type JobView, jobView } from '../../commands/views/job.ts';
 import { readBases } from '../../registry/bases.ts';
+import { readFork } from '../../registry/fork.ts';
 import type { LedgerEntry } from '../../registry/ledger-line.ts';
 import type { Marker } from '../../registry/markers.ts';
 import { roundUsd } from '../../registry/prices.ts';
 import type { Run } from '../../registry/run.ts';
 import { readSettings } from '../../registry/settings.ts';
-import { isUpkeep, readSpec } from '../../registry/spec.ts';
+import { isUpkeep } from '../../registry/spec.ts';
 import { liveUsd } from '../../registry/spend.ts';
-import { taskTitle } from '../../registry/task-title.ts';
 import { changeStamp } from '../../system/files.ts';
 import { unlessDamaged } from '../../system/records.ts';
 import { oneLine } from '../../system/text.ts';
@@ -101,7 +101,7 @@ export class Overview {
         problems.push(registryAttention(error, job));
       }
     };
-    const landings = changeStamp(run.path('index', 'unmerged'));
+    const landings = changeStamp(run.indexPath('unmerged'));
     for (const { job, ended_at: endedAt } of booked) {
       const mayLand = known.get(job)?.row.landing !== null;
       refresh(job, null, mayLand ? `${endedAt} ${landings}` : endedAt);
@@ -134,15 +134,17 @@ function historyOf(booked: LedgerEntry[]): Spend['history'] {
 }
 
 function rowOf(run: Run, view: JobView): JobRow {
-  const spec = unlessDamaged(() => readSpec(run, view.job));
+  const fork = unlessDamaged(() => readFork(run, view.name));
   const { job, name, landing, kind, base, status, reason, created_at, started_at, ended_at } = view;
   const gist = view.activity ?? view.reason_detail ?? view.answer ?? '';
   return {
     job,
     name,
     landing,
-    task: spec?.task ? oneLine(readable(taskLabel(run, name, spec.task)), GIST_LENGTH) : null,
-    attempt_of: spec?.attempt_of ?? null,
+    task: fork?.fields
+      ? oneLine(readable(taskLabel(fork.title(), fork.fields)), GIST_LENGTH)
+      : null,
+    attempt_of: fork?.attemptOf ?? null,
     waits_for: null,
     check_ok: view.check?.ok ?? null,
     has_output: view.output !== null && view.output !== undefined,
@@ -162,8 +164,7 @@ function rowOf(run: Run, view: JobView): JobRow {
 }
 
 /** The tasks of a list share their prompt, so what follows their only field says nothing. */
-function taskLabel(run: Run, name: string, task: Record<string, unknown>): string {
-  const title = taskTitle(run, name);
+function taskLabel(title: string, task: Record<string, unknown>): string {
   const [value, ...others] = Object.values(task);
   if (typeof value !== 'string' || others.length > 0) return title;
   const start = title.indexOf(value);

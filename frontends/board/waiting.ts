@@ -5,7 +5,7 @@ import { readBase } from '../../registry/bases.ts';
 import { readHolds } from '../../registry/holds.ts';
 import type { Run } from '../../registry/run.ts';
 import { describeBilling } from '../../registry/session.ts';
-import { readSpec } from '../../registry/spec.ts';
+import { isBackingOff, readSpec } from '../../registry/spec.ts';
 import { billingFor, isSamePayer } from '../../supervisor/bases/billing.ts';
 import type { Entry } from '../../supervisor/queue/entries.ts';
 import { holdFinder } from '../../supervisor/queue/held.ts';
@@ -25,7 +25,7 @@ export function reasonsToWait(
     const parents = spec.after.filter((name) => unfinished.has(name));
     if (parents.length > 0) return `Waits for ${someOf(parents)}`;
     if (held.has(job)) return 'Waits for a person: see what needs attention';
-    if (spec.retry && Date.parse(spec.retry.not_before) > Date.now()) return 'Waits to try again';
+    if (isBackingOff(spec, Date.now())) return 'Waits to try again';
     const base = [spec.base, spec.reads_base].find(
       (name) => name && name !== spec.name && unfinished.has(name),
     );

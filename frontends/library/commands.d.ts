@@ -56,14 +56,19 @@ export interface Forks {
   continue(input: ContinueInput, options?: CallOptions): Promise<ContinueReply>;
   /** Start again the forks that failed, with their saved briefs and settings. */
   redo(
-    input: RedoInput & { wait?: false },
+    input: RedoInput & { wait?: false; dry_run?: false },
     options?: CallOptions,
   ): Promise<Extract<RedoReply, { jobs: unknown }>>;
   /** Start again the forks that failed, with their saved briefs and settings. */
   redo(
-    input: RedoInput & { wait: true },
+    input: RedoInput & { wait: true; dry_run?: false },
     options?: CallOptions,
   ): Promise<Extract<RedoReply, { results: unknown }>>;
+  /** Start again the forks that failed, with their saved briefs and settings. */
+  redo(
+    input: RedoInput & { dry_run: true },
+    options?: CallOptions,
+  ): Promise<Extract<RedoReply, { estimate_usd: unknown }>>;
   /** Start again the forks that failed, with their saved briefs and settings. */
   redo(input?: RedoInput, options?: CallOptions): Promise<RedoReply>;
   /** Block until jobs finish, and return each result once. */
@@ -362,6 +367,8 @@ export interface RedoInput extends CommonFlags, LaunchFlags, JobFlags, Isolation
   names?: string[];
   /** Also the worktree forks that ended ok but changed nothing. */
   unchanged?: boolean;
+  /** Check everything and show what would start, but start nothing. */
+  dry_run?: boolean;
   /** Go ahead although the base has drifted. */
   force?: boolean;
   /** File with a JSON Schema that this fork's answer must match. */
@@ -686,7 +693,16 @@ export type ForkReply = Outcome &
 
 export type ContinueReply = Outcome & LaunchedOrWaited;
 
-export type RedoReply = Outcome & LaunchedOrWaited;
+export type RedoReply = Outcome &
+  (
+    | LaunchedOrWaited
+    | {
+        tasks: { name: string; repeats: string; prompt: string }[];
+        skipped?: { job: string; name: string; status: Status }[];
+        omitted?: number;
+        warnings?: string[];
+      }
+  );
 
 export type WaitReply = Outcome & {
   results: ShortJob[];

@@ -1,7 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { packagePath } from '../../system/package.ts';
 import { declarations } from './declarations.ts';
-import { layoutRules } from './layout.ts';
 import { referencePage } from './reference.ts';
 import { replySchemas } from './replies.ts';
 
@@ -9,7 +8,6 @@ import { replySchemas } from './replies.ts';
 export function generatedFiles(): Record<string, string> {
   return {
     'docs/commands.md': referencePage(),
-    ...formatted('scripts/layout.biome.json', JSON.stringify(layoutRules())),
     ...formatted('frontends/library/commands.d.ts', declarations()),
     ...formatted('frontends/library/replies.schema.json', JSON.stringify(replySchemas())),
   };

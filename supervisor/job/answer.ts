@@ -5,7 +5,7 @@ import { restoredAnswer } from '../../drivers/core/restore-answer.ts';
 import { isNode } from '../../drivers/core/schema.ts';
 import type { Ending } from '../../registry/result.ts';
 import { failed } from '../../registry/result.ts';
-import { answerSchemaOf, isRemote } from '../../registry/spec.ts';
+import { isRemote } from '../../registry/spec.ts';
 import { compileSchema } from '../../system/json-schema.ts';
 import { parseJson } from '../../system/records.ts';
 import { clip } from '../../system/text.ts';
@@ -34,8 +34,8 @@ export async function judgeAnswer(
   return { ending: failed('bad_output', clip(detail, 2000)), answer, output: null };
 }
 
-function answerToCheck({ spec, start }: Job, { answer, output }: Required<Said>) {
-  const schema = answerSchemaOf(spec);
+function answerToCheck({ spec, start, fork }: Job, { answer, output }: Required<Said>) {
+  const schema = fork?.answerSchema;
   if (schema !== undefined) return { schema, answer, output: jsonIn(answer ?? '') };
 
   const { text = '', original } = start.lineage.profile.json_schema ?? {};

@@ -1,11 +1,19 @@
+import { relative, resolve, sep } from 'node:path';
+import { withoutLinks } from '../../registry/checkout.ts';
 import { type Ending, failed, OK } from '../../registry/result.ts';
 import { updateWork } from '../../registry/work.ts';
 import { messageOf, orNull } from '../../system/errors.ts';
 import { someOf } from '../../system/text.ts';
 import { describeWork, generatedWarnings } from '../../workspace/describe.ts';
 import type { ForkBranch } from '../../workspace/fork-branch.ts';
+import {
+  deleteIgnored,
+  readPrepared,
+  recordPrepared,
+  unpreparedFiles,
+} from '../../workspace/ignored.ts';
 import { removeSandboxPlaceholders } from '../../workspace/placeholders.ts';
-import { prepareWorktree } from '../../workspace/prepare/fork-worktree.ts';
+import { prepareForCheck, prepareWorktree } from '../../workspace/prepare/fork-worktree.ts';
 import { commitCheckEdits, commitLeftovers } from '../../workspace/save.ts';
 import type { Job } from './job.ts';
 import { Halt, type Steps } from './steps.ts';
@@ -17,6 +25,10 @@ const NOT_READ = 'Its work is committed, but could not be read';
 export class JobWorktree {
   /** What the fork has changed. Null until that is saved. */
   files: string[] | null = null;
+  /** Set by `save`: what the setup made no longer holds, so it must run before the check. */
+  needsSetupAgain = false;
+  /** The ignored files that `save` took away from the check. */
+  deletedForCheck: string[] = [];
   readonly #job: Job;
   readonly #steps: Steps;
   readonly #troubles: string[] = [];
@@ -35,46 +47,81 @@ export class JobWorktree {
   /** Returns whether the worktree needs its setup command. */
   async make(): Promise<boolean> {
     if (!this.#job.spec.worktree || this.#steps.hasBegun('setup')) return false;
-    const prepared = await this.#beforeAgent('checkout', (fork) =>
-      prepareWorktree(fork, this.#job.spec),
-    );
+    const { spec } = this.#job;
+    const prepared = await this.#beforeAgent('checkout', async (fork) => {
+      const { needsSetup, warnings } = await prepareWorktree(fork, spec);
+      const isReady = needsSetup ? spec.settings.setup === undefined : !readPrepared(fork.git);
+      if (isReady) await recordPrepared(fork.git);
+      return { needsSetup, warnings };
+    });
     this.#troubles.push(...prepared.warnings);
     return prepared.needsSetup;
   }
 
   async beforeSetup(): Promise<void> {
-    if (!this.#tracksGenerated() || this.#steps.hasBegun('setup')) return;
-    await this.#beforeAgent('checkout', (fork) => fork.generated.beforeStep(this.#named('setup')));
+    if (!this.#job.spec.worktree || this.#steps.hasBegun('setup')) return;
+    await this.#beforeAgent('checkout', async (fork) => {
+      // What an earlier job has left must not pass for the setup's own.
+      if (readPrepared(fork.git)) await deleteIgnored(fork.git, await unpreparedFiles(fork.git));
+      if (this.#tracksGenerated()) await fork.generated.beforeStep(this.#named('setup'));
+    });
   }
 
   /** As a save, which also runs for a job that is being ended. */
-  async afterSetup(): Promise<void> {
-    if (!this.#tracksGenerated()) return;
-    await this.#beforeAgent('save', (fork) => fork.generated.afterStep(this.#named('setup')));
+  async afterSetup(hasPassed: boolean): Promise<void> {
+    if (!this.#job.spec.worktree) return;
+    await this.#beforeAgent('save', async (fork) => {
+      await fork.generated.afterStep(this.#named('setup'));
+      if (hasPassed) await recordPrepared(fork.git);
+    });
   }
 
   /** However the agent ended. It comes before the check, whose output is not the fork's work. */
   async save(hasCheck: boolean): Promise<Ending> {
     const { run, id, spec, start } = this.#job;
     if (!spec.worktree) return OK;
-    const isBeforeCheck = !this.#steps.hasBegun('check');
+    const isBeforeCheck = !this.#steps.hasBegun('setup_again') && !this.#steps.hasBegun('check');
     let conflicts: string[] = [];
     let isCommitted = !isBeforeCheck;
     const consequence = () => (isCommitted ? NOT_READ : NOT_COMMITTED);
     const ending = await this.#afterAgent(consequence, async (fork) => {
       if (spec.settings.sandbox) removeSandboxPlaceholders(start.cwd);
-      if (isBeforeCheck) conflicts = await commitLeftovers(fork, id);
+      if (isBeforeCheck) conflicts = await commitLeftovers(fork, id, this.#editedIn(fork.git.cwd));
       isCommitted = conflicts.length === 0;
       await this.#describe(fork);
       this.#aboutGenerated = await generatedWarnings(fork);
-      if (hasCheck && isBeforeCheck && isCommitted && this.#tracksGenerated()) {
-        await fork.generated.beforeStep(this.#named('check'));
-      }
+      if (hasCheck && isBeforeCheck && isCommitted) await this.#beforeCheck(fork);
     });
     // The step may have failed before it could record that there is work to keep.
     if (!isCommitted) orNull(() => updateWork(run, spec.name, { state: 'unsaved' }));
     if (conflicts.length === 0) return ending;
     return failed('save_failed', `${NOT_COMMITTED}: conflicts are left in ${someOf(conflicts)}.`);
+  }
+
+  async #beforeCheck(fork: ForkBranch): Promise<void> {
+    const { spec } = this.#job;
+    const { needsSetup, deleted } = await prepareForCheck(fork, spec, this.files ?? []);
+    this.needsSetupAgain = needsSetup && spec.settings.setup !== undefined;
+    this.deletedForCheck = deleted;
+    if (needsSetup && !this.needsSetupAgain) await recordPrepared(fork.git);
+    if (this.#tracksGenerated()) await fork.generated.beforeStep(this.#named('check'));
+  }
+
+  async afterSetupAgain(): Promise<Ending> {
+    if (this.#steps.hasBegun('check')) return OK;
+    return this.#afterAgent(
+      () => NOT_READ,
+      (fork) => recordPrepared(fork.git),
+    );
+  }
+
+  #editedIn(worktree: string): string[] {
+    const paths = [...this.#steps.stream.state.edited].map((path) =>
+      resolve(this.#job.start.cwd, path),
+    );
+    return paths.flatMap(
+      (path) => orNull(() => relative(worktree, withoutLinks(path)).replaceAll(sep, '/')) ?? [],
+    );
   }
 
   /** A check that failed may have stopped half way, so only one that passed adds to the work. */

@@ -1,5 +1,7 @@
 import { driverNamed } from '../../drivers/catalog.ts';
 import type { Driver } from '../../drivers/core/driver.ts';
+import type { Fork } from '../../registry/fork.ts';
+import { readFork } from '../../registry/fork.ts';
 import { type PriceTable, readPricesLeniently } from '../../registry/prices.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStart, type Start } from '../../registry/running.ts';
@@ -12,6 +14,8 @@ export interface Job {
   run: Run;
   id: string;
   spec: Spec;
+  /** Null for a base's job. */
+  fork: Fork | null;
   start: Start;
   driver: Driver;
   prices: PriceTable;
@@ -53,6 +57,7 @@ export function loadJob(run: Run, id: string): Job {
     run,
     id,
     spec,
+    fork: spec.cause && readFork(run, spec.name),
     start,
     driver: driverNamed(spec.driver),
     prices: readPricesLeniently(run),

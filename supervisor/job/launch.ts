@@ -94,7 +94,7 @@ function jobEnvironment(job: Job, watcher: Watcher): NodeJS.ProcessEnv {
 
 function variablesOf(job: Job): Record<string, string> {
   const { run, id, spec, start } = job;
-  const identity = { name: spec.name, task: spec.task, slot: start.slot, port: portOf(job) };
+  const identity = { name: spec.name, task: job.fork?.fields, slot: start.slot, port: portOf(job) };
   return { FORKS_CHILD: id, FORKS_RUN: run.dir, ...jobVariables(identity) };
 }
 

@@ -4,6 +4,7 @@ import { isRemote } from '../../registry/spec.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { compareScope } from '../../system/processes/current.ts';
 import { describeExit } from '../../system/programs/exit.ts';
+import { someOf } from '../../system/text.ts';
 import { withStashGuard } from '../../workspace/stash.ts';
 import { finishJob, type Outcome, unstartedOutcome } from '../queue/finish.ts';
 import { judgeAnswer } from './answer.ts';
@@ -59,7 +60,9 @@ class JobRunner {
     const saving = await this.#worktree.save(ending.status === 'ok' && check !== undefined);
     if (ending.status !== 'ok') return ending;
     if (saving !== OK) return saving;
-    return check === undefined ? ending : this.#check(check);
+    if (check === undefined) return ending;
+    const setUp = await this.#setUpAgain();
+    return setUp === OK ? this.#check(check) : setUp;
   }
 
   outcome(ending: Ending): Outcome {
@@ -93,13 +96,14 @@ class JobRunner {
     const job = this.#job;
     const { setup } = job.spec.settings;
     const isNewFolder = await this.#worktree.make();
-    const isAsked = job.spec.runs_setup || !job.start.lineage.resumes;
+    const { cause } = job.spec;
+    const isAsked = (cause?.type === 'follow_up' && cause.runs_setup) || !job.start.lineage.resumes;
     const needsSetup = isNewFolder || isAsked || this.#steps.hasBegun('setup');
     if (setup !== undefined && needsSetup) {
       await this.#worktree.beforeSetup();
       const ran = await this.#steps.run('setup', () => planCommand(job, this.#watcher, setup));
-      await this.#worktree.afterSetup();
       const ending = commandEnding(ran, 'setup_failed', setup);
+      await this.#worktree.afterSetup(ending === OK);
       if (ending !== OK) throw new Halt(ending);
     }
 
@@ -147,6 +151,19 @@ class JobRunner {
     return judged.ending;
   }
 
+  async #setUpAgain(): Promise<Ending> {
+    const { setup } = this.#job.spec.settings;
+    const isDue = this.#worktree.needsSetupAgain || this.#steps.hasBegun('setup_again');
+    if (setup === undefined || !isDue) return OK;
+    const ran = await this.#steps.run('setup_again', () =>
+      planCommand(this.#job, this.#watcher, setup),
+    );
+    const ending = commandEnding(ran, 'setup_failed', setup);
+    if (ending === OK) return this.#worktree.afterSetupAgain();
+    await this.#worktree.afterCheck(false);
+    return ending;
+  }
+
   async #check(command: string): Promise<Ending> {
     const ran = await inCheckTurn(this.#job, this.#watcher, () =>
       this.#steps.run('check', () => planCommand(this.#job, this.#watcher, command)),
@@ -157,7 +174,8 @@ class JobRunner {
       command,
       ok: ending === OK,
       exit_code: step.exitCode(),
-      output: step.tail('out'),
+      output:
+        step.tail('out') + (ending === OK ? '' : deletionNote(this.#worktree.deletedForCheck)),
     };
     const saving = await this.#worktree.afterCheck(ending === OK);
     return ending === OK ? saving : ending;
@@ -174,4 +192,13 @@ function commandEnding(
   if (step.exitCode() === 0) return OK;
   const how = describeExit(step.exitCode(), step.signal());
   return failed(reason, `\`${command}\` ${how}. ${step.tail('out')}`.trim());
+}
+
+/** It follows the check's output, which is what a retry and a person both read. */
+function deletionNote(deleted: string[]): string {
+  if (deleted.length === 0) return '';
+  return (
+    `\n[forks: the check ran without these files, which git ignores and so would not land: ${someOf(deleted)}. ` +
+    'Write source with an editing tool, and have --setup or the check make the rest.]'
+  );
 }

@@ -69,8 +69,8 @@ export class Steps {
 
   /** Does git work on the fork's worktree, under the job's limits like any other step. */
   async runGit<T>(name: 'checkout' | 'save', work: (fork: ForkBranch) => Promise<T>): Promise<T> {
-    const { run, id, spec } = this.#job;
-    if (!spec.worktree) throw new Error(`${id} has no worktree.`);
+    const { run, id, spec, fork } = this.#job;
+    if (!spec.worktree || !fork) throw new Error(`${id} has no worktree.`);
     // A dead supervisor's git may still be at work.
     const earlier = attachStep(run, id, name);
     if (earlier) await this.#watch(name, earlier);
@@ -78,7 +78,7 @@ export class Steps {
 
     const step = new InProcessStep(run.jobPath(id, name));
     const repo = new Git(spec.worktree.repo, this.#watcher.env, step.limits);
-    const done = work(new ForkBranch(run, spec.name, spec.worktree, repo));
+    const done = work(new ForkBranch(fork, spec.worktree, repo));
     const settled = Promise.allSettled([done.finally(() => step.release())]);
     const { stop, wasCutOff } = await this.#watch(name, step);
     await settled;
@@ -90,7 +90,8 @@ export class Steps {
     const stop = readStop(this.#job.run, this.#job.id);
     if (stop) throw new Halt(stop);
     const { role } = this.#watcher;
-    if (name !== 'check' && role !== 'starter') throw new Halt('needs_queue');
+    if (name !== 'check' && name !== 'setup_again' && role !== 'starter')
+      throw new Halt('needs_queue');
     if (role === 'visitor') throw new Halt('needs_supervisor');
   }
 

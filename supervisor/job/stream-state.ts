@@ -13,6 +13,8 @@ const MAX_DENIALS = 50;
 const MAX_DENIAL_INPUT = 300;
 const MAX_APPROVALS = 20;
 const MAX_HEARD = 1000;
+const MAX_EDITED = 10_000;
+const MAX_PATH = 4096;
 const MAX_ACTIVITY = 120;
 const MAX_NAME = 200;
 const MAX_WARNINGS = 5;
@@ -48,6 +50,8 @@ export class StreamState {
   blockedUntil: string | null = null;
   /** Tool calls that wait for an answer, by request. */
   readonly approvals = new Map<string, Approval>();
+  /** The files that its editing tools have written, as it named them. */
+  readonly edited = new Set<string>();
   /** The latest steering messages that the agent has taken in. */
   heard: string[] = [];
   readonly #mask: (text: string) => string;
@@ -119,6 +123,9 @@ export class StreamState {
         this.cache.expectNothing();
         break;
       case 'tool_call':
+        for (const path of event.edits ?? []) {
+          if (this.edited.size < MAX_EDITED) this.edited.add(clip(path, MAX_PATH));
+        }
         this.activity = oneLine(
           this.#mask(`${event.tool}: ${describeInput(event.input)}`),
           MAX_ACTIVITY,

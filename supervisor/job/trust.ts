@@ -97,7 +97,7 @@ function saveSnapshot({ run, id, start }: Job, changed: string[]): void {
 }
 
 function snapshotFolder(run: Run): string {
-  return run.path('index', 'agent-settings');
+  return run.indexPath('agent-settings');
 }
 
 /** For every agent, since a fork of one can write the settings of another. */

@@ -1,7 +1,8 @@
+import { existingFork } from '../../registry/fork.ts';
 import { jobId } from '../../registry/names.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Start } from '../../registry/running.ts';
-import { jobsOf, readSpec, type Spec } from '../../registry/spec.ts';
+import type { Spec } from '../../registry/spec.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { PACK_FILE } from './pack.ts';
 
@@ -23,6 +24,5 @@ export function packJobs(run: Run, spec: Spec): string[] {
 /** A fork that ended before it had a session is forked again, with the files that it was given. */
 function forkBehind(run: Run, spec: Spec): Spec {
   if (spec.kind !== 'continue' || spec.lineage !== null) return spec;
-  const earlier = jobsOf(run, spec.name).map((job) => readSpec(run, job));
-  return earlier.findLast((other) => other?.kind === 'fork') ?? spec;
+  return existingFork(run, spec.name).task ?? spec;
 }

@@ -1,9 +1,8 @@
 // What a base was told of the repository, as its trainings recorded it.
 
-import { jobId } from '../../registry/names.ts';
-import { readResult } from '../../registry/result.ts';
+import { historyOf, isRebase } from '../../registry/history.ts';
 import type { Run } from '../../registry/run.ts';
-import { countJobs, isUpkeep, readSpec, type Spec } from '../../registry/spec.ts';
+import type { Spec } from '../../registry/spec.ts';
 import { type Manifest, readManifest } from './pack.ts';
 
 export interface Known {
@@ -29,24 +28,4 @@ export function applyManifest(packed: Map<string, string>, manifest: Manifest): 
     if (digest === null) packed.delete(path);
     else packed.set(path, digest);
   }
-}
-
-function historyOf(run: Run, name: string, before?: string): Spec[] {
-  const jobs: Spec[] = [];
-  for (let number = countJobs(run, name); number > 0; number--) {
-    const spec = readSpec(run, jobId(name, number));
-    const result = spec && !isUpkeep(spec.kind) ? readResult(run, spec.job) : null;
-    if (!spec || result?.status !== 'ok' || (before && result.ended_at > before)) continue;
-    jobs.push(spec);
-    if (isRebase(spec) || spec.kind === 'continue') continue;
-    const source = spec.training ? spec.training.provenance.source : (spec.reads_base ?? spec.base);
-    return source
-      ? [...jobs, ...historyOf(run, source, result.started_at ?? result.ended_at)]
-      : jobs;
-  }
-  return jobs;
-}
-
-export function isRebase({ kind, lineage, reads_base }: Spec): boolean {
-  return kind === 'train' && lineage === null && reads_base === undefined;
 }

@@ -90,7 +90,7 @@ export function contextSubmissions(
 ): Submission[] {
   const tasks = forks.map((fork) => {
     const context = plan.tasks.get(fork.spec.name);
-    if (!context) return fork;
+    if (!context || fork.spec.kind !== 'fork') return fork;
     const spec = { ...fork.spec, reads_base: context.layer?.name };
     return { ...fork, spec, files: { ...fork.files, ...packFiles(context.own) } };
   });

@@ -2,12 +2,11 @@
 
 import { latestResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
-import { latestSpec } from '../../registry/spec.ts';
-import { readWork } from '../../registry/work.ts';
 import { orNull } from '../../system/errors.ts';
 import { readRange } from '../../system/files.ts';
 import { unlessDamaged } from '../../system/records.ts';
 import { clip } from '../../system/text.ts';
+import { ForkBranch } from '../../workspace/fork-branch.ts';
 import { Git } from '../../workspace/git.ts';
 
 const MAX_CHARACTERS = 120_000;
@@ -53,10 +52,7 @@ function describe(run: Run, name: string, patch: string | null, share: number): 
 }
 
 function patchOf(run: Run, name: string, env: NodeJS.ProcessEnv): string | null {
-  const worktree = unlessDamaged(() => latestSpec(run, name))?.worktree;
-  const work = worktree && unlessDamaged(() => readWork(run, name));
-  if (!worktree || !work) return null;
-  const tip = work.last_tip ?? `refs/heads/${worktree.branch}`;
-  const start = work.starts.at(-1) ?? worktree.from;
-  return new Git(worktree.repo, env).ask('diff-tree', '-r', '--patch', '-M', start, tip, '--');
+  const fork = unlessDamaged(() => ForkBranch.named(run, name, new Git(run.dir, env)));
+  const change = fork && unlessDamaged(() => fork.savedChange());
+  return change && fork.repo.ask('diff-tree', '-r', '--patch', '-M', change.base, change.tip, '--');
 }

@@ -1,10 +1,12 @@
 import { driverNamed } from '../../drivers/catalog.ts';
 import { binaryOf } from '../../drivers/installation.ts';
 import type { Base } from '../../registry/bases.ts';
+import { flagName } from '../../registry/fields.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Profile } from '../../registry/session.ts';
-import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
+import type { GivenSettings, JobSettings, Terms } from '../../registry/settings.ts';
 import { jobSettingsOf, mergeSettings, readSettings } from '../../registry/settings.ts';
+import type { Spec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
 import { Git } from '../../workspace/git.ts';
 import { billingFor } from '../bases/billing.ts';
@@ -24,6 +26,8 @@ import {
 } from './checks.ts';
 import { assertSandboxWorks, confine } from './sandbox.ts';
 
+const LIMITS = ['sandbox', 'read_only'] as const;
+
 /** The command that asks for jobs. */
 export interface Caller {
   run: Run;
@@ -31,7 +35,13 @@ export interface Caller {
   cwd: string;
 }
 
-export type LaunchFlags = GivenSettings & { force?: boolean };
+export type LaunchFlags = GivenSettings & Terms & { force?: boolean };
+
+/** The part of a spec that its launch decides. */
+export type Launch = Pick<
+  Spec,
+  'base' | 'driver' | 'settings' | 'billing' | 'forced' | 'head_at_launch' | 'warm_until_at_launch'
+>;
 
 export interface PlanSubject {
   /** The base that the jobs belong to. */
@@ -41,8 +51,8 @@ export interface PlanSubject {
   source: Base | null;
   /** They go on in a session of their own, so drift is only worth a warning. */
   isResuming?: boolean;
-  /** Settings of an earlier job, which lie between the run's and the command's. */
-  inherited?: GivenSettings;
+  /** The `--trust-project` that they inherit, which can decide who pays. */
+  wasTrusted?: boolean;
   /** Settings that no layer can change. */
   fixed?: Partial<JobSettings>;
 }
@@ -72,7 +82,11 @@ export class Planner {
     assertRunnable(profile, name, env);
     assertAffordable(run, readSettings(run, flags), profile);
 
-    const { trust_project: trustsProject } = readSettings(run, subject.inherited ?? {}, flags);
+    const { trust_project: trustsProject } = readSettings(
+      run,
+      { trust_project: subject.wasTrusted },
+      flags,
+    );
     const billing = billingFor(profile, env, trustsProject);
     const changes = source ? changeWarnings(source, billing, env) : [];
     this.mayMissCache = changes.length > 0;
@@ -97,24 +111,38 @@ export class Planner {
     return [...this.#checked.values()];
   }
 
+  get isResuming(): boolean {
+    return this.#subject.isResuming ?? false;
+  }
+
+  launchWith(own: Terms, images: string[] = [], inherited: Terms = {}): Launch {
+    return { ...this.common, settings: this.settingsWith(own, images, inherited) };
+  }
+
   /**
    * @param own What one job sets, over the command's flags.
-   * @param saved What the job that it repeats had. Like a default, it gives way to the flags.
+   * @param inherited What it has from earlier jobs. It lies between the run's settings and the flags.
    */
-  settingsWith(own: GivenSettings, images: string[] = [], saved: GivenSettings = {}): JobSettings {
+  settingsWith(own: Terms, images: string[] = [], inherited: Terms = {}): JobSettings {
     assertSupported(driverNamed(this.#subject.profile.driver), { image: images });
-    const key = JSON.stringify([own, saved]);
-    const settings = this.#checked.get(key) ?? this.#check(own, saved);
+    const key = JSON.stringify([own, inherited]);
+    const settings = this.#checked.get(key) ?? this.#check(own, inherited);
     this.#checked.set(key, settings);
     return settings;
   }
 
-  #check(own: GivenSettings, saved: GivenSettings): JobSettings {
+  #check(own: Terms, inherited: Terms): JobSettings {
     const { run, env } = this.#caller;
-    const { profile, source, isResuming, inherited = {} } = this.#subject;
+    const { profile, source, isResuming } = this.#subject;
     const driver = driverNamed(profile.driver);
-    const merged = readSettings(run, inherited, saved, this.#flags, own);
-    if ((inherited.sandbox || saved.sandbox) && !merged.sandbox) {
+    const forAll = readSettings(run, inherited, this.#flags);
+    const merged = readSettings(run, inherited, this.#flags, own);
+    const lifted = LIMITS.find((limit) => forAll[limit] && !merged[limit]);
+    if (lifted) {
+      const hint = 'Leave the field empty, or start that task by itself.';
+      throw new ForksError('bad_tasks', `A task cannot lift ${flagName(lifted)}.`, hint);
+    }
+    if (inherited.sandbox && !merged.sandbox) {
       const hint = 'Start a new fork, if it must work without one.';
       throw new ForksError('bad_usage', 'A fork that has had a sandbox keeps it.', hint);
     }
@@ -127,7 +155,7 @@ export class Planner {
       this.#hasSandbox = true;
     }
     const worktreeFlag = (given.copy && '--copy') || (given.keep_generated && '--keep-generated');
-    if (worktreeFlag && !settings.worktree && !inherited.worktree) {
+    if (worktreeFlag && !settings.worktree) {
       throw new ForksError('bad_usage', `${worktreeFlag} needs a worktree.`, 'Add --worktree.');
     }
 
@@ -146,11 +174,6 @@ export class Planner {
     this.mayMissCache = true;
     return settings;
   }
-}
-
-/** What `--after` means: wait for these forks, need them `ok`, and start from their branches. */
-export function dependenciesOn(names: string[]) {
-  return { after: names, needs_ok: names, starts_from: names };
 }
 
 export function assertNoBaseSchema({ json_schema: schema }: Profile): void {

@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
+import { existingFork } from '../../registry/fork.ts';
+import { isRebase } from '../../registry/history.ts';
 import type { Run } from '../../registry/run.ts';
-import { answerSchemaOf, isRemote, isUpkeep, jobsOf, type Spec } from '../../registry/spec.ts';
+import { briefOf, isRemote, isUpkeep, type Spec } from '../../registry/spec.ts';
 import { orNull } from '../../system/errors.ts';
 import { readIfPresent, replaceDurably } from '../../system/files.ts';
-import { isRebase } from '../packing/known.ts';
 import { staleNote } from '../packing/stale.ts';
 import { describeResults } from './other-results.ts';
 import { readOverridable, renderTemplate } from './templates.ts';
@@ -26,25 +27,27 @@ function renderPrompt(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string {
     // An override that was spoilt since the launch must not hold up the base's forks.
     return orNull(() => render(run)) ?? render(null);
   }
-  const read = (id: string, file = 'brief.md') => readFileSync(run.jobPath(id, file), 'utf8');
+  const brief = briefOf(run, job);
   if (kind === 'train') {
-    const brief = read(job);
     if (isRebase(spec)) {
-      return renderTemplate(run, 'rebase', { changes: read(job, 'changes.md'), brief });
+      return renderTemplate(run, 'rebase', {
+        changes: readFileSync(run.jobPath(job, 'changes.md'), 'utf8'),
+        brief,
+      });
     }
     const preamble = readOverridable(run, 'preamble.md');
     return renderTemplate(run, spec.training?.template ?? 'train', { preamble, brief });
   }
   // A fork that ended before it had a session gets the briefs that the model never saw.
-  const jobs = kind === 'continue' && !lineage ? jobsOf(run, name) : [job];
+  const fork = existingFork(run, name);
+  const briefs = kind === 'continue' && !lineage ? fork.briefs() : [brief];
   const frame = renderTemplate(run, lineage ? 'continue' : 'fork', {
-    brief: [...new Set(jobs.map((id) => read(id)))].join('\n\n'),
+    brief: briefs.join('\n\n'),
     workspace: describeWorkspace(run, spec),
     name,
     note: run.notePath(name),
   });
-  const others = spec.with_results ?? [];
-  const schema = answerSchemaOf(spec);
+  const { withResults: others, answerSchema: schema } = fork;
   const results = !lineage && others.length > 0 && describeResults(run, others, env);
   return [
     frame,

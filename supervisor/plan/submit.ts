@@ -36,7 +36,9 @@ const UNSET = {
   launched_from: null,
   lineage: null,
 
-  retry: null,
+  cause: null,
+  given: {},
+  parents: [],
   forced: false,
   head_at_launch: null,
   warm_until_at_launch: null,

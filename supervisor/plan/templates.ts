@@ -5,7 +5,7 @@ import { basename } from 'node:path';
 import { assertUsableOverride } from '../../registry/overrides.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Kind } from '../../registry/spec.ts';
-import { decodeText } from '../../system/decode.ts';
+import { decodeText, NOT_TEXT } from '../../system/decode.ts';
 import { ForksError } from '../../system/errors.ts';
 import { listFolder, statIfPresent } from '../../system/files.ts';
 import { packagePath } from '../../system/package.ts';
@@ -47,7 +47,7 @@ export function readOverridable(run: Run | null, file: string): string {
   const isOverridden = run && statIfPresent(run.path(file))?.isFile();
   if (isOverridden) assertUsableOverride(run, file);
   const text = decodeText(isOverridden ? readFileSync(run.path(file)) : readBuiltIn(file));
-  if (text === null) throw badTemplate(run, file, 'is not text');
+  if (text === null) throw badTemplate(run, file, NOT_TEXT);
   return text.trim();
 }
 

@@ -1,6 +1,5 @@
 // Ways to train: afresh, on top of another session, or on what has changed.
 
-import { readFileSync } from 'node:fs';
 import { driverNamed } from '../../drivers/catalog.ts';
 import { holdsPin } from '../../drivers/core/pins.ts';
 import { scrub } from '../../drivers/environment.ts';
@@ -16,10 +15,9 @@ import { readStart } from '../../registry/running.ts';
 import { selectJob } from '../../registry/select.ts';
 import type { Profile } from '../../registry/session.ts';
 import type { Lineage, Spec } from '../../registry/spec.ts';
-import { readSpec } from '../../registry/spec.ts';
+import { briefOf } from '../../registry/spec.ts';
 import { ForksError, usageError } from '../../system/errors.ts';
-import { changeStamp, listFolder } from '../../system/files.ts';
-import { unlessDamaged } from '../../system/records.ts';
+import { changeStamp } from '../../system/files.ts';
 import { agentVersion } from '../bases/agent-program.ts';
 import { fingerprint } from '../bases/drift.ts';
 import { isSessionCold, warmthOf } from '../bases/warmth.ts';
@@ -152,18 +150,6 @@ export function layeredTraining(caller: Caller, from: string, brief: string): Tr
   return { ...fresh, lineage, source, commit: source.commit, readsParent: !isCold };
 }
 
-/** The base or fork that a base is a layer on. Release 0.1 kept only that session's id. */
-export function sourceOf(run: Run, { name, provenance }: Base): string | undefined {
-  const parent = readSpec(run, provenance.brief_job)?.lineage?.parent;
-  if (provenance.source !== undefined || !parent || parent.is_users) return provenance.source;
-  const results = listFolder(run.path('jobs')).map((job) =>
-    unlessDamaged(() => readResult(run, job)),
-  );
-  return results.find(
-    (result) => result?.name !== name && result?.findings.session?.id === parent.id,
-  )?.name;
-}
-
 export function rebaseTraining(base: Base, plan: RebasePlan, brief: string): Training {
   return {
     profile: base.profile,
@@ -179,7 +165,7 @@ export function rebaseTraining(base: Base, plan: RebasePlan, brief: string): Tra
 }
 
 export function savedBrief(run: Run, base: Base): string {
-  return readFileSync(run.jobPath(base.provenance.brief_job, 'brief.md'), 'utf8');
+  return briefOf(run, base.provenance.brief_job);
 }
 
 function lineageFrom(run: Run, source: string) {

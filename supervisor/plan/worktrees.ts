@@ -16,8 +16,8 @@ import { digest } from '../../system/digest.ts';
 import { ForksError } from '../../system/errors.ts';
 import { plural, someOf } from '../../system/text.ts';
 import { Git } from '../../workspace/git.ts';
+import { missingPackagesWarnings } from '../../workspace/lock-files.ts';
 import { matchesIgnoredFile } from '../../workspace/prepare/copy.ts';
-import { missingPackagesWarnings } from '../../workspace/prepare/lock-files.ts';
 import type { Caller } from './planner.ts';
 
 const BRANCH_FOLDER = 'forks';

@@ -3,7 +3,7 @@ import type { FaultHold, Hold } from '../../registry/holds.ts';
 import type { PriceTable } from '../../registry/prices.ts';
 import { type Ending, failed, killed } from '../../registry/result.ts';
 import type { Billing } from '../../registry/session.ts';
-import { isRemote, isUpkeep, type UpkeepKind } from '../../registry/spec.ts';
+import { isBackingOff, isRemote, isRetry, isUpkeep, type UpkeepKind } from '../../registry/spec.ts';
 import { type Gate, gateOf } from '../bases/gate.ts';
 import { baseToRead, withoutProbe } from '../bases/layers.ts';
 import { isKeptWarm, isWorthKeepingWarm } from '../bases/upkeep.ts';
@@ -108,11 +108,8 @@ class Lane {
     const ending = this.#reasonToEnd(entry);
     if (ending) return { type: 'end', owner, entry, ending };
     if (isUpkeep(spec.kind)) return start;
-    if (!hasSlot || (spec.retry && Date.parse(spec.retry.not_before) > this.#state.now))
-      return null;
-    const failedParent = (spec.needs_ok ?? spec.after).find(
-      (name) => !this.#state.hasSucceeded(name),
-    );
+    if (!hasSlot || isBackingOff(spec, this.#state.now)) return null;
+    const failedParent = spec.parents.find((name) => !this.#state.hasSucceeded(name));
     if (failedParent) {
       const detail = `It comes after ${failedParent}, which did not end ok.`;
       return { type: 'end', owner, entry, ending: failed('dependency_failed', detail) };
@@ -144,7 +141,7 @@ class Lane {
 
   #reasonToEnd({ spec }: Entry): Ending | null {
     const { name, expired, head } = this.#base;
-    if (expired && (startsFromHead(spec) || spec.retry)) {
+    if (expired && (startsFromHead(spec) || isRetry(spec))) {
       return killed('expired', `The base ${name} has been expired.`);
     }
     if (startsFromHead(spec) && !head && !this.#isTraining) {

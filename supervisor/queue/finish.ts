@@ -31,8 +31,8 @@ import { ForksError } from '../../system/errors.ts';
 import { isoTime, unlessDamaged } from '../../system/records.ts';
 import { withoutProbe } from '../bases/layers.ts';
 import { baseAfter, recordFirstRequest } from '../bases/observe.ts';
-import { followUp } from '../plan/follow-ups.ts';
 import { enqueue } from '../plan/submit.ts';
+import { successorOf } from '../plan/successors.ts';
 import { queueCallback } from './callbacks.ts';
 import { updateHolds } from './faults.ts';
 import { isLayerTraining } from './held.ts';
@@ -85,7 +85,7 @@ function commit(run: LockedRun, marker: Marker, outcome: Outcome, newOwner: stri
     despiteBadRecords(() => updateItsBase(run, spec, result, newOwner));
     despiteBadRecords(() => updateHolds(run, spec, result));
     despiteBadRecords(() => {
-      const next = followUp(run, spec, result);
+      const next = successorOf(run, spec, result);
       if (next) enqueue(run, [next], () => newOwner);
     });
   }

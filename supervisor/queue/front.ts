@@ -1,6 +1,7 @@
 import type { LockedRun } from '../../registry/lock.ts';
 import { listMarkers, type Marker, markQueueSettled, queueStamp } from '../../registry/markers.ts';
 import type { Run } from '../../registry/run.ts';
+import { isRetry } from '../../registry/spec.ts';
 import { type Entry, EntryReader, type UnfinishedJobs } from './entries.ts';
 
 /** A shorter queue is listed afresh every time. */
@@ -90,7 +91,8 @@ export function frontOf(queued: Entry[], depth: number): Entry[] {
   const counts = new Map<string, number>();
   return queued.filter((entry) => {
     const { spec } = entry;
-    const isPlain = spec.kind === 'fork' && !spec.lineage && !spec.retry && spec.after.length === 0;
+    const isPlain =
+      spec.kind === 'fork' && !spec.lineage && !isRetry(spec) && spec.after.length === 0;
     if (!isPlain || awaited.has(spec.name)) return true;
     const kind = kindOf(entry);
     const count = (counts.get(kind) ?? 0) + 1;

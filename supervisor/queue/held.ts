@@ -2,6 +2,7 @@ import type { Base } from '../../registry/bases.ts';
 import { endsAt, type FaultHold, type Hold } from '../../registry/holds.ts';
 import type { Billing } from '../../registry/session.ts';
 import type { Spec } from '../../registry/spec.ts';
+import { isRetry } from '../../registry/spec.ts';
 import type { Entry } from './entries.ts';
 
 /** Returns a function that finds the hold, if any, that keeps a queued job from starting. */
@@ -30,7 +31,7 @@ export function concerns(
 /** A `train` or `continue` typed after the failure is how a person tries again. */
 function isDeliberateRetry(spec: Spec, hold: Hold): boolean {
   if (isLayerTraining(spec)) return false;
-  const isSingleCall = (spec.kind === 'train' || spec.kind === 'continue') && spec.retry === null;
+  const isSingleCall = (spec.kind === 'train' || spec.kind === 'continue') && !isRetry(spec);
   const isWorthATry = endsAt(hold) === null || hold.kind === 'missing_program';
   return isSingleCall && isWorthATry && spec.created_at > hold.since;
 }

@@ -44,7 +44,7 @@ export async function openBrowser(t) {
 
 /** Changes with every orchestrator call. */
 export function lastContact(project) {
-  return changeStamp(join(project.runDir, 'index/contact'));
+  return changeStamp(join(project.runDir, 'index-2/contact'));
 }
 
 /** Books a finished job like `original`, much faster than one could be run. */

@@ -181,7 +181,7 @@ class Chaos {
   }
 
   #index(name) {
-    return readdirSync(join(this.project.runDir, 'index', name));
+    return readdirSync(join(this.project.runDir, 'index-2', name));
   }
 
   #pick(items) {

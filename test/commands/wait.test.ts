@@ -83,7 +83,7 @@ test('wait', async (t) => {
     const stuck = project.start(['wait', '--full']);
     stuck.child.stdout.pause();
     await until(() =>
-      readdirSync(join(project.runDir, 'index/undelivered')).every((marker) =>
+      readdirSync(join(project.runDir, 'index-2/undelivered')).every((marker) =>
         marker.includes(`~${stuck.child.pid}_`),
       ),
     );

@@ -1,4 +1,5 @@
 // What the drivers make of the files and variables around an agent.
+
 import assert from 'node:assert/strict';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -10,6 +11,7 @@ import { codex } from '../../drivers/codex/driver.ts';
 import { failureOf } from '../../drivers/codex/failures.ts';
 import { agentEnv, binaryOf } from '../../drivers/installation.ts';
 import { BUILT_IN_PRICES, priceOf } from '../../registry/prices.ts';
+import { liftProfile } from '../../registry/version-1.ts';
 import { tooOld } from '../../supervisor/bases/agent-program.ts';
 import { billingFor } from '../../supervisor/bases/billing.ts';
 
@@ -67,7 +69,7 @@ test('a base of release 0.1 keeps its prefix and its payer', (t) => {
   const old = { driver: 'claude', cwd: root };
   const recent = { ...old, installation: { is_named: false, home: join(root, '.claude') } };
   const seenBy = (base) => [agentEnv(base, env).ENABLE_TOOL_SEARCH, billingFor(base, env).path];
-  assert.deepEqual(seenBy(old), [undefined, 'subscription']);
+  assert.deepEqual(seenBy(liftProfile(old)), [undefined, 'subscription']);
   assert.deepEqual(seenBy(recent), ['true', 'console']);
 });
 

@@ -21,7 +21,7 @@ test('a failure stays until work of its name ends ok, also across the memo', (t)
   book('a.1', 'fork', 'timeout');
   for (let number = 0; number < 1000; number++) book(`other-${number}.1`, 'fork', 'ok');
   assert.deepEqual(failed(), ['api.1', 'a.1']);
-  assert.ok(existsSync(run.path('index', 'mended.json')));
+  assert.ok(existsSync(run.indexPath('mended.json')));
 
   book('a.2', 'continue', 'ok');
   book('a.3', 'continue', 'killed');

@@ -93,7 +93,7 @@ describe('mishaps that must neither hang a wait nor lose a job', { concurrency: 
     await project.ok('fork', 'api', 'f', '--prompt', 'Go.', '--wait');
     const run = new Run(project.runDir);
     const before = spentUsd(run);
-    writeFileSync(inRun('index/running/1~f.1~nobody'), '');
+    writeFileSync(inRun('index-2/running/1~f.1~nobody'), '');
     assert.equal(spentUsd(run), before);
     await wait(0);
     assert.equal(project.ledger().filter(({ job }) => job === 'f.1').length, 1);

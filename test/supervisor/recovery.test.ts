@@ -154,7 +154,7 @@ test('a run folder deleted under a running job ends the job, and does not come b
   const project = await standInProject(t);
   await project.ok('fork', 'api', 'a', '--prompt', act('respond', 'hang'));
   const { agent_pid: agent, supervisor_pid: supervisor } = await untilResponding(project, 'a.1');
-  const lastCall = () => statSync(join(project.runDir, 'index/contact')).mtimeMs;
+  const lastCall = () => statSync(join(project.runDir, 'index-2/contact')).mtimeMs;
   const waiter = project.start(['wait']);
   // Its second sign of life comes from inside the waiting loop.
   for (let signs = 0; signs < 2; signs++) {

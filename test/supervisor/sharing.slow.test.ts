@@ -70,7 +70,7 @@ describe('supervisors', { skip, concurrency: 3 }, () => {
     const everyone = supervisorsOf(project).flatMap((pid) => [pid, ...keepersOf(pid)]);
     assert.ok(everyone.length >= 2, 'the last supervisor waits a little for more jobs');
     await until(() => !everyone.some(isAlive));
-    assert.deepEqual(readdirSync(join(project.runDir, 'index/supervisors')), []);
+    assert.deepEqual(readdirSync(join(project.runDir, 'index-2/supervisors')), []);
   });
 
   test('a job that is handed over as its supervisor leaves is not lost', async (t) => {
@@ -191,7 +191,7 @@ describe('supervisors', { skip, concurrency: 3 }, () => {
     await project.exits(0, ['fork', 'api', 't', '--tasks', '-'], { input });
 
     const killer = project.start(['kill', '--all']);
-    const queued = () => readdirSync(join(project.runDir, 'index/queued'));
+    const queued = () => readdirSync(join(project.runDir, 'index-2/queued'));
     await until(() => queued().some((marker) => marker.includes(`~${killer.child.pid}_`)));
     killer.child.kill('SIGKILL');
     await killer.done;
@@ -207,7 +207,7 @@ describe('supervisors', { skip, concurrency: 3 }, () => {
       standInStarts(project).filter((job) => !job.startsWith('api.')),
       ['busy.1'],
     );
-    assert.ok(!existsSync(join(project.runDir, 'index/kills.json')));
+    assert.ok(!existsSync(join(project.runDir, 'index-2/kills.json')));
   });
 
   test('a job that `--on-done` launched outlives the sweep of that command', async (t) => {

@@ -130,7 +130,7 @@ test('what only a stand-in can do', { concurrency: true }, async (t) => {
       await project.exits(0, ['fork', 'api', 'nap', '--prompt', prompt, ...limits], { env });
       const { supervisor_pid: pid, heartbeat_at: before } = await untilResponding(project, 'nap.1');
       const holdsLock = () =>
-        readdirSync(join(project.runDir, 'index/lock')).some((owner) =>
+        readdirSync(join(project.runDir, 'index-2/lock')).some((owner) =>
           owner.startsWith(`${pid}_`),
         );
       await until(

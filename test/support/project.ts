@@ -131,7 +131,7 @@ class Project {
   /** The pid of the supervisor that has this job, whether it is queued, running or calling back. */
   ownerPid(job) {
     const markers = ['queued', 'running', 'notifying'].flatMap((stage) =>
-      readdirSync(join(this.runDir, 'index', stage)),
+      readdirSync(join(this.runDir, 'index-2', stage)),
     );
     return Number.parseInt(markers.find((marker) => marker.includes(`~${job}~`)).split('~')[2], 10);
   }

@@ -23,7 +23,14 @@ export function aBase(warmth = {}, changes = {}) {
 export function aSpec(name, changes = {}) {
   return {
     ...{ job: `${name}.1`, name, kind: 'fork', base: 'api', driver: 'claude', created_at: ago(60) },
-    ...{ settings: {}, lineage: null, retry: null, after: [], ...changes },
+    ...{
+      settings: {},
+      lineage: null,
+      cause: null,
+      after: [],
+      parents: changes.after ?? [],
+      ...changes,
+    },
   };
 }
 

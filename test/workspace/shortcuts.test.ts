@@ -39,7 +39,7 @@ test('records that git begins to track are noticed, although they were trusted b
   assert.equal(hasTrackedRecords(run), false);
   // As in a clone, which cannot bring a `.git` along.
   rmSync(run.path('.git'), { recursive: true });
-  git('add', '--force', run.path('config.json'), run.path('index/tracked.json'));
+  git('add', '--force', run.path('config.json'), run.path('index-2/tracked.json'));
   run.guard();
   assert.equal(hasTrackedRecords(run), true);
   assert.equal(hasTrackedRecords(run), true);

@@ -4,9 +4,10 @@ import { existsSync } from 'node:fs';
 import { isWorktreeOf, mainCheckoutTop, projectOfBare } from '../../registry/checkout.ts';
 import type { Run } from '../../registry/run.ts';
 import { type KnownWorktree, orphanedWorktrees } from '../../registry/worktree-places.ts';
+import { freeChangeRefs } from '../change.ts';
 import { deleteFiles, discardWorktree, forgetFolder, withRepoLock } from '../folders.ts';
 import type { Git } from '../git.ts';
-import { haveFilesLanded, isOnBranch } from '../merge/landed.ts';
+import { haveFilesLanded, isOnBranch } from '../landed.ts';
 import { MergeWorktree } from '../merge/merge-worktree.ts';
 import { findUnsafeRepositories } from '../nested-config.ts';
 import { submodulesWithOwnWork } from '../submodules.ts';
@@ -92,6 +93,7 @@ async function removeWithBranch(
   if (!isDryRun) {
     await discardWorktree(repo, path);
     if (commit !== null) await repo.run('update-ref', '-d', `refs/heads/${branch}`, commit);
+    if (branch !== '') await freeChangeRefs(repo, branch);
   }
   return { name, branch, commit, discarded: risk !== null || undefined };
 }

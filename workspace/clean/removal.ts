@@ -1,15 +1,16 @@
 // Removing a fork's worktree and branch, when nothing would be lost with them.
 
 import * as v from 'valibot';
-import { type Landing, noteLanding, readLanding } from '../../registry/landing.ts';
+import { existingFork } from '../../registry/fork.ts';
+import { type Landing, landedAt, noteLanding } from '../../registry/landing.ts';
 import { isOpen } from '../../registry/open-sessions.ts';
 import { latestResult } from '../../registry/result.ts';
-import { jobsOf, readSpec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
 import { someOf } from '../../system/text.ts';
+import { freeChangeRefs } from '../change.ts';
 import { type Checkout, discardWorktree, withRepoLock } from '../folders.ts';
 import type { ForkBranch } from '../fork-branch.ts';
-import { isMerged } from '../merge/landed.ts';
+import { isMerged } from '../landed.ts';
 import { landedAttempts } from '../merge/rivals.ts';
 import { type Branch, type Survey, surveyOf } from '../survey.ts';
 import { overlookedEdits } from './overlooked.ts';
@@ -79,10 +80,8 @@ export async function removeFork(
     const first = await judge(fork, options, awaited, earlier);
     if (options.isDryRun) return first.outcome;
     const isKept = 'reason' in first.outcome;
-    return carryOut(
-      fork,
-      isKept ? first : await judge(fork, options, awaited, await surveyOf(repo)),
-    );
+    const verdict = isKept ? first : await judge(fork, options, awaited, await surveyOf(repo));
+    return carryOut(fork, verdict, options);
   };
   return keptOnFailure(name, withRepoLock(repo, remove));
 }
@@ -103,7 +102,7 @@ export async function keptOnFailure(
 interface Verdict {
   outcome: Removed | Kept;
   /** How the branch stands, if there is one and git was asked. */
-  branch?: { commit: string; isUnmerged: boolean; landing: Landing };
+  branch?: { commit: string; landing: Landing };
 }
 
 async function judge(
@@ -131,25 +130,28 @@ async function judge(
   const removedState = risk ? 'discarded' : 'superseded';
   const unmergedState = reason ? 'unmerged' : removedState;
   const landing = isUnmerged ? unmergedState : await settledState(fork, commit);
-  return { outcome, branch: { commit, isUnmerged, landing } };
+  return { outcome, branch: { commit, landing } };
 }
 
-async function carryOut(fork: ForkBranch, { outcome, branch }: Verdict): Promise<Removed | Kept> {
+async function carryOut(
+  fork: ForkBranch,
+  { outcome, branch }: Verdict,
+  { discard }: RemovalOptions,
+): Promise<Removed | Kept> {
   const { run, name, repo, worktree } = fork;
   if (branch) noteLanding(run, name, branch.commit, branch.landing);
   if ('reason' in outcome) return outcome;
+  if (branch) await fork.keep({ base: await fork.baseOf(branch.commit), tip: branch.commit });
   await discardWorktree(repo, worktree.path);
-  if (branch) {
-    fork.record({ last_tip: branch.isUnmerged ? null : branch.commit });
-    // This fails if the branch has moved since we looked.
-    await repo.run('update-ref', '-d', `refs/heads/${worktree.branch}`, branch.commit);
-  }
-  fork.record({ state: 'removed' });
+  // This fails if the branch has moved since we looked.
+  if (branch) await repo.run('update-ref', '-d', `refs/heads/${worktree.branch}`, branch.commit);
+  fork.record({ state: 'removed', ...(outcome.discarded && { tips: [] }) });
+  if (discard) await freeChangeRefs(repo, worktree.branch);
   return outcome;
 }
 
 async function settledState(fork: ForkBranch, commit: string): Promise<Landing> {
-  const files = await fork.repo.changedFiles(await fork.start(commit), commit);
+  const files = await fork.repo.changedFiles(await fork.baseOf(commit), commit);
   return files.length > 0 ? 'merged' : 'unchanged';
 }
 
@@ -180,14 +182,12 @@ export function claimsOn(
 /** Null unless `merge` has landed a rival attempt. Work that was done since then was not passed over. */
 async function lossToRival(fork: ForkBranch, commit: string, branches: Branch[]) {
   const { run, name } = fork;
-  const mergedAt = (rival: ForkBranch) => readLanding(run, rival.name)?.merged_at;
+  const mergedAt = (rival: ForkBranch) => landedAt(run, rival.name);
   const winner = (await landedAttempts(fork, branches)).find(mergedAt);
   const chosenAt = winner && mergedAt(winner);
   if (!chosenAt) return null;
-  const wasContinued = jobsOf(run, name)
-    .flatMap((job) => readSpec(run, job) ?? [])
-    .some(({ retry, created_at }) => retry === null && created_at > chosenAt);
-  const hasOwnCommits = readLanding(run, name)?.saved_tip !== commit;
+  const wasContinued = existingFork(run, name).request.created_at > chosenAt;
+  const hasOwnCommits = fork.work()?.tips.at(-1) !== commit;
   const detail = wasContinued
     ? `It was continued after its rival ${winner.name} landed.`
     : 'It has commits that none of its jobs made.';

@@ -1,15 +1,16 @@
 // The agent's transcripts of forks that are done with. They lie among the user's own sessions.
+
 import { lstatSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { driverNamed } from '../../drivers/catalog.ts';
 import { readBase, readBases } from '../../registry/bases.ts';
+import { existingFork } from '../../registry/fork.ts';
+import { parentSessionsOf } from '../../registry/history.ts';
 import { type LockedRun, withLock } from '../../registry/lock.ts';
 import { daysAgo, markTranscriptsFreed } from '../../registry/old-output.ts';
 import { isOpen } from '../../registry/open-sessions.ts';
-import { latestResult, readResult } from '../../registry/result.ts';
+import { latestResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
-import { readStart } from '../../registry/running.ts';
-import { jobsOf, readSpec } from '../../registry/spec.ts';
 import { readWork } from '../../registry/work.ts';
 import { unlessDamaged } from '../../system/records.ts';
 
@@ -66,11 +67,9 @@ function isDone(run: Run, name: string, { cleaned, olderThanDays = 0 }: Freeing)
 /** Only sessions that the fork's own jobs made, and never the one that it branched from. */
 function transcriptsOf(run: Run, name: string): ForkTranscripts['transcripts'] {
   const found = new Map<string, string>();
-  for (const job of jobsOf(run, name)) {
-    const start = readStart(run, job);
-    if (!start) continue;
+  for (const { start, result } of existingFork(run, name).startedJobs()) {
     const { profile, parent } = start.lineage;
-    for (const id of [start.session_id, readResult(run, job)?.findings.session?.id]) {
+    for (const id of [start.session_id, result?.findings.session?.id]) {
       if (id === undefined || id === parent?.id || found.has(id)) continue;
       const path = driverNamed(profile.driver).findTranscript(start.agent_home, id);
       if (path !== null) found.set(id, path);
@@ -88,7 +87,7 @@ function sessionsOfBases(run: Run): Set<string | undefined> {
     bases.flatMap(({ name, head, provenance }) => [
       head?.id,
       provenance.session,
-      ...jobsOf(run, name).map((job) => readSpec(run, job)?.lineage?.parent?.id),
+      ...parentSessionsOf(run, name),
     ]),
   );
 }

@@ -1,6 +1,5 @@
-import { latestSpec } from '../../registry/spec.ts';
 import type { ForkBranch } from '../fork-branch.ts';
-import type { Draft } from './committer.ts';
+import type { Draft } from './draft.ts';
 import type { CheckFailure, MergeCommand, MergeWorktree } from './merge-worktree.ts';
 import { leftOut, type Refusal } from './outcome.ts';
 import type { Target } from './target.ts';
@@ -38,8 +37,8 @@ export class Checker {
     this.#options = options;
   }
 
-  checkFor({ run, name }: ForkBranch): Check | null {
-    const { check, setup = latestSpec(run, name)?.settings.setup } = this.#options;
+  checkFor({ fork }: ForkBranch): Check | null {
+    const { check, setup = fork.latest.settings.setup } = this.#options;
     return check === undefined ? null : { setup, check };
   }
 
@@ -53,7 +52,7 @@ export class Checker {
     const tryFirst = (count: number) =>
       this.#try(
         headAfter(count),
-        drafts.slice(0, count).map(({ fork }) => fork),
+        drafts.slice(0, count).map(({ branch }) => branch),
       );
 
     let [good, bad] = [0, drafts.length];
@@ -67,10 +66,14 @@ export class Checker {
     const culprit = drafts[good];
     if (!failure || !culprit) return null;
     const head = headAfter(good);
-    return { fork: culprit.fork, head, outcome: await this.#refusal(culprit, head, failure) };
+    return { branch: culprit.branch, head, outcome: await this.#refusal(culprit, head, failure) };
   }
 
-  async #refusal({ fork, head }: Draft, before: string, failure: CheckFailure): Promise<Refusal> {
+  async #refusal(
+    { branch: fork, head }: Draft,
+    before: string,
+    failure: CheckFailure,
+  ): Promise<Refusal> {
     const files = await this.#target.repo.changedFiles(before, head);
     const { reason, detail, output } = failure;
     const refusal = { ...leftOut(fork, reason, detail, files), output };
@@ -80,7 +83,7 @@ export class Checker {
       return refusal;
     // Paying a fork to mend what it did not break would be a waste.
     const explained = `${detail} ${this.#target.branch} fails without this fork too.`;
-    return { ...refusal, reason_detail: explained, isMendable: false };
+    return { ...refusal, reason_detail: explained, isResolvable: false };
   }
 
   async #passesAlone(commit: string, fork: ForkBranch): Promise<boolean> {

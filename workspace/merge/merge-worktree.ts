@@ -6,7 +6,6 @@ import { readBase } from '../../registry/bases.ts';
 import { checkoutTop } from '../../registry/checkout.ts';
 import { isOwnerAlive, self } from '../../registry/owners.ts';
 import type { Run } from '../../registry/run.ts';
-import { latestSpec } from '../../registry/spec.ts';
 import {
   type KnownWorktree,
   rememberWorktree,
@@ -136,7 +135,7 @@ export class MergeWorktree {
   /** Makes the worktree as ready for a check of this commit as a fork's would be. */
   async prepare(commit: string, forks: ForkBranch[]): Promise<void> {
     const git = await this.checkOut(commit);
-    const specs = forks.flatMap(({ run, name }) => latestSpec(run, name) ?? []);
+    const specs = forks.map(({ fork }) => fork.latest);
     const copy = new Set(specs.flatMap(({ settings }) => settings.copy ?? []));
     // The checkout that the base was trained in. The repository itself may be bare.
     const trainedIn = specs[0] && readBase(this.#caller.run, specs[0].base)?.profile.cwd;
@@ -174,7 +173,8 @@ export class MergeWorktree {
     }
     const repo = this.#repo.limited({ signal: undefined, timeoutS: GIT_TIMEOUT_S });
     try {
-      await withRepoLock(repo, () => discardWorktree(repo, this.#path));
+      const path = this.#path;
+      if (path !== null) await withRepoLock(repo, () => discardWorktree(repo, path));
       await promises.rm(this.#folder, { recursive: true, force: true, maxRetries: 3 });
     } catch (error) {
       // The merge itself stands. Its record stays, so a later merge or `clean` tries again.
@@ -193,9 +193,9 @@ export class MergeWorktree {
     return path;
   }
 
-  /** Release 0.1 kept the worktree in the run. */
-  get #path(): string {
-    return readIfPresent(join(this.#folder, 'path')) ?? join(this.#folder, 'merge');
+  /** Null until it is begun. */
+  get #path(): string | null {
+    return readIfPresent(join(this.#folder, 'path'));
   }
 
   get #signOfLife(): string {
@@ -207,7 +207,8 @@ export class MergeWorktree {
   }
 
   async #start({ step: name, command, subfolder, fork }: MergeCommand): Promise<Step> {
-    const cwd = join(this.#path, subfolder);
+    if (!this.#git) throw new Error('Nothing is checked out.');
+    const cwd = join(this.#git.cwd, subfolder);
     mkdirSync(cwd, { recursive: true });
     const inherited = withoutJobVariables(scrub(this.#caller.env));
     const env = { ...inherited, ...(await this.#variables(fork)), PWD: cwd };
@@ -224,7 +225,7 @@ export class MergeWorktree {
   async #variables(fork: ForkBranch | null): Promise<NodeJS.ProcessEnv> {
     const { run } = this.#caller;
     this.#port ??= await freePort(run.dir, SLOT).catch(() => undefined);
-    const own = fork && jobVariables({ name: fork.name, task: latestSpec(run, fork.name)?.task });
+    const own = fork && jobVariables({ name: fork.name, task: fork.fork.fields });
     return { ...own, FORKS_SLOT: String(SLOT), FORKS_PORT: this.#port?.toString() };
   }
 

@@ -1,8 +1,8 @@
-import { readLanding } from '../../registry/landing.ts';
-import { readResult } from '../../registry/result.ts';
-import { jobsOf, readSpec } from '../../registry/spec.ts';
-import { taskTitle } from '../../registry/task-title.ts';
+import type { Fork } from '../../registry/fork.ts';
+import { existingFork } from '../../registry/fork.ts';
+import { landedAt } from '../../registry/landing.ts';
 import { clip } from '../../system/text.ts';
+import { TRAILER, trailerOf } from '../change.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 
 /** The message is an argument, and Windows allows 32,767 characters for them all. */
@@ -11,22 +11,27 @@ const MAX_MESSAGE_LENGTH = 8000;
 const CONTROL_CHARACTERS = /[^\P{Cc}\n\t]/gu;
 
 /** @param given The user's own words for this fork, if any. */
-export function commitMessage(fork: ForkBranch, isSquash: boolean, given?: string): string {
-  const subject = given ?? `${isSquash ? '' : 'Merge: '}${taskTitle(fork.run, fork.name)}`;
-  const paragraphs = [subject, ...reportsOf(fork)].map((text) => text.trim());
-  return clip(paragraphs.join('\n\n').replace(CONTROL_CHARACTERS, ''), MAX_MESSAGE_LENGTH);
+export function commitMessage(
+  branch: ForkBranch,
+  tip: string,
+  isMerge: boolean,
+  given?: string,
+): string {
+  const fork = existingFork(branch.run, branch.name);
+  const subject = given ?? `${isMerge ? 'Merge: ' : ''}${fork.title()}`;
+  const text = [subject, ...newReports(fork)]
+    .map((paragraph) => paragraph.trim())
+    .join('\n\n')
+    .replace(CONTROL_CHARACTERS, '')
+    // A report that quotes `git log` must not pass for another fork's landing.
+    .replaceAll(`${TRAILER}:`, TRAILER);
+  return `${clip(text, MAX_MESSAGE_LENGTH)}\n\n${trailerOf(branch.worktree.branch, tip)}`;
 }
 
-/** What it said of the work that is new since it last landed. How it mended a merge is no news. */
-function reportsOf(fork: ForkBranch): string[] {
-  const { run, name } = fork;
-  const specs = jobsOf(run, name).flatMap((job) => readSpec(run, job) ?? []);
-  const lastStart = specs.findLastIndex(({ kind }) => kind === 'fork');
-  const results = specs
-    .filter((spec, index) => index >= lastStart && fork.catchUpOf(spec) === undefined)
-    .flatMap(({ job }) => readResult(run, job) ?? [])
-    .filter(({ status, reason }) => status === 'ok' || reason === 'check_failed');
-  const mergedAt = readLanding(run, name)?.merged_at ?? '';
-  const fresh = results.filter(({ ended_at }) => ended_at > mergedAt);
-  return [...new Set((fresh.length > 0 ? fresh : results).flatMap(({ answer }) => answer || []))];
+/** What it said of the work that is new since it last landed. */
+function newReports(fork: Fork): string[] {
+  const reports = fork.reports();
+  const lastLanding = landedAt(fork.run, fork.name) ?? '';
+  const fresh = reports.filter(({ at }) => at > lastLanding);
+  return [...new Set((fresh.length > 0 ? fresh : reports).map(({ text }) => text))];
 }

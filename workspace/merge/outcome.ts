@@ -40,7 +40,7 @@ export type LeftOut = v.InferOutput<typeof LeftOutSchema>;
 export type MergeOutcome =
   | ({ kind: 'landed'; subject: string } & Landed)
   | { kind: 'already_merged'; name: string; isUnchanged: boolean }
-  | ({ kind: 'left_out'; isMendable: boolean } & LeftOut);
+  | ({ kind: 'left_out'; isResolvable: boolean } & LeftOut);
 
 export type Refusal = Extract<MergeOutcome, { kind: 'left_out' }>;
 
@@ -50,6 +50,6 @@ export function leftOut(
   detail: string,
   files: string[] = [],
 ): Refusal {
-  const isMendable = ['conflict', 'check_failed', 'unresolved'].includes(reason);
-  return { kind: 'left_out', isMendable, name, reason, reason_detail: detail, files };
+  const isResolvable = ['conflict', 'check_failed', 'unresolved'].includes(reason);
+  return { kind: 'left_out', isResolvable, name, reason, reason_detail: detail, files };
 }

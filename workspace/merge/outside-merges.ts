@@ -1,12 +1,11 @@
-// Forks that were merged with git itself, or by an earlier release, which kept no record of it.
+// Forks that were merged with git itself.
 import * as v from 'valibot';
-import { noteLanding, readLanding, unmergedForks } from '../../registry/landing.ts';
+import { noteLanding, unmergedForks } from '../../registry/landing.ts';
 import { latestResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { latestSpec } from '../../registry/spec.ts';
 import { readWork } from '../../registry/work.ts';
 import { orNull } from '../../system/errors.ts';
-import { listFolder } from '../../system/files.ts';
 import { readDisposable, unlessDamaged, writeDisposable } from '../../system/records.ts';
 import { FORK_BRANCHES } from '../folders.ts';
 import { Git } from '../git.ts';
@@ -20,18 +19,15 @@ export function noticeOutsideMerges(run: Run, env: NodeJS.ProcessEnv): void {
 }
 
 function updateLandings(run: Run, env: NodeJS.ProcessEnv): void {
-  const memoPath = run.path('index', 'landings.json');
+  const memoPath = run.indexPath('landings.json');
   const memo = readDisposable(memoPath, MemoSchema);
   const waiting = unmergedForks(run);
-  if (memo && (waiting.length === 0 || new Git(memo.repo, env).head() === memo.head)) return;
+  if (waiting.length === 0 || (memo && new Git(memo.repo, env).head() === memo.head)) return;
 
-  const unrecorded = memo ? [] : listFolder(run.path('worktrees'));
-  const forks = [...waiting, ...unrecorded.filter((name) => !readLanding(run, name))].flatMap(
-    (name) => {
-      const worktree = unlessDamaged(() => latestSpec(run, name))?.worktree;
-      return worktree ? [{ name, ...worktree }] : [];
-    },
-  );
+  const forks = waiting.flatMap((name) => {
+    const worktree = unlessDamaged(() => latestSpec(run, name))?.worktree;
+    return worktree ? [{ name, ...worktree }] : [];
+  });
   for (const repo of new Set(forks.map((fork) => fork.repo))) {
     const git = new Git(repo, env);
     const head = git.head();

@@ -5,8 +5,8 @@ import { contenders, readLanding } from '../../registry/landing.ts';
 import { usageError } from '../../system/errors.ts';
 import { someOf } from '../../system/text.ts';
 import { ForkBranch } from '../fork-branch.ts';
+import { isMerged } from '../landed.ts';
 import { type Branch, surveyOf } from '../survey.ts';
-import { isMerged } from './landed.ts';
 import { leftOut, type Refusal } from './outcome.ts';
 
 /** The attempts at this fork's task that have landed, itself too. Empty if it is no attempt. */
@@ -25,11 +25,10 @@ export async function landedAttempts(
 
 /** One that changed nothing is on every branch, but nobody has chosen it. */
 async function hasLanded(fork: ForkBranch, branches: Branch[]): Promise<boolean> {
-  if (readLanding(fork.run, fork.name)?.state === 'unchanged') return false;
-  const work = fork.work();
-  if (work?.state === 'removed') return work.last_tip !== null;
-  const tip = await fork.tip();
-  return tip !== null && tip !== (await fork.start(tip)) && isMerged(fork, tip, branches);
+  const state = readLanding(fork.run, fork.name)?.state;
+  if (fork.isCleaned() || state === 'unchanged') return state === 'merged';
+  const change = await fork.change();
+  return change !== null && change.tip !== change.base && isMerged(fork, change.tip, branches);
 }
 
 /**
@@ -64,20 +63,7 @@ export async function judgeAttempts(forks: ForkBranch[], chosen: Set<string>) {
       if (refusal) refusals.set(attempt.name, refusal);
     }
   }
-  for (const fork of forks) {
-    const loser = chosen.has(fork.name) ? undefined : fork.parents().find(isCleanedLoser);
-    if (!loser) continue;
-    const detail = `It comes after ${loser.name}, an attempt that has not been chosen.`;
-    refusals.set(fork.name, leftOut(fork, 'superseded', detail));
-  }
   return { refusals, warnings };
-}
-
-/** No merge includes it any more, but the branches that started from it still hold its work. */
-function isCleanedLoser(fork: ForkBranch): boolean {
-  return (
-    fork.work()?.state === 'removed' && readLanding(fork.run, fork.name)?.state === 'superseded'
-  );
 }
 
 function refusalOf(fork: ForkBranch, contest: string, winners: string[]): Refusal | null {

@@ -1,22 +1,18 @@
 // Copies chosen ignored files from the checkout into a worktree.
+
 import { constants, existsSync, promises } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import * as v from 'valibot';
 import { checkoutTop, isWithin, withoutLinks } from '../../registry/checkout.ts';
 import { messageOf, orNull, systemCode } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { capture } from '../../system/programs/capture.ts';
-import { readDisposable, writeRecord } from '../../system/records.ts';
 import { oneLine, someOf } from '../../system/text.ts';
+import { INCLUDE_FILE, readCopies, recordCopies } from '../copies.ts';
 import type { Git } from '../git.ts';
 
-export const INCLUDE_FILE = '.worktreeinclude';
 const FILES_AT_ONCE = 32;
 const WORTH_CLONING_BYTES = 2 ** 17;
 const MAX_PROBLEM_LENGTH = 300;
-
-/** What a worktree has been given. A second copy would bring back what was deleted or upgraded. */
-const CopiedSchema = v.object({ globs: v.array(v.string()) });
 
 /** Copies what `.worktreeinclude` and the globs name, once for each worktree. Returns warnings. */
 export async function copyIgnoredFiles(
@@ -26,14 +22,12 @@ export async function copyIgnoredFiles(
 ): Promise<string[]> {
   const hasIncludeFile = statIfPresent(join(checkout.cwd, INCLUDE_FILE))?.isFile() ?? false;
   if (!hasIncludeFile && globs.length === 0) return [];
-  const memo = await worktree.ownPath('forks-copied.json');
-  const copied = readDisposable(memo, CopiedSchema)?.globs;
+  const copied = readCopies(worktree).globs;
   const due = globs.filter((glob) => glob.startsWith('!') || !copied?.includes(glob));
   const includeFile = hasIncludeFile && !copied ? [`--exclude-from=${INCLUDE_FILE}`] : [];
   const files = await ignoredMatches(checkout, [...includeFile, ...due.map(globFlag)]);
 
-  await copyAll(checkout, worktree.cwd, files);
-  writeRecord(memo, { globs: [...new Set([...(copied ?? []), ...globs])] });
+  await recordCopies(worktree, globs, await copyAll(checkout, worktree.cwd, files));
   const environments = files.filter((file) => file.endsWith('/pyvenv.cfg')).map(dirname);
   if (environments.length === 0) return [];
   return [
@@ -70,7 +64,9 @@ function isWorkspace(top: string, file: string): boolean {
   return checkoutTop(folder) !== folder || !existsSync(join(folder, '.git', 'HEAD'));
 }
 
-async function copyAll(checkout: Git, worktree: string, files: string[]): Promise<void> {
+/** Returns the files that it has made. */
+async function copyAll(checkout: Git, worktree: string, files: string[]): Promise<string[]> {
+  const made: string[] = [];
   const queue = files.toReversed();
   const folders = new Map<string, Promise<unknown>>();
   const copyOne = async (file: string) => {
@@ -91,6 +87,7 @@ async function copyAll(checkout: Git, worktree: string, files: string[]): Promis
       // A build tool would take a copy with today's date as newer than the sources.
       await promises.utimes(to, stats.atimeMs / 1000, stats.mtimeMs / 1000);
     }
+    if (!stats.isDirectory()) made.push(file);
   };
 
   while (queue.length > 0) {
@@ -105,6 +102,7 @@ async function copyAll(checkout: Git, worktree: string, files: string[]): Promis
       );
     }
   }
+  return made;
 }
 
 /** Node cannot copy on write there. If this fails too, the plain copy that follows does the work. */

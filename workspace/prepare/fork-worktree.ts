@@ -9,12 +9,22 @@ import { isRemote, type Spec } from '../../registry/spec.ts';
 import { rememberWorktree } from '../../registry/worktree-places.ts';
 import { listFolder } from '../../system/files.ts';
 import { someOf } from '../../system/text.ts';
+import { withHistory } from '../change.ts';
+import { openConflicts } from '../conflicts.ts';
 import { addWorktree, discardWorktree, withRepoLock } from '../folders.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import type { Git } from '../git.ts';
+import {
+  deleteAllIgnored,
+  deleteIgnored,
+  markOutdated,
+  needsPreparing,
+  readPrepared,
+  unpreparedFiles,
+} from '../ignored.ts';
+import { isManifest } from '../lock-files.ts';
 import { noteMainCheckout } from '../main-checkout.ts';
 import { mergeAndSign, mergeIntoFork, saveWork } from '../save.ts';
-import { withSquashes } from '../squashes.ts';
 import { fillWorktree } from './fill.ts';
 import { fillSubmodules } from './submodules.ts';
 
@@ -24,21 +34,54 @@ export async function prepareWorktree(
   spec: Spec,
 ): Promise<{ needsSetup: boolean; warnings: string[] }> {
   const { run, worktree } = fork;
-  const isRedo = spec.kind === 'fork' && (await fork.tip()) !== null;
+  const isRedo = spec.cause?.type === 'task' && (await fork.tip()) !== null;
   // A `clean` that came just before this job may still be removing the folder.
   const isThere = fork.hasFolder() && (await withRepoLock(fork.repo, async () => fork.hasFolder()));
   const warnings = isThere ? [] : await makeWorktree(fork, spec);
   await fork.assertUsable();
   if (spec.settings.keep_generated) fork.generated.keepOnly([]);
-  if (isRedo) await moveStart(fork, spec.job);
-  const hasCaughtUp = await catchUp(fork, spec);
-  if (isThere || isRedo || fork.catchUpOf(spec)) warnings.push(...(await refill(fork, spec)));
+
+  if (isRedo) await catchUpForRedo(fork, spec.job);
+  // Conflicts that are open already, from this job or an earlier one, are what the agent gets.
+  if (spec.cause?.type === 'resolve' && (await saveWork(fork, spec.job))) {
+    await catchUp(fork, spec.cause.onto);
+  }
+  // No setup can be expected to work on files in conflict. It then comes before the check.
+  const isOutdated =
+    readPrepared(fork.git)?.is_outdated && (await openConflicts(fork.git)).length === 0;
+  if (isOutdated) await deleteAllIgnored(fork.git);
+  if (isThere || isRedo || spec.cause?.type === 'resolve')
+    warnings.push(...(await refill(fork, spec)));
   // Git keeps no empty folder, and the base's may hold nothing that is committed.
   mkdirSync(join(worktree.path, worktree.subfolder), { recursive: true });
-
   await noteMainCheckout(run, spec.job, fork.repo);
-  const needsSetup = hasCaughtUp || fork.work()?.state === 'fresh';
+  const needsSetup = isOutdated || fork.work()?.state === 'fresh';
   return { needsSetup, warnings: [...new Set(warnings)] };
+}
+
+/**
+ * Takes away the ignored files that the agent's commands have left, since they will not land.
+ * `needsSetup` says that those which the setup made have gone too.
+ */
+export async function prepareForCheck(
+  fork: ForkBranch,
+  spec: Spec,
+  changed: string[],
+): Promise<{ needsSetup: boolean; deleted: string[] }> {
+  const { git } = fork;
+  const deleted = await unpreparedFiles(git);
+  // The agent may have installed a package that it added, and the setup must then do so too.
+  const mayHaveInstalled =
+    spec.settings.setup !== undefined && deleted.length > 0 && changed.some(isManifest);
+  const needsSetup = mayHaveInstalled || needsPreparing(git);
+  if (needsSetup) {
+    await deleteAllIgnored(git);
+    await fill(fork, spec);
+  } else {
+    await deleteIgnored(git, deleted);
+  }
+  mkdirSync(join(git.cwd, fork.worktree.subfolder), { recursive: true });
+  return { needsSetup, deleted };
 }
 
 /** Until the last line the state is `making`, so after a crash all of this is done again. */
@@ -56,16 +99,30 @@ async function makeWorktree(fork: ForkBranch, spec: Spec): Promise<string[]> {
   rememberWorktree({ ...worktree, run: fork.run.dir, name: fork.name }, repo.env);
 
   const tip = await fork.tip();
-  const git = await addWorktree(repo, worktree.path, tip ?? worktree.from);
-  if (tip === null) fork.record({ starts: [await bringInParents(fork, git)] });
+  const git = await addWorktree(
+    repo,
+    worktree.path,
+    tip ?? (await lastLandingOf(fork)) ?? worktree.from,
+  );
+  if (tip === null) fork.record({ bases: [await bringInParents(fork, git)], tips: [] });
   const ref = `refs/heads/${worktree.branch}`;
   if ((await repo.tipOf(worktree.branch)) === null) await git.run('update-ref', ref, 'HEAD', '');
   await withRepoLock(repo, () => git.run('checkout', '--quiet', worktree.branch, '--'));
   const warnings = await fill(fork, spec);
   updateGenerated(fork.run, fork.name, NOTHING_GENERATED);
   if (!spec.settings.keep_generated) await fork.generated.recordAllBut([]);
-  fork.record({ state: 'fresh', last_tip: null });
+  fork.record({ state: 'fresh' });
   return warnings;
+}
+
+/** For a fork whose commits git has collected. Null if it has no work to miss. */
+async function lastLandingOf(fork: ForkBranch): Promise<string | null> {
+  const tip = fork.work()?.tips.at(-1);
+  if (tip === undefined || tip === fork.work()?.bases.at(-1)) return null;
+  const landing = fork.landings().findLast((landed) => landed.tip === tip);
+  const commit = landing && (await fork.repo.commitOf(landing.commit));
+  if (commit) return commit;
+  throw new Error(`git no longer has the work of ${fork.name}. Start a new fork instead.`);
 }
 
 /** A remote job's worker copies into a worktree of its own. */
@@ -109,15 +166,15 @@ async function assertUnclaimed({ repo, worktree }: ForkBranch): Promise<void> {
 /** Merges their work into the HEAD of `git`, and returns the commit that this makes. */
 async function bringInParents(fork: ForkBranch, git: Git): Promise<string> {
   for (const parent of fork.parents()) {
-    const tip = await parent.tip();
+    const tip = (await parent.tip()) ?? (await lastLandingOf(parent));
     if (tip === null) throw new Error(`it comes after ${parent.name}, whose work is gone.`);
     if (parent.work()?.state === 'unsaved' && (await parent.uncommittedFiles()).length > 0) {
       throw new Error(
         `the work of ${parent.name} is not committed. Commit it in ${parent.worktree.path}.`,
       );
     }
-    const head = (await git.run('rev-parse', 'HEAD')).trim();
-    const base = await withSquashes(parent, head);
+    const head = await git.headCommit();
+    const base = await withHistory(git, head, await landedTipsOfLine(parent, head));
     if (await git.isAncestor(tip, base)) continue;
     if (base !== head) await git.run('update-ref', '--no-deref', 'HEAD', base);
     const conflicts = await mergeAndSign(git, tip, `Start ${fork.name} from ${parent.name}`);
@@ -127,26 +184,27 @@ async function bringInParents(fork: ForkBranch, git: Git): Promise<string> {
         `${someOf(conflicts)}. \`forks merge --resolve\` can mend that; then continue this fork.`,
     );
   }
-  return (await git.run('rev-parse', 'HEAD')).trim();
+  return await git.headCommit();
 }
 
-/** What made an earlier attempt fail may have been mended since, in HEAD or by a parent. */
-async function moveStart(fork: ForkBranch, job: string): Promise<void> {
-  const { git, repo, worktree } = fork;
+/** Those of the fork and of all that it comes after. Without them, git would merge that work again. */
+async function landedTipsOfLine(fork: ForkBranch, head: string): Promise<string[]> {
+  const line = new Map([[fork.name, fork]]);
+  const tips: string[] = [];
+  for (const member of line.values()) {
+    for (const parent of member.parents()) line.set(parent.name, parent);
+    const change = await member.change();
+    if (change) tips.push(...(await member.landedOn(head, change)));
+  }
+  return tips;
+}
+
+/** What made it fail may have been mended since, in HEAD or by a parent. */
+async function catchUpForRedo(fork: ForkBranch, job: string): Promise<void> {
   // In a fresh worktree, what is not committed comes from the setup, and is no work.
   if (fork.work()?.state !== 'fresh' && !(await saveWork(fork, job))) return;
-  const tip = (await git.run('rev-parse', 'HEAD')).trim();
-  const start = await newStart(fork);
-  if (await repo.isAncestor(start, tip)) return;
-
-  const hasWork = tip !== (await fork.start(tip));
-  fork.record({ starts: [...(fork.work()?.starts ?? []), start] });
-  if (!hasWork) {
-    await fork.generated.makeWayFor(start);
-    await withRepoLock(repo, () => git.run('checkout', '--quiet', '-B', worktree.branch, start));
-  } else if ((await mergeIntoFork(fork, start, `Bring ${fork.name} up to date`)).length > 0) {
-    await git.run('merge', '--abort');
-  }
+  const conflicts = await catchUp(fork, await newStart(fork));
+  if (conflicts.length > 0) await fork.git.run('merge', '--abort');
 }
 
 /** Where a new fork would start. It is made in a folder of its own, which a crash cannot hurt. */
@@ -161,13 +219,24 @@ async function newStart(fork: ForkBranch): Promise<string> {
   }
 }
 
-/** Merges in the target of `merge --resolve`. Returns whether that went without a conflict. */
-async function catchUp(fork: ForkBranch, spec: Spec): Promise<boolean> {
-  const commit = spec.retry ? undefined : fork.catchUpOf(spec);
-  // Conflicts that are open already, from this job or an earlier one, are what the agent gets.
-  if (commit === undefined || !(await saveWork(fork, spec.job))) return false;
+/** Moves the base of the fork's change to this commit. Returns the files in conflict. */
+async function catchUp(fork: ForkBranch, onto: string): Promise<string[]> {
+  const { git, repo, worktree } = fork;
+  const tip = await git.headCommit();
+  const change = { base: await fork.baseOf(tip), tip };
+  const isThere =
+    (await repo.isAncestor(onto, change.base)) &&
+    (await repo.changedFiles(onto, change.base)).length === 0;
+  if (isThere) return [];
 
-  fork.record({ starts: [...new Set([...(fork.work()?.starts ?? []), commit])] });
-  const conflicts = await mergeIntoFork(fork, commit, `Bring ${fork.name} up to date`);
-  return conflicts.length === 0;
+  const landed = await fork.landedOn(onto, change);
+  const isEmpty = tip === change.base && landed.length === 0;
+  // With the old base in its history, the merge also takes out what only that base had.
+  const base = isEmpty ? onto : await withHistory(repo, onto, [change.base, ...landed]);
+  fork.record({ bases: [...(fork.work()?.bases ?? []), base] });
+  markOutdated(git);
+  if (!isEmpty) return mergeIntoFork(fork, base, `Bring ${fork.name} up to date`);
+  await fork.generated.makeWayFor(base);
+  await withRepoLock(repo, () => git.run('checkout', '--quiet', '-B', worktree.branch, base));
+  return [];
 }

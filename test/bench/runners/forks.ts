@@ -74,7 +74,7 @@ export class Forks extends Runner {
 
   close() {
     // Booking 10,000 queued jobs as killed would take longer than the measure did.
-    const queue = join(this.runDir, 'index/queued');
+    const queue = join(this.runDir, 'index-2/queued');
     for (const marker of listFolder(queue)) removeIfPresent(join(queue, marker));
     return this.call('kill', '--all');
   }

@@ -22,7 +22,7 @@ const SAVED_AS = {
   'BOM and CRLF': (text) => `\uFEFF${text.replaceAll('\n', '\r\n')}`,
   CR: (text) => text.replaceAll('\n', '\r'),
   'UTF-16': (text) => Buffer.from(`\uFEFF${text}`, 'utf16le'),
-  'UTF-16BE without a BOM': (text) => Buffer.from(text, 'utf16le').swap16(),
+  'UTF-16BE': (text) => Buffer.from(`\uFEFF${text}`, 'utf16le').swap16(),
   'Windows-1252': (text) => Buffer.from(text.replace('–', '\x96').replace('€', '\x80'), 'latin1'),
   'a code fence': (text) => `\n\`\`\`text\n${text}\`\`\`\n`,
 };
@@ -162,4 +162,8 @@ test('no-break spaces in YAML, as pasted from a web page, read as spaces', async
     assert.deepEqual(essence(await piped(pasted)), expected);
   }
   assert.deepEqual(await promptsOf(piped('- prompt: 5\u00a0km\n')), ['5\u00a0km']);
+});
+
+test('text that cannot be decoded is refused with the cause', async () => {
+  await refused(piped(Buffer.from('Fix it\n', 'utf16le')), /UTF-16 without a byte order mark/);
 });

@@ -76,7 +76,7 @@ const CASES = {
     ['ping api'],
   ],
   'a retry waits out its back-off': [
-    { entries: [anEntry('a', { retry: { not_before: ago(-1) } })] },
+    { entries: [anEntry('a', { cause: { type: 'retry', not_before: ago(-1) } })] },
     [],
   ],
   'a job waits for what it comes after': [
@@ -88,7 +88,7 @@ const CASES = {
     ['end b dependency_failed'],
   ],
   'a parent that need not be ok does not': [
-    { entries: [anEntry('b', { after: ['bad'], needs_ok: [] })] },
+    { entries: [anEntry('b', { after: ['bad'], parents: [] })] },
     ['start b'],
   ],
 };

@@ -22,7 +22,7 @@ test('the front of a queue gets the plan that the whole queue would', () => {
     base: fc.constantFrom('api', 'api', 'web'),
     settings: fc.record({ remote: fc.constantFrom(false, false, true) }),
     parent: fc.oneof({ arbitrary: fc.constant(null), weight: 6 }, fc.nat(60)),
-    retry: fc.constantFrom(null, null, null, null, { not_before: ago(-5) }),
+    cause: fc.constantFrom(null, null, null, null, { type: 'retry', not_before: ago(-5) }),
   });
   const holds = fc.subarray([{ kind: 'cache_misses', base: 'api' }]);
   const tasks = fc.array(task, { maxLength: 60, size: 'max' });

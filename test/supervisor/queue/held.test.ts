@@ -16,7 +16,7 @@ test('which jobs a hold applies to', () => {
     [auth, aSpec('a', { driver: 'codex' }), false],
     [auth, aSpec('a', { created_at: ago(1) }), true],
     [auth, aSpec('a', typedLater), false],
-    [auth, aSpec('a', { ...typedLater, retry: {} }), true],
+    [auth, aSpec('a', { ...typedLater, cause: { type: 'retry' } }), true],
     [limit, aSpec('a', typedLater), true],
     [misses, aSpec('a'), true],
     [misses, aSpec('a', { base: 'other' }), false],
@@ -44,7 +44,10 @@ test('which jobs wait for a person', () => {
 });
 
 test('a job waits for a held retry that was queued after it', () => {
-  const retry = { ...anEntry('a', { job: 'a.2', driver: 'codex', retry: {} }), job: 'a.2' };
+  const retry = {
+    ...anEntry('a', { job: 'a.2', driver: 'codex', cause: { type: 'retry' } }),
+    job: 'a.2',
+  };
   const entries = [anEntry('b', { after: ['a'] }), anEntry('c', { after: ['b'] }), anEntry('d')];
   const held = heldForPerson([...entries, retry], [{ ...cause, kind: 'credit', driver: 'codex' }]);
   assert.deepEqual([...held].sort(), ['a.2', 'b.1', 'c.1']);

@@ -1,9 +1,9 @@
 // Whether work has landed. Git is asked each time: the branch that it landed on may have been
 // deleted or reset since.
-import { readLanding } from '../../registry/landing.ts';
-import type { ForkBranch } from '../fork-branch.ts';
-import type { Git } from '../git.ts';
-import type { Branch } from '../survey.ts';
+import { tipsByPatch } from './change.ts';
+import type { ForkBranch } from './fork-branch.ts';
+import type { Git } from './git.ts';
+import type { Branch } from './survey.ts';
 
 /** Comparing files takes several git commands for each branch. */
 const COMPARED_BRANCHES = 20;
@@ -16,39 +16,22 @@ export async function isMerged(
   commit: string,
   branches: Branch[],
 ): Promise<boolean> {
-  const borrowed = fork.work()?.borrowed ?? [];
-  const isBorrowed = ({ name, tip }: Branch) =>
-    borrowed.some((left) => left.branch === name && left.commit === tip);
-  if (
-    await isOnBranch(
-      fork.repo,
-      commit,
-      branches.filter((one) => !isBorrowed(one)),
-    )
-  )
-    return true;
-  const squashes = readLanding(fork.run, fork.name)?.squashes.filter(({ tip }) => tip === commit);
-  if (!squashes?.length) return isStartOnMergedParents(fork, commit, branches);
-  for (const squash of squashes) {
-    if (await isOnBranch(fork.repo, squash.commit, branches)) return true;
+  const { repo } = fork;
+  const { borrowed = [], tips = [] } = fork.work() ?? {};
+  const change = { base: await fork.baseOf(commit), tip: commit };
+  const landings = fork.landings().filter(({ tip }) => tip === commit);
+  if (change.base === commit) return true;
+  const isOwn = ({ name, tip }: Branch) =>
+    !borrowed.some((left) => left.branch === name && left.commit === tip);
+  const own = branches.filter(isOwn);
+  for (const holder of [commit, ...landings.map((landing) => landing.commit)]) {
+    if (await isOnBranch(repo, holder, own)) return true;
   }
-  // A rebase gives the squashed commit another id.
-  return haveFilesLanded(fork.repo, commit, branches);
-}
 
-/** A fork that added nothing to its parents' work holds only their commits, squashed or not. */
-async function isStartOnMergedParents(
-  fork: ForkBranch,
-  commit: string,
-  branches: Branch[],
-): Promise<boolean> {
-  const parents = fork.parents();
-  if (parents.length === 0 || commit !== fork.work()?.starts[0]) return false;
-  for (const parent of parents) {
-    const tip = await parent.tip();
-    if (tip === null || !(await isMerged(parent, tip, branches))) return false;
-  }
-  return true;
+  // A rebase gives a commit another id, and may also change what it does. So its trailer is no proof.
+  const heads = own.slice(0, COMPARED_BRANCHES).map(({ tip }) => tip);
+  if ((await tipsByPatch(repo, change, heads, { earlierTips: tips })).includes(commit)) return true;
+  return landings.length > 0 && haveFilesLanded(repo, commit, own);
 }
 
 /** False for a commit that git has collected. */

@@ -1,7 +1,30 @@
 import { join, posix } from 'node:path';
-import { readIfPresent } from '../../system/files.ts';
-import type { Git } from '../git.ts';
-import { INCLUDE_FILE } from './copy.ts';
+import { readIfPresent } from '../system/files.ts';
+import { INCLUDE_FILE } from './copies.ts';
+import type { Git } from './git.ts';
+
+const NODE = /^package\.json$/;
+const PYTHON = /^pyproject\.toml$/;
+/** The files that say what each lock file must hold. */
+const MANIFESTS: Record<string, RegExp> = {
+  'package-lock.json': NODE,
+  'npm-shrinkwrap.json': NODE,
+  'yarn.lock': NODE,
+  'bun.lock': NODE,
+  'bun.lockb': NODE,
+  'pnpm-lock.yaml': /^(package\.json|pnpm-workspace\.yaml)$/,
+  'uv.lock': PYTHON,
+  'poetry.lock': PYTHON,
+  'pdm.lock': PYTHON,
+  'Pipfile.lock': /^Pipfile$/,
+  'Gemfile.lock': /^Gemfile$|\.gemspec$/,
+  'composer.lock': /^composer\.json$/,
+  'mix.lock': /^mix\.exs$/,
+  'Cargo.lock': /^Cargo\.toml$/,
+  'go.sum': /^go\.mod$/,
+  'gradle.lockfile': /\.gradle(\.kts)?$/,
+  'packages.lock.json': /\.(cs|fs)proj$/,
+};
 
 interface Installer {
   lockFile: string;
@@ -30,6 +53,18 @@ const INSTALLERS: Installer[] = [
   { lockFile: 'mix.lock', command: 'mix deps.get', copyable: 'deps' },
   { lockFile: 'Cargo.lock', command: 'cargo fetch --locked' },
 ];
+
+/** Whether the path is a lock file that must agree with one of the changed files. */
+export function isLockFileOf(path: string, changed: string[]): boolean {
+  const manifest = Object.entries(MANIFESTS).find(([name]) => name === posix.basename(path))?.[1];
+  // A workspace has one lock file, above all its packages.
+  const folder = path.slice(0, -posix.basename(path).length);
+  return changed.some((file) => file.startsWith(folder) && manifest?.test(posix.basename(file)));
+}
+
+export function isManifest(path: string): boolean {
+  return Object.values(MANIFESTS).some((manifest) => manifest.test(posix.basename(path)));
+}
 
 /** For worktrees that get no setup and no copy. The lock file nearest to the base's folder counts. */
 export async function missingPackagesWarnings(

@@ -1,6 +1,8 @@
 import { addsPin, holdsPin } from '../../drivers/core/pins.ts';
 import type { Base } from '../../registry/bases.ts';
 import { readBase } from '../../registry/bases.ts';
+import type { Fork } from '../../registry/fork.ts';
+import { existingFork } from '../../registry/fork.ts';
 import { jobId } from '../../registry/names.ts';
 import { priceOf, readPricesLeniently } from '../../registry/prices.ts';
 import type { Result } from '../../registry/result.ts';
@@ -8,16 +10,17 @@ import type { Run } from '../../registry/run.ts';
 import { readStart } from '../../registry/running.ts';
 import type { Billing } from '../../registry/session.ts';
 import { jobSettingsOf } from '../../registry/settings.ts';
-import type { UpkeepKind } from '../../registry/spec.ts';
+import type { RetriedFailure, UpkeepKind } from '../../registry/spec.ts';
 import { countJobs, type Spec } from '../../registry/spec.ts';
 import { isoTime } from '../../system/records.ts';
 import { isSealWorthwhile } from '../bases/economics.ts';
 import { isPinRefusal } from '../bases/pin.ts';
-import { answerRetry } from './answer-retry.ts';
-import { continuationOf } from './continuation.ts';
+import { nextJob } from './next-job.ts';
 import type { Submission } from './submit.ts';
 import { renderTemplate } from './templates.ts';
 
+/** Each is retried once, and that is not one of the fork's `--retries`. */
+const RETRIED_FOR_FREE: RetriedFailure[] = ['pin', 'answer'];
 const FIRST_BACK_OFF_MS = 5000;
 const LONGEST_BACK_OFF_MS = 5 * 60_000;
 
@@ -34,12 +37,12 @@ export function upkeepJob({ name, profile }: Base, kind: UpkeepKind, billing: Bi
 }
 
 /** The job that must follow this one: a seal after training, or a retry. */
-export function followUp(run: Run, spec: Spec, result: Result): Submission | null {
+export function successorOf(run: Run, spec: Spec, result: Result): Submission | null {
   // A booking that is repeated after a crash may have queued it already.
   if (spec.job !== jobId(spec.name, countJobs(run, spec.name))) return null;
   if (spec.kind === 'train') return result.status === 'ok' ? seal(run, spec) : null;
   if (spec.kind === 'seal') return sealWithoutPin(run, spec, result);
-  return spec.kind === 'fork' || spec.kind === 'continue' ? retry(run, spec, result) : null;
+  return spec.cause ? retry(existingFork(run, spec.name), result) : null;
 }
 
 function seal(run: Run, spec: Spec): Submission | null {
@@ -60,34 +63,46 @@ function sealWithoutPin(run: Run, spec: Spec, result: Result): Submission | null
 
 /** The base has since gone back to ordinary forks, so this one can start once more as one of them. */
 function wasTurnedAwayForPin(run: Run, spec: Spec, result: Result): boolean {
-  if (!isPinRefusal(result) || spec.retry || spec.lineage || result.findings.session) return false;
+  if (!isPinRefusal(result) || spec.lineage || result.findings.session) return false;
   const then = readStart(run, spec.job)?.lineage.profile;
   const now = readBase(run, spec.base)?.profile;
   return then !== undefined && now !== undefined && holdsPin(then) && !holdsPin(now);
 }
 
-function retry(run: Run, spec: Spec, result: Result): Submission | null {
-  const again = answerRetry(run, spec, result);
-  if (again) return again;
-  const attempt = (spec.retry?.attempt ?? 0) + 1;
-  const failedCheck = result.reason === 'check_failed' ? result.check : null;
-  const isPinFault = wasTurnedAwayForPin(run, spec, result);
-  const isDue = attempt <= spec.settings.retries && (failedCheck || isTransient(result));
-  if (!isDue && !isPinFault) return null;
+function retry(fork: Fork, result: Result): Submission | null {
+  const { run, latest, retriedFailures } = fork;
+  const failure = failureOf(fork, result);
+  if (failure === null) return null;
+  const used = retriedFailures.filter((earlier) => !RETRIED_FOR_FREE.includes(earlier)).length;
+  const isDue = RETRIED_FOR_FREE.includes(failure)
+    ? !retriedFailures.includes(failure)
+    : used < latest.settings.retries;
+  if (!isDue) return null;
 
-  const brief = failedCheck
-    ? renderTemplate(run, 'retry-check', {
-        command: failedCheck.command,
-        output: failedCheck.output,
-      })
-    : renderTemplate(run, 'retry-interrupted');
   const backOffMs =
-    failedCheck || isPinFault
-      ? 0
-      : Math.min(FIRST_BACK_OFF_MS * 2 ** (attempt - 1), LONGEST_BACK_OFF_MS);
-  const { job, created_at, training, ...inherited } = spec;
-  const retry = { of: job, attempt, not_before: isoTime(Date.now() + backOffMs) };
-  return { spec: { ...inherited, ...continuationOf(run, spec).spec, retry }, brief };
+    failure === 'limit' ? Math.min(FIRST_BACK_OFF_MS * 2 ** used, LONGEST_BACK_OFF_MS) : 0;
+  const not_before = isoTime(Date.now() + backOffMs);
+  const cause = { type: 'retry', of: latest.job, failure, not_before } as const;
+  return nextJob(fork, { cause, brief: retryBrief(run, result) }, (inherited) => {
+    const { job, created_at, training, ...launch } = latest;
+    return { ...launch, settings: jobSettingsOf(inherited) };
+  });
+}
+
+function failureOf({ run, latest }: Fork, result: Result): RetriedFailure | null {
+  if (result.reason === 'bad_output') return 'answer';
+  if (result.reason === 'check_failed') return 'check';
+  if (wasTurnedAwayForPin(run, latest, result)) return 'pin';
+  return isTransient(result) ? 'limit' : null;
+}
+
+/** Tells a fork why its job has failed. */
+export function retryBrief(run: Run, { reason, reason_detail, check }: Result): string {
+  if (reason === 'bad_output') {
+    return renderTemplate(run, 'retry-answer', { problems: reason_detail ?? '' });
+  }
+  if (reason !== 'check_failed' || !check) return renderTemplate(run, 'retry-interrupted');
+  return renderTemplate(run, 'retry-check', { command: check.command, output: check.output });
 }
 
 function isTransient({ reason, api_error_status: status }: Result): boolean {

@@ -1,0 +1,118 @@
+// A fork's work as one value, and how git is made to merge exactly that.
+
+import type { LandedTip } from '../registry/landing.ts';
+import { digest } from '../system/digest.ts';
+import { FORK_BRANCHES } from './folders.ts';
+import type { Git } from './git.ts';
+
+/** All that differs between two commits. Catching up with a branch moves the base. */
+export interface Change {
+  base: string;
+  tip: string;
+}
+
+export const TRAILER = 'Forks-Change';
+const SHORT_LENGTH = 12;
+/** How many commits of a fork, and of a branch, are compared by their patches. */
+const MAX_COMPARED = 200;
+/** A command line is short on Windows. A few of a change's files are enough to find its commits. */
+const MAX_PATHS = 20;
+const PATCH = ['--patch', '--unified=0', '--no-renames', '--full-index'];
+
+/** Where a change is kept from git's garbage collection, whatever becomes of its branch. */
+export function changeRefs(branch: string): string {
+  return `refs/forks/changes/${branch.slice(FORK_BRANCHES.length)}`;
+}
+
+/** @param commits By the last part of their ref's name. */
+export function keepCommits(repo: Git, branch: string, commits: Record<string, string>) {
+  const updates = Object.entries(commits).flatMap(([label, commit]) => [
+    `update ${changeRefs(branch)}/${label}`,
+    commit,
+    '',
+  ]);
+  return repo.feed(updates, 'update-ref', '-z', '--stdin');
+}
+
+export async function freeChangeRefs(repo: Git, branch: string): Promise<void> {
+  const refs = await repo.run('for-each-ref', '--format=%(refname)', `${changeRefs(branch)}/`);
+  const deletions = (refs.match(/\S+/g) ?? []).flatMap((ref) => [`delete ${ref}`, '']);
+  await repo.feed(deletions, 'update-ref', '-z', '--stdin');
+}
+
+/** The line by which a commit is known to hold a change up to this tip, also after a rebase. */
+export function trailerOf(branch: string, tip: string): string {
+  return `${TRAILER}: ${changeId(branch)}-${tip.slice(0, SHORT_LENGTH)}`;
+}
+
+export function changeId(branch: string): string {
+  return digest(branch, SHORT_LENGTH);
+}
+
+/**
+ * A commit with the files of `commit`, whose history also has `others`. Git merges from the latest
+ * commit that two sides share, so this decides where a merge begins. No such commit ever lands.
+ */
+export async function withHistory(repo: Git, commit: string, others: string[]): Promise<string> {
+  const independent = await repo.run('merge-base', '--independent', commit, ...others);
+  const missing = independent.split('\n').filter((other) => other && other !== commit);
+  if (missing.length === 0) return commit;
+  return repo.commitTree(commit, [commit, ...missing], 'Move the base of a change');
+}
+
+/**
+ * The tips of a change, present or earlier, whose work `head` has under another commit's id.
+ * @param since A commit from before the change was begun.
+ */
+export async function tipsLandedOn(
+  repo: Git,
+  head: string,
+  known: { branch: string; since: string; landings: LandedTip[] },
+): Promise<string[]> {
+  const { branch, since, landings } = known;
+  if (landings.length === 0) return [];
+  const search = ['--format=%B', '--fixed-strings', `--grep=${TRAILER}: ${changeId(branch)}`];
+  const messages = await repo.run('rev-list', ...search, head, `^${since}`, '--');
+  const tips = new Set<string>();
+  for (const { tip, commit } of landings) {
+    const isThere =
+      messages.includes(trailerOf(branch, tip)) || (await repo.isAncestor(commit, head));
+    if (isThere && (await repo.commitOf(tip))) tips.add(tip);
+  }
+  return [...tips];
+}
+
+/**
+ * The commits of a change whose work is on one of these heads as the same patch, or a series of them.
+ * @param search `earlierTips` may have been amended since. `flags` choose among the heads' commits.
+ */
+export async function tipsByPatch(
+  repo: Git,
+  { base, tip }: Change,
+  heads: string[],
+  search: { earlierTips: string[]; flags?: string[] },
+): Promise<string[]> {
+  const files = (await repo.changedFiles(base, tip)).slice(0, MAX_PATHS);
+  if (files.length === 0 || heads.length === 0) return [];
+  const few = ['--no-merges', `--max-count=${MAX_COMPARED}`];
+  const range = [...(search.flags ?? []), ...heads, `^${tip}`, '--', ...files];
+  const suspects = await repo.run('--literal-pathspecs', 'rev-list', ...few, ...range);
+  if (suspects === '') return [];
+  const patches = await repo.pipe(suspects, 'diff-tree', '--stdin', '-r', ...PATCH);
+  const ids = new Set(patches.split(/^[0-9a-f]{40,64}\n/m).map(patchId));
+
+  const own = await repo.run('rev-list', '--reverse', ...few, tip, `^${base}`, '--');
+  const landed: string[] = [];
+  for (const commit of new Set([...search.earlierTips, ...(own.match(/\w+/g) ?? []), tip])) {
+    for (const from of new Set([base, landed.at(-1) ?? base])) {
+      const { stdout } = await repo.try('diff-tree', '-r', ...PATCH, from, commit, '--');
+      if (stdout !== '' && ids.has(patchId(stdout))) landed.push(commit);
+    }
+  }
+  return [...new Set(landed)];
+}
+
+/** Unlike `git patch-id`, it counts white space. It ignores only where in a file the lines are. */
+function patchId(patch: string): string {
+  return digest(patch.replace(/^index .*\n(?=--- )|^@@ .*\n/gm, ''), 32);
+}

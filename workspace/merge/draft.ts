@@ -1,0 +1,221 @@
+// Makes the commit that would land a fork's change, and nothing else. It moves no branch.
+
+import { existingFork } from '../../registry/fork.ts';
+import { readLanding } from '../../registry/landing.ts';
+import { someOf } from '../../system/text.ts';
+import type { Change } from '../change.ts';
+import { withHistory } from '../change.ts';
+import { committedConflicts, mergeCommit, openConflicts } from '../conflicts.ts';
+import { FORK_BRANCHES } from '../folders.ts';
+import type { ForkBranch } from '../fork-branch.ts';
+import type { Git } from '../git.ts';
+import { signHead } from '../signing.ts';
+import type { MergeWorktree } from './merge-worktree.ts';
+import { commitMessage } from './message.ts';
+import type { MergeOutcome, Refusal } from './outcome.ts';
+import { leftOut } from './outcome.ts';
+import type { Target } from './target.ts';
+
+export interface Drafting {
+  isSquash: boolean;
+  /** The user's own words, by fork. */
+  messages: ReadonlyMap<string, string>;
+  signs: boolean;
+}
+
+/** How a fork will fare if the check passes. */
+export interface Draft {
+  branch: ForkBranch;
+  outcome: MergeOutcome;
+  /** Where the target would stand after it. */
+  head: string;
+  /** The tip of the change that `head` holds. */
+  tip?: string;
+  /** Nothing yet shows that `head` holds that tip, so it is to be put on record. */
+  isNewLanding?: boolean;
+}
+
+/** How much of a target's reflog is searched for commits that it has lost. */
+const REFLOG_ENTRIES = 300;
+
+export class Drafter {
+  /** Why signing failed. It is not tried again, since each try may wait for a passphrase. */
+  signingProblem: string | null = null;
+  readonly #target: Target;
+  readonly #worktree: MergeWorktree;
+  readonly #options: Drafting;
+
+  constructor(target: Target, worktree: MergeWorktree, options: Drafting) {
+    this.#target = target;
+    this.#worktree = worktree;
+    this.#options = options;
+  }
+
+  /** @param objection Keeps the fork out, unless it has landed already. */
+  async draft(branch: ForkBranch, head: string, objection: Refusal | undefined): Promise<Draft> {
+    const { repo } = this.#target;
+    const refuse = (outcome: Refusal): Draft => ({ branch, outcome, head });
+    const unready = await unreadiness(branch);
+    if (unready) return refuse(objection?.reason === 'superseded' ? objection : unready);
+    const change = await branch.change();
+    if (change === null) return this.#withoutChange(branch, head, objection);
+
+    const { base, tip } = change;
+    if (await repo.isAncestor(tip, head)) return nothingNew(branch, head, change);
+    const landed = await branch.landedOn(head, change);
+    if (landed.includes(tip)) return nothingNew(branch, head, change);
+    if (objection) return refuse(objection);
+    if (tip === base && landed.length === 0) return nothingNew(branch, head, change);
+    const flaw = await this.#flawOf(branch, head, change);
+    if (flaw) return refuse(flaw);
+    const onto = await this.withLaunchCommits(branch, head);
+    if (typeof onto !== 'string') return refuse(onto);
+
+    const shared = [base, ...landed];
+    const git = await this.#worktree.checkOut(await withHistory(repo, onto, shared));
+    const conflicts = await mergeCommit(
+      git,
+      await withHistory(repo, tip, shared),
+      'Draft',
+      '--no-ff',
+    );
+    if (conflicts.length === 0) return this.#commit(git, branch, { head, onto }, change);
+    const detail = `It conflicts with ${this.#target.branch} in ${someOf(conflicts)}.`;
+    return refuse(leftOut(branch, 'conflict', detail, conflicts));
+  }
+
+  /** `head`, with those of the user's commits that the fork was launched on, each as itself. */
+  async withLaunchCommits(branch: ForkBranch, head: string): Promise<string | Refusal> {
+    const { repo, branch: target } = this.#target;
+    const { from } = branch.worktree;
+    if ((await repo.isAncestor(from, head)) || !(await this.#isStillWanted(from, head)))
+      return head;
+    if (await repo.isAncestor(head, from)) return from;
+    const git = await this.#worktree.checkOut(head);
+    const message = `Merge the commits that ${branch.name} started from`;
+    const conflicts = await mergeCommit(git, from, message, '--no-ff');
+    if (conflicts.length === 0) return this.#signed(git, await git.headCommit());
+    const detail =
+      `It started from commits that conflict with ${target} in ${someOf(conflicts)}. ` +
+      `Merge ${from} into ${target} first.`;
+    return { ...leftOut(branch, 'conflict', detail, conflicts), isResolvable: false };
+  }
+
+  /** What the user has since rebased, amended or taken off the target must not come back. */
+  async #isStillWanted(commit: string, head: string): Promise<boolean> {
+    const { repo, branch } = this.#target;
+    const heads = ['HEAD', `--exclude=${FORK_BRANCHES}*`, '--branches', '--remotes'];
+    const unheld = await repo.try('rev-list', '--max-count=1', commit, '--not', ...heads, '--');
+    if (!unheld.ok || unheld.stdout !== '') return false;
+    const reflog = [
+      '--walk-reflogs',
+      `--max-count=${REFLOG_ENTRIES}`,
+      `refs/heads/${branch}`,
+      '--',
+    ];
+    const formerTips = (await repo.try('rev-list', ...reflog)).stdout.match(/\w+/g) ?? [];
+    const lastHeld = await repo.try('merge-base', commit, head, ...formerTips);
+    return lastHeld.ok && repo.isAncestor(lastHeld.stdout.trim(), head);
+  }
+
+  #withoutChange(branch: ForkBranch, head: string, objection: Refusal | undefined): Draft {
+    const { run, name } = branch;
+    const state = branch.isCleaned() ? readLanding(run, name)?.state : undefined;
+    // Its refs were freed, and git has collected its commits.
+    if (state === 'merged' || state === 'unchanged') {
+      return {
+        branch,
+        head,
+        outcome: { kind: 'already_merged', name, isUnchanged: state === 'unchanged' },
+      };
+    }
+    const outcome = objection ?? leftOut(branch, 'no_branch', 'Its branch has been deleted.');
+    return { branch, head, outcome };
+  }
+
+  async #flawOf(branch: ForkBranch, head: string, { base, tip }: Change): Promise<Refusal | null> {
+    const { repo } = this.#target;
+    if (!(await repo.try('merge-base', tip, head)).ok) {
+      return leftOut(
+        branch,
+        'no_branch',
+        `It has no history in common with ${this.#target.branch}.`,
+      );
+    }
+    const marked = await committedConflicts(repo, base, tip);
+    const detail = `It committed conflict markers in ${someOf(marked)}.`;
+    return marked.length > 0 ? leftOut(branch, 'conflict', detail, marked) : null;
+  }
+
+  /** Gives the files that `git` has just merged their real parents and message. */
+  async #commit(
+    git: Git,
+    branch: ForkBranch,
+    { head, onto }: Record<'head' | 'onto', string>,
+    change: Change,
+  ): Promise<Draft> {
+    const { isSquash, messages } = this.#options;
+    const { name } = branch;
+    const { base, tip } = change;
+    // Otherwise its own commits would bring along all that it has caught up with.
+    const keepsCommits = !isSquash && (await git.isAncestor(base, onto));
+    if (!keepsCommits && onto === head && (await git.changedFiles(head, 'HEAD')).length === 0) {
+      return { ...(await nothingNew(branch, head, change)), isNewLanding: true };
+    }
+
+    const commitWith = async (parents: string[]) => {
+      const message = commitMessage(branch, tip, parents.length > 1, messages.get(name));
+      const commit = await this.#signed(git, await git.commitTree('HEAD', parents, message));
+      return { commit, subject: message.split('\n', 1).join('') };
+    };
+    const merged = isSquash ? [] : [keepsCommits ? tip : (await commitWith([onto])).commit];
+    const { commit, subject } = await commitWith([onto, ...merged]);
+    const outcome = { kind: 'landed', name, commit, subject } as const;
+    return { branch, outcome, head: commit, tip, isNewLanding: true };
+  }
+
+  async #signed(git: Git, commit: string): Promise<string> {
+    if (!this.#options.signs || this.signingProblem !== null) return commit;
+    await git.run('update-ref', '--no-deref', 'HEAD', commit);
+    this.signingProblem = await signHead(git);
+    return git.headCommit();
+  }
+}
+
+async function nothingNew(branch: ForkBranch, head: string, { base, tip }: Change): Promise<Draft> {
+  const isUnchanged = (await branch.repo.changedFiles(base, tip)).length === 0;
+  return { branch, outcome: { kind: 'already_merged', name: branch.name, isUnchanged }, head, tip };
+}
+
+/** Why a fork cannot land whatever the target holds, or null. */
+async function unreadiness(branch: ForkBranch): Promise<Refusal | null> {
+  const fork = existingFork(branch.run, branch.name);
+  const result = fork.result();
+  // It was ok until a merge called it, so no later merge may just skip it.
+  const unresolved = fork.isResolving ? 'unresolved' : null;
+  if (!result) return leftOut(branch, unresolved ?? 'unfinished', 'It has not finished.');
+  // The user may have committed the work since a save failed.
+  if (result.status !== 'ok' && result.reason !== 'save_failed') {
+    const why = result.reason === null ? '' : ` (${result.reason})`;
+    const open = unresolved && branch.isCheckedOut() ? await conflictsOf(branch) : [];
+    const detail = `${result.job} ended as ${result.status}${why}.`;
+    return leftOut(branch, unresolved ?? 'not_ok', detail, open);
+  }
+
+  if (branch.work()?.state !== 'unsaved' || !branch.hasFolder()) return null;
+  if (!branch.isCheckedOut()) {
+    return leftOut(branch, 'uncommitted', 'Its worktree has lost its .git file.');
+  }
+  const open = await conflictsOf(branch);
+  if (open.length > 0) {
+    return leftOut(branch, 'conflict', `It left conflicts in ${someOf(open)}.`, open);
+  }
+  const files = await branch.uncommittedFiles();
+  const detail = `Its work could not be committed. Commit it in ${branch.worktree.path}.`;
+  return files.length > 0 ? leftOut(branch, 'uncommitted', detail, files) : null;
+}
+
+async function conflictsOf(branch: ForkBranch): Promise<string[]> {
+  if ((await branch.unsafeRepositories()).length > 0) return [];
+  return branch.generated.without(await openConflicts(branch.git));
+}
