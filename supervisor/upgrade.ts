@@ -5,7 +5,7 @@ import { readBases, writeBase } from '../registry/bases.ts';
 import type { LockedRun } from '../registry/lock.ts';
 import { withLock } from '../registry/lock.ts';
 import { listMarkers, unfinishedMarkers } from '../registry/markers.ts';
-import { NOBODY, ownerCheck, pidOf } from '../registry/owners.ts';
+import { NOBODY, ownerCheck, pidOf, self } from '../registry/owners.ts';
 import type { Run } from '../registry/run.ts';
 import { forkNames } from '../registry/select.ts';
 import { changeSign, listSigns } from '../registry/signs.ts';
@@ -46,11 +46,8 @@ function dismissEarlierSupervisors(run: LockedRun): string[] {
   if (busy) throw inUse(run, busy.owner, `still has jobs, such as ${busy.job}`);
 
   for (const owner of owners) changeSign(run, owner, { isOpen: false });
-  for (const base of readBases(run)) {
-    // The next command gives the pings to a supervisor of this release.
-    if (!base.keep_warm || !owners.includes(base.keep_warm.owner)) continue;
-    writeBase(run, { ...base, keep_warm: { ...base.keep_warm, owner: NOBODY } });
-  }
+  // Pings that had no live owner would keep an earlier supervisor here.
+  movePings(run, owners, self());
   return owners;
 }
 
@@ -64,8 +61,18 @@ function upgrade(run: LockedRun, env: NodeJS.ProcessEnv): void {
     const tip = work?.state === 'removed' && work.tips.at(-1);
     if (tip) fork?.repo.ask('update-ref', `${changeRefs(fork.worktree.branch)}/tip`, tip);
   }
+  // The next command gives them to a supervisor of this release.
+  movePings(run, [self()], NOBODY);
   // Last, since it moves the lock too.
   run.markCurrent();
+}
+
+function movePings(run: LockedRun, from: string[], owner: string): void {
+  for (const base of readBases(run)) {
+    const { keep_warm: pings } = base;
+    if (pings && from.includes(pings.owner))
+      writeBase(run, { ...base, keep_warm: { ...pings, owner } });
+  }
 }
 
 function inUse(run: Run, owner: string, problem: string): ForksError {

@@ -1,17 +1,21 @@
 // A run that an earlier release wrote must open whole. Add a fixture for each format version, and
 // never change one.
+
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { endings } from '../support/jobs.ts';
 import { createProject, STAND_IN } from '../support/project.ts';
+import { continueDoing, namesOf } from '../support/worktrees.ts';
 
-/** The fixture maps each path to its text, or to null for a folder, which git could not keep. */
-function unpack(project, fixture) {
-  const files = JSON.parse(
-    readFileSync(new URL(`../fixtures/${fixture}`, import.meta.url), 'utf8'),
-  );
+function readFixture(name) {
+  return JSON.parse(readFileSync(new URL(`../fixtures/${name}`, import.meta.url), 'utf8'));
+}
+
+/** @param files Maps each path to its text, or to null for a folder, which git could not keep. */
+function unpack(project, files) {
   mkdirSync(project.runDir, { recursive: true });
   for (const [name, text] of Object.entries(files)) {
     const path = join(project.runDir, name);
@@ -25,7 +29,7 @@ test('a run of format version 1 can be read, and goes on', async (t) => {
   const project = await createProject(t);
   // Its jobs were billed at the default endpoint. Only the stand-in runs, and that sends nothing.
   delete project.env.ANTHROPIC_BASE_URL;
-  unpack(project, 'registry-v1.json');
+  unpack(project, readFixture('registry-v1.json'));
 
   const { bases, jobs, attention } = await project.ok('list', '--all');
   assert.deepEqual([bases[0].base, bases[0].tokens, bases[0].retrain_due], ['api', 100_000, false]);
@@ -55,3 +59,55 @@ test('a run of format version 1 can be read, and goes on', async (t) => {
   await project.ok('wait', 'held', 'Done');
   assert.equal((await project.show('Done')).session_id, (await project.show('Done.1')).session_id);
 });
+
+/** Also restores the repository, and each worktree on its branch. */
+function unpackWithWork(project, fixture) {
+  const { files, refs, worktrees } = readFixture(fixture);
+  unpack(project, files);
+  execFileSync('git', ['fast-import', '--quiet', '--force'], { cwd: project.repo, input: refs });
+  project.git('reset', '--hard');
+  for (const [branch, path] of Object.entries(worktrees)) {
+    project.git('worktree', 'add', path.replace('$SANDBOX', project.root), branch);
+  }
+}
+
+for (const release of ['0.1', '0.2']) {
+  test(`the forks of release ${release} go on: merged, resolved, unmerged and queued`, async (t) => {
+    const project = await createProject(t);
+    delete project.env.ANTHROPIC_BASE_URL;
+    unpackWithWork(project, `run-${release}.json`);
+    await project.forks(['wait']);
+    const { results } = await project.ok('results');
+    assert.deepEqual(
+      results.map(({ name, status, landing }) => `${name} ${status} ${landing}`),
+      [
+        'first ok merged',
+        'queued ok unmerged',
+        'resolved ok merged',
+        'running lost unchanged',
+        'unmerged ok unmerged',
+      ],
+    );
+    const diffOf = async (name) => (await project.ok('diff', name)).files.map(({ path }) => path);
+    assert.deepEqual(
+      [await diffOf('first'), await diffOf('resolved')],
+      [
+        ['README.md', 'first'],
+        ['README.md', 'resolved'],
+      ],
+    );
+
+    await continueDoing(project, 'first', 'echo two > first');
+    await continueDoing(project, 'resolved', 'echo two > resolved');
+    assert.deepEqual((await project.ok('results', 'resolved')).results[0].reports, [
+      'done',
+      'done',
+    ]);
+    const { merged } = await project.ok('merge', '--all', '--into', 'pr', '--squash');
+    assert.deepEqual(namesOf(merged), ['first', 'resolved', 'unmerged', 'queued']);
+    const texts = ['README.md', 'first', 'resolved'].map((file) =>
+      project.git('show', `pr:${file}`),
+    );
+    assert.deepEqual(texts, ['both', 'two', 'two']);
+  });
+}

@@ -61,7 +61,7 @@ export function keepersOf(pid) {
 
 /** The pids of the run's live supervisors. */
 export function supervisorsOf(project) {
-  const owners = readdirSync(join(project.runDir, 'index-2/supervisors'));
+  const owners = readdirSync(new Run(project.runDir).indexPath('supervisors'));
   return owners.map((owner) => Number.parseInt(owner, 10)).filter(isAlive);
 }
 

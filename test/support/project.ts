@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { Run } from '../../registry/run.ts';
 import { createScratch } from '../../simulator/scratch.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -131,7 +132,7 @@ class Project {
   /** The pid of the supervisor that has this job, whether it is queued, running or calling back. */
   ownerPid(job) {
     const markers = ['queued', 'running', 'notifying'].flatMap((stage) =>
-      readdirSync(join(this.runDir, 'index-2', stage)),
+      readdirSync(new Run(this.runDir).indexPath(stage)),
     );
     return Number.parseInt(markers.find((marker) => marker.includes(`~${job}~`)).split('~')[2], 10);
   }

@@ -80,6 +80,6 @@ if (args.includes('--version')) {
     const { type, message } = JSON.parse(line);
     if (type !== 'user') return;
     lines.off('line', start);
-    main(message.content);
+    main(message.content.at(-1).text ?? message.content);
   });
 }

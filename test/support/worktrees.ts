@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Run } from '../../registry/run.ts';
 import { worktreesFolder } from '../../registry/worktree-places.ts';
@@ -57,4 +57,25 @@ export function reasonsOf(entries) {
 
 export function untilPidIn(file) {
   return until(() => existsSync(file) && Number(readFileSync(file, 'utf8')));
+}
+
+/** A prompt on which the stand-in writes files with its editing tool, and succeeds. */
+export function editing(files) {
+  const calls = Object.entries(files).flatMap(([file_path, text]) => {
+    const content = [{ type: 'tool_use', name: 'Write', input: { file_path } }];
+    const message = { id: 'msg_1', model: 'claude-sonnet-5-6', content };
+    const shell = `mkdir -p $(dirname ${file_path}) && echo ${text} > ${file_path}`;
+    return [{ print: { type: 'assistant', message } }, { shell }];
+  });
+  return act('respond', ...calls, 'result');
+}
+
+/** Has the stand-in run this command when `--resolve` tells it of a conflict. */
+export function onConflict(project, command) {
+  mkdirSync(join(project.runDir, 'templates'), { recursive: true });
+  writeFileSync(join(project.runDir, 'templates/resolve-conflict.md'), `Mend. ${doing(command)}`);
+}
+
+export function continueDoing(project, name, command, ...flags) {
+  return project.ok('continue', name, '--prompt', doing(command), '--wait', ...flags);
 }

@@ -79,7 +79,7 @@ export class Drafter {
       'Draft',
       '--no-ff',
     );
-    if (conflicts.length === 0) return this.#commit(git, branch, { head, onto }, change);
+    if (conflicts.length === 0) return this.#commit(git, branch, { head, onto, shared }, change);
     const detail = `It conflicts with ${this.#target.branch} in ${someOf(conflicts)}.`;
     return refuse(leftOut(branch, 'conflict', detail, conflicts));
   }
@@ -151,14 +151,13 @@ export class Drafter {
   async #commit(
     git: Git,
     branch: ForkBranch,
-    { head, onto }: Record<'head' | 'onto', string>,
+    { head, onto, shared }: { head: string; onto: string; shared: string[] },
     change: Change,
   ): Promise<Draft> {
     const { isSquash, messages } = this.#options;
     const { name } = branch;
-    const { base, tip } = change;
-    // Otherwise its own commits would bring along all that it has caught up with.
-    const keepsCommits = !isSquash && (await git.isAncestor(base, onto));
+    const { tip } = change;
+    const keepsCommits = !isSquash && (await hasOnlyOwnCommits(git, tip, onto, shared));
     if (!keepsCommits && onto === head && (await git.changedFiles(head, 'HEAD')).length === 0) {
       return { ...(await nothingNew(branch, head, change)), isNewLanding: true };
     }
@@ -180,6 +179,17 @@ export class Drafter {
     this.signingProblem = await signHead(git);
     return git.headCommit();
   }
+}
+
+/**
+ * Whether merging the tip would bring no commit but those of its new work: nothing that it has caught
+ * up with, and nothing that has landed in another form.
+ * @param shared The base of its change, and its tips that have landed.
+ */
+async function hasOnlyOwnCommits(git: Git, tip: string, onto: string, shared: string[]) {
+  const others = await git.run('rev-list', '--max-count=1', ...shared, `^${onto}`, '--');
+  const merges = await git.run('rev-list', '--max-count=1', '--merges', tip, `^${onto}`, '--');
+  return others === '' && merges === '';
 }
 
 async function nothingNew(branch: ForkBranch, head: string, { base, tip }: Change): Promise<Draft> {
