@@ -27,8 +27,10 @@ async function killed(project, args, hasGotThere, options) {
     () =>
       project.world.billedUsd() > before && hasGotThere(project.record(`${name}.1`, 'heartbeat')),
   );
+  // A dying agent may send one more request, of which nothing tells whether it went out.
+  const billedUsd = project.world.billedUsd() - before;
   await project.ok('kill', name);
-  return { job: await project.show(name), billedUsd: project.world.billedUsd() - before };
+  return { job: await project.show(name), billedUsd };
 }
 
 const isInTool = (beat) => beat?.activity?.includes('tail') && beat.progress.turns === 1;
@@ -88,7 +90,7 @@ test('Haiku with a base above 100,000 tokens is priced by its upper tier', async
   });
 
   await t.test("in the run's budget, over jobs that each stay within it", async () => {
-    await project.ok('init', '--budget-usd', String(world.billedUsd() + 0.01));
+    await project.ok('init', '--budget-usd', String((await project.ok('usage')).total_usd + 0.01));
     await project.ok('fork', 'api', 'one', '--prompt', STAYS);
     await project.ok('fork', 'api', 'two', '--prompt', STAYS);
     await until(() => project.record('one.1', 'result') && project.record('two.1', 'result'));

@@ -14,7 +14,7 @@ import type { StreamState } from './stream-state.ts';
  */
 export function unansweredRequest(job: Job, state: StreamState): ResponseEvent | null {
   if (state.awaitedSince === null || state.result || state.fatal) return null;
-  // An agent whose tool is killed announces its next request, but dies before it sends it.
+  // An agent whose tool is killed announces its next request, but mostly dies before it sends it.
   if (Date.parse(state.awaitedSince) >= stoppedAtMs(job)) return null;
 
   const { profile, parent } = job.start.lineage;

@@ -105,7 +105,7 @@ test('a fork of a base behind a gateway', async (t) => {
     assert.match(printed, /AUTO_COMPACT_WINDOW=500000/);
 
     // Whatever else this version gives its children is a mark that the next launch must drop.
-    const ours = /_(AUTO_COMPACT_WINDOW|EFFORT_LEVEL|PROMPT_CACHE_TTL|DISABLE_\w+)$/;
+    const ours = /_(AUTO_COMPACT_WINDOW|EFFORT_LEVEL|PROMPT_CACHE_TTL|ENV_FILE|DISABLE_\w+)$/;
     const names = printed.match(/^CLAUDE\w+(?==)/gm).filter((name) => !ours.test(name));
     assert.deepEqual(
       names.filter((name) => !claude.isSessionVariable(name)),
