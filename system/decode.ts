@@ -2,10 +2,11 @@ import { isUtf8 } from 'node:buffer';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what marks a binary file
-const CONTROL_CHARACTERS = /[\x00-\x08\x0e-\x1a\x1c-\x1f]/;
+const UNREADABLE = /[\x00-\x08\x0e-\x1a\x1c-\x1f\uFFFD]/;
 
 /** Why `decodeText` may give null, for a message. */
-export const NOT_TEXT = 'is not text: it is binary, or UTF-16 without a byte order mark';
+export const NOT_TEXT =
+  'is not text: it is binary, mixes encodings, or is UTF-16 without a byte order mark';
 
 /**
  * Reads a text file as people save it: UTF-8, Windows-1252, or UTF-16 with a byte order mark, with
@@ -14,6 +15,6 @@ export const NOT_TEXT = 'is not text: it is binary, or UTF-16 without a byte ord
 export function decodeText(bytes: Buffer): string | null {
   const isPlain = isUtf8(bytes);
   const text = legacyHookDecode(bytes, isPlain ? 'utf-8' : 'windows-1252');
-  if (isPlain ? text.includes('\0') : CONTROL_CHARACTERS.test(text)) return null;
+  if (isPlain ? text.includes('\0') : UNREADABLE.test(text)) return null;
   return text.replace(text.includes('\n') ? /\r{1,2}\n/g : /\r/g, '\n');
 }

@@ -68,7 +68,10 @@ test('generated paths', async (t) => {
       'git switch -qc ahead; echo theirs | tee a.txt new > b.txt; git add -A; git commit -m Ahead; git switch -q main',
     );
 
-    const mending = job('behind', [], { kind: 'continue', catch_up: git('rev-parse', 'ahead') });
+    const mending = job('behind', [], {
+      kind: 'continue',
+      cause: { type: 'resolve', onto: git('rev-parse', 'ahead') },
+    });
     await mending.prepare();
     await mending.step('echo again > b.txt');
     // As in a sandbox, where it cannot stage what it has mended.

@@ -29,12 +29,13 @@ export async function createRepository(t) {
     const from = scratch.git('rev-parse', 'HEAD');
     const worktree = { path, branch, repo: scratch.repo, from, subfolder: '' };
     const given = {
-      ...{ name, base: 'api', kind: 'fork', driver: 'claude', worktree, after, ...fields },
+      ...{ name, base: 'api', kind: 'fork', driver: 'claude', worktree, after, parents: after },
+      ...{ cause: { type: 'task', with_results: [] }, ...fields },
       settings: v.parse(JobSettingsSchema, settings),
       billing: billingFor({ driver: 'claude', cwd: scratch.repo }, scratch.env),
     };
     const [spec] = enqueue(run, [{ spec: given, brief: '' }], () => 'nobody');
-    const fork = (env = scratch.env) => new ForkBranch(run, name, worktree, new Git(path, env));
+    const fork = (env = scratch.env) => ForkBranch.named(run, name, new Git(path, env));
     const self = {
       ...worktree,
       fork,
@@ -48,7 +49,7 @@ export async function createRepository(t) {
         await fork().generated.afterStep(command);
       },
       async finish() {
-        await commitLeftovers(fork(), spec.job);
+        await commitLeftovers(fork(), spec.job, []);
         return describeWork(fork(), spec);
       },
       async does(command) {

@@ -3,7 +3,6 @@ import { execSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { test } from 'node:test';
-import { updateWork } from '../../registry/work.ts';
 import { createRepository } from './support.ts';
 
 test('making a worktree', async (t) => {
@@ -113,7 +112,7 @@ test('a fork that is started again', async (t) => {
     commit({ 'a.txt': 'theirs\n' });
     const { files, warnings } = await job('rival').does('cp a.txt copy.txt; grep -x mine a.txt');
     assert.deepEqual(files, ['a.txt', 'copy.txt']);
-    assert.match(warnings.join(), /^It went on from its earlier attempt/);
+    assert.match(warnings.join(), /^It went on from its earlier work/);
   });
 });
 
@@ -154,14 +153,17 @@ test('saving what a fork leaves', async (t) => {
     await job('torn').does('echo mine | tee a.txt > b.txt');
     git('rm', '--quiet', 'b.txt');
     commit({ 'a.txt': 'theirs\n' });
-    updateWork(run, 'torn', { catch_up: { job: 'torn.2', commit: git('rev-parse', 'HEAD') } });
+    const resolving = {
+      kind: 'continue',
+      cause: { type: 'resolve', onto: git('rev-parse', 'HEAD') },
+    };
     const before = git('rev-parse', 'forks/test/torn');
 
-    const staged = await job('torn').does('git add a.txt');
+    const staged = await job('torn', [], resolving).does('git add a.txt');
     assert.match(staged.warnings[0], /conflicts are left in a\.txt, b\.txt\./);
     assert.equal(git('rev-parse', 'forks/test/torn'), before);
     assert.match(readFileSync(run.path('worktrees/torn/a.txt'), 'utf8'), /^<{7}/);
-    const mended = await job('torn').does('echo both > a.txt; rm b.txt');
+    const mended = await job('torn', [], resolving).does('echo both > a.txt; rm b.txt');
     assert.deepEqual(mended, { files: ['a.txt'], warnings: [] });
   });
 

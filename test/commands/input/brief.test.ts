@@ -19,10 +19,6 @@ test('a brief reads the same however it was saved', async (t) => {
     utf16le: Buffer.from(`\uFEFF${text.replaceAll('\n', '\r\n')}`, 'utf16le'),
     utf16be: Buffer.from(`\uFEFF${text}`, 'utf16le').swap16(),
     windows: Buffer.from(text.replace('“', '\x93').replace('”', '\x94'), 'latin1'),
-    mixed: Buffer.concat([
-      Buffer.from('\uFEFFFix the “café”.\n\n'),
-      Buffer.from('It is naïve.\n', 'latin1'),
-    ]),
   };
   const cwd = folderWith(t, files);
   for (const [brief, bytes] of Object.entries(files)) {
@@ -35,6 +31,7 @@ test('a brief reads the same however it was saved', async (t) => {
 test('a bad brief is refused with its cause', async (t) => {
   const cwd = folderWith(t, {
     blank: '\uFEFF \r\n',
+    mixed: Buffer.concat([Buffer.from('\uFEFFcafé\n'), Buffer.from('naïve\n', 'latin1')]),
     largest: 'x'.repeat(5e6),
     large: 'x'.repeat(5e6 + 1),
     image: Buffer.from('89504e470d0a1a0a0000000d', 'hex'),
@@ -43,6 +40,7 @@ test('a bad brief is refused with its cause', async (t) => {
     [{}, /There is no brief/],
     [{ prompt: 'a', brief: 'largest' }, /two briefs/],
     [{ prompt: '' }, /is empty/],
+    [{ brief: 'mixed' }, /mixes encodings/],
     [{ prompt: 'a\0' }, /is not text/],
     [{ brief: 'missing' }, /does not exist/],
     [{ brief: 'blank' }, /is empty/],

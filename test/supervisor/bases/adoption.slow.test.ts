@@ -63,7 +63,10 @@ function assertFannedOut(project) {
   for (const job of ['here.1', 'one.1', 'two.1']) {
     const result = project.record(job, 'result');
     assert.deepEqual([result?.status, result?.cache.verdict], ['ok', 'hit'], `${job}: ${told}`);
-    assert.ok(result.cache.read_tokens > 30_000 && result.cache.written_tokens < 5000, JSON.stringify(result.cache));
+    assert.ok(
+      result.cache.read_tokens > 30_000 && result.cache.written_tokens < 5000,
+      JSON.stringify(result.cache),
+    );
   }
   assert.equal(project.record('one.1', 'start').lineage.profile.effort, 'high');
   const prompt = readFileSync(project.jobFile('here.1', 'prompt.md'), 'utf8');
