@@ -74,6 +74,13 @@ export class Git {
     return new Git(path, { ...this.env, GIT_CEILING_DIRECTORIES: dirname(path) }, this.limits);
   }
 
+  /** For variables that are never taken from the caller, such as GIT_INDEX_FILE. */
+  withVariables(variables: NodeJS.ProcessEnv): Git {
+    const git = this.at(this.cwd);
+    Object.assign(git.env, variables);
+    return git;
+  }
+
   /** The same, but able to commit where git knows no name or address. */
   async withIdentity(): Promise<Git> {
     const { ok } = await this.try('var', 'GIT_COMMITTER_IDENT');
