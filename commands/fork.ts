@@ -144,7 +144,8 @@ export const fork = defineCommand({
         kind: 'fork' as const,
         cause: causeOf(task),
         given: mergeTerms(flags, own),
-        worktree: (launched.settings.worktree && worktrees?.worktreeOf(name)) || null,
+        worktree:
+          (launched.settings.worktree && worktrees?.worktreeOf(name, launched.settings)) || null,
         images,
         parents: after,
         after: [...new Set([...after, ...withResults])],

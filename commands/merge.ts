@@ -1,33 +1,43 @@
 import * as v from 'valibot';
-import { contestOf } from '../registry/attempts.ts';
-import { flag, flagName, positive, text } from '../registry/fields.ts';
+import { droppedTest } from '../registry/dropped.ts';
+import { flag, flagName, list, positive, text } from '../registry/fields.ts';
 import { rememberMerge } from '../registry/landing.ts';
-import { isPattern, JobPatternSchema } from '../registry/names.ts';
-import type { Run } from '../registry/run.ts';
+import { isExclusion, isPattern, JobPatternSchema } from '../registry/names.ts';
 import { readSettings } from '../registry/settings.ts';
 import { upgradeRun } from '../supervisor/upgrade.ts';
 import { ForksError, usageError } from '../system/errors.ts';
 import type { ForkBranch } from '../workspace/fork-branch.ts';
+import { withParents } from '../workspace/fork-branch.ts';
 import type { Git } from '../workspace/git.ts';
 import {
   LandedSchema,
   type LeftOut,
   LeftOutSchema,
-  type MergeOutcome,
+  leftOut,
   type Refusal,
 } from '../workspace/merge/outcome.ts';
+import type { MergeOptions, MergeReport } from '../workspace/merge/queue.ts';
 import { MergeQueue } from '../workspace/merge/queue.ts';
+import { baseForRebuild, Rebuild } from '../workspace/merge/rebuild.ts';
 import { judgeAttempts } from '../workspace/merge/rivals.ts';
-import { TargetBranch } from '../workspace/merge/target.ts';
+import { chooseBranch, TargetBranch } from '../workspace/merge/target.ts';
+import { WorkingTreeTarget } from '../workspace/merge/working-tree.ts';
 import { wantsSignatures } from '../workspace/signing.ts';
 import { defineCommand, EXIT } from './core/command.ts';
-import { type OpenRun, openRun, quoteForShell } from './core/open-run.ts';
+import { type OpenRun, openRun } from './core/open-run.ts';
 import { ByteBudget, clipBytes, countOmitted, EXCERPT_BYTES } from './core/size.ts';
-import { allBranches, selectBranches, withParents } from './input/select-branch.ts';
+import { allBranches, selectBranches } from './input/select-branch.ts';
 import { resolveFork } from './launching/resolve.ts';
+import { nextAfterMerge, sameMerge } from './results/next-merge.ts';
 import { commitMessages } from './tasks/commit-messages.ts';
 
-const SKIPPED: LeftOut['reason'][] = ['not_ok', 'unfinished', 'undecided', 'superseded'];
+const SKIPPED: LeftOut['reason'][] = ['not_ok', 'unfinished', 'undecided', 'superseded', 'dropped'];
+/** Each flag, with those that it does not go with. */
+const EXCLUSIVE = {
+  apply: ['into', 'squash', 'message', 'rebuild'],
+  no_check: ['check', 'setup'],
+  dry_run: ['resolve'],
+} as const;
 
 export const merge = defineCommand({
   name: 'merge',
@@ -42,13 +52,22 @@ export const merge = defineCommand({
     ),
     all: v.optional(flag('Every worktree fork that ended ok')),
     into: v.optional(text('The branch, made from HEAD if it is new (default: the current one)')),
-    check: v.optional(text('Command that must pass after each fork, or that fork is left out')),
+    check: v.optional(
+      text("Command that must pass, or the fork is left out (default: the forks' own)"),
+    ),
+    no_check: v.optional(flag('Run no check')),
     setup: v.optional(text("Command to run before each check (default: the fork's own)")),
     max_minutes: v.optional(positive('Deadline for one setup and check, and for each git command')),
     resolve: v.optional(flag('Have a fork that conflicts or fails the check mend that, and retry')),
     squash: v.optional(flag('Make one commit for each fork, with its report as the body')),
     message: v.optional(text("Each commit's message; {FIELD} is filled from the fork's task")),
     batch: v.optional(flag('Set up and check once for all, and bisect only if that fails')),
+    union: v.optional(list('Globs of files in which lines that both sides add are all kept')),
+    apply: v.optional(flag('Put the work into the working tree, uncommitted')),
+    rebuild: v.optional(
+      flag('Make the branch anew: one commit for each fork, none for dropped ones'),
+    ),
+    onto: v.optional(text("With --rebuild: the commit to build on (default: the branch's base)")),
     dry_run: v.optional(flag('Merge and check, but move no branch')),
   },
   output: v.object({
@@ -65,6 +84,10 @@ export const merge = defineCommand({
     unchanged: v.array(v.string()),
     /** How many commits were checked. */
     checks: v.number(),
+    /** With --apply: a shell command that takes the work out again. */
+    undo: v.optional(v.string()),
+    /** With --rebuild: the ref that keeps the branch as it was. */
+    previous: v.optional(v.string()),
     dry_run: v.optional(v.literal(true)),
     /** Forks that did not fit in these lists. `--full` has them all. */
     omitted: v.optional(v.number()),
@@ -74,51 +97,85 @@ export const merge = defineCommand({
   examples: [
     `merge --all --into typescript --check 'npm test' --resolve`,
     `merge --all --squash --message 'refactor: convert {line}' --check 'npm test' --batch`,
+    'merge --all --apply',
+    'merge --all --into pr --rebuild --onto main --union CHANGELOG.md',
     `merge 'fix-*' --dry-run`,
     'merge auth',
   ],
 
   async run(input, context) {
     const { names = [], all = false, dry_run: isDryRun = false, check, max_minutes } = input;
-    if (all === names.length > 0) throw usageError('merge', 'Name the forks, or give --all.');
-    if (isDryRun && input.resolve) {
-      throw usageError(
-        'merge',
-        '--resolve pays forks to change their work, so it has no --dry-run.',
-      );
-    }
+    if (all ? !names.every(isExclusion) : names.length === 0)
+      throw usageError('merge', 'Name the forks, or give --all.');
+    assertCompatible(input);
     const opened = await openRun(input, context);
+    const { run } = opened;
     const { forks, named, repository } = chooseForks(opened, names);
-    const settings = readSettings(opened.run, { check, max_minutes });
-    if (input.setup !== undefined && settings.check === undefined) {
+    const settings = readSettings(run, { check, max_minutes });
+    const commonCheck = input.no_check ? null : settings.check;
+    const isChecked = ({ fork }: ForkBranch) =>
+      commonCheck !== null && (commonCheck ?? fork.latest.settings.check) !== undefined;
+    if (input.setup !== undefined && !forks.some(isChecked)) {
       throw usageError('merge', '--setup needs --check: without one, nothing runs.');
     }
     const repo = repository.limited({ timeoutS: settings.max_minutes * 60 });
-    const wording = commitMessages(opened.run, namesOf(forks), input.message);
+    const everyFork = input.rebuild
+      ? allBranches(opened).filter((fork) => fork.repo.cwd === repo.cwd)
+      : forks;
+    const wording = commitMessages(run, namesOf(everyFork), input.message);
     const attempts = await judgeAttempts(forks, named);
-    if (!isDryRun) await upgradeRun(opened.run, context.env);
-    const { target, warnings: obstacles } = isDryRun
-      ? await TargetBranch.imagine(repo, input.into, context.cwd)
-      : { target: await TargetBranch.open(repo, input.into, context.cwd), warnings: [] };
+    const isDropped = droppedTest(run);
+    for (const fork of forks.filter(({ name }) => isDropped(name))) {
+      attempts.refusals.set(
+        fork.name,
+        leftOut(fork, 'dropped', 'It has been dropped. `forks drop --undo` brings it back.'),
+      );
+    }
+    const onto = input.rebuild
+      ? await baseForRebuild(
+          repo,
+          (await chooseBranch(repo, input.into, context.cwd)).branch,
+          input.onto,
+        )
+      : null;
 
-    const report = await new MergeQueue(opened, target, forks, {
-      check: settings.check,
+    if (!isDryRun) await upgradeRun(run, context.env);
+    const workingTree = input.apply
+      ? await WorkingTreeTarget.open(repo, context.cwd, isDryRun)
+      : null;
+    const { target, warnings: obstacles } = workingTree
+      ? { target: workingTree, warnings: [] }
+      : await TargetBranch.open(repo, input.into, context.cwd, isDryRun);
+    const options: MergeOptions = {
+      check: commonCheck,
       setup: input.setup,
+      isChecked,
       maxMinutes: settings.max_minutes,
       spare: settings.spare,
-      isBatch: input.batch ?? false,
-      isSquash: input.squash ?? false,
+      isBatch: Boolean(input.batch || input.apply || input.rebuild),
+      isSquash: Boolean(input.squash || input.apply || input.rebuild),
       isDryRun,
       messages: wording.messages,
-      signs: !isDryRun && wantsSignatures(repo),
+      signs: !isDryRun && !input.apply && wantsSignatures(repo),
+      uniting: { globs: input.union ?? [], allowsLosses: onto !== null },
       objections: attempts.refusals,
       resolve: input.resolve ? (resolution) => resolveFork(opened, resolution) : undefined,
       progress: context.progress,
-    }).landAll();
+    };
+    const isSkipped = ({ name, reason }: Refusal) => !named.has(name) && SKIPPED.includes(reason);
+    const isFatal = (refusal: Refusal) => !isSkipped(refusal);
+    const report: MergeReport & { previous?: string } =
+      onto === null
+        ? await new MergeQueue(opened, target, forks, options).landAll()
+        : await new Rebuild(
+            opened,
+            target,
+            { onto, all: everyFork, chosen: forks, named, isFatal },
+            options,
+          ).run();
 
     const refusals = report.outcomes.filter((outcome) => outcome.kind === 'left_out');
-    const isSkipped = ({ name, reason }: Refusal) => !named.has(name) && SKIPPED.includes(reason);
-    const failures = refusals.filter((refusal) => !isSkipped(refusal));
+    const failures = refusals.filter(isFatal);
     const shown = (refusal: Refusal) => leftOutView(refusal, opened.full);
     const settled = report.outcomes.filter((outcome) => outcome.kind === 'already_merged');
     const lists = {
@@ -137,9 +194,20 @@ export const merge = defineCommand({
     if (!isDryRun) {
       // The message was written for these tasks, and may not suit the next.
       const message = refusals.length > 0 ? input.message : undefined;
-      rememberMerge(opened.run, sameMerge({ ...input, names: [], message }));
+      rememberMerge(
+        opened.run,
+        sameMerge({
+          ...input,
+          names: [],
+          message,
+          rebuild: undefined,
+          onto: undefined,
+          no_check: undefined,
+        }),
+      );
     }
-    const given = { ...input, into: target.branch };
+    const given = { ...input, into: workingTree ? undefined : target.branch };
+    const next = nextAfterMerge(run, given, [...failures, ...report.outcomes]);
     return {
       exitCode: failures.length > 0 ? EXIT.failed : EXIT.done,
       data: {
@@ -151,15 +219,28 @@ export const merge = defineCommand({
         dry_run: isDryRun || undefined,
         omitted: countOmitted(lists, fitted),
         warnings: warnings.length > 0 ? warnings : undefined,
-        next: opened.next(nextCommand(opened.run, given, [...failures, ...report.outcomes])),
+        undo: workingTree?.undoCommand() ?? undefined,
+        previous: report.previous,
+        next: next && opened.next(next),
       },
     };
   },
 });
 
+function assertCompatible(input: Record<string, unknown>): void {
+  for (const [flag, others] of Object.entries(EXCLUSIVE)) {
+    const other = input[flag] && others.find((name) => input[name]);
+    if (typeof other === 'string')
+      throw usageError('merge', `${flagName(flag)} does not go with ${flagName(other)}.`);
+  }
+  if (input.onto && !input.rebuild) throw usageError('merge', '--onto needs --rebuild.');
+}
+
 /** Parents first. `named` are those that were asked for by name, and the forks that they come after. */
 function chooseForks(opened: OpenRun, given: string[]) {
-  const selected = given.length > 0 ? selectBranches(opened, given, 'whole') : allBranches(opened);
+  const isDropped = droppedTest(opened.run);
+  const every = given.length > 0 ? selectBranches(opened, given, 'whole') : allBranches(opened);
+  const selected = every.filter(({ name }) => given.length > 0 || !isDropped(name));
   const byName = selectBranches(
     opened,
     given.filter((one) => !isPattern(one)),
@@ -167,7 +248,11 @@ function chooseForks(opened: OpenRun, given: string[]) {
   );
   const named = new Set(namesOf(withParents(byName)));
   const forks = withParents(selected.filter((fork) => named.has(fork.name) || !fork.isCleaned()));
-  return { forks, named, repository: repositoryOf(selected, opened) };
+  return {
+    forks,
+    named,
+    repository: repositoryOf(every.length > 0 ? every : allBranches(opened), opened),
+  };
 }
 
 function namesOf(entries: { name: string }[]): string[] {
@@ -201,42 +286,4 @@ function leftOutView({ kind, isResolvable, ...whole }: Refusal, full: boolean): 
     omitted_files: whole.files.length - files.length || undefined,
     output: whole.output && clipBytes(whole.output, EXCERPT_BYTES.long),
   };
-}
-
-interface Given {
-  names?: string[];
-  into?: string;
-  check?: string;
-  setup?: string;
-  max_minutes?: number;
-  message?: string;
-  squash?: boolean;
-  batch?: boolean;
-  resolve?: boolean;
-  dry_run?: boolean;
-}
-
-/** @param outcomes The most pressing first. */
-function nextCommand(run: Run, given: Given, outcomes: MergeOutcome[]): string {
-  const refusals = outcomes
-    .filter((outcome) => outcome.kind === 'left_out')
-    .filter(({ reason }) => reason !== 'superseded');
-  const canBeResolved = !given.resolve && refusals.some(({ isResolvable }) => isResolvable);
-  if (given.dry_run && outcomes.some(({ kind }) => kind === 'landed')) return sameMerge(given);
-  const [first] = refusals;
-  if (!first) return 'clean';
-  if (first.reason === 'unfinished') return `wait ${first.name}`;
-  if (canBeResolved) return `${sameMerge(given)} --resolve`;
-  const undecided = refusals.find(({ reason }) => reason === 'undecided');
-  const contest = undecided && contestOf(run, undecided.name);
-  return contest === undefined ? `show ${first.name}` : `results '${contest}-*'`;
-}
-
-function sameMerge(given: Given): string {
-  const values = (['into', 'check', 'setup', 'max_minutes', 'message'] as const).flatMap((key) =>
-    given[key] === undefined ? [] : `${flagName(key)} ${quoteForShell(String(given[key]))}`,
-  );
-  const switches = (['squash', 'batch'] as const).filter((key) => given[key]).map(flagName);
-  const forks = given.names?.map(quoteForShell).join(' ') || '--all';
-  return ['merge', forks, ...values, ...switches].join(' ');
 }

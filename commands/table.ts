@@ -4,6 +4,7 @@ import { continueFork } from './continue.ts';
 import type { Command } from './core/command.ts';
 import { diff } from './diff.ts';
 import { doctor } from './doctor.ts';
+import { drop } from './drop.ts';
 import { expire } from './expire.ts';
 import { fork } from './fork.ts';
 import { init } from './init.ts';
@@ -47,5 +48,6 @@ export const COMMANDS: Command[] = [
   expire,
   diff,
   merge,
+  drop,
   clean,
 ];

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
 import { JobPatternSchema } from '../registry/names.ts';
-import { selectJob, selectNames } from '../registry/select.ts';
+import { selectEach, selectJob, selectName } from '../registry/select.ts';
 import { readSavedSettings } from '../registry/settings.ts';
 import { usageError } from '../system/errors.ts';
 import { defineCommand } from './core/command.ts';
@@ -37,10 +37,11 @@ export const wait = defineCommand({
     // With a damaged config no queue can move, so say that rather than block.
     readSavedSettings(run);
 
-    const selectors = (input.names ?? []).flatMap((given) =>
-      given.includes('.') ? selectJob(run, given, 'prefix') : selectNames(run, [given], 'prefix'),
+    const { names = [] } = input;
+    const selectors = selectEach(run, names, false, (given) =>
+      given.includes('.') ? selectJob(run, given, 'prefix') : selectName(run, given, 'prefix'),
     );
-    const scope = selectors.length > 0 ? namedJobs(run, selectors) : wholeRun(run);
+    const scope = names.length > 0 ? namedJobs(run, selectors) : wholeRun(run);
     return waitFor(opened, scope, { mode: input.any ? 'any' : 'all', timeoutS: input.timeout_s });
   },
 });

@@ -15,9 +15,11 @@ import {
   writeRecord,
 } from '../system/records.ts';
 import { attemptsIn, contestOf, rivalsOf } from './attempts.ts';
+import { droppedTest } from './dropped.ts';
 import { jobId, nameKey } from './names.ts';
 import { latestResult, type Result } from './result.ts';
 import type { Run } from './run.ts';
+import { latestSpec } from './spec.ts';
 import { liftLanding, lowerLanding } from './version-1.ts';
 import { readWork } from './work.ts';
 
@@ -28,6 +30,7 @@ export const LandingSchema = v.picklist([
   'unchanged',
   'superseded',
   'discarded',
+  'dropped',
 ]);
 export type Landing = v.InferOutput<typeof LandingSchema>;
 
@@ -38,8 +41,15 @@ const LandedSchema = v.object({
   commit: v.string(),
   branch: v.nullable(v.string()),
   at: v.nullable(TimeSchema),
+  /** What the commit has from a person and not from the fork, so that a rebuild keeps it. */
+  edited: v.optional(v.array(v.picklist(['files', 'message'])), []),
 });
 export type LandedTip = v.InferOutput<typeof LandedSchema>;
+export type Edit = LandedTip['edited'][number];
+export type NewLanding = Pick<LandedTip, 'tip' | 'commit' | 'branch'> & { edited?: Edit[] };
+
+/** Stands for the branch in a landing by `--apply`. No branch has a space in its name. */
+export const WORKING_TREE = 'the working tree';
 
 const LandingRecordSchema = v.object({
   /** Where its branch stood when `state` was decided. */
@@ -69,7 +79,9 @@ export function landedAt(run: Run, name: string): string | null {
 
 /** How a finished fork's work stands. Null without a worktree, and where it is unknown. */
 export function landingOf(run: Run, result: Pick<Result, 'name' | 'files_changed'>) {
-  return result.files_changed === null ? null : (readLanding(run, result.name)?.state ?? null);
+  if (result.files_changed === null) return null;
+  const state = readLanding(run, result.name)?.state ?? null;
+  return state === 'unmerged' && droppedTest(run)(result.name) ? 'dropped' : state;
 }
 
 /** Called when a job's work has been saved. A job that moved nothing leaves the state as it is. */
@@ -109,15 +121,28 @@ function isMerged(run: Run, name: string): boolean {
 }
 
 /** Written before the target moves, so it proves nothing until a branch holds its commit. */
-export function noteMerge(run: Run, name: string, landed: Omit<LandedTip, 'at'>): void {
+export function noteMerge(run: Run, name: string, landed: NewLanding): void {
   const earlier = readLanding(run, name) ?? { tip: landed.tip, state: 'unmerged', landings: [] };
-  const landings = [...earlier.landings, { ...landed, at: isoTime() }];
+  const landings = [...earlier.landings, { ...landed, edited: landed.edited ?? [], at: isoTime() }];
   writeLanding(run, name, { ...earlier, landings });
+}
+
+/** Returns whether there were any. */
+export function forgetLandings(
+  run: Run,
+  name: string,
+  isChosen: (landed: LandedTip) => boolean,
+): boolean {
+  const record = readLanding(run, name);
+  if (!record?.landings.some(isChosen)) return false;
+  writeLanding(run, name, { ...record, landings: record.landings.filter((one) => !isChosen(one)) });
+  return true;
 }
 
 /** The forks whose work waits to be merged, in lower case. It does not grow with history. */
 export function unmergedForks(run: Run): string[] {
-  return listFolder(run.indexPath('unmerged'));
+  const isDropped = droppedTest(run);
+  return listFolder(run.indexPath('unmerged')).filter((name) => !isDropped(name));
 }
 
 /** The command that brings finished work closer to landing. Null if none waits. */
@@ -126,8 +151,9 @@ export function nextToLand(run: Run): string | null {
   for (const name of unmergedForks(run)) {
     if (unlessDamaged(() => latestResult(run, name))?.status !== 'ok') continue;
     const contest = contestOf(run, name);
-    if (contest === undefined) return mergeAll(run);
-    if (!undecided.has(contest) && contenders(run, contest).length === 1) return mergeAll(run);
+    if (contest === undefined) return mergeAll(run, name);
+    if (!undecided.has(contest) && contenders(run, contest).length === 1)
+      return mergeAll(run, name);
     undecided.add(contest);
   }
   const [first] = undecided;
@@ -135,8 +161,11 @@ export function nextToLand(run: Run): string | null {
 }
 
 /** A plain `merge --all` would put on the current branch what the user had merged `--into` another. */
-function mergeAll(run: Run): string {
-  return readDisposable(lastMergePath(run), LastMergeSchema)?.command ?? 'merge --all';
+function mergeAll(run: Run, waiting: string): string {
+  const usual = latestSpec(run, waiting)?.worktree?.snapshot
+    ? 'merge --all --apply'
+    : 'merge --all';
+  return readDisposable(lastMergePath(run), LastMergeSchema)?.command ?? usual;
 }
 
 /** @param command A `merge --all` with the flags of the merge that has just run. */

@@ -17,9 +17,9 @@ export const SelectorSchema = v.pipe(
   v.regex(new RegExp(`^${NAME}(\\.[1-9][0-9]{0,8})?$`), 'give a name or a job id, such as api.1'),
 );
 
-const PATTERN = '[A-Za-z0-9*][A-Za-z0-9_*-]{0,63}';
+const PATTERN = '!?[A-Za-z0-9*][A-Za-z0-9_*-]{0,63}';
 
-/** A name, or a pattern such as `fix-*`. */
+/** A name, or a pattern such as `fix-*`. After `!` either excludes. */
 export const PatternSchema = v.pipe(
   v.string(),
   v.regex(new RegExp(`^${PATTERN}$`), 'give a name, or a pattern such as fix-*'),
@@ -35,7 +35,11 @@ export const JobPatternSchema = v.pipe(
 );
 
 export function isPattern(given: string): boolean {
-  return given.includes('*');
+  return given.includes('*') || isExclusion(given);
+}
+
+export function isExclusion(given: string): boolean {
+  return given.startsWith('!');
 }
 
 /** `*` stands for any text. A regular expression could take minutes on a pattern with many. */

@@ -2,7 +2,16 @@ import { ForksError } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { unlessDamaged } from '../system/records.ts';
 import { type Base, readBase } from './bases.ts';
-import { isPattern, jobId, matchesPattern, nameKey, nameOf, sortNames } from './names.ts';
+import { droppedTest } from './dropped.ts';
+import {
+  isExclusion,
+  isPattern,
+  jobId,
+  matchesPattern,
+  nameKey,
+  nameOf,
+  sortNames,
+} from './names.ts';
 import { readResult } from './result.ts';
 import type { Run } from './run.ts';
 import { countJobs, isUpkeep, jobsOf, readSpec } from './spec.ts';
@@ -52,20 +61,40 @@ export function selectName(run: Run, given: string, matching: Matching): string 
   throw new ForksError('ambiguous_name', `${given} could be ${listed}.`, 'Give more of the name.');
 }
 
-/** Each name once, in the order given. A pattern selects forks, never bases. */
-export function selectNames(run: Run, given: string[], matching: Matching): string[] {
-  const names = given.flatMap((one) =>
-    isPattern(one) ? selectPattern(run, one) : [selectName(run, one, matching)],
-  );
-  return [...new Set(names)];
+/** Each name once, in the order given. A pattern selects forks, never bases, and no dropped ones. */
+export function selectNames(
+  run: Run,
+  given: string[],
+  matching: Matching,
+  { withDropped = false } = {},
+): string[] {
+  return selectEach(run, given, withDropped, (one) => selectName(run, one, matching));
 }
 
-/** Job ids, each once. A name selects its latest job, and a pattern that of each fork. */
+/** Job ids, each once. A name selects its latest job, and a pattern that of each fork, dropped or not. */
 export function selectJobs(run: Run, selectors: string[], matching: Matching): string[] {
-  const jobs = selectors
-    .flatMap((selector) => (isPattern(selector) ? selectPattern(run, selector) : [selector]))
-    .map((selector) => selectJob(run, selector, matching));
-  return [...new Set(jobs)];
+  const selected = selectEach(run, selectors, true, (selector) => selector);
+  return [...new Set(selected.map((selector) => selectJob(run, selector, matching)))];
+}
+
+/** Expands the patterns, and takes out what is excluded. Exclusions alone start from every fork. */
+export function selectEach(
+  run: Run,
+  given: string[],
+  withDropped: boolean,
+  select: (one: string) => string,
+): string[] {
+  const excluded = given.filter(isExclusion).map((one) => one.slice(1));
+  // A misspelt exclusion would let through what it was meant to hold back.
+  for (const pattern of excluded) selectPattern(run, pattern);
+  const wanted = given.filter((one) => !isExclusion(one));
+  const isDropped = withDropped ? () => false : droppedTest(run);
+  const selected = (wanted.length === 0 && excluded.length > 0 ? ['*'] : wanted).flatMap((one) =>
+    isPattern(one) ? selectPattern(run, one).filter((name) => !isDropped(name)) : [select(one)],
+  );
+  return [...new Set(selected)].filter(
+    (one) => !excluded.some((pattern) => matchesPattern(pattern, nameOf(one))),
+  );
 }
 
 /** The forks that match, in the order of their names. A fork whose records are damaged is one. */

@@ -57,6 +57,11 @@ export const ISOLATION_FLAGS = {
   trust_project: v.optional(flag("Apply the project's own agent settings, such as its hooks")),
   read_only: v.optional(flag('Let it change nothing but its note')),
   copy: v.optional(list('Globs of ignored files to copy into the worktree, such as node_modules')),
+  start: v.optional(
+    text(
+      'Where a worktree begins: working-tree or a git ref (default: working-tree for a base from a session, else HEAD)',
+    ),
+  ),
   keep_generated: v.optional(flag('Also commit what only the checkout, setup or check changed')),
 };
 

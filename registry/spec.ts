@@ -34,12 +34,18 @@ const WorktreeSchema = v.object({
   branch: v.string(),
   /** The main checkout. */
   repo: v.string(),
-  /** The commit that the branch starts from. */
+  /** The user's commit that it was launched on. */
   from: v.string(),
+  /** The user's uncommitted files, as a commit on that one. The branch then starts here. */
+  snapshot: v.optional(v.string()),
   /** The agent's folder within the worktree, for a base that was trained in a subfolder. */
   subfolder: v.string(),
 });
 export type Worktree = v.InferOutput<typeof WorktreeSchema>;
+
+export function startOf({ snapshot, from }: Worktree): string {
+  return snapshot ?? from;
+}
 
 /** Why a fork has a job. A redo has the cause of the job that it repeats. */
 const CauseSchema = v.variant('type', [

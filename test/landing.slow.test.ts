@@ -61,7 +61,11 @@ for (const driver of ['claude', 'codex']) {
     const flags = ['--into', 'ts', '--squash', ...message, '--check', 'npm test', '--batch'];
     assert.equal((await project.ok('merge', '--all', ...flags)).checks, 1);
     assert.deepEqual(
-      project.git('log', '--reverse', '--format=%s: %b', 'main..ts').split(/\n+/),
+      project
+        .git('log', '--reverse', '--format=%s: %b', 'main..ts')
+        .replace(/\nForks-Change: .*/g, '')
+        .trim()
+        .split(/\n+/),
       MODULES.map(
         (file) => `refactor: convert ${file}: ${file.replace('.js', '.ts')} needed no types.`,
       ),

@@ -6,8 +6,11 @@ import { test } from 'node:test';
 import { scripted } from '../simulator/model/script.ts';
 import { killAndAwait, supervisorsOf, untilResponding } from './support/jobs.ts';
 import { createProject, filler, write } from './support/project.ts';
-import { installRelease, RELEASES, skipWithoutHistory as skip } from './support/releases.ts';
+import { installRelease, withHistory } from './support/releases.ts';
 import { filesOn } from './support/worktrees.ts';
+
+const RELEASES = ['4f1c663', '8f59c86'];
+const { skip } = withHistory(RELEASES[0]);
 
 function writing(file, gate) {
   return scripted({ tools: [write(file, 'work\n')] }, { gate, text: 'done' });

@@ -4,6 +4,7 @@ import type { LandedTip } from '../registry/landing.ts';
 import { digest } from '../system/digest.ts';
 import { FORK_BRANCHES } from './folders.ts';
 import type { Git } from './git.ts';
+import { withScratchIndex } from './snapshot.ts';
 
 /** All that differs between two commits. Catching up with a branch moves the base. */
 export interface Change {
@@ -110,6 +111,48 @@ export async function tipsByPatch(
     }
   }
   return [...new Set(landed)];
+}
+
+/** The files whose part of a change `head` has, wherever in the file and beside whatever else. */
+export async function filesHeldBy(repo: Git, head: string, { base, tip }: Change) {
+  const files = (await repo.changedFiles(base, tip)).slice(0, MAX_PATHS);
+  const different = new Set(await repo.changedFiles(tip, head));
+  const held = await withScratchIndex(repo, async (scratch) => {
+    await scratch.run('read-tree', head);
+    const canUndo = (patch: string) =>
+      scratch.try('apply', '--cached', '--check', '--reverse', '-C1', patch);
+    const found: string[] = [];
+    for (const file of files) {
+      if (!different.has(file) || (await withPatchFile(repo, [base, tip, '--', file], canUndo)).ok)
+        found.push(file);
+    }
+    return found;
+  });
+  return { any: held.length > 0, all: held.length > 0 && held.length === files.length };
+}
+
+/** Through a file, since a patch need not be UTF-8. */
+export function withPatchFile<T>(
+  repo: Git,
+  range: string[],
+  use: (path: string) => Promise<T>,
+): Promise<T> {
+  return withScratchIndex(repo, async (_scratch, index) => {
+    const path = `${index}.patch`;
+    await repo.run(
+      '--literal-pathspecs',
+      'diff-tree',
+      '--patch',
+      '--binary',
+      `--output=${path}`,
+      ...range,
+    );
+    return use(path);
+  });
+}
+
+export async function patchIdOf(repo: Git, from: string, to: string): Promise<string> {
+  return patchId((await repo.try('diff-tree', '-r', ...PATCH, from, to, '--')).stdout);
 }
 
 /** Unlike `git patch-id`, it counts white space. It ignores only where in a file the lines are. */

@@ -4,14 +4,15 @@ import { isSandboxed } from '../drivers/catalog.ts';
 import { isWorktreeOf } from '../registry/checkout.ts';
 import type { Fork } from '../registry/fork.ts';
 import { readFork } from '../registry/fork.ts';
-import type { LandedTip } from '../registry/landing.ts';
-import { noteMerge, readLanding } from '../registry/landing.ts';
+import type { LandedTip, NewLanding } from '../registry/landing.ts';
+import { noteMerge, readLanding, WORKING_TREE } from '../registry/landing.ts';
 import type { Run } from '../registry/run.ts';
 import { latestSpec, type Worktree } from '../registry/spec.ts';
 import { readWork, updateWork, type Work } from '../registry/work.ts';
 import { isOutOfSight } from '../registry/worktree-places.ts';
+import { parentsFirst } from '../system/order.ts';
 import type { Change } from './change.ts';
-import { keepCommits, TRAILER, tipsByPatch, tipsLandedOn } from './change.ts';
+import { filesHeldBy, keepCommits, TRAILER, tipsByPatch, tipsLandedOn } from './change.ts';
 import { GeneratedPaths } from './generated.ts';
 import type { Git } from './git.ts';
 import { findUnsafeRepositories, type UnsafeRepository } from './nested-config.ts';
@@ -146,7 +147,7 @@ export class ForkBranch {
     return readLanding(this.run, this.name)?.landings ?? [];
   }
 
-  async recordLanding(landed: Omit<LandedTip, 'at'>): Promise<void> {
+  async recordLanding(landed: NewLanding): Promise<void> {
     await keepCommits(this.repo, this.worktree.branch, {
       [`landed-${landed.tip.slice(0, 12)}`]: landed.tip,
     });
@@ -154,13 +155,18 @@ export class ForkBranch {
   }
 
   /** The tips of its change whose work `head` has, although not as those very commits. */
-  async landedOn(head: string, change: Change): Promise<string[]> {
+  async landedOn(head: string, change: Change, isWorkingTree = false): Promise<string[]> {
     const known = {
       branch: this.worktree.branch,
       since: this.#firstBase(),
       landings: this.landings(),
     };
     const recorded = await tipsLandedOn(this.repo, head, known);
+    for (const { tip } of known.landings.filter(({ branch }) => branch === WORKING_TREE)) {
+      const held = await filesHeldBy(this.repo, head, { base: await this.baseOf(tip), tip });
+      // It was applied whole, so whatever is missing there the user has edited since.
+      if (isWorkingTree ? held.any : held.all) recorded.push(tip);
+    }
     if (recorded.includes(change.tip)) return recorded;
     // A commit with a trailer is known by that.
     const flags = ['--invert-grep', `--grep=^${TRAILER}: `];
@@ -197,4 +203,15 @@ export class ForkBranch {
     }
     return parents;
   }
+}
+
+/** Adds the forks that these come after, and puts each before its dependents. */
+export function withParents(forks: ForkBranch[]): ForkBranch[] {
+  const known = new Map(forks.map((fork) => [fork.name, fork]));
+  const parentsOf = (name: string) => {
+    const parents = known.get(name)?.parents() ?? [];
+    for (const parent of parents) known.set(parent.name, parent);
+    return parents.map((parent) => parent.name);
+  };
+  return parentsFirst([...known.keys()], parentsOf).flatMap((name) => known.get(name) ?? []);
 }

@@ -9,6 +9,7 @@ import type { Branch } from './survey.ts';
 const COMPARED_BRANCHES = 20;
 /** Windows allows 32,767 characters in a command line. */
 const BRANCHES_PER_COMMAND = 400;
+const REFLOG_ENTRIES = 300;
 
 /** Whether one of these branches holds all of a fork's work up to this commit. */
 export async function isMerged(
@@ -31,7 +32,7 @@ export async function isMerged(
   // A rebase gives a commit another id, and may also change what it does. So its trailer is no proof.
   const heads = own.slice(0, COMPARED_BRANCHES).map(({ tip }) => tip);
   if ((await tipsByPatch(repo, change, heads, { earlierTips: tips })).includes(commit)) return true;
-  return landings.length > 0 && haveFilesLanded(repo, commit, own);
+  return landings.length > 0 && haveFilesLanded(repo, commit, own, change.base);
 }
 
 /** False for a commit that git has collected. */
@@ -56,13 +57,21 @@ export async function haveFilesLanded(
   repo: Git,
   commit: string,
   branches: Branch[],
+  since?: string,
 ): Promise<boolean> {
   for (const { tip } of branches.slice(0, COMPARED_BRANCHES)) {
     const base = await repo.try('merge-base', commit, tip);
     if (!base.ok) continue;
-    const changed = await repo.changedFiles(base.stdout.trim(), commit);
+    const changed = await repo.changedFiles(since ?? base.stdout.trim(), commit);
     const different = new Set(await repo.changedFiles(commit, tip));
     if (changed.length > 0 && !changed.some((file) => different.has(file))) return true;
   }
   return false;
+}
+
+/** Where a branch has stood, as far back as its reflog is searched. */
+export async function formerTipsOf(repo: Git, name: string): Promise<Branch[]> {
+  const reflog = ['--walk-reflogs', `--max-count=${REFLOG_ENTRIES}`, `refs/heads/${name}`, '--'];
+  const tips = (await repo.try('rev-list', ...reflog)).stdout.match(/\w+/g) ?? [];
+  return tips.map((tip) => ({ name, tip }));
 }

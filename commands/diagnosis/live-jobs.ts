@@ -85,8 +85,8 @@ export class LiveJobs {
     const name = `${this.#prefix}-${label}`;
     const settings = { ...this.#settingsFor(base.profile, 1), worktree: hasWorktree };
     const { common } = new Planner(this.#opened, { ...base, source: base }, {});
-    const worktrees = hasWorktree ? await planWorktrees(this.#opened, base) : null;
-    const worktree = worktrees?.worktreeOf(name) ?? null;
+    const worktrees = hasWorktree ? await planWorktrees(this.#opened, base, [settings]) : null;
+    const worktree = worktrees?.worktreeOf(name, settings) ?? null;
     return this.#run({
       spec: {
         ...common,

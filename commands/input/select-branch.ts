@@ -1,9 +1,8 @@
-import { isPattern, nameOf } from '../../registry/names.ts';
-import { type Matching, selectName, selectNames } from '../../registry/select.ts';
+import { nameOf } from '../../registry/names.ts';
+import { type Matching, selectEach, selectName } from '../../registry/select.ts';
 import { readSpec } from '../../registry/spec.ts';
 import { ForksError } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
-import { parentsFirst } from '../../system/order.ts';
 import { unlessDamaged } from '../../system/records.ts';
 import { ForkBranch } from '../../workspace/fork-branch.ts';
 import { GIT_TIMEOUT_S, Git } from '../../workspace/git.ts';
@@ -25,18 +24,13 @@ export function selectBranch(opened: OpenRun, given: string, matching: Matching)
 
 /** Each once, in the order given. A pattern passes over forks that have no worktree. */
 export function selectBranches(opened: OpenRun, given: string[], matching: Matching): ForkBranch[] {
-  const forks = given.flatMap((one) =>
-    isPattern(one) ? matchingBranches(opened, one) : selectBranch(opened, one, matching),
-  );
-  return [...new Map(forks.map((fork) => [fork.name, fork])).values()];
-}
-
-function matchingBranches(opened: OpenRun, pattern: string): ForkBranch[] {
-  const forks = branchesOf(opened, selectNames(opened.run, [pattern], 'whole'));
-  if (forks.length > 0) return forks;
+  const { run } = opened;
+  const names = selectEach(run, given, false, (one) => selectBranch(opened, one, matching).name);
+  const forks = branchesOf(opened, names);
+  if (forks.length > 0 || names.length === 0) return forks;
   throw new ForksError(
     'no_worktree',
-    `No fork that matches ${pattern} has a worktree, and so a branch of its own.`,
+    `No fork that matches ${given.join(' ')} has a worktree, and so a branch of its own.`,
     ONLY_WORKTREES,
   );
 }
@@ -74,15 +68,4 @@ function withRepository(fork: ForkBranch): ForkBranch {
     'Give this run `forks init --adopt` in the place where the repository is now. ' +
       'If it is gone for good, `forks clean --abandoned` shows what is left.',
   );
-}
-
-/** Adds the forks that these come after, and puts each before its dependents. */
-export function withParents(forks: ForkBranch[]): ForkBranch[] {
-  const known = new Map(forks.map((fork) => [fork.name, fork]));
-  const parentsOf = (name: string) => {
-    const parents = known.get(name)?.parents() ?? [];
-    for (const parent of parents) known.set(parent.name, parent);
-    return parents.map((parent) => parent.name);
-  };
-  return parentsFirst([...known.keys()], parentsOf).flatMap((name) => known.get(name) ?? []);
 }

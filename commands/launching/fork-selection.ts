@@ -1,5 +1,6 @@
 // Compares a task list with what the run already has, so that a command can simply be run again.
 
+import { droppedTest } from '../../registry/dropped.ts';
 import type { Fork } from '../../registry/fork.ts';
 import { readFork } from '../../registry/fork.ts';
 import { unfinishedMarkers } from '../../registry/markers.ts';
@@ -53,11 +54,17 @@ export function selectTasks(
     selectNames(run, given, 'whole').filter((name) => !listed.has(nameKey(name)));
   const withResults = matching(flags.with_results ?? []);
   const patterns = new Map<string, string[]>();
-  const parentsNamed = (parent: string): string[] => {
-    if (!isPattern(parent)) return [listed.get(nameKey(parent)) ?? started(run, parent)];
-    if (!patterns.has(parent)) patterns.set(parent, matching([parent]));
-    return patterns.get(parent) ?? [];
+  const parentsNamed = (given: string[]): string[] => {
+    const named = given
+      .filter((one) => !isPattern(one))
+      .map((one) => listed.get(nameKey(one)) ?? started(run, one));
+    const wanted = given.filter(isPattern);
+    const key = wanted.join();
+    if (!patterns.has(key)) patterns.set(key, matching(wanted));
+    return [...named, ...(patterns.get(key) ?? [])];
   };
+  const isDropped = droppedTest(run);
+
   const stages = new Map(unfinishedMarkers(run).map(({ job, stage }) => [job, stage]));
   const statusOf = ({ job }: Spec): Status =>
     readResult(run, job)?.status ?? (stages.get(job) === 'queued' ? 'queued' : 'running');
@@ -67,19 +74,19 @@ export function selectTasks(
   for (const task of named) {
     atRow(task.where, () => {
       const { name } = task;
-      const after = task.after.flatMap(parentsNamed);
+      const after = parentsNamed(task.after);
       const fork = earlierFork(run, base, name, task.prompt);
       if (fork) {
         const previous = fork.latest;
         const status = statusOf(previous);
         // A job that has a result and a marker is still being booked, and may yet be retried.
-        if (!flags.redo || status === 'ok' || stages.has(previous.job)) {
+        if (!flags.redo || status === 'ok' || stages.has(previous.job) || isDropped(name)) {
           skipped.push({ job: previous.job, name, status });
           return;
         }
         assertNotOpen(run, name);
       }
-      const informants = [...withResults, ...(task.withResults ?? []).flatMap(parentsNamed)];
+      const informants = [...withResults, ...parentsNamed(task.withResults ?? [])];
       due.set(name, {
         ...task,
         after: [...new Set(after)],

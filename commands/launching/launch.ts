@@ -1,8 +1,10 @@
 import * as v from 'valibot';
+import { unmarkDropped } from '../../registry/dropped.ts';
 import { flag } from '../../registry/fields.ts';
 import { readHolds } from '../../registry/holds.ts';
 import { withLock } from '../../registry/lock.ts';
 import { noteContact } from '../../registry/markers.ts';
+import { jobId } from '../../registry/names.ts';
 import { StatusSchema } from '../../registry/result.ts';
 import type { Spec } from '../../registry/spec.ts';
 import { supervisorFor } from '../../supervisor/detach.ts';
@@ -80,6 +82,8 @@ export async function launch(
     assertTemplates(run, batch[0].spec.kind);
     return enqueue(locked, batch, (specs) => {
       beforeStart?.(locked, specs);
+      // Only naming a dropped fork gives it a job, and that brings it back.
+      for (const { name, job } of specs) if (job !== jobId(name, 1)) unmarkDropped(locked, name);
       return supervisorFor(locked, context.env);
     });
   });

@@ -2,6 +2,7 @@
 
 import { attemptsIn } from '../../registry/attempts.ts';
 import { readBase } from '../../registry/bases.ts';
+import { droppedTest } from '../../registry/dropped.ts';
 import type { Fork } from '../../registry/fork.ts';
 import { readFork } from '../../registry/fork.ts';
 import { landingOf, readLanding } from '../../registry/landing.ts';
@@ -29,7 +30,11 @@ export interface RedoSelection {
 }
 
 export function selectRedos(run: Run, given: string[], withUnchanged: boolean): RedoSelection {
-  const names = given.length > 0 ? selectNames(run, given, 'whole') : forkNames(run);
+  const isDropped = droppedTest(run);
+  const names =
+    given.length > 0
+      ? selectNames(run, given, 'whole')
+      : forkNames(run).filter((name) => !isDropped(name));
   const stages = new Map(unfinishedMarkers(run).map(({ job, stage }) => [job, stage]));
   const named = new Set(given.map(nameKey));
   const obstacleTo = obstacleFinder(run, given.length > 0);

@@ -80,7 +80,7 @@ export const ShortJobSchema = v.object({
   /** Whether a fork's changes have landed. */
   merged: v.optional(v.boolean()),
   /** Set where changes have not landed, and no longer wait to. */
-  landing: v.optional(v.picklist(['superseded', 'discarded'])),
+  landing: v.optional(v.picklist(['superseded', 'discarded', 'dropped'])),
   denials: v.optional(v.number()),
   survivors: v.optional(v.array(ProcessSchema)),
   warnings: v.optional(v.array(v.string())),
@@ -185,7 +185,10 @@ export function shortJob(view: JobView, answerBytes: number): ShortJob {
     cache: verdict ? { verdict } : undefined,
     files_changed: files.length > 0 ? files : undefined,
     merged: changed.length > 0 ? (view.merged ?? undefined) : undefined,
-    landing: landing === 'superseded' || landing === 'discarded' ? landing : undefined,
+    landing:
+      landing === 'superseded' || landing === 'discarded' || landing === 'dropped'
+        ? landing
+        : undefined,
     denials: view.denials.length || undefined,
     survivors: view.survivors.length > 0 ? view.survivors.slice(0, 10) : undefined,
     warnings: view.warnings.length > 0 ? view.warnings : undefined,

@@ -116,6 +116,8 @@ export interface Forks {
   diff(input?: DiffInput, options?: CallOptions): Promise<DiffReply>;
   /** Land worktree forks on a branch, and check the result. */
   merge(input?: MergeInput, options?: CallOptions): Promise<MergeReply>;
+  /** Take forks out of `merge --all`, `redo` and the next rebuild; nothing is deleted. */
+  drop(input: DropInput, options?: CallOptions): Promise<DropReply>;
   /** Remove merged worktrees and branches, old raw output and transcripts. */
   clean(input?: CleanInput, options?: CallOptions): Promise<CleanReply>;
 }
@@ -215,6 +217,8 @@ export interface IsolationFlags {
   read_only?: boolean;
   /** Globs of ignored files to copy into the worktree, such as node_modules. */
   copy?: string[];
+  /** Where a worktree begins: working-tree or a git ref (default: working-tree for a base from a session, else HEAD). */
+  start?: string;
   /** Also commit what only the checkout, setup or check changed. */
   keep_generated?: boolean;
 }
@@ -336,14 +340,11 @@ export interface ForkInput
   force?: boolean;
 }
 
-export interface ContinueInput
-  extends CommonFlags,
-    BriefFlags,
-    LaunchFlags,
-    JobFlags,
-    IsolationFlags {
-  /** The fork. */
+export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlags {
+  /** The fork, or a pattern. */
   name: string;
+  /** Further forks and patterns. {field} in the brief is filled from each one's task. */
+  others?: string[];
   /** Command that must pass after the agent for the job to be ok. */
   check?: string;
   /** Command to run in the fork's folder before the agent. */
@@ -352,6 +353,20 @@ export interface ContinueInput
   retries?: number;
   /** Run on a `forks worker`, in a worktree. */
   remote?: boolean;
+  /** Let it run any command, inside the agent's own sandbox. */
+  sandbox?: boolean;
+  /** Hosts that sandboxed commands may reach. */
+  allow_host?: string[];
+  /** Secret variables that the agent's commands may have. */
+  pass_env?: string[];
+  /** Apply the project's own agent settings, such as its hooks. */
+  trust_project?: boolean;
+  /** Let it change nothing but its note. */
+  read_only?: boolean;
+  /** Globs of ignored files to copy into the worktree, such as node_modules. */
+  copy?: string[];
+  /** Also commit what only the checkout, setup or check changed. */
+  keep_generated?: boolean;
   /** File with a JSON Schema that this fork's answer must match. */
   answer_schema?: string;
   /** Image files to send with the brief. */
@@ -509,8 +524,10 @@ export interface MergeInput extends CommonFlags {
   all?: boolean;
   /** The branch, made from HEAD if it is new (default: the current one). */
   into?: string;
-  /** Command that must pass after each fork, or that fork is left out. */
+  /** Command that must pass, or the fork is left out (default: the forks' own). */
   check?: string;
+  /** Run no check. */
+  no_check?: boolean;
   /** Command to run before each check (default: the fork's own). */
   setup?: string;
   /** Deadline for one setup and check, and for each git command (default: 60). */
@@ -523,8 +540,23 @@ export interface MergeInput extends CommonFlags {
   message?: string;
   /** Set up and check once for all, and bisect only if that fails. */
   batch?: boolean;
+  /** Globs of files in which lines that both sides add are all kept. */
+  union?: string[];
+  /** Put the work into the working tree, uncommitted. */
+  apply?: boolean;
+  /** Make the branch anew: one commit for each fork, none for dropped ones. */
+  rebuild?: boolean;
+  /** With --rebuild: the commit to build on (default: the branch's base). */
+  onto?: string;
   /** Merge and check, but move no branch. */
   dry_run?: boolean;
+}
+
+export interface DropInput extends CommonFlags {
+  /** The forks; those that come after them go too. */
+  names: string[];
+  /** Bring them back. */
+  undo?: boolean;
 }
 
 export interface CleanInput extends CommonFlags {
@@ -613,6 +645,7 @@ export type InitReply = Outcome & {
     trust_project?: boolean;
     read_only?: boolean;
     copy?: string[];
+    start?: string;
     keep_generated?: boolean;
     max_parallel?: number;
     budget_usd?: number;
@@ -737,7 +770,14 @@ export type ResultsReply = Outcome & {
         deletions: number | null;
         branch: string | null;
         merged: boolean | null;
-        landing: 'merged' | 'unmerged' | 'unchanged' | 'superseded' | 'discarded' | null;
+        landing:
+          | 'merged'
+          | 'unmerged'
+          | 'unchanged'
+          | 'superseded'
+          | 'discarded'
+          | 'dropped'
+          | null;
         cost_usd: number | null;
         truncated?: true;
       }
@@ -785,7 +825,7 @@ export type ListReply = Outcome & {
     cache?: { verdict: 'hit' | 'partial' | 'miss' };
     files_changed?: string[];
     merged?: boolean;
-    landing?: 'superseded' | 'discarded';
+    landing?: 'superseded' | 'discarded' | 'dropped';
     denials?: number;
     survivors?: { pid: number; name: string }[];
     warnings?: string[];
@@ -853,7 +893,7 @@ export type ShowReply = Outcome & {
     branch: string | null;
     sandbox: boolean | null;
     merged: boolean | null;
-    landing: 'merged' | 'unmerged' | 'unchanged' | 'superseded' | 'discarded' | null;
+    landing: 'merged' | 'unmerged' | 'unchanged' | 'superseded' | 'discarded' | 'dropped' | null;
     heartbeat_at?: string | null;
     activity?: string | null;
     supervisor_pid?: number | null;
@@ -995,7 +1035,7 @@ export type ExpireReply = Outcome & {
     cache?: { verdict: 'hit' | 'partial' | 'miss' };
     files_changed?: string[];
     merged?: boolean;
-    landing?: 'superseded' | 'discarded';
+    landing?: 'superseded' | 'discarded' | 'dropped';
     denials?: number;
     survivors?: { pid: number; name: string }[];
     warnings?: string[];
@@ -1076,6 +1116,8 @@ export type MergeReply = Outcome & {
       | 'unfinished'
       | 'uncommitted'
       | 'no_branch'
+      | 'needs_working_tree'
+      | 'dropped'
       | 'undecided'
       | 'superseded';
     reason_detail: string;
@@ -1096,6 +1138,8 @@ export type MergeReply = Outcome & {
       | 'unfinished'
       | 'uncommitted'
       | 'no_branch'
+      | 'needs_working_tree'
+      | 'dropped'
       | 'undecided'
       | 'superseded';
     reason_detail: string;
@@ -1106,8 +1150,18 @@ export type MergeReply = Outcome & {
   already_merged: string[];
   unchanged: string[];
   checks: number;
+  undo?: string;
+  previous?: string;
   dry_run?: true;
   omitted?: number;
+  warnings?: string[];
+  next: string | null;
+};
+
+export type DropReply = Outcome & {
+  forks: string[];
+  omitted?: number;
+  undone?: true;
   warnings?: string[];
   next: string | null;
 };
@@ -1220,7 +1274,7 @@ export type Job = {
   branch: string | null;
   sandbox: boolean | null;
   merged: boolean | null;
-  landing: 'merged' | 'unmerged' | 'unchanged' | 'superseded' | 'discarded' | null;
+  landing: 'merged' | 'unmerged' | 'unchanged' | 'superseded' | 'discarded' | 'dropped' | null;
   heartbeat_at?: string | null;
   activity?: string | null;
   supervisor_pid?: number | null;
@@ -1245,7 +1299,7 @@ export type ShortJob = {
   cache?: { verdict: 'hit' | 'partial' | 'miss' };
   files_changed?: string[];
   merged?: boolean;
-  landing?: 'superseded' | 'discarded';
+  landing?: 'superseded' | 'discarded' | 'dropped';
   denials?: number;
   survivors?: { pid: number; name: string }[];
   warnings?: string[];
@@ -1329,7 +1383,7 @@ export type Ended = {
     cache?: { verdict: 'hit' | 'partial' | 'miss' };
     files_changed?: string[];
     merged?: boolean;
-    landing?: 'superseded' | 'discarded';
+    landing?: 'superseded' | 'discarded' | 'dropped';
     denials?: number;
     survivors?: { pid: number; name: string }[];
     warnings?: string[];

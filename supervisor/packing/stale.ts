@@ -6,7 +6,7 @@ import { jobId } from '../../registry/names.ts';
 import type { Run } from '../../registry/run.ts';
 import { readStart } from '../../registry/running.ts';
 import type { Settings } from '../../registry/settings.ts';
-import { isRemote, type Spec } from '../../registry/spec.ts';
+import { isRemote, type Spec, startOf } from '../../registry/spec.ts';
 import { orNull } from '../../system/errors.ts';
 import { oneLine, plural } from '../../system/text.ts';
 import { rebaseReasons } from '../bases/drift.ts';
@@ -69,7 +69,12 @@ function staleFiles(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string[] {
 
 /** A new worktree of the base's own commit, in which git would find nothing. */
 function isAtCommitOf({ commit }: Base, { job, name, worktree, after }: Spec): boolean {
-  return worktree?.from === commit && after.length === 0 && job === jobId(name, 1);
+  return (
+    worktree !== null &&
+    startOf(worktree) === commit &&
+    after.length === 0 &&
+    job === jobId(name, 1)
+  );
 }
 
 /** Git holds up the supervisor, so the forks of a batch that start together ask it once. */

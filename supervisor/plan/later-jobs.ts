@@ -106,16 +106,18 @@ export class LaterJobs {
     // What the failed jobs have done is on its branch, so it goes on there, from today's commit.
     const fresh = spec.settings.worktree ? await this.#newWorktree(spec) : null;
     const kept = spec.worktree;
-    const worktree = kept ? { ...kept, from: (fresh ?? kept).from } : fresh;
+    const worktree =
+      kept && fresh ? { ...kept, from: fresh.from, snapshot: fresh.snapshot } : (kept ?? fresh);
     return { spec: { ...spec, worktree, reads_base: layer }, brief, files };
   }
 
   async #newWorktree({ name, base, settings }: Submission['spec']): Promise<Worktree> {
+    const key = JSON.stringify([base, settings.start, settings.remote]);
     const plan =
-      this.#worktrees.get(base) ??
+      this.#worktrees.get(key) ??
       (await planWorktrees(this.#caller, selectBase(this.#caller.run, base), [settings]));
-    this.#worktrees.set(base, plan);
-    return plan.worktreeOf(name);
+    this.#worktrees.set(key, plan);
+    return plan.worktreeOf(name, settings);
   }
 
   /** @param resumed The profile of the session that the job goes on in, if it does. */

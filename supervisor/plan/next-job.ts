@@ -46,6 +46,7 @@ export const INHERITANCE: Record<keyof Terms, Rules> = {
   pass_env: KEPT,
   spare: KEPT,
   copy: KEPT,
+  start: KEPT,
   permission_mode: KEPT,
   ask: KEPT,
   trust_project: KEPT,

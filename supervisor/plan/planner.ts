@@ -154,7 +154,10 @@ export class Planner {
       assertSandboxWorks(driver, binaryOf(profile, env), env);
       this.#hasSandbox = true;
     }
-    const worktreeFlag = (given.copy && '--copy') || (given.keep_generated && '--keep-generated');
+    const worktreeFlag =
+      (given.copy && '--copy') ||
+      (given.start && '--start') ||
+      (given.keep_generated && '--keep-generated');
     if (worktreeFlag && !settings.worktree) {
       throw new ForksError('bad_usage', `${worktreeFlag} needs a worktree.`, 'Add --worktree.');
     }

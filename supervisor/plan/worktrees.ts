@@ -7,6 +7,7 @@ import {
   mainCheckoutTop,
   projectOfBare,
 } from '../../registry/checkout.ts';
+import { historyOf } from '../../registry/history.ts';
 import { jobId } from '../../registry/names.ts';
 import type { Run } from '../../registry/run.ts';
 import type { JobSettings } from '../../registry/settings.ts';
@@ -18,14 +19,21 @@ import { plural, someOf } from '../../system/text.ts';
 import { Git } from '../../workspace/git.ts';
 import { missingPackagesWarnings } from '../../workspace/lock-files.ts';
 import { matchesIgnoredFile } from '../../workspace/prepare/copy.ts';
+import { snapshotWorkingTree } from '../../workspace/snapshot.ts';
 import type { Caller } from './planner.ts';
 
 const BRANCH_FOLDER = 'forks';
 /** It runs filters, which may hang, and only a warning depends on it. */
 const STATUS_TIMEOUT_S = 10;
 
+const MAX_SECRETS_NAMED = 20;
+const WORKING_TREE_START = 'working-tree';
+
+type StartSettings = Pick<JobSettings, 'start' | 'remote'>;
+
 export interface WorktreePlan {
-  worktreeOf(name: string): Worktree;
+  /** @param settings One of those that the plan was made for. */
+  worktreeOf(name: string, settings: StartSettings): Worktree;
   warnings: string[];
 }
 
@@ -33,7 +41,7 @@ export interface WorktreePlan {
 export async function planWorktrees(
   caller: Caller,
   base: Base,
-  jobs: JobSettings[] = [],
+  jobs: JobSettings[],
 ): Promise<WorktreePlan> {
   const { cwd } = base.profile;
   const trainedIn = checkoutTop(cwd);
@@ -50,43 +58,75 @@ export async function planWorktrees(
   const isInCheckout = callersTop !== null && projectOfBare(gitFolder(callersTop)) === null;
   const git = new Git(isInCheckout ? callersTop : trainedIn, caller.env);
   const subfolder = relative(trainedIn, cwd).replaceAll(sep, '/');
-  const from = startingCommit(git, subfolder);
+  // A session has seen the user's uncommitted files, but those go to another machine only on request.
+  const isFromSession =
+    historyOf(caller.run, base.name).some((job) => job.training?.provenance.session) ||
+    base.provenance.session !== undefined;
+  const wantedBy = ({ start, remote }: StartSettings) =>
+    start ?? (isFromSession && !remote ? WORKING_TREE_START : 'HEAD');
+  const starts = new Map<string, PlannedStart>();
+  for (const wanted of new Set(jobs.filter(({ worktree }) => worktree).map(wantedBy))) {
+    starts.set(wanted, await planStart(git, wanted, subfolder));
+  }
+  const [first] = starts.values();
   assertBranchFolderFree(git);
 
   const source = git.at(trainedIn);
   const label = runLabel(caller.run, base.name);
   const folder = worktreesFolder(caller.run, repo, label, caller.env);
   return {
-    worktreeOf: (name) => ({
-      path: join(folder, name),
-      branch: `${BRANCH_FOLDER}/${label}/${name}`,
-      repo,
-      from,
-      subfolder,
-    }),
+    worktreeOf(name, settings) {
+      const start = starts.get(wantedBy(settings));
+      if (!start) throw new Error(`No start was planned for ${name}.`);
+      const { from, snapshot } = start;
+      const branch = `${BRANCH_FOLDER}/${label}/${name}`;
+      return { path: join(folder, name), branch, repo, from, snapshot, subfolder };
+    },
     warnings: [
-      ...(await uncommittedWarnings(git)),
-      ...(jobs.some(getsNoPackages) ? await missingPackagesWarnings(source, from, subfolder) : []),
+      ...[...starts.values()].flatMap(({ warnings }) => warnings),
+      ...(first && jobs.some(getsNoPackages)
+        ? await missingPackagesWarnings(source, first.from, subfolder)
+        : []),
       ...(await unmatchedGlobWarnings(source, jobs)),
       ...(isWithin(trainedIn, folder) ? [insideWarning(folder)] : []),
     ],
   };
 }
 
-function startingCommit(git: Git, subfolder: string): string {
-  const head = git.head();
-  if (head === null) {
+interface PlannedStart extends Pick<Worktree, 'from' | 'snapshot'> {
+  warnings: string[];
+}
+
+async function planStart(git: Git, wanted: string, subfolder: string): Promise<PlannedStart> {
+  const isSnapshot = wanted === WORKING_TREE_START;
+  const from = await startingCommit(git, isSnapshot ? 'HEAD' : wanted);
+  const { commit, secrets } = isSnapshot
+    ? await snapshotWorkingTree(git)
+    : { commit: from, secrets: [] };
+  if (git.ask('cat-file', '-t', `${commit}:${subfolder}`) !== 'tree') {
     throw new ForksError(
       'no_commit',
-      `--worktree starts from HEAD, and git finds no commit in ${git.cwd}.`,
-      'Commit first (`git status` there says what is wrong), or leave out --worktree.',
+      `The base was trained in ${subfolder}/, which ${wanted} does not have, so no worktree would.`,
+      'Commit that folder, or leave out --worktree.',
     );
   }
-  if (git.ask('cat-file', '-t', `${head}:${subfolder}`) === 'tree') return head;
+  const warnings = wanted === 'HEAD' ? await uncommittedWarnings(git) : [];
+  if (secrets.length > 0) {
+    warnings.push(
+      `Worktrees start without these untracked secrets: ${someOf(secrets, MAX_SECRETS_NAMED)}.`,
+    );
+  }
+  return { from, snapshot: commit === from ? undefined : commit, warnings };
+}
+
+async function startingCommit(git: Git, wanted: string): Promise<string> {
+  const commit =
+    wanted === 'HEAD' ? git.head() : !wanted.startsWith('-') && (await git.commitOf(wanted));
+  if (commit) return commit;
   throw new ForksError(
     'no_commit',
-    `The base was trained in ${subfolder}/, which HEAD does not have, so no worktree would.`,
-    'Commit that folder, or leave out --worktree.',
+    `--worktree starts from ${wanted}, and git finds no commit for that in ${git.cwd}.`,
+    'Commit first (`git status` there says what is wrong), give another --start, or leave out --worktree.',
   );
 }
 
@@ -112,7 +152,9 @@ async function uncommittedWarnings(git: Git): Promise<string[]> {
   const files = (await status.catch(() => [])).map((entry) => entry.slice('XY '.length));
   if (files.length === 0) return [];
   const changes = plural(files.length, 'uncommitted change');
-  return [`Worktrees start from HEAD, so forks will not see ${changes}: ${someOf(files)}.`];
+  return [
+    `Worktrees start from HEAD, so forks will not see ${changes}: ${someOf(files)}. To give them those, add --start working-tree.`,
+  ];
 }
 
 function getsNoPackages({ worktree, setup, copy = [] }: JobSettings): boolean {

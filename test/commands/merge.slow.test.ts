@@ -49,7 +49,8 @@ test('a list of 16 tasks', async (t) => {
       subjectsOn(project, 'good'),
       files.map((file) => `feat: add ${file}`),
     );
-    assert.equal(project.git('log', '-1', '--format=%b', 'good'), answer.result.result);
+    const [body] = project.git('log', '-1', '--format=%b', 'good').split('\n\nForks-Change: ');
+    assert.equal(body, answer.result.result);
 
     const again = await project.ok(...batch('good', 'false'));
     assert.deepEqual([again.already_merged.length, again.unchanged, again.checks], [16, [], 0]);
@@ -290,7 +291,10 @@ test('an attempt that lost and was cleaned does not land with a fork after it', 
   await project.ok('merge', 'bug-2');
   assert.deepEqual(namesOf((await project.ok('clean')).removed), ['bug-1', 'bug-2']);
   const { merged, skipped } = await project.ok('merge', '--all');
-  assert.deepEqual([merged, reasonsOf(skipped)], [[], { follower: 'superseded' }]);
+  assert.deepEqual(
+    [merged, reasonsOf(skipped)],
+    [[], { 'bug-1': 'superseded', follower: 'superseded' }],
+  );
 });
 
 test("--resolve needs no answer in the task's schema, and leaves its output", async (t) => {

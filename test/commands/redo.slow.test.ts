@@ -45,9 +45,11 @@ test('redo', async (t) => {
     const { name } = results.at(-1);
     const [first, second] = [1, 2].map((number) => project.record(`${name}.${number}`, 'spec'));
     const { job, created_at, warm_until_at_launch } = second;
-    const settings = { ...first.settings, check: 'true' };
-    assert.deepEqual(second, { ...first, job, created_at, warm_until_at_launch, settings });
-    assert.ok(first.task && first.attempt_of && first.with_results && first.answer_schema);
+    const settings = { ...first.settings, check: 'true', worktree: false, remote: false };
+    const given = { ...first.given, check: 'true' };
+    assert.deepEqual(second, { ...first, job, created_at, warm_until_at_launch, settings, given });
+    const { fields, attempt_of, with_results } = first.cause;
+    assert.ok(fields && attempt_of && with_results.length > 0 && given.answer_schema);
     assert.equal(briefOf(job), briefOf(first.job));
   });
 

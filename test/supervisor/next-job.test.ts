@@ -11,7 +11,7 @@ const EXPECTED = {
   'init init none init': ['remote'],
   'flag init flag flag': [
     ...['allowed_tools', 'allow_host', 'pass_env', 'spare', 'copy', 'permission_mode', 'ask'],
-    ...['trust_project', 'setup', 'check', 'keep_generated'],
+    ...['trust_project', 'setup', 'check', 'keep_generated', 'start'],
     ...['max_minutes', 'stall_after_s', 'orphan_after_s', 'max_budget_usd'],
   ],
   'flag flag flag flag': ['answer_schema'],

@@ -3,12 +3,11 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from './project.ts';
 
-/** The commits of 0.1 and 0.2. */
-export const RELEASES = ['4f1c663', '8f59c86'];
-
-export const skipWithoutHistory =
-  spawnSync('git', ['cat-file', '-e', RELEASES[0]], { cwd: ROOT }).status !== 0 &&
-  'this copy has no git history with the releases';
+/** Options for a test that needs this commit. */
+export function withHistory(commit) {
+  const hasHistory = spawnSync('git', ['cat-file', '-e', commit], { cwd: ROOT }).status === 0;
+  return { skip: !hasHistory && `this copy has no git history with release ${commit}` };
+}
 
 /** Returns the path of the release's program. */
 export function installRelease(commit, parent) {

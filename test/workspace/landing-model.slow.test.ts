@@ -18,6 +18,8 @@ const anyStep = fc.oneof(
   step(2, 'rebase', target),
   step(2, 'dropCommit', name, target),
   step(2, 'cleanAndCollect'),
+  step(1, 'apply', name),
+  step(2, 'rebuildWithout', name, target),
 );
 const histories = fc.sample(fc.array(anyStep, { minLength: 14, maxLength: 14 }), {
   seed: Number(process.env.FC_SEED ?? 1),

@@ -1,7 +1,8 @@
 // Each fork appends lines to a file of its own, so work that lands twice, or not at all, shows there.
 // All of them also write the file `shared`, so any two conflict, and the later one gives way.
 import assert from 'node:assert/strict';
-import { rmSync, writeFileSync } from 'node:fs';
+import { execSync } from 'node:child_process';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { standInProject } from '../support/project.ts';
 import { continueDoing, filesOn, forkDoing, onConflict } from '../support/worktrees.ts';
@@ -83,6 +84,33 @@ export class History {
     for (const commit of kept) git('cherry-pick', '--keep-redundant-commits', '-Xtheirs', commit);
     git('switch', 'main');
     delete this.landed[target][name];
+  }
+
+  /** Applies a fork to the working tree, and undoes that. */
+  async apply(name) {
+    const { project } = this;
+    const { undo } = await project.ok('merge', name, '--apply', '--resolve');
+    const lines = readFileSync(join(project.repo, name), 'utf8').trim().split('\n');
+    assert.deepEqual(lines, this.written[name].slice(-lines.length));
+    execSync(undo, { env: project.env });
+    assert.equal(project.git('status', '--porcelain'), '');
+  }
+
+  /** A rebuild may refuse, but must then leave the branch alone. */
+  async rebuildWithout(name, target) {
+    const { project } = this;
+    const others = Object.keys(this.landed[target]).filter((other) => other !== name);
+    const before = project.git('rev-parse', target);
+    await project.ok('drop', name);
+    const flags = ['--into', target, '--rebuild', '--onto', 'main', '--resolve'];
+    const { code, reply } = await project.forks(['merge', ...others, `${name}*`, ...flags]);
+    await project.ok('drop', '--undo', ...NAMES);
+    if (code === 0) {
+      this.landed[target] = Object.fromEntries(others.map((one) => [one, [...this.written[one]]]));
+    } else {
+      assert.match(JSON.stringify(reply), /conflict/);
+      assert.equal(project.git('rev-parse', target), before);
+    }
   }
 
   async cleanAndCollect() {

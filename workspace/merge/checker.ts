@@ -5,7 +5,8 @@ import { leftOut, type Refusal } from './outcome.ts';
 import type { Target } from './target.ts';
 
 export interface Checking {
-  check: string | undefined;
+  /** Undefined for each fork's own, and null for none. */
+  check: string | null | undefined;
   /** Undefined for each fork's own. */
   setup: string | undefined;
   isBatch: boolean;
@@ -25,6 +26,8 @@ const FORK_VARIABLES = /FORKS_(NAME|TASK_)/;
 export class Checker {
   /** How many commits have been checked. */
   count = 0;
+  /** The forks that this merge has landed. A later one must not break their checks either. */
+  readonly landed: ForkBranch[] = [];
   readonly #target: Target;
   readonly #worktree: MergeWorktree;
   readonly #options: Checking;
@@ -38,8 +41,9 @@ export class Checker {
   }
 
   checkFor({ fork }: ForkBranch): Check | null {
-    const { check, setup = fork.latest.settings.setup } = this.#options;
-    return check === undefined ? null : { setup, check };
+    const { check = fork.latest.settings.check, setup = fork.latest.settings.setup } =
+      this.#options;
+    return check ? { setup, check } : null;
   }
 
   /**
@@ -47,7 +51,8 @@ export class Checker {
    * @param drafts Each is made on top of the one before it, and the first on `before`.
    */
   async findCulprit(before: string, drafts: Draft[]): Promise<Draft | null> {
-    if (this.#options.check === undefined || drafts.length === 0) return null;
+    const concerned = [...this.landed, ...drafts.map(({ branch }) => branch)];
+    if (drafts.length === 0 || !concerned.some((branch) => this.checkFor(branch))) return null;
     const headAfter = (count: number) => drafts[count - 1]?.head ?? before;
     const tryFirst = (count: number) =>
       this.#try(
@@ -92,11 +97,20 @@ export class Checker {
 
   async #try(commit: string, forks: ForkBranch[]): Promise<CheckFailure | null> {
     this.count++;
-    await this.#worktree.prepare(commit, forks);
-    const commands = [...this.#commands('setup', forks), ...this.#commands('check', forks)];
+    const all = [...this.#withOtherChecks(forks), ...forks];
+    await this.#worktree.prepare(commit, all);
+    const commands = [...this.#commands('setup', all), ...this.#commands('check', all)];
     const failure = await this.#worktree.try(commands, this.#options);
     this.#passes.set(commit, failure === null);
     return failure;
+  }
+
+  /** Of the forks that have landed, one for each check that is about the whole project and that these lack. */
+  #withOtherChecks(forks: ForkBranch[]): ForkBranch[] {
+    const checkOf = (fork: ForkBranch) => this.checkFor(fork)?.check ?? '';
+    const byCheck = new Map(this.landed.map((fork) => [checkOf(fork), fork]));
+    for (const check of ['', ...forks.map(checkOf)]) byCheck.delete(check);
+    return [...byCheck].flatMap(([check, fork]) => (FORK_VARIABLES.test(check) ? [] : fork));
   }
 
   /** What is alike for several forks runs once. */

@@ -1,26 +1,33 @@
 // Makes the commit that would land a fork's change, and nothing else. It moves no branch.
 
 import { existingFork } from '../../registry/fork.ts';
-import { readLanding } from '../../registry/landing.ts';
+import { readLanding, WORKING_TREE } from '../../registry/landing.ts';
 import { someOf } from '../../system/text.ts';
 import type { Change } from '../change.ts';
-import { withHistory } from '../change.ts';
+import { TRAILER, tipsByPatch, trailerOf, withHistory } from '../change.ts';
 import { committedConflicts, mergeCommit, openConflicts } from '../conflicts.ts';
 import { FORK_BRANCHES } from '../folders.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import type { Git } from '../git.ts';
+import { formerTipsOf } from '../landed.ts';
 import { signHead } from '../signing.ts';
+import type { Commit, ForkPart } from './branch-history.ts';
 import type { MergeWorktree } from './merge-worktree.ts';
 import { commitMessage } from './message.ts';
 import type { MergeOutcome, Refusal } from './outcome.ts';
 import { leftOut } from './outcome.ts';
 import type { Target } from './target.ts';
+import type { Uniting } from './union.ts';
+import { mergeUniting } from './union.ts';
 
 export interface Drafting {
   isSquash: boolean;
   /** The user's own words, by fork. */
   messages: ReadonlyMap<string, string>;
   signs: boolean;
+  uniting: Uniting;
+  /** Whether a check will run on what lands of this fork. */
+  isChecked(branch: ForkBranch): boolean;
 }
 
 /** How a fork will fare if the check passes. */
@@ -34,9 +41,6 @@ export interface Draft {
   /** Nothing yet shows that `head` holds that tip, so it is to be put on record. */
   isNewLanding?: boolean;
 }
-
-/** How much of a target's reflog is searched for commits that it has lost. */
-const REFLOG_ENTRIES = 300;
 
 export class Drafter {
   /** Why signing failed. It is not tried again, since each try may wait for a passphrase. */
@@ -62,22 +66,22 @@ export class Drafter {
 
     const { base, tip } = change;
     if (await repo.isAncestor(tip, head)) return nothingNew(branch, head, change);
-    const landed = await branch.landedOn(head, change);
+    const landed = await branch.landedOn(head, change, this.#isApplying);
     if (landed.includes(tip)) return nothingNew(branch, head, change);
     if (objection) return refuse(objection);
     if (tip === base && landed.length === 0) return nothingNew(branch, head, change);
-    const flaw = await this.#flawOf(branch, head, change);
+    const flaw =
+      (await this.#flawOf(branch, head, change)) ?? (await this.#lacksSnapshot(branch, head));
     if (flaw) return refuse(flaw);
     const onto = await this.withLaunchCommits(branch, head);
     if (typeof onto !== 'string') return refuse(onto);
 
     const shared = [base, ...landed];
     const git = await this.#worktree.checkOut(await withHistory(repo, onto, shared));
-    const conflicts = await mergeCommit(
+    const conflicts = await mergeUniting(
       git,
       await withHistory(repo, tip, shared),
-      'Draft',
-      '--no-ff',
+      this.#options.uniting,
     );
     if (conflicts.length === 0) return this.#commit(git, branch, { head, onto, shared }, change);
     const detail = `It conflicts with ${this.#target.branch} in ${someOf(conflicts)}.`;
@@ -88,6 +92,7 @@ export class Drafter {
   async withLaunchCommits(branch: ForkBranch, head: string): Promise<string | Refusal> {
     const { repo, branch: target } = this.#target;
     const { from } = branch.worktree;
+    if (this.#isApplying) return head;
     if ((await repo.isAncestor(from, head)) || !(await this.#isStillWanted(from, head)))
       return head;
     if (await repo.isAncestor(head, from)) return from;
@@ -101,19 +106,102 @@ export class Drafter {
     return { ...leftOut(branch, 'conflict', detail, conflicts), isResolvable: false };
   }
 
+  /** Makes a commit again on `head`, with its author and message. Returns that, or the files in conflict. */
+  async replay({ id, parents, message }: Commit, head: string): Promise<string | string[]> {
+    const [parent, ...merged] = parents;
+    const git = await this.#worktree.checkOut(
+      await withHistory(this.#target.repo, head, parent ? [parent] : []),
+    );
+    const conflicts = await mergeUniting(git, id, this.#options.uniting);
+    if (conflicts.length > 0) return conflicts;
+    if (merged.length === 0 && (await git.changedFiles(head, 'HEAD')).length === 0) return head;
+    const authorship = await git.run(
+      'rev-list',
+      '--max-count=1',
+      '--format=%an%n%ae%n%aI',
+      id,
+      '--',
+    );
+    const [, GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL, GIT_AUTHOR_DATE] = authorship.split('\n');
+    const author = (await git.withIdentity()).withVariables({
+      GIT_AUTHOR_NAME,
+      GIT_AUTHOR_EMAIL,
+      GIT_AUTHOR_DATE,
+    });
+    const flags = [head, ...merged].flatMap((one) => ['-p', one]);
+    const made = await author.pipe(`${message}\n`, 'commit-tree', ...flags, 'HEAD^{tree}');
+    return this.#signed(git, made.trim());
+  }
+
+  /** One commit on `onto` with these files, in place of a fork's commits. It keeps words that a person chose. */
+  async fold(
+    { branch, commits, edited }: ForkPart,
+    { tip, files, onto }: { tip?: string; files: string; onto: string },
+  ): Promise<Draft> {
+    const { repo } = this.#target;
+    const { name, worktree } = branch;
+    const [first] = commits;
+    if (!first || !tip) throw new Error(`What ${name} has landed is not on record.`);
+    const earlierSubject = first.message
+      .split('\n', 1)
+      .join('')
+      .replace(/^Merge: /, '');
+    const message = edited.includes('message')
+      ? `${first.message.replace(new RegExp(`\\n${TRAILER}: .*`, 'g'), '').trim()}\n\n${trailerOf(worktree.branch, tip)}`
+      : commitMessage(
+          branch,
+          tip,
+          false,
+          this.#options.messages.get(name) ?? earlierSubject,
+          'all',
+        );
+    const isAsItWas =
+      first.parents.join() === onto &&
+      first.message === message &&
+      (await repo.changedFiles(first.id, files)).length === 0;
+    const commit = isAsItWas
+      ? first.id
+      : await this.#signed(
+          await this.#worktree.checkOut(files),
+          await repo.commitTree(files, [onto], message),
+        );
+    const subject = message.split('\n', 1).join('');
+    return {
+      branch,
+      outcome: { kind: 'landed', name, commit, subject },
+      head: commit,
+      tip,
+      isNewLanding: true,
+    };
+  }
+
+  get #isApplying(): boolean {
+    return this.#target.branch === WORKING_TREE;
+  }
+
+  /** Work that began on uncommitted files may need them, and only a check can show that it does not. */
+  async #lacksSnapshot(branch: ForkBranch, head: string): Promise<Refusal | null> {
+    const { from, snapshot } = branch.worktree;
+    if (snapshot === undefined || this.#isApplying || this.#options.isChecked(branch)) return null;
+    const { repo, branch: target } = this.#target;
+    const git = await this.#worktree.checkOut(await withHistory(repo, head, [from]));
+    const isClean = (await mergeCommit(git, snapshot, 'Draft', '--no-ff')).length === 0;
+    if (isClean && (await git.changedFiles(head, 'HEAD')).length === 0) return null;
+    // They may have been committed, and changed again since.
+    const edits = { base: from, tip: snapshot };
+    if ((await tipsByPatch(repo, edits, [head], { earlierTips: [] })).includes(snapshot))
+      return null;
+    const detail = `It started from uncommitted changes that ${target} lacks. Use --apply, commit them there, or give a --check that passes without them.`;
+    return leftOut(branch, 'needs_working_tree', detail, await repo.changedFiles(from, snapshot));
+  }
+
   /** What the user has since rebased, amended or taken off the target must not come back. */
   async #isStillWanted(commit: string, head: string): Promise<boolean> {
     const { repo, branch } = this.#target;
     const heads = ['HEAD', `--exclude=${FORK_BRANCHES}*`, '--branches', '--remotes'];
     const unheld = await repo.try('rev-list', '--max-count=1', commit, '--not', ...heads, '--');
     if (!unheld.ok || unheld.stdout !== '') return false;
-    const reflog = [
-      '--walk-reflogs',
-      `--max-count=${REFLOG_ENTRIES}`,
-      `refs/heads/${branch}`,
-      '--',
-    ];
-    const formerTips = (await repo.try('rev-list', ...reflog)).stdout.match(/\w+/g) ?? [];
+    const formerTips = (await formerTipsOf(repo, branch)).map(({ tip }) => tip);
     const lastHeld = await repo.try('merge-base', commit, head, ...formerTips);
     return lastHeld.ok && repo.isAncestor(lastHeld.stdout.trim(), head);
   }
@@ -198,7 +286,7 @@ async function nothingNew(branch: ForkBranch, head: string, { base, tip }: Chang
 }
 
 /** Why a fork cannot land whatever the target holds, or null. */
-async function unreadiness(branch: ForkBranch): Promise<Refusal | null> {
+export async function unreadiness(branch: ForkBranch): Promise<Refusal | null> {
   const fork = existingFork(branch.run, branch.name);
   const result = fork.result();
   // It was ok until a merge called it, so no later merge may just skip it.

@@ -16,10 +16,11 @@ export function commitMessage(
   tip: string,
   isMerge: boolean,
   given?: string,
+  reports: 'new' | 'all' = 'new',
 ): string {
   const fork = existingFork(branch.run, branch.name);
   const subject = given ?? `${isMerge ? 'Merge: ' : ''}${fork.title()}`;
-  const text = [subject, ...newReports(fork)]
+  const text = [subject, ...reportsOf(fork, reports)]
     .map((paragraph) => paragraph.trim())
     .join('\n\n')
     .replace(CONTROL_CHARACTERS, '')
@@ -28,10 +29,10 @@ export function commitMessage(
   return `${clip(text, MAX_MESSAGE_LENGTH)}\n\n${trailerOf(branch.worktree.branch, tip)}`;
 }
 
-/** What it said of the work that is new since it last landed. */
-function newReports(fork: Fork): string[] {
+/** `new` has what it said of the work since it last landed. */
+function reportsOf(fork: Fork, which: 'new' | 'all'): string[] {
   const reports = fork.reports();
-  const lastLanding = landedAt(fork.run, fork.name) ?? '';
+  const lastLanding = (which === 'new' && landedAt(fork.run, fork.name)) || '';
   const fresh = reports.filter(({ at }) => at > lastLanding);
   return [...new Set((fresh.length > 0 ? fresh : reports).map(({ text }) => text))];
 }

@@ -25,6 +25,8 @@ export const LeftOutSchema = v.object({
     'unfinished',
     'uncommitted',
     'no_branch',
+    'needs_working_tree',
+    'dropped',
     'undecided',
     'superseded',
   ]),

@@ -2,7 +2,7 @@
 
 import type { Fork } from '../../registry/fork.ts';
 import { existingFork } from '../../registry/fork.ts';
-import { noteLanding } from '../../registry/landing.ts';
+import { noteLanding, WORKING_TREE } from '../../registry/landing.ts';
 import { plural } from '../../system/text.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import type { Check, Checking } from './checker.ts';
@@ -85,7 +85,9 @@ export class MergeQueue {
       ({ name }) => this.#outcomes.get(name)?.kind !== 'left_out',
     );
     const warnings = [
-      ...(await commitWarnings(repo, landed, this.#drafter.signingProblem)),
+      ...(this.#target.branch === WORKING_TREE
+        ? []
+        : await commitWarnings(repo, landed, this.#drafter.signingProblem)),
       ...this.#worktree.warnings,
       ...this.#warnings,
       ...(await uncommittedWarnings(notLeftOut)),
@@ -159,7 +161,10 @@ export class MergeQueue {
       const end = drafts.findIndex(({ branch }) => branch === culprit?.branch);
       const decided = culprit ? [...drafts.slice(0, end), culprit] : drafts;
       if (!(await this.#advance(before, decided))) continue;
-      for (const { branch, outcome } of decided) this.#outcomes.set(branch.name, outcome);
+      for (const { branch, outcome } of decided) {
+        this.#outcomes.set(branch.name, outcome);
+        if (outcome.kind === 'landed') this.#checker.landed.push(branch);
+      }
       return decided.length;
     }
   }
@@ -206,7 +211,7 @@ export function isStillResolving(fork: Fork): boolean {
 }
 
 /** A fork's work was written on top of its parents', and cannot land without that. */
-function missingParent(
+export function missingParent(
   branch: ForkBranch,
   outcomes: Map<string, MergeOutcome>,
 ): Refusal | undefined {
@@ -216,12 +221,14 @@ function missingParent(
     .find((outcome) => outcome?.kind === 'left_out');
   if (!parent) return undefined;
   const { name, reason } = parent;
+  if (reason === 'dropped')
+    return leftOut(branch, reason, `It comes after ${name}, which is dropped.`);
   return reason === 'undecided' || reason === 'superseded'
     ? leftOut(branch, reason, `It comes after ${name}, an attempt that has not been chosen.`)
     : leftOut(branch, 'dependency_failed', `It comes after ${name}, which is left out.`);
 }
 
-function afterResolving(first: Refusal, second: MergeOutcome): MergeOutcome {
+export function afterResolving(first: Refusal, second: MergeOutcome): MergeOutcome {
   if (second.kind === 'landed') return { ...second, resolved: true };
   if (second.kind === 'already_merged' || second.reason !== 'unresolved') return second;
   if (first.reason === 'unresolved') return second;

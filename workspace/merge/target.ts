@@ -6,7 +6,7 @@ import { readIfPresent } from '../../system/files.ts';
 import { someOf } from '../../system/text.ts';
 import { type Checkout, FORK_BRANCHES, listCheckouts, withRepoLock } from '../folders.ts';
 import type { Git } from '../git.ts';
-import { fastForward } from './fast-forward.ts';
+import { moveCheckout } from './move-checkout.ts';
 
 const CHOOSE_ANOTHER = 'or choose another branch with --into.';
 
@@ -15,7 +15,7 @@ export interface Target {
   readonly branch: string;
   readonly repo: Git;
   tip(): Promise<string>;
-  /** Moves the branch forward, unless somebody else has moved it from `from` meanwhile. */
+  /** Moves the branch, unless somebody else has moved it from `from` meanwhile. */
   advance(from: string, to: string): Promise<boolean>;
 }
 
@@ -29,20 +29,25 @@ export class TargetBranch implements Target {
   }
 
   /** Creates the branch from the caller's HEAD if it is new. Refuses one that could not be moved. */
-  static async open(repo: Git, given: string | undefined, cwd: string): Promise<TargetBranch> {
-    const { caller, branch } = await choose(repo, given, cwd);
+  static async open(
+    repo: Git,
+    given: string | undefined,
+    cwd: string,
+    isDryRun = false,
+  ): Promise<{ target: Target; warnings: string[] }> {
+    const { caller, branch } = await chooseBranch(repo, given, cwd);
+    if (isDryRun) return TargetBranch.#imagine(repo, caller, branch);
     const target = new TargetBranch(branch, repo);
     await withRepoLock(repo, async () => {
       await target.#cleanCheckout();
       if (await repo.tipOf(branch)) return;
-      await caller.run('update-ref', `refs/heads/${branch}`, 'HEAD', '');
+      await caller.run('update-ref', '--create-reflog', `refs/heads/${branch}`, 'HEAD', '');
     });
-    return target;
+    return { target, warnings: [] };
   }
 
   /** For a dry run: a target that moves in memory alone, and what would stop the real one. */
-  static async imagine(repo: Git, given: string | undefined, cwd: string) {
-    const { caller, branch } = await choose(repo, given, cwd);
+  static async #imagine(repo: Git, caller: Git, branch: string) {
     let tip = (await repo.tipOf(branch)) ?? (await caller.run('rev-parse', 'HEAD')).trim();
     const target: Target = {
       branch,
@@ -80,8 +85,9 @@ export class TargetBranch implements Target {
       const ref = `refs/heads/${this.branch}`;
       try {
         // Each of these refuses by itself if the branch has gone another way.
-        if (checkout) await fastForward(checkout, from, to);
-        else await this.repo.run('update-ref', '-m', 'forks merge', ref, to, from);
+        if (checkout) await moveCheckout(checkout, this.branch, from, to);
+        else
+          await this.repo.run('update-ref', '--create-reflog', '-m', 'forks merge', ref, to, from);
         return true;
       } catch (error) {
         if ((await this.tip()) === from) throw error;
@@ -124,7 +130,7 @@ export class TargetBranch implements Target {
   }
 }
 
-async function choose(repo: Git, given: string | undefined, cwd: string) {
+export async function chooseBranch(repo: Git, given: string | undefined, cwd: string) {
   const isCalledInside = mainCheckoutTop(cwd) === mainCheckoutTop(repo.cwd);
   const caller = isCalledInside ? repo.at(cwd) : repo;
   const branch = given ?? (await caller.currentBranch());

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { checkoutTop } from '../../registry/checkout.ts';
 import { NOTHING_GENERATED, updateGenerated } from '../../registry/generated.ts';
 import { readStart } from '../../registry/running.ts';
-import { isRemote, type Spec } from '../../registry/spec.ts';
+import { isRemote, type Spec, startOf } from '../../registry/spec.ts';
 import { rememberWorktree } from '../../registry/worktree-places.ts';
 import { listFolder } from '../../system/files.ts';
 import { someOf } from '../../system/text.ts';
@@ -102,7 +102,7 @@ async function makeWorktree(fork: ForkBranch, spec: Spec): Promise<string[]> {
   const git = await addWorktree(
     repo,
     worktree.path,
-    tip ?? (await lastLandingOf(fork)) ?? worktree.from,
+    tip ?? (await lastLandingOf(fork)) ?? startOf(worktree),
   );
   if (tip === null) fork.record({ bases: [await bringInParents(fork, git)], tips: [] });
   const ref = `refs/heads/${worktree.branch}`;
@@ -210,10 +210,10 @@ async function catchUpForRedo(fork: ForkBranch, job: string): Promise<void> {
 /** Where a new fork would start. It is made in a folder of its own, which a crash cannot hurt. */
 async function newStart(fork: ForkBranch): Promise<string> {
   const { repo, worktree } = fork;
-  if (fork.parents().length === 0) return worktree.from;
+  if (fork.parents().length === 0) return startOf(worktree);
   const scratch = `${worktree.path}.start`;
   try {
-    return await bringInParents(fork, await addWorktree(repo, scratch, worktree.from));
+    return await bringInParents(fork, await addWorktree(repo, scratch, startOf(worktree)));
   } finally {
     await withRepoLock(repo, () => discardWorktree(repo, scratch));
   }

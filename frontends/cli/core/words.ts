@@ -49,7 +49,10 @@ export function readArguments(args: string[], known: Field[]): Arguments {
     const field = known.find((candidate) => nameOf(candidate) === name);
     const values: unknown[] = [given].flat();
     const isNegatedValue = field?.type !== 'boolean' && values.includes(false);
-    if (field && !isNegatedValue) flags.set(field.key, values);
+    // yargs reads a flag such as --no-check as the negation of --check.
+    const negation = isNegatedValue && known.find(({ label }) => label === `--no-${name}`);
+    if (negation) flags.set(negation.key, [true]);
+    else if (field && !isNegatedValue) flags.set(field.key, values);
     // yargs renames `__proto__`.
     else unknownFlags.push(`--${isNegatedValue ? 'no-' : ''}${name.replace(/^_(__.*__)_$/, '$1')}`);
   }

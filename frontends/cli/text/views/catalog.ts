@@ -7,7 +7,7 @@ import {
   resumeView,
   sendView,
 } from './control.ts';
-import { cleanView, diffView, mergeView } from './landing.ts';
+import { cleanView, diffView, dropView, mergeView } from './landing.ts';
 import { forkView, launchView, trainView, waitView } from './launch.ts';
 import { listView, watchView } from './list.ts';
 import { logEntryView, logsView } from './logs.ts';
@@ -42,6 +42,7 @@ export const REPLY_VIEWS = new Map<string, View>([
   ['expire', expireView],
   ['diff', diffView],
   ['merge', mergeView],
+  ['drop', dropView],
   ['clean', cleanView],
   ['demo', demoView],
 ]);

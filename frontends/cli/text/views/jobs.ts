@@ -32,6 +32,7 @@ const LANDING_TONES: Record<Landing, Tone> = {
   unchanged: 'dim',
   superseded: 'dim',
   discarded: 'dim',
+  dropped: 'dim',
 };
 
 export function landingText(landing: Landing | null): Text {

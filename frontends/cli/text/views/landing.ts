@@ -1,5 +1,6 @@
 import { clean } from '../../../../commands/clean.ts';
 import { diff, type ForkDiff } from '../../../../commands/diff.ts';
+import { drop } from '../../../../commands/drop.ts';
 import { merge } from '../../../../commands/merge.ts';
 import { plural } from '../../../../system/text.ts';
 import type { FileChange } from '../../../../workspace/changes.ts';
@@ -86,8 +87,20 @@ export const mergeView = defineView(merge.output, (page, reply) => {
   addWarnings(page.gap(), reply.warnings);
   const place = `${reply.dry_run ? 'would be' : 'is'} at ${shortCommit(reply.commit)}`;
   const checks = reply.checks > 0 && `, after ${plural(reply.checks, 'check')}`;
-  page.gap().say([toned('bold', reply.into), ` ${place}`, checks, '.']);
+  if (reply.undo)
+    page.gap().say(['Applied to the working tree', checks, '. To undo it:']).say(reply.undo);
+  else page.gap().say([toned('bold', reply.into), ` ${place}`, checks, '.']);
+  if (reply.previous) page.say(`The branch as it was is ${reply.previous}.`);
   addFooter(page, { next: reply.next });
+});
+
+export const dropView = defineView(drop.output, (page, reply) => {
+  for (const name of reply.forks) {
+    page.say([toned('bold', name), reply.undone ? '  is back' : '  dropped'], MARKS.neutral);
+  }
+  if (reply.forks.length === 0) page.say('Nothing has changed.');
+  addOmittedCount(page, reply.omitted);
+  addWarnings(page.gap(), reply.warnings);
 });
 
 export const cleanView = defineView(clean.output, (page, reply) => {

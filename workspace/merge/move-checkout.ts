@@ -6,18 +6,25 @@ import { rename } from '../../system/files.ts';
 import type { Git } from '../git.ts';
 
 const FAST_FORWARD = ['merge', '--quiet', '--ff-only', '--no-squash', '--no-overwrite-ignore'];
+const REPLACE = ['checkout', '--quiet', '--no-overwrite-ignore', '-B'];
 /** Git says these before it has touched a file. */
 const REFUSED =
   /would be (overwritten|removed)|Not possible to fast-forward|index\.lock': File exists/;
 
-/** Moves a clean checkout from one commit to a later one, or leaves it as it was. */
-export async function fastForward(checkout: Git, from: string, to: string): Promise<void> {
+/** Moves a clean checkout and its branch from one commit to another, or leaves them as they were. */
+export async function moveCheckout(
+  checkout: Git,
+  branch: string,
+  from: string,
+  to: string,
+): Promise<void> {
   const files = await checkout.changedFiles(from, to);
   const paths = [...files.map((file) => join(checkout.cwd, file)), await checkout.ownPath('index')];
   const folder = mkdtempSync(await checkout.ownPath('forks-before-merge-'));
   const saved = paths.map((path, index) => save(path, join(folder, String(index))));
   try {
-    await checkout.run(...FAST_FORWARD, to);
+    const isForward = await checkout.isAncestor(from, to);
+    await checkout.run(...(isForward ? FAST_FORWARD : [...REPLACE, branch]), to);
   } catch (error) {
     if (REFUSED.test(messageOf(error)) || (await checkout.commitOf('HEAD')) !== from) throw error;
     await restore(checkout, saved);
