@@ -115,7 +115,7 @@ export async function tipsByPatch(
 
 /** The files whose part of a change `head` has, wherever in the file and beside whatever else. */
 export async function filesHeldBy(repo: Git, head: string, { base, tip }: Change) {
-  const files = (await repo.changedFiles(base, tip)).slice(0, MAX_PATHS);
+  const files = await repo.changedFiles(base, tip);
   const different = new Set(await repo.changedFiles(tip, head));
   const held = await withScratchIndex(repo, async (scratch) => {
     await scratch.run('read-tree', head);

@@ -1,7 +1,8 @@
 // Whether work has landed. Git is asked each time: the branch that it landed on may have been
 // deleted or reset since.
-import { tipsByPatch } from './change.ts';
+import { filesHeldBy, tipsByPatch } from './change.ts';
 import type { ForkBranch } from './fork-branch.ts';
+import { WORKING_TREE } from '../registry/landing.ts';
 import type { Git } from './git.ts';
 import type { Branch } from './survey.ts';
 
@@ -32,6 +33,10 @@ export async function isMerged(
   // A rebase gives a commit another id, and may also change what it does. So its trailer is no proof.
   const heads = own.slice(0, COMPARED_BRANCHES).map(({ tip }) => tip);
   if ((await tipsByPatch(repo, change, heads, { earlierTips: tips })).includes(commit)) return true;
+  // Applied work is committed together with the user's own edits.
+  for (const head of landings.some(({ branch }) => branch === WORKING_TREE) ? heads : []) {
+    if ((await filesHeldBy(repo, head, change)).all) return true;
+  }
   return landings.length > 0 && haveFilesLanded(repo, commit, own, change.base);
 }
 
