@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { readBase } from '../registry/bases.ts';
 import { flag, whole } from '../registry/fields.ts';
 import { NameSchema, PatternSchema } from '../registry/names.ts';
 import {
@@ -82,7 +83,8 @@ export const fork = defineCommand({
     const opened = await openRun(input, context);
     const { run } = opened;
     const { setup, check } = readSavedSettings(run);
-    const { tasks, warnings: listWarnings } = await readTasks(input, context, [setup, check]);
+    const listInput = { ...input, workFolder: readBase(run, input.base)?.profile.cwd };
+    const { tasks, warnings: listWarnings } = await readTasks(listInput, context, [setup, check]);
     const base = forkableBase(opened, input.base);
     const flags = { ...input, answer_schema: await readAnswerSchema(input.answer_schema, context) };
     if ([flags, ...tasks.map(({ settings }) => settings)].some((terms) => terms.answer_schema)) {
@@ -95,6 +97,11 @@ export const fork = defineCommand({
     const settings = tasks.map((task) =>
       atRow(task.where, () => planner.settingsWith(task.settings, task.images)),
     );
+    if (tasks.length === 0) {
+      if (!input.dry_run) return launchReply(opened, [], input, listWarnings);
+      const findings = { mayMissCache: false, warnings: listWarnings };
+      return { data: preview(opened, base, { due: [], skipped: [] }, findings) };
+    }
     const folderWarnings = checkAttempts(
       settings.filter((_, index) => (tasks[index]?.attempts ?? input.attempts ?? 1) > 1),
     );

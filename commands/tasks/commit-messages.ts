@@ -4,7 +4,8 @@ import type { Run } from '../../registry/run.ts';
 import { usageError } from '../../system/errors.ts';
 import { oneLine, someOf } from '../../system/text.ts';
 import { type Cell, fieldKey, isBlank, listOf } from './formats/row.ts';
-import { fieldLikeWords, Template } from './template.ts';
+import { withNestedFields } from './nested-fields.ts';
+import { fieldLikeWords, labelsOf, placeholderLabels, Template } from './template.ts';
 
 /** A value must not break the subject line, or bury it. */
 const MAX_VALUE_LENGTH = 200;
@@ -14,10 +15,9 @@ export function commitMessages(run: Run, names: string[], text: string | undefin
   const messages = new Map<string, string>();
   if (text === undefined || names.length === 0) return { messages, warnings: [] };
   if (!text.trim()) throw usageError('merge', '--message is blank.');
-  const rows = names.map((name) => ({ where: name, fields: fieldsOf(run, name) }));
-  const labels = new Map(
-    rows.flatMap(({ fields }) => [...fields].map(([key, { label }]) => [key, label] as const)),
-  );
+  const tasks = names.map((name) => ({ where: name, fields: fieldsOf(run, name) }));
+  const rows = withNestedFields(tasks, placeholderLabels(text));
+  const labels = labelsOf(rows);
   const unknown = fieldLikeWords(text).find((word) => !labels.has(fieldKey(word)));
   if (unknown !== undefined) {
     throw usageError(

@@ -23,6 +23,10 @@ export const TASK_FLAGS = {
       v.description('The format of --tasks (default: from its extension, or else its content)'),
     ),
   ),
+  group_by: v.optional(text('Make one task of the rows that share this field, with {rows}')),
+  where: v.optional(
+    v.pipe(v.array(v.string()), v.description('Keep only the rows that match FIELD=GLOB')),
+  ),
   after: v.optional(v.pipe(v.array(PatternSchema), v.description('Forks that must end ok first'))),
   ...IMAGE_FLAG,
 };
@@ -31,6 +35,8 @@ const COMMAND_FLAGS = ['setup', 'check', 'on_done'] as const;
 
 type Input = v.InferOutput<v.ObjectSchema<typeof TASK_FLAGS, undefined>> & {
   context?: string[];
+  /** Where the forks work, if not in the caller's folder. */
+  workFolder?: string;
 } & Partial<Record<'name' | 'brief' | 'prompt' | (typeof COMMAND_FLAGS)[number], string>>;
 
 /**
@@ -59,7 +65,9 @@ export async function readTasks(
 }
 
 async function readSingle(input: Input, context: Context): Promise<TaskList> {
-  if (input.tasks_format) throw usageError('fork', '--tasks-format needs --tasks.');
+  for (const flag of ['tasks_format', 'group_by', 'where'] as const) {
+    if (input[flag]) throw usageError('fork', `${flagName(flag)} needs --tasks.`);
+  }
   const prompt = await readBrief(input, context);
   const task = {
     name: input.name ?? null,
@@ -93,6 +101,9 @@ async function readMany(
       prefix: input.name,
       commands: [input.setup, input.check, ...otherUses].join(),
       globs: input.context,
+      groupBy: input.group_by,
+      where: input.where,
+      workFolder: input.workFolder,
     },
     context,
   );

@@ -2,18 +2,24 @@
 
 import * as v from 'valibot';
 import { MAX_NAME_LENGTH, nameKey } from '../../registry/names.ts';
+import { ForksError } from '../../system/errors.ts';
 import { plural } from '../../system/text.ts';
 import { taskVariableName, taskVariables } from '../../workspace/variables.ts';
 import type { Context } from '../core/command.ts';
 import { ErrorBodySchema } from '../core/envelope.ts';
 import { readAnswerSchema } from '../input/answer-schema.ts';
+import { findingsIn } from './formats/findings.ts';
 import { type Format, readRows } from './formats/read-list.ts';
-import { badTasks, LINE, listOf, type Row } from './formats/row.ts';
+import { badTasks, fieldKey, LINE, listOf, type Row } from './formats/row.ts';
+import { outerKey, withNestedFields } from './nested-fields.ts';
 import { assertNoStraySetting, isOwnField } from './own-fields.ts';
+import { rootsLike } from './relative-paths.ts';
 import type { Draft } from './row-reader.ts';
 import { dataFields, RowReader } from './row-reader.ts';
+import { conditionsOf, selectRows } from './select-rows.ts';
 import { atRow, type Task } from './task.ts';
-import { placeholderKeys, Template } from './template.ts';
+import { labelsOf, placeholderKeys, Template } from './template.ts';
+import { expectedKeys, namedFields, toolTasks } from './tool-list.ts';
 
 export interface ListRequest {
   /** What `--tasks` was given. */
@@ -26,7 +32,13 @@ export interface ListRequest {
   commands?: string;
   /** Its `--context` globs, which may use fields too. */
   globs?: string[];
+  groupBy?: string;
+  where?: string[];
+  /** Where the forks work, from which a tool's paths are to start. */
+  workFolder?: string;
 }
+
+type NamedTask = Task & { name: string };
 
 export interface TaskList {
   tasks: Task[];
@@ -34,18 +46,64 @@ export interface TaskList {
 }
 
 export async function readTaskList(request: ListRequest, context: Context): Promise<TaskList> {
-  const { source, format, template: text, prefix } = request;
-  const expected = new Set(['name', 'prompt', 'brief', ...placeholderKeys(text ?? '')]);
-  const { rows, folder, warnings } = await readRows(source, format, expected, context);
-  if (rows.length === 0) {
+  const { source, format, groupBy, prefix, template } = request;
+  const named = namedFields({ ...request, template: template ?? '' });
+  const list = await readRows(source, format, expectedKeys(named), context);
+  const { rows, folder, warnings } = list;
+  if (rows.length === 0 && !list.isComplete) {
     throw badTasks(
       `There are no tasks in the list. ${warnings.join(' ')}`.trim(),
       'Check the file, the folder or the command that was to make it.',
     );
   }
-
   assertNoErrorReply(rows);
+
+  let read: { tasks: NamedTask[]; warnings: string[] };
+  if (format === 'diagnostics' || groupBy !== undefined) {
+    if (format !== 'diagnostics') assertNoSettings(rows, named);
+    const roots = await rootsLike(request.workFolder ?? context.cwd, context.env);
+    read = await toolTasks(rows, { ...request, template: template ?? '{rows}', roots });
+  } else {
+    const kept = await selectRows(withNestedFields(rows, named), conditionsOf(request.where));
+    read =
+      kept.rows.length === 0
+        ? { tasks: [], warnings: kept.warnings }
+        : await writtenTasks(kept.rows, folder, request, context).catch((error: unknown) => {
+            throw withFormatHint(error, rows);
+          });
+  }
+  const idle = read.tasks.length === 0 ? ['There is nothing to do.'] : [];
+  return {
+    tasks: prefix === undefined ? read.tasks : withPrefix(read.tasks, prefix),
+    warnings: [...idle, ...warnings, ...read.warnings],
+  };
+}
+
+/** The rows of a group could disagree about a setting, and none may be ignored. */
+function assertNoSettings(rows: Row[], named: string[]): void {
+  const data = expectedKeys(named);
+  data.delete('brief');
+  const setting = [...labelsOf(rows)].find(([key]) => isOwnField(key) && !data.has(key));
+  if (!setting) return;
+  throw badTasks(
+    `Under --group-by every field is data, so "${setting[1]}" would set nothing.`,
+    'Give it as a flag, and remove or rename the field.',
+  );
+}
+
+/** A linter's JSON may have fields that a list takes for settings, as ruff's has `name`. */
+function withFormatHint(error: unknown, [first]: Row[]): unknown {
+  if (!(error instanceof ForksError) || !first || !findingsIn(dataFields(first))) return error;
+  const hint =
+    "For a tool's output add --tasks-format diagnostics, which takes every field as data.";
+  return new ForksError(error.code, error.message, `${hint} Otherwise: ${error.hint}`);
+}
+
+/** Tasks from rows that may have names, briefs and settings of their own. */
+async function writtenTasks(rows: Row[], folder: string, request: ListRequest, context: Context) {
+  const { template: text } = request;
   const labels = labelsOf(rows);
+  if (labels.has('brief')) labels.set('prompt', labels.get('prompt') ?? 'prompt');
   const template = text === null ? null : new Template(text, labels);
   const used = usedFields(rows, template, request);
   const unused = unusedFields(rows, used);
@@ -58,9 +116,8 @@ export async function readTaskList(request: ListRequest, context: Context): Prom
   const oversized = drafts.filter(({ fields = {} }) => taskVariables(fields).leftOut.length > 0);
   const gaps = drafts.filter(({ hasGap }) => hasGap);
   return {
-    tasks: prefix === undefined ? drafts : withPrefix(drafts, prefix),
+    tasks: drafts,
     warnings: [
-      ...warnings,
       ...(template?.warnings ?? []),
       ...(unused.length > 0 ? [`Nothing uses these fields: ${listOf(unused)}.`] : []),
       ...countWarning('Repeats an earlier task, and is started too', repeats),
@@ -81,22 +138,16 @@ function assertNoErrorReply([first, ...others]: Row[]): void {
   throw badTasks(`The list is the error of another forks command: ${message}`, hint);
 }
 
-function labelsOf(rows: Row[]): Map<string, string> {
-  const labels = new Map(
-    rows.flatMap(({ fields }) => [...fields].map(([key, { label }]) => [key, label] as const)),
-  );
-  if (labels.has('brief')) labels.set('prompt', labels.get('prompt') ?? 'prompt');
-  return labels;
-}
-
 /** The keys of the fields that the prompt, a glob or a command's variable uses. */
 function usedFields(
   rows: Row[],
   template: Template | null,
-  { commands, globs = [] }: ListRequest,
+  { commands, globs = [], where }: ListRequest,
 ): Set<string> {
   // Every row of `results --each` has `fork`, whether it is needed or not.
   const used = new Set(['fork', ...(template?.used ?? [LINE]), ...globs.flatMap(placeholderKeys)]);
+  for (const { label } of conditionsOf(where)) used.add(fieldKey(label));
+  for (const key of [...used]) used.add(outerKey(key));
   for (const { fields } of rows) {
     const textOf = (...keys: string[]) => keys.map((key) => fields.get(key)?.value).join();
     for (const key of placeholderKeys(textOf('context'))) used.add(key);
@@ -174,7 +225,7 @@ function settleNames(drafts: Draft[]): Draft[] {
   return repeats;
 }
 
-function withPrefix(drafts: Draft[], prefix: string): Task[] {
+function withPrefix(drafts: NamedTask[], prefix: string): Task[] {
   const listed = new Set(drafts.map(({ name }) => nameKey(name)));
   const rename = (name: string) => (listed.has(nameKey(name)) ? `${prefix}-${name}` : name);
   return drafts.map((draft) => {

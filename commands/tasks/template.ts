@@ -8,8 +8,18 @@ const FIELD_LIKE = /(?<![${])\{(\p{L}[\p{L}\p{N}_ -]{0,99})(?<! )\}/gu;
 
 /** The keys of everything in the text that a field of that name would fill. */
 export function placeholderKeys(text: string): string[] {
-  const labels = [...text.matchAll(BRACES)].flatMap(([, label]) => label ?? []);
-  return [...new Set(labels.map(fieldKey))];
+  return [...new Set(placeholderLabels(text).map(fieldKey))];
+}
+
+export function placeholderLabels(text: string): string[] {
+  return [...text.matchAll(BRACES)].flatMap(([, label]) => label ?? []);
+}
+
+/** Every field that any row has, by its key. */
+export function labelsOf(rows: Row[]): Map<string, string> {
+  return new Map(
+    rows.flatMap(({ fields }) => [...fields].map(([key, { label }]) => [key, label] as const)),
+  );
 }
 
 /** The words between those braces of the text that look meant as a field. */
@@ -72,7 +82,7 @@ export class Template {
   }
 }
 
-function textOf({ label, value }: Cell): string {
+export function textOf({ label, value }: Cell): string {
   if (Array.isArray(value)) return value.map((item) => scalarText(label, item)).join(', ');
   return scalarText(label, value);
 }

@@ -14,24 +14,24 @@ import {
 const WHOLE_VALUE = /^(\{.*\},?|".*")$/s;
 
 /** JSON or JSON Lines. People give either extension to both, so the text decides. */
-export function readJson(source: ListText): RowList {
+export function readJson(source: ListText, expected: Set<string>): RowList {
   const [first, second] = filledLines(source.text);
   if (!first) return { rows: [], warnings: [] };
   const isLines = second && WHOLE_VALUE.test(first.line) && parseJson(source.text) === undefined;
   if (isLines) return readJsonLines(source);
-  return rowListOf([parse(source.text, source.title, 1)], source.title);
+  return rowListOf([parseJsonList(source.text, source.title)], source.title, expected);
 }
 
 function readJsonLines({ title, text }: ListText): RowList {
   const rows: Row[] = [];
   for (const { line, number } of filledLines(text)) {
-    rows.push(...itemRows(atLine(title, number), parse(line, title, number)));
+    rows.push(...itemRows(atLine(title, number), parseJsonList(line, title, number)));
     assertCount(rows.length, title);
   }
   return { rows, warnings: [] };
 }
 
-function parse(text: string, title: string, firstLine: number): unknown {
+export function parseJsonList(text: string, title: string, firstLine = 1): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {

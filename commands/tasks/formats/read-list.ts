@@ -1,9 +1,11 @@
 // Finds out what `--tasks` names and which format it has, and reads its rows.
 import { dirname, extname } from 'node:path';
 import { statIfPresent } from '../../../system/files.ts';
+import { oneLine } from '../../../system/text.ts';
 import type { Context } from '../../core/command.ts';
 import { resolvePath } from '../../core/paths.ts';
 import { readText, type TextKind } from '../../input/text-source.ts';
+import { readDiagnostics } from './diagnostics.ts';
 import { readFolder } from './folder.ts';
 import { readJson } from './json.ts';
 import { isComment, readLines } from './lines.ts';
@@ -11,7 +13,7 @@ import { badTasks, filledLines, type ListText, type RowList } from './row.ts';
 import { findHeader, type Header, readTable } from './table.ts';
 import { readYaml } from './yaml.ts';
 
-export const FORMATS = ['lines', 'csv', 'json', 'yaml'] as const;
+export const FORMATS = ['lines', 'csv', 'json', 'yaml', 'diagnostics'] as const;
 export type Format = (typeof FORMATS)[number];
 
 const TASK_LIST: TextKind = {
@@ -29,6 +31,7 @@ const READERS: Record<
   csv: readTable,
   json: readJson,
   yaml: readYaml,
+  diagnostics: readDiagnostics,
 };
 
 const EXTENSIONS: Record<string, Format> = {
@@ -60,16 +63,31 @@ export async function readRows(
   context: Context,
 ): Promise<RowList & { folder: string }> {
   if (JSON_START.test(given)) {
-    return { ...readJson({ title: '--tasks', text: given }), folder: context.cwd };
+    const read = format === 'diagnostics' ? readDiagnostics : readJson;
+    return { ...read({ title: '--tasks', text: given }, expected), folder: context.cwd };
   }
   const path = given === '-' ? null : resolvePath(given, context.cwd);
   if (path !== null && statIfPresent(path)?.isDirectory()) {
+    if (format === 'diagnostics')
+      throw badTasks(`${given} is a folder.`, "Give the tool's output.");
     return { ...(await readFolder(path, given)), folder: path };
   }
-  const text = withoutFence(await readText(given, TASK_LIST, context));
+  const text = await readText(given, TASK_LIST, context);
   const source = { title: path === null ? 'standard input' : given, text };
-  const read = READERS[format ?? (await formatOf(source, expected))];
-  return { ...(await read(source, expected)), folder: path === null ? context.cwd : dirname(path) };
+  const list = await readListText(source, format, expected);
+  if (format === 'diagnostics' && list.rows.length === 0 && !list.isComplete && text.trim()) {
+    list.warnings.push(`No line is a finding in: ${oneLine(text, 300)}`);
+  }
+  return { ...list, folder: path === null ? context.cwd : dirname(path) };
+}
+
+export async function readListText(
+  { title, text }: ListText,
+  format: Format | undefined,
+  expected: Set<string>,
+): Promise<RowList> {
+  const source = { title, text: withoutFence(text) };
+  return READERS[format ?? (await formatOf(source, expected))](source, expected);
 }
 
 async function formatOf({ title, text }: ListText, expected: Set<string>): Promise<Format> {

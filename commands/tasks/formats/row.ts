@@ -27,6 +27,8 @@ export interface RowList {
   rows: Row[];
   /** What was left out. */
   warnings: string[];
+  /** Its syntax shows that it is a whole list, so that no rows means nothing to do. */
+  isComplete?: boolean;
 }
 
 /** The text of a list, and what messages call it. */

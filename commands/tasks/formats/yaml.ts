@@ -7,8 +7,8 @@ const MAX_TOKENS = 500_000;
 /** Where YAML needs a plain space, and text from a web page or a chat has a no-break one. */
 const STRUCTURAL_SPACE = /^[\p{Zs}-]+|(?<=[:,])\p{Zs}+/gmu;
 
-export async function readYaml(source: ListText): Promise<RowList> {
-  return rowListOf(await parseYaml(source), source.title);
+export async function readYaml(source: ListText, expected: Set<string>): Promise<RowList> {
+  return rowListOf(await parseYaml(source), source.title, expected);
 }
 
 /** The text's documents. Values stay text, so that `1.10`, `007` and `no` arrive as written. */
