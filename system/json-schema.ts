@@ -5,11 +5,19 @@ const OPTIONS = {
   allErrors: true,
   // A misspelt keyword is refused, since it would let every answer pass.
   strict: false,
-  strictSchema: true,
+  strictSchema: 'log',
   allowMatchingProperties: true,
   validateFormats: false,
-  logger: false,
+  logger: { log() {}, warn: refuseUnlessAnnotation, error() {} },
 } as const;
+/** Extensions, and OpenAPI's keywords that constrain nothing: the `oneOf` beside a discriminator does. */
+const ANNOTATION = /unknown keyword: "(x-.*|discriminator|example|externalDocs|xml)"$/is;
+
+/** Ajv's `addKeyword` takes no pattern, so its strict mode reports here. */
+function refuseUnlessAnnotation(message: unknown): void {
+  const text = String(message);
+  if (text.startsWith('strict mode') && !ANNOTATION.test(text)) throw new Error(text);
+}
 
 /** Returns a function that lists how a value fails the schema. Throws if the schema is bad. */
 export async function compileSchema(text: string): Promise<(value: unknown) => string[]> {
