@@ -6,6 +6,7 @@ import { roughTokens } from '../../registry/tokens.ts';
 import { digest } from '../../system/digest.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { parseJson } from '../../system/records.ts';
+import { isNotebook, withoutBinaryOutput } from './notebook.ts';
 
 /** A job's file of this name is sent to its agent as a block before the prompt. */
 export const PACK_FILE = 'pack.md';
@@ -41,8 +42,10 @@ export function readManifest(run: Run, job: string): Manifest {
   return v.parse(v.fallback(ManifestSchema, []), parseJson(text));
 }
 
-export function packedFile(path: string, text: string, model: string | null): PackedFile {
-  return { path, text, digest: digest(text), tokens: roughTokens(section(path, text), model) };
+/** Its digest is that of the whole file, with which it is later compared. */
+export function packedFile(path: string, whole: string, model: string | null): PackedFile {
+  const text = isNotebook(path) ? withoutBinaryOutput(whole) : whole;
+  return { path, text, digest: digest(whole), tokens: roughTokens(section(path, text), model) };
 }
 
 function packText(files: PackedFile[]): string {

@@ -12,6 +12,7 @@ import { Git } from '../../workspace/git.ts';
 import { forbiddenTest } from './forbidden.ts';
 import { globTest, isExclusion, selectionTest } from './globs.ts';
 import { unignoredPaths } from './listing.ts';
+import { isNotebook } from './notebook.ts';
 import { type PackedFile, packedFile, section, tokensOf } from './pack.ts';
 
 export { rootedGlobs } from './globs.ts';
@@ -165,6 +166,9 @@ export class ProjectFiles {
     const sample = stats.isFile() ? orNull(() => readRange(absolute, 0, SAMPLE_BYTES)) : null;
     if (sample === null) return { path, reason: 'unreadable' };
     if (!beginsAsText(sample)) return { path, reason: 'binary' };
+    // Most of a notebook's size may be plots, which are not sent.
+    const notebook = isNotebook(path) ? this.#content(path) : null;
+    if (notebook && typeof notebook !== 'string') return { path, tokens: notebook.tokens };
     return {
       path,
       tokens: roughTokens(section(path, ''), this.#model) + tokensInBytes(stats.size, this.#model),

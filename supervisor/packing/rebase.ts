@@ -16,6 +16,7 @@ import { cheapestUpdate, type Update } from '../bases/economics.ts';
 import { warmthOf } from '../bases/warmth.ts';
 import { BaseChanges, diffsOf } from './changes.ts';
 import { type Known, knownTo } from './known.ts';
+import { isNotebook } from './notebook.ts';
 import { type Manifest, manifestFile, PACK_FILE, type PackedFile, section } from './pack.ts';
 import { type FileSelection, omissionWarnings, ProjectFiles } from './project-files.ts';
 import { roomForFiles } from './window.ts';
@@ -93,7 +94,8 @@ export async function planRebase(
     // A diff helps only if the model has its old side, and a pack may have had uncommitted edits.
     const was = packed.get(path);
     const isDiffable = was === undefined || was === (await digestAt(git, commit, path));
-    const diff = isDiffable ? diffs.get(path) : undefined;
+    // A notebook's diff would have its plots.
+    const diff = isDiffable && !isNotebook(path) ? diffs.get(path) : undefined;
     // A diff also shows a secret that has been removed.
     const safeDiff = diff === undefined || isSecret(path, diff) ? undefined : diff;
     revisions.push(revisionOf(cwd, path, texts.get(path), safeDiff, was !== undefined));
