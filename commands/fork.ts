@@ -135,7 +135,15 @@ export const fork = defineCommand({
       if (!task.failed) continue;
       const { settings: own, images, after: parents } = task;
       const hasContext = Boolean(input.context ?? task.context);
-      const restated = { flags: own, cause: causeOf(task), images, parents, hasContext };
+      const restated = {
+        brief: task.prompt,
+        base: base.name,
+        flags: own,
+        cause: causeOf(task),
+        images,
+        parents,
+        hasContext,
+      };
       redos.set(task.failed.latest.job, await later.redo(task.failed, restated));
     }
     warnings.push(...later.warnings.filter((warning) => !warnings.includes(warning)));

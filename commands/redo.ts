@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
-import { JobPatternSchema } from '../registry/names.ts';
+import { JobPatternSchema, NameSchema } from '../registry/names.ts';
 import { ISOLATION_FLAGS, JOB_FLAGS, WORK_FLAGS } from '../registry/settings.ts';
 import { LaterJobs } from '../supervisor/plan/later-jobs.ts';
 import type { Submission } from '../supervisor/plan/submit.ts';
@@ -9,6 +9,7 @@ import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
 import { clipBytes, EXCERPT_BYTES } from './core/size.ts';
 import { ANSWER_SCHEMA_FLAG, readAnswerSchema } from './input/answer-schema.ts';
+import { BRIEF_FLAGS, readBriefIfGiven } from './input/brief.ts';
 import { forgetProof, forkableBase } from './launching/forkable.ts';
 import {
   fitLaunch,
@@ -20,6 +21,7 @@ import {
 } from './launching/launch.ts';
 import { selectRedos, stillDue } from './launching/redo-selection.ts';
 import { assertAllSendable } from './launching/remote.ts';
+import { newBriefs } from './tasks/new-brief.ts';
 
 const PreviewSchema = v.object({
   /** The forks that would start, each with the job that it would repeat. */
@@ -38,6 +40,11 @@ export const redo = defineCommand({
     names: v.optional(
       v.pipe(v.array(JobPatternSchema), v.description('Forks, or patterns with * (default: all)')),
     ),
+    prompt: v.optional(
+      v.pipe(v.string(), v.description('A new brief, with {field}, or {prompt} for the saved one')),
+    ),
+    brief: BRIEF_FLAGS.brief,
+    base: v.optional(v.pipe(NameSchema, v.description('Another base to start from'))),
     unchanged: v.optional(flag('Also the worktree forks that ended ok but changed nothing')),
     dry_run: v.optional(flag('Check everything and show what would start, but start nothing')),
     force: v.optional(flag('Go ahead although the base has drifted')),
@@ -57,23 +64,31 @@ export const redo = defineCommand({
     const opened = await openRun(input, context);
     noticeOutsideMerges(opened.run, context.env);
     const { names = [], unchanged = false } = input;
-    const { due, skipped, warnings } = selectRedos(opened.run, names, unchanged);
-    for (const base of new Set(due.map(({ latest }) => latest.base))) forkableBase(opened, base);
+    const base = input.base && forkableBase(opened, input.base).name;
+    const { due, skipped, warnings } = selectRedos(opened.run, names, unchanged, base);
+    for (const name of new Set(due.map(({ latest }) => base ?? latest.base)))
+      forkableBase(opened, name);
+    const template = await readBriefIfGiven(input, context);
+    const { briefs, warnings: briefWarnings } = newBriefs(due, template);
+    const startsOver = template !== null || base !== undefined;
     const answer_schema = await readAnswerSchema(input.answer_schema, context);
     const later = new LaterJobs(opened, { ...input, answer_schema });
     const jobs: Submission[] = [];
-    for (const fork of due) jobs.push(await later.redo(fork));
+    for (const fork of due) {
+      jobs.push(await later.redo(fork, { brief: briefs.get(fork.name), base, startsOver }));
+    }
     await assertAllSendable(opened, jobs);
     const notices = [
       ...(due.length === 0 ? ['There is nothing to redo.'] : []),
       ...warnings,
+      ...briefWarnings,
       ...later.warnings,
     ];
 
     if (input.dry_run) {
       const whole = due.map((fork, index) => ({
         name: fork.name,
-        repeats: fork.jobToRedo().job,
+        repeats: ((startsOver && fork.task) || fork.jobToRedo()).job,
         prompt: clipBytes(
           jobs[index]?.brief ?? '',
           opened.full ? Number.POSITIVE_INFINITY : EXCERPT_BYTES.medium,

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import type { Base } from '../../registry/bases.ts';
 import { type Price, priceOf, ratesOf, readPrices, roundUsd } from '../../registry/prices.ts';
+import type { Run } from '../../registry/run.ts';
 import { roughTokens } from '../../registry/tokens.ts';
 import { cacheRates, coldWriteUsd } from '../../supervisor/bases/economics.ts';
 import { expectedServiceTier } from '../../supervisor/bases/expected.ts';
@@ -12,6 +13,7 @@ import type { OpenRun } from '../core/open-run.ts';
 import { clipBytes, EXCERPT_BYTES } from '../core/size.ts';
 import type { DueTask, Selection } from './fork-selection.ts';
 import { fitLaunch, SKIPPED_FIELDS, skipWarnings } from './launch.ts';
+import { likeCosts } from './like-tasks.ts';
 
 const MAX_LAYERS_SHOWN = 10;
 
@@ -84,7 +86,7 @@ export function preview(
     ...rest,
     layers: context.layers.length > 0 ? largestLayers(context) : undefined,
     base_usd_per_turn: rates && roundUsd((baseTokens * rates.cache_read) / 1e6),
-    ...estimate(base, { price, serviceTier }, due, { mayMissCache, context }),
+    ...estimate(opened.run, base, { price, serviceTier }, due, { mayMissCache, context }),
   };
 }
 
@@ -106,8 +108,9 @@ function largestLayers({ layers }: ContextPlan): Preview['layers'] {
     .slice(0, MAX_LAYERS_SHOWN);
 }
 
-/** Nobody knows how long a task will take, so this prices only what is certain to be sent. */
+/** A task costs what its likes have. Without any, only what is certain to be sent is priced. */
 function estimate(
+  run: Run,
   base: Base,
   { price, serviceTier }: { price: Price | null; serviceTier: string | undefined },
   due: DueTask[],
@@ -122,12 +125,13 @@ function estimate(
 
   const ratesFor = (promptTokens: number) =>
     cacheRates(base, ratesOf(price, { promptTokens, serviceTier }));
-  const forks = due.map(({ name, prompt }) => {
+  const { costs, sampleCount } = likeCosts(run, base.name, due);
+  const forks = due.map(({ name, prompt }, index) => {
     const { shared, own } = contextTokens(context, name);
     const cached = head.tokens + shared;
     const written = head.tail_tokens + own + roughTokens(prompt, base.profile.model);
     const { read, taskWrite } = ratesFor(cached + written);
-    return cached * read + written * taskWrite;
+    return Math.max(cached * read + written * taskWrite, (costs[index] ?? 0) * 1e6);
   });
   const layers = context.layers
     .filter(({ exists }) => !exists)
@@ -139,8 +143,16 @@ function estimate(
   const isCold = mayMissCache || warmthOf(base, Date.now()) === 'cold';
   const building = layers.length > 0 ? `, building ${plural(layers.length, 'layer')}` : '';
   const revival = isCold ? ', and writing the base to the cache again' : '';
+  const unlike = costs.filter((usd) => usd === null).length;
+  const rest =
+    unlike > 0
+      ? ` For ${plural(unlike, 'task')} unlike those, only the first request is counted.`
+      : '';
   return {
     estimate_usd: roundUsd(inputUsd + (isCold ? revivalUsd : 0)),
-    estimate_note: `A floor: the input of each fork's first request${building}${revival}. Output, later turns and retries come on top, and are usually most of the cost.`,
+    estimate_note:
+      sampleCount > 0
+        ? `From the cost of ${plural(sampleCount, 'finished task')} like these${building}${revival}.${rest}`
+        : `A floor: the input of each fork's first request${building}${revival}. Output, later turns and retries come on top, and are usually most of the cost.`,
   };
 }

@@ -10,9 +10,9 @@ import { readResult, type Status } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { existingName, selectNames } from '../../registry/select.ts';
 import { countJobs, readSpec, type Spec } from '../../registry/spec.ts';
+import { taskBriefs } from '../../registry/task-identity.ts';
 import { launchOrder } from '../../supervisor/plan/launch-order.ts';
 import { ForksError } from '../../system/errors.ts';
-import { readIfPresent } from '../../system/files.ts';
 import { atRow, type Task } from '../tasks/task.ts';
 import { withAttempts } from './attempts.ts';
 import type { Launched } from './launch.ts';
@@ -106,16 +106,16 @@ export function selectTasks(
 /** The fork of this very task, or null if its name is free. */
 function earlierFork(run: Run, base: string, name: string, prompt: string): Fork | null {
   if (countJobs(run, name) === 0) return null;
-  const job = jobId(name, 1);
-  const first = readSpec(run, job);
+  const first = readSpec(run, jobId(name, 1));
   const taken = first?.name ?? name;
   if (first?.kind === 'train') throw takenBy(taken, 'a base', 'Choose another.');
 
   const hint = `Choose another, or use \`forks continue ${taken}\`.`;
   if (taken !== name) throw takenBy(name, `${taken}, and case does not count`, hint);
-  if (first?.base !== base) throw takenBy(name, 'a fork of another base', hint);
+  const briefs = taskBriefs(run, name, base);
+  if (briefs.length === 0) throw takenBy(name, 'a fork of another base', hint);
   // Through UTF-8, as the stored one went, which replaces a lone surrogate.
-  if (readIfPresent(run.jobPath(job, 'brief.md')) !== Buffer.from(prompt).toString()) {
+  if (!briefs.includes(Buffer.from(prompt).toString())) {
     throw takenBy(name, 'a fork with another brief', hint);
   }
   return readFork(run, name);

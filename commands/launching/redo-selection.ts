@@ -29,7 +29,13 @@ export interface RedoSelection {
   warnings: string[];
 }
 
-export function selectRedos(run: Run, given: string[], withUnchanged: boolean): RedoSelection {
+/** @param newBase Takes the place of each fork's own. */
+export function selectRedos(
+  run: Run,
+  given: string[],
+  withUnchanged: boolean,
+  newBase?: string,
+): RedoSelection {
   const isDropped = droppedTest(run);
   const names =
     given.length > 0
@@ -37,7 +43,7 @@ export function selectRedos(run: Run, given: string[], withUnchanged: boolean): 
       : forkNames(run).filter((name) => !isDropped(name));
   const stages = new Map(unfinishedMarkers(run).map(({ job, stage }) => [job, stage]));
   const named = new Set(given.map(nameKey));
-  const obstacleTo = obstacleFinder(run, given.length > 0);
+  const obstacleTo = obstacleFinder(run, given.length > 0, newBase);
   const due: Fork[] = [];
   const skipped: Launched[] = [];
   const passedOver = new Map<string, string[]>();
@@ -100,6 +106,7 @@ function isUnchanged(run: Run, { settings }: Spec, result: Result): boolean {
 function obstacleFinder(
   run: Run,
   hasPatterns: boolean,
+  newBase: string | undefined,
 ): (fork: Fork, result: Result) => string | null {
   const decided = new Map<string, boolean>();
   const hasLanded = (contest: string) =>
@@ -112,7 +119,7 @@ function obstacleFinder(
     if (readLanding(run, name)?.state === 'discarded') return 'their work was discarded';
     if (reason === 'requested' && !hasPatterns) return 'they were killed on request';
     if (isOpen(run, name)) return 'a person has it open';
-    if (readBase(run, base)?.expired) return `${base} has been expired`;
+    if (!newBase && readBase(run, base)?.expired) return `${base} has been expired`;
     if (contest === undefined) return null;
     if (!decided.has(contest)) decided.set(contest, hasLanded(contest));
     return decided.get(contest) ? 'another attempt has been merged' : null;

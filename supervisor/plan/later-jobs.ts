@@ -29,13 +29,17 @@ import type { Submission } from './submit.ts';
 import type { WorktreePlan } from './worktrees.ts';
 import { planWorktrees } from './worktrees.ts';
 
-/** What `fork --redo` says anew of a task. What it leaves empty stays as it was saved. */
+/** What a redo says anew of a task. What it leaves out or empty stays as it was saved. */
 export interface Restatement {
-  flags: Terms;
-  cause: TaskCause;
-  images: string[];
-  parents: string[];
-  hasContext: boolean;
+  brief?: string;
+  base?: string;
+  /** The task starts again even if it ended `ok`, and only a follow-up has failed. */
+  startsOver?: boolean;
+  flags?: Terms;
+  cause?: TaskCause;
+  images?: string[];
+  parents?: string[];
+  hasContext?: boolean;
 }
 
 /** The later jobs of one command, which may be for many forks and bases. */
@@ -66,9 +70,10 @@ export class LaterJobs {
   }
 
   /** @param request Its flags are those of this fork alone, over the command's. */
-  plan(fork: Fork, request: JobRequest): Submission {
+  plan(fork: Fork, request: JobRequest, baseName = fork.latest.base): Submission {
     const { flags: own = {}, images, cause } = request;
-    const base = selectBase(fork.run, fork.latest.base);
+    const base = selectBase(fork.run, baseName);
+    if (base.name !== fork.latest.base) assertCanMove(fork, base);
     const flags = mergeTerms(this.#flags, own);
     if (flags.answer_schema !== undefined) assertNoBaseSchema(base.profile);
     if (cause.type !== 'task') this.#checkSession(fork, base);
@@ -84,25 +89,27 @@ export class LaterJobs {
   async redo(fork: Fork, restated?: Restatement): Promise<Submission> {
     const { run } = fork;
     assertNotOpen(run, fork.name);
-    const redoOf = fork.jobToRedo();
+    const redoOf = (restated?.startsOver && fork.task) || fork.jobToRedo();
     if (!redoOf.cause) throw new Error(`${redoOf.job} is no job of a fork.`);
     const { images, parents, cause } = redoOf;
     const saved = { cause, images, parents, brief: briefOf(run, redoOf.job), redoOf };
     if (cause.type !== 'task') return this.plan(fork, { ...saved, flags: restated?.flags });
 
     const anew = (given: string[] = [], earlier: string[]) => (given.length > 0 ? given : earlier);
-    const { spec, brief } = this.plan(fork, {
+    const request = {
       ...saved,
+      brief: restated?.brief ?? saved.brief,
       flags: restated?.flags,
       images: anew(restated?.images, images),
       parents: anew(restated?.parents, parents),
       cause: {
         ...cause,
-        fields: restated?.cause.fields ?? cause.fields,
-        with_results: anew(restated?.cause.with_results, cause.with_results),
+        fields: restated?.cause?.fields ?? cause.fields,
+        with_results: anew(restated?.cause?.with_results, cause.with_results),
       },
-    });
-    const { layer, files } = restated?.hasContext ? {} : savedContext(run, redoOf);
+    };
+    const { spec, brief } = this.plan(fork, request, restated?.base);
+    const { layer, files } = restated?.hasContext ? {} : savedContext(run, redoOf, spec.base);
     // What the failed jobs have done is on its branch, so it goes on there, from today's commit.
     const fresh = spec.settings.worktree ? await this.#newWorktree(spec) : null;
     const kept = spec.worktree;
@@ -167,16 +174,33 @@ export function assertStillLatest(run: LockedRun, { name, latest }: Fork): void 
   throw new ForksError('busy', `${name} has gone on meanwhile.`, 'Run the command again.');
 }
 
+/** Its worktree and its files have their paths from the folder of its base. */
+function assertCanMove({ run, name, latest }: Fork, base: Base): void {
+  if (latest.given.answer_schema !== undefined) assertNoBaseSchema(base.profile);
+  const { cwd } = selectBase(run, latest.base).profile;
+  if (cwd === base.profile.cwd) return;
+  throw new ForksError(
+    'unsupported',
+    `${name} works in ${cwd}, but ${base.name} was trained in ${base.profile.cwd}.`,
+    'Choose a base from the same folder, or start the task under a new name.',
+  );
+}
+
 export function notRemotely(reason: string): ForksError {
   return new ForksError('unsupported', reason, 'Run it on this machine, with --no-remote.');
 }
 
 /**
- * What `--context` gave a task. Once the base has been trained again, the task's layer was built on
- * a session that forks no longer start from, so the layer's files go in with the brief.
+ * What `--context` gave a task. Once the base is another or trained again, the task's layer lies on
+ * a session that the fork does not start from, so the layer's files go in with the brief.
  */
-function savedContext(run: Run, task: Spec): { layer?: string; files?: Record<string, string> } {
-  const isLayerOutdated = (latestSpec(run, task.base)?.created_at ?? '') > task.created_at;
+function savedContext(
+  run: Run,
+  task: Spec,
+  base: string,
+): { layer?: string; files?: Record<string, string> } {
+  const isLayerOutdated =
+    base !== task.base || (latestSpec(run, task.base)?.created_at ?? '') > task.created_at;
   const jobs = isLayerOutdated ? packJobs(run, task) : [task.job];
   const text = jobs.flatMap((job) => readIfPresent(run.jobPath(job, PACK_FILE)) ?? []).join('\n');
   const manifest = jobs.flatMap((job) => readManifest(run, job));
