@@ -4,11 +4,14 @@ import { landedAt } from '../../registry/landing.ts';
 import { clip } from '../../system/text.ts';
 import { TRAILER, trailerOf } from '../change.ts';
 import type { ForkBranch } from '../fork-branch.ts';
+import { ownTrailers, splitTrailers } from './trailers.ts';
 
 /** The message is an argument, and Windows allows 32,767 characters for them all. */
 const MAX_MESSAGE_LENGTH = 8000;
 /** `git log` would hand these to a terminal. */
 const CONTROL_CHARACTERS = /[^\P{Cc}\n\t]/gu;
+const CLOSING_WORDS =
+  /\b((?:clos|fix|resolv|implement)(?:e[sd]?|s|ing)?):?\s+(?=(?:issues? )?(?:[\w./-]*#\d|GH-\d|http\S+\/issues\/\d))/gi;
 
 /** @param given The user's own words for this fork, if any. */
 export function commitMessage(
@@ -19,14 +22,23 @@ export function commitMessage(
   reports: 'new' | 'all' = 'new',
 ): string {
   const fork = existingFork(branch.run, branch.name);
-  const subject = given ?? `${isMerge ? 'Merge: ' : ''}${fork.title()}`;
-  const text = [subject, ...reportsOf(fork, reports)]
+  const wording = splitTrailers(given ?? `${isMerge ? 'Merge: ' : ''}${fork.title()}`);
+  const text = [wording.text, ...reportsOf(fork, reports).map(closingNothing)]
     .map((paragraph) => paragraph.trim())
     .join('\n\n')
     .replace(CONTROL_CHARACTERS, '')
     // A report that quotes `git log` must not pass for another fork's landing.
     .replaceAll(`${TRAILER}:`, TRAILER);
-  return `${clip(text, MAX_MESSAGE_LENGTH)}\n\n${trailerOf(branch.worktree.branch, tip)}`;
+  // A merge commit leaves the fork's commits in the history, with their trailers.
+  const kept = isMerge ? [] : ownTrailers(branch, tip);
+  const trailers = new Set([trailerOf(branch.worktree.branch, tip), ...kept, ...wording.trailers]);
+  const ending = [...trailers].join('\n').replace(CONTROL_CHARACTERS, '');
+  return `${clip(text, MAX_MESSAGE_LENGTH)}\n\n${ending}`;
+}
+
+/** A git host closes an issue for "Fixes #12", and not for "Fixes (see) #12". */
+function closingNothing(report: string): string {
+  return report.replace(CLOSING_WORDS, '$1 (see) ');
 }
 
 /** `new` has what it said of the work since it last landed. */
