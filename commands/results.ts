@@ -2,11 +2,13 @@ import * as v from 'valibot';
 import { readBases } from '../registry/bases.ts';
 import { text } from '../registry/fields.ts';
 import { JobPatternSchema } from '../registry/names.ts';
+import type { Run } from '../registry/run.ts';
 import { forkNames, selectNames } from '../registry/select.ts';
-import { ForksError } from '../system/errors.ts';
+import { ForksError, usageError } from '../system/errors.ts';
 import { plural } from '../system/text.ts';
+import { Git } from '../workspace/git.ts';
 import { noticeOutsideMerges } from '../workspace/merge/outside-merges.ts';
-import { defineCommand } from './core/command.ts';
+import { type Context, defineCommand } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
 import { EXCERPT_BYTES } from './core/size.ts';
 import { elementsOf } from './results/each.ts';
@@ -33,6 +35,7 @@ export const results = defineCommand({
       v.pipe(v.array(JobPatternSchema), v.description('Forks, or patterns with * (default: all)')),
     ),
     each: v.optional(text('A row for each element of this array in `output`, fit for --tasks')),
+    into: v.optional(text("Only the work on this branch (--format pr: the last merge's)")),
   },
   output: v.object({
     results: v.array(v.union([ResultRowSchema, ElementRowSchema])),
@@ -44,7 +47,7 @@ export const results = defineCommand({
   }),
   examples: [
     `results 'bug-*'`,
-    'results --format markdown > pr.md',
+    'results --format pr > pr.md',
     `results 'au-*' --each findings --format jsonl | forks fork api --tasks - --prompt 'Fix: {title}'`,
   ],
 
@@ -52,10 +55,16 @@ export const results = defineCommand({
     const opened = await openRun(input, context);
     const { run } = opened;
     const { each, names = [] } = input;
+    if (each !== undefined && context.isPullRequest) {
+      throw usageError('results', '--format pr describes forks, so it cannot have --each.');
+    }
     noticeOutsideMerges(run, context.env);
     const forks = snapshotForks(run, selectForks(opened, names));
+    const onBranch = await readOnBranch(run, forks, input.into, context);
+    const count = (onBranch ?? forks).length;
     function* forkRows() {
-      for (const fork of forks) yield readRow(run, fork);
+      if (onBranch) yield* onBranch;
+      else for (const fork of forks) yield readRow(run, fork);
     }
 
     const elements = each === undefined ? null : elementsOf(forkRows, each);
@@ -69,8 +78,8 @@ export const results = defineCommand({
 
     const shown = elements
       ? opened.budget().take(elements.rows())
-      : fitForks(opened, forkRows, forks.length);
-    const cut = (elements?.count ?? forks.length) - shown.length;
+      : fitForks(opened, forkRows, count);
+    const cut = (elements?.count ?? count) - shown.length;
     const isShortened = !elements && shown.some(({ truncated }) => truncated);
     return { data: { results: shown, omitted: describeOmitted(cut, isShortened), ...rest } };
   },
@@ -86,6 +95,18 @@ function selectForks({ run }: OpenRun, given: string[]): string[] {
     `${base.name} is a base, and only forks have results.`,
     `\`forks results\` has every fork, and \`forks show ${base.name}\` the training.`,
   );
+}
+
+/** Null if no branch was asked for. */
+async function readOnBranch(
+  run: Run,
+  forks: ForkSnapshot[],
+  into: string | undefined,
+  { cwd, env, isPullRequest }: Context,
+): Promise<ResultRow[] | null> {
+  if (into === undefined && !isPullRequest) return null;
+  const { lastTarget, rowsOnBranch } = await import('./results/on-branch.ts');
+  return rowsOnBranch(run, forks, into ?? lastTarget(run), new Git(cwd, env));
 }
 
 /** All rows matter more than whole ones, so their long fields are cut before any is left out. */

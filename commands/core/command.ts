@@ -22,6 +22,8 @@ export interface Context {
   isOnlooker?: boolean;
   /** The caller writes a reply's `rows` out itself, so `data` need not hold them. */
   isExport?: boolean;
+  /** That export describes a branch. */
+  isPullRequest?: boolean;
   /** How long a wait blocks unless it says otherwise, where the caller's patience is known. */
   timeoutS?: number;
   progress?(progress: Progress): void;

@@ -81,6 +81,7 @@ function contextFor(command: Command, output: Output): Context {
     // Reading a terminal would look like a hang.
     stdin: isTerminal(FD.input) ? null : stdin,
     isExport: output.isExport,
+    isPullRequest: output.isPullRequest,
     signal: command.cleansUp ? untilStopped() : output.closed,
     progress: (progress) => output.progress(progress),
     emit: (item) => output.streamItem(command, item),

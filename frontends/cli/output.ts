@@ -37,6 +37,10 @@ export class Output {
     return this.#format !== 'json' && this.#format !== 'text';
   }
 
+  get isPullRequest(): boolean {
+    return this.#format === 'pr';
+  }
+
   get look(): Look {
     return this.#format === 'text' ? lookOf(process.stdout) : PLAIN_LOOK;
   }

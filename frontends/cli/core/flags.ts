@@ -1,11 +1,11 @@
 import type { Command } from '../../../commands/core/command.ts';
 import { type Field, fieldsOf } from '../../../commands/core/fields.ts';
 
-export type ExportFormat = 'jsonl' | 'csv' | 'markdown';
+export type ExportFormat = 'jsonl' | 'csv' | 'markdown' | 'pr';
 export type Format = 'json' | 'text' | ExportFormat;
 
 const EXPORT_FORMATS = new Map<string | undefined, ExportFormat[]>([
-  ['results', ['jsonl', 'csv', 'markdown']],
+  ['results', ['jsonl', 'csv', 'markdown', 'pr']],
   ['usage', ['csv', 'markdown']],
 ]);
 

@@ -15,7 +15,7 @@ const MISREAD = [
 
 const MARKUP = /[\\|<>[\]*`&!~$]|\b_|_\b/g;
 /** In a pull request these notify a person or close an issue, whether or not they are escaped. */
-const REFERENCE = /(@(?=\w)|(?:#|\/issues\/|\bGH-)(?=\d))/gi;
+const REFERENCE = /(@(?=\w)|(?:#|\/(?:issues|pull|merge_requests)\/|\bGH-)(?=\d))/gi;
 const ZERO_WIDTH_SPACE = '&#8203;';
 
 const DECIMAL = new Intl.NumberFormat('en', { useGrouping: false, maximumSignificantDigits: 16 });

@@ -1,62 +1,51 @@
-// The forks as the text of a pull request: totals, a table, and each one's report.
+// The report as the text of a pull request, which has a limit.
 
 import type { ResultRow } from '../../../commands/results/row.ts';
 import { plural } from '../../../system/text.ts';
-import { markdownHeader, markdownLine, markdownQuote, markdownText } from './cells.ts';
+import { sectionOf, survey, tableOf } from './report.ts';
 
-const COLUMNS: [title: string, cell: (row: ResultRow) => unknown][] = [
-  ['Fork', ({ name }) => name],
-  ['Task', ({ title }) => title],
-  ['Status', ({ status, reason }) => (reason ? `${status} (${reason})` : status)],
-  ['Check', ({ check }) => check && (check.ok ? 'passed' : 'failed')],
-  ['Files', ({ files_changed: files }) => files?.length],
-  [
-    'Lines',
-    ({ insertions, deletions }) => (insertions !== null ? `+${insertions} −${deletions}` : null),
-  ],
-  ['Work', ({ landing }) => landing],
-  ['Cost (USD)', ({ cost_usd: usd }) => usd?.toFixed(4) ?? 'unknown'],
-];
+/** GitHub's limit, less the newline that ends the text. */
+const MAX_LENGTH = 65_535;
+/** A report that is cut shorter says nothing. */
+const SHORTEST_REPORT = 80;
+/** These are the same for all that is on a branch. */
+const OMITTED_COLUMNS = ['Status', 'Work'];
 
-export function* pullRequestText(rows: () => Iterable<ResultRow>): Generator<string> {
-  const { summary, columns } = survey(rows());
-  yield summary;
-  if (columns.length === 0) return;
+/** First it shortens the longest reports, then it leaves out reports, and last rows of the table. */
+export function pullRequestText(rows: ResultRow[]): string {
+  const { summary, columns } = survey(rows);
+  if (rows.length === 0) return summary;
+  const shown = columns.filter(([title]) => !OMITTED_COLUMNS.includes(title));
+  const textWith = (reportLength: number, reports: number, lines: number) =>
+    [
+      summary,
+      ...tableOf(rows.slice(0, lines), shown),
+      ...rows.slice(0, reports).flatMap((row) => sectionOf(row, reportLength) ?? []),
+      ...leftOut('report', rows.length - reports),
+      ...leftOut('table row', rows.length - lines),
+    ].join('\n');
 
-  yield `\n${markdownHeader(columns.map(([title]) => title))}`;
-  for (const row of rows()) yield markdownLine(columns.map(([, cell]) => cell(row)));
-  for (const row of rows()) {
-    const answers = row.reports?.length ? row.reports : [row.answer ?? ''];
-    const quotes = answers.filter((answer) => answer.trim()).map(markdownQuote);
-    if (quotes.length === 0) continue;
-    const title = row.attempt_of === undefined ? row.title : `${row.name}: ${row.title}`;
-    yield `\n### ${markdownText(title)}${remarkOn(row)}\n\n${quotes.join('\n\n')}`;
-  }
+  const all = rows.length;
+  return (
+    longestFitting(SHORTEST_REPORT, MAX_LENGTH, (length) => textWith(length, all, all)) ??
+    longestFitting(0, all, (reports) => textWith(SHORTEST_REPORT, reports, all)) ??
+    longestFitting(0, all, (lines) => textWith(SHORTEST_REPORT, 0, lines)) ??
+    summary
+  );
 }
 
-/** A report must not pass for that of work which is in the pull request. */
-function remarkOn({ status, landing }: ResultRow): string {
-  if (status !== 'ok') return ` (${status})`;
-  return landing === 'superseded' || landing === 'discarded' ? ` (${landing})` : '';
+function leftOut(noun: string, count: number): string[] {
+  return count === 0 ? [] : [`\n${plural(count, `more ${noun}`)} did not fit.`];
 }
 
-/** The totals, and the columns that have something in them. */
-function survey(rows: Iterable<ResultRow>) {
-  const filled = new Set<string>();
-  const counts = new Map<string, number>();
-  let forks = 0;
-  let costUsd: number | null = 0;
-  for (const row of rows) {
-    forks++;
-    const state = row.merged ? 'merged' : row.status;
-    counts.set(state, (counts.get(state) ?? 0) + 1);
-    costUsd = costUsd === null || row.cost_usd === null ? null : costUsd + row.cost_usd;
-    for (const [title, cell] of COLUMNS) if ((cell(row) ?? null) !== null) filled.add(title);
+/** Finds by bisection the largest number in the range whose text fits. Null if none does. */
+function longestFitting(least: number, most: number, textOf: (size: number) => string) {
+  let best: string | null = null;
+  for (let [low, high] = [least, most]; low <= high; ) {
+    const middle = Math.floor((low + high) / 2);
+    const text = textOf(middle);
+    if (text.length > MAX_LENGTH) high = middle - 1;
+    else [best, low] = [text, middle + 1];
   }
-  const states = [...counts].map(([state, count]) => `${count} ${state}`).join(', ');
-  const cost = costUsd === null ? 'unknown' : `${costUsd.toFixed(2)} USD`;
-  return {
-    summary: forks === 0 ? 'No forks.' : `${plural(forks, 'fork')}: ${states}. Cost: ${cost}.`,
-    columns: COLUMNS.filter(([title]) => filled.has(title)),
-  };
+  return best;
 }

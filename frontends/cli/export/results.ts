@@ -5,6 +5,7 @@ import type { ExportFormat } from '../core/flags.ts';
 import { spelledOut } from '../core/plain.ts';
 import { csvLine, markdownHeader, markdownLine } from './cells.ts';
 import { pullRequestText } from './pull-request.ts';
+import { reportText } from './report.ts';
 
 type Row = Record<string, unknown>;
 type Rows<Item = Row> = () => Iterable<Item>;
@@ -16,7 +17,8 @@ export function exportElements(rows: Rows, format: ExportFormat): Iterable<strin
 export function exportForks(rows: Rows, format: ExportFormat): Iterable<string> {
   if (format === 'jsonl') return jsonLines(rows);
   const forks = mapped(rows, (row) => v.parse(ResultRowSchema, row));
-  if (format === 'markdown') return pullRequestText(forks);
+  if (format === 'markdown') return reportText(forks);
+  if (format === 'pr') return [pullRequestText([...forks()])];
   return table(mapped(forks, flatRow), ['name'], format);
 }
 
@@ -24,7 +26,7 @@ function jsonLines(rows: Rows): Iterable<string> {
   return mapped(rows, (row) => spelledOut(JSON.stringify(row)))();
 }
 
-function* table(rows: Rows, firstColumns: string[], format: 'csv' | 'markdown') {
+function* table(rows: Rows, firstColumns: string[], format: ExportFormat) {
   const labels = new Set(firstColumns);
   for (const row of rows()) for (const label of Object.keys(row)) labels.add(label);
   const columns = [...labels];
