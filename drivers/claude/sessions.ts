@@ -14,13 +14,14 @@ import {
   type Transcript,
 } from '../core/sessions.ts';
 import { DEFAULT_TOOLS } from './permissions.ts';
+import { shellCaller, subagentTranscripts, TAIL_BYTES } from './subagents.ts';
 
 /** The bookkeeping includes a copy of the prompt. */
 const LARGEST_BOOKKEEPING_BYTES = 12e6;
 /** A project's folder is named after this much of its path. */
 const FOLDER_NAME_LENGTH = 200;
-/** A call in flight is near the end of one of the transcripts that were written last. */
-const RECENT = { transcripts: 20, bytes: 1024 * 1024 };
+/** A call in flight is in one of the transcripts that were written last. */
+const RECENT_TRANSCRIPTS = 20;
 /** Carries the id of an MCP call to the command that serves it. */
 const CALL_VARIABLE = 'FORKS_CLAUDE_TOOL_USE';
 
@@ -82,13 +83,18 @@ export const sessions: SessionStore = {
   },
 
   current(home, { CLAUDE_CODE_SESSION_ID: id, [CALL_VARIABLE]: call }) {
-    if (!call) return id ? { id, isSaved: true } : null;
+    if (!call) {
+      if (!id) return null;
+      const transcript = findTranscript(home, id);
+      return { id, ...(transcript ? shellCaller(transcript) : { isSaved: true }) };
+    }
     // An MCP server outlives /clear and /resume, so its variable may name an earlier session.
-    const recent = transcriptsIn(home, '').slice(0, RECENT.transcripts);
-    const caller = recent.find(({ path }) =>
-      readTail(path, RECENT.bytes).includes(`"id":"${call}"`),
-    );
+    const recent = transcriptsIn(home, '').slice(0, RECENT_TRANSCRIPTS);
+    const hasCall = (path: string) => readTail(path, TAIL_BYTES).includes(`"id":"${call}"`);
+    const caller = recent.find(({ path }) => hasCall(path));
     if (caller) return { id: caller.id, isSaved: true };
+    const parent = recent.find(({ path }) => subagentTranscripts(path).some(hasCall));
+    if (parent) return { id: parent.id, isSaved: true, isSubagent: true };
     return { id: id ?? '', isSaved: false };
   },
 

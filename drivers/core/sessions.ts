@@ -24,15 +24,22 @@ export interface Transcript {
   path: string;
 }
 
+export interface CurrentSession {
+  id: string;
+  /** False if its transcript may still lack the call. */
+  isSaved: boolean;
+  /** The call came from a subagent of this session, which has no session of its own. */
+  isSubagent?: boolean;
+}
+
 /** How to find and read the sessions that a user has had with an agent. */
 export interface SessionStore {
   /** The variables that a shell would have, for a caller that sent this `_meta` over MCP. */
   callerVariables(meta: unknown): Record<string, string>;
   /**
    * The session whose tool call has this environment, or null if there is none.
-   * @returns With `isSaved` false if its transcript may still lack that call.
    */
-  current(home: string, env: NodeJS.ProcessEnv): { id: string; isSaved: boolean } | null;
+  current(home: string, env: NodeJS.ProcessEnv): CurrentSession | null;
   /** The sessions that may have begun in this folder or below it, the latest first. */
   within(home: string, folder: string): Iterable<Transcript>;
   /** Null if the model has not answered in it. */

@@ -63,6 +63,12 @@ async function currentSession(caller: Caller, drivers: readonly Driver[]): Promi
     const isLate = Date.now() > deadline;
     if (!isLate && callers.some(({ isSaved }) => !isSaved)) continue;
     const found = latestOf(callers.map(({ driver, id }) => readSession(caller, driver, id)));
+    if (found && callers.some(({ id, isSubagent }) => isSubagent && id === found.session.id)) {
+      throw noSession(
+        `A subagent made this call, and ${found.driver.title} cannot fork a subagent's conversation.`,
+        `Train with --files or --prompt. \`--from-session ${found.session.id}\` copies the parent session, which lacks what the subagent has read.`,
+      );
+    }
     if (found) return found;
     if (!isLate) continue;
     const homes = callers.map(({ driver }) => driver.home(env)).join(' or ');
