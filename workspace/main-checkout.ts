@@ -7,7 +7,6 @@ import { type CheckoutState, readCheckoutState, writeCheckoutState } from '../re
 import { orNull } from '../system/errors.ts';
 import { changeStamp } from '../system/files.ts';
 import type { Git } from './git.ts';
-import { stashEntries } from './stash.ts';
 
 export async function noteMainCheckout(run: Run, job: string, repo: Git): Promise<void> {
   const state = hasShell(run, job) ? await stateOf(repo) : null;
@@ -53,4 +52,10 @@ async function stateOf(repo: Git): Promise<CheckoutState | null> {
       stash: await stashEntries(repo),
     }
   );
+}
+
+/** The commits of the stash's entries. */
+async function stashEntries(repo: Git): Promise<string[]> {
+  const { stdout } = await repo.try('rev-list', '--walk-reflogs', 'refs/stash', '--');
+  return stdout.split('\n').filter(Boolean);
 }

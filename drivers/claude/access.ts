@@ -4,6 +4,7 @@ import { permissions } from './permissions.ts';
 import { JOB_SETTINGS } from './project.ts';
 import { sandboxSettings } from './sandbox.ts';
 import { isShellName, withheldFromCommands, writeShellScript } from './shell-script.ts';
+import { writeGuardHooks } from './write-guard.ts';
 
 /** Translates what a call may do into Claude Code's flags. None of them changes the prefix. */
 export function accessArgs(call: Call): string[] {
@@ -18,6 +19,7 @@ export function accessArgs(call: Call): string[] {
   const emptied = withheld.filter((name) => !isShellName(name)).map((name) => [name, '']);
   const settings = {
     ...JOB_SETTINGS,
+    hooks: { ...JOB_SETTINGS.hooks, ...writeGuardHooks(call) },
     env: {
       ...Object.fromEntries(emptied),
       CLAUDE_ENV_FILE: writeShellScript(call, withheld, guard.folder),

@@ -19,6 +19,7 @@ import {
   type SystemLine,
   type WireMessage,
 } from './stream-schema.ts';
+import { StaleWrites } from './write-guard.ts';
 
 /** The model that Claude Code names on messages that it wrote itself, such as errors. */
 const SYNTHETIC = '<synthetic>';
@@ -43,6 +44,7 @@ class Stream {
   #streamedBytes = 0;
   #turn: Omit<TurnSoFar, 'answer'>;
   #stopHook = new StopHookWatch();
+  readonly #staleWrites = new StaleWrites();
   /** The turn's latest message in the output, from which the transcript can take over. */
   #lastMessageId: string | undefined;
   #isRecovering = false;
@@ -82,6 +84,7 @@ class Stream {
         return (line.message.content ?? []).map(({ text = '' }) => ({ type: 'notice', text }));
       case 'user':
         if (line.isReplay && line.uuid) return [{ type: 'heard', id: line.uuid }];
+        this.#staleWrites.see(line.message);
         return [
           ...this.#stopHook.seeUser(textOf(line.message)),
           ...contentEvents(line.message).filter(({ type }) => type === 'tool_result'),
@@ -99,7 +102,7 @@ class Stream {
       case 'control_response':
         return [{ type: 'effort', effort: line.response.response.applied.effort }];
       case 'result':
-        return this.#result(line);
+        return this.#result(this.#staleWrites.without(line));
     }
   }
 

@@ -25,6 +25,7 @@ const BlockSchema = v.object({
   name: TextSchema,
   input: v.optional(v.unknown()),
   content: lenient(v.union([v.string(), v.array(v.object({ text: TextSchema }))])),
+  tool_use_id: lenient(v.string()),
   is_error: lenient(v.boolean()),
 });
 export type Block = v.InferOutput<typeof BlockSchema>;
@@ -93,7 +94,13 @@ const ResultSchema = v.object({
   modelUsage: lenient(v.record(v.string(), ModelUsageSchema)),
   model_usage_since_last_result: lenient(v.record(v.string(), ModelUsageSchema)),
   permission_denials: lenient(
-    v.array(v.object({ tool_name: v.string(), tool_input: v.optional(v.unknown()) })),
+    v.array(
+      v.object({
+        tool_use_id: lenient(v.string()),
+        tool_name: v.string(),
+        tool_input: v.optional(v.unknown()),
+      }),
+    ),
   ),
 });
 export type ResultLine = v.InferOutput<typeof ResultSchema>;

@@ -27,6 +27,8 @@ export class Halt extends Error {
   }
 }
 
+export type GitStep = 'checkout' | 'save';
+
 export interface StepRun {
   step: Step;
   /** Why we ended it, if we did. */
@@ -68,17 +70,22 @@ export class Steps {
   }
 
   /** Does git work on the fork's worktree, under the job's limits like any other step. */
-  async runGit<T>(name: 'checkout' | 'save', work: (fork: ForkBranch) => Promise<T>): Promise<T> {
-    const { run, id, spec, fork } = this.#job;
-    if (!spec.worktree || !fork) throw new Error(`${id} has no worktree.`);
+  async runGit<T>(name: GitStep, work: (fork: ForkBranch) => Promise<T>): Promise<T> {
+    const { id, spec, fork } = this.#job;
+    const { worktree } = spec;
+    if (!worktree || !fork) throw new Error(`${id} has no worktree.`);
+    return this.runGitIn(worktree.repo, name, (repo) => work(new ForkBranch(fork, worktree, repo)));
+  }
+
+  async runGitIn<T>(folder: string, name: GitStep, work: (git: Git) => Promise<T>): Promise<T> {
+    const { run, id } = this.#job;
     // A dead supervisor's git may still be at work.
     const earlier = attachStep(run, id, name);
     if (earlier) await this.#watch(name, earlier);
     if (name === 'checkout') this.assertMayStart(name);
 
     const step = new InProcessStep(run.jobPath(id, name));
-    const repo = new Git(spec.worktree.repo, this.#watcher.env, step.limits);
-    const done = work(new ForkBranch(fork, spec.worktree, repo));
+    const done = work(new Git(folder, this.#watcher.env, step.limits));
     const settled = Promise.allSettled([done.finally(() => step.release())]);
     const { stop, wasCutOff } = await this.#watch(name, step);
     await settled;

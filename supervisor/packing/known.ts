@@ -5,6 +5,9 @@ import type { Run } from '../../registry/run.ts';
 import type { Spec } from '../../registry/spec.ts';
 import { type Manifest, readManifest } from './pack.ts';
 
+/** File systems stamp a write with a clock that lags a little. */
+export const STAMP_LAG_MS = 20;
+
 export interface Known {
   /** The digest of each file that was given whole. */
   packed: Map<string, string>;
@@ -21,6 +24,13 @@ export function knownTo(run: Run, name: string, before?: string): Known {
   for (const { job } of jobs.toReversed()) applyManifest(packed, readManifest(run, job));
   const lastUpdate = jobs.find(isRebase) ?? jobs.at(-1);
   return { packed, asOf: lastUpdate?.created_at ?? null, jobs };
+}
+
+/** A file whose `ctime` is earlier is as the base saw it. A session read its files at unknown times. */
+export function knownAsOfMs(run: Run, name: string): number {
+  const { asOf, jobs } = knownTo(run, name);
+  const isAdopted = jobs.some(({ lineage }) => lineage?.parent?.is_users);
+  return asOf === null || isAdopted ? 0 : Date.parse(asOf) - STAMP_LAG_MS;
 }
 
 export function applyManifest(packed: Map<string, string>, manifest: Manifest): void {

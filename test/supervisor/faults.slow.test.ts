@@ -172,6 +172,7 @@ describe('shared faults', { concurrency: 3 }, () => {
         name,
         '--prompt',
         'Go.',
+        '--read-only',
         '--check',
         check,
         '--stall-after-s',
