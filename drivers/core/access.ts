@@ -21,6 +21,8 @@ export interface Access {
   /** Commands that it may run: exactly so, or with any arguments. */
   commands: { exact: string[]; prefixes: string[] };
   forbiddenGit: string[];
+  /** In the user's checkout: a file that changed after this time must be read before it is rewritten. */
+  knownAsOfMs?: number;
   /** Variables that its commands get although they are secret. */
   passedVariables: string[];
   /** With this it may run any command, within these further limits. */

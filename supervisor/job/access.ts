@@ -8,7 +8,8 @@ import { OVERRIDES, OWN_ENTRIES } from '../../registry/run.ts';
 import { orNull } from '../../system/errors.ts';
 import { isSecretPath, SECRETS_IN_HOME } from '../../system/secret-files.ts';
 import { Git } from '../../workspace/git.ts';
-import type { Job } from './job.ts';
+import { knownAsOfMs } from '../packing/known.ts';
+import { editsCheckout, type Job } from './job.ts';
 
 export const FORBIDDEN_GIT = ['push', 'rebase', 'reset', 'clean', 'stash'];
 const WORKTREE_COMMANDS = [
@@ -46,6 +47,7 @@ export function accessOf(job: Job, env: NodeJS.ProcessEnv): Access {
       prefixes: [...checks.flatMap(partsOf), ...(mayChange && worktree ? WORKTREE_COMMANDS : [])],
     },
     forbiddenGit: FORBIDDEN_GIT,
+    knownAsOfMs: editsCheckout(spec) ? knownAsOfMs(run, spec.reads_base ?? spec.base) : undefined,
     passedVariables: settings.pass_env ?? [],
     sandbox: settings.sandbox ? sandboxOf(job, env) : null,
   };

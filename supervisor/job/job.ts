@@ -64,6 +64,10 @@ export function loadJob(run: Run, id: string): Job {
   };
 }
 
+export function editsCheckout({ kind, worktree, settings }: Spec): boolean {
+  return (kind === 'fork' || kind === 'continue') && !worktree && !settings.read_only;
+}
+
 export function sparedBy(spec: Spec): Spared {
   return { names: spec.settings.spare, commandLines: driverNamed(spec.driver).sharedDaemons ?? [] };
 }

@@ -5,11 +5,12 @@ import { readIfPresent } from '../../system/files.ts';
 import { compareScope } from '../../system/processes/current.ts';
 import { describeExit } from '../../system/programs/exit.ts';
 import { someOf } from '../../system/text.ts';
-import { withStashGuard } from '../../workspace/stash.ts';
+import { withGitGuard } from '../../workspace/git-guard.ts';
 import { finishJob, type Outcome, unstartedOutcome } from '../queue/finish.ts';
 import { judgeAnswer } from './answer.ts';
 import { inCheckTurn } from './check-turn.ts';
-import type { Job, Watcher } from './job.ts';
+import { editsCheckout, type Job, type Watcher } from './job.ts';
+import { JobCheckout } from './job-checkout.ts';
 import { JobWorktree } from './job-worktree.ts';
 import { callOf, planCommand, planInvocation, reservePort } from './launch.ts';
 import { agentEnding } from './outcome.ts';
@@ -43,19 +44,23 @@ class JobRunner {
   readonly #steps: Steps;
   #report: Partial<Outcome> = {};
   readonly #worktree: JobWorktree;
+  readonly #checkout: JobCheckout;
 
   constructor(job: Job, watcher: Watcher) {
     this.#job = job;
     this.#watcher = watcher;
     this.#steps = new Steps(job, watcher);
     this.#worktree = new JobWorktree(job, this.#steps);
+    this.#checkout = new JobCheckout(job, watcher, this.#steps);
   }
 
   async run(): Promise<Ending> {
     if (isRemote(this.#job.spec)) return this.#runRemotely();
     await reservePort(this.#job);
-    const prepared = this.#steps.hasBegun('agent') ? null : await this.#prepare();
-    const ending = await this.#judge(await this.#runAgent(prepared));
+    const ran = await this.#checkout.editing(async () =>
+      this.#runAgent(this.#steps.hasBegun('agent') ? null : await this.#prepare()),
+    );
+    const ending = await this.#judge(ran);
     const { check } = this.#job.spec.settings;
     const saving = await this.#worktree.save(ending.status === 'ok' && check !== undefined);
     if (ending.status !== 'ok') return ending;
@@ -74,7 +79,11 @@ class JobRunner {
       survivors: [...(this.#report.survivors ?? []), ...this.#steps.survivors].map(
         ({ pid, name }) => ({ pid, name }),
       ),
-      warnings: [...(this.#report.warnings ?? []), ...this.#worktree.warnings],
+      warnings: [
+        ...(this.#report.warnings ?? []),
+        ...this.#worktree.warnings,
+        ...this.#checkout.warnings,
+      ],
     };
   }
 
@@ -120,12 +129,9 @@ class JobRunner {
     const plan = () => {
       const invocation = job.driver.invocation(callOf(job, this.#watcher), prepared);
       const planned = planInvocation(job, this.#watcher, invocation);
-      const { worktree } = job.spec;
-      if (!worktree) return planned;
-      return {
-        ...planned,
-        env: withStashGuard(planned.env, worktree.path, job.run.jobPath(job.id, 'bin')),
-      };
+      const place = { cwd: job.start.cwd, isUsersCheckout: editsCheckout(job.spec) };
+      if (!job.spec.worktree && !place.isUsersCheckout) return planned;
+      return { ...planned, env: withGitGuard(planned.env, place, job.run.jobPath(job.id, 'bin')) };
     };
     const { step, stop, wasUnwatched } = await this.#steps.run('agent', plan);
     this.#report = agentReport(job, step, this.#steps.stream);

@@ -14,7 +14,7 @@ import { orNull } from '../../system/errors.ts';
 import { changeStamp, readIfPresent, statIfPresent } from '../../system/files.ts';
 import { Git } from '../../workspace/git.ts';
 import { Transcript } from './evidence.ts';
-import { applyManifest, type Known, knownTo } from './known.ts';
+import { applyManifest, type Known, knownTo, STAMP_LAG_MS } from './known.ts';
 import type { Manifest } from './pack.ts';
 
 /** Plain text with paths as they are, whatever the user has configured. */
@@ -25,8 +25,6 @@ export const DIFF = [
 /** Their paths must fit on one command line. Further files are judged by their names. */
 const MAX_EXAMINED = 200;
 const MAX_REMEMBERED = 10_000;
-/** File systems stamp a write with a clock that lags a little. */
-const STAMP_LAG_MS = 20;
 
 const digests = new Map<string, { stamp: string; digest: string | null }>();
 
