@@ -38,6 +38,7 @@ async function isReverted(fork: ForkBranch, { base, tip }: Change, head: string)
   // A follow-up lands, and is reverted, as the difference from what landed before.
   const landing = fork.landings().findLast((landed) => landed.tip === tip);
   const commit = landing && (await repo.commitOf(landing.commit));
+  if (commit && (await isNamedAsReverted(repo, commit, head))) return true;
   const [from, to] = commit ? [`${commit}^`, commit] : [base, tip];
   const files = (await repo.changedFiles(base, tip)).slice(0, MAX_PATHS);
   const range = ['--no-merges', `--max-count=${MAX_COMPARED}`, head, `^${base}`, '--', ...files];
@@ -51,6 +52,13 @@ async function isReverted(fork: ForkBranch, { base, tip }: Change, head: string)
   const ids = await patchIds(repo, await repo.pipe(commits, 'diff-tree', '--stdin', ...PATCH));
   const latest = ids.find((id) => id === applying || id === reverting);
   return latest !== undefined && latest !== applying;
+}
+
+/** A revert that had to be mended has another patch, and still has git's message. */
+async function isNamedAsReverted(repo: Git, commit: string, head: string): Promise<boolean> {
+  const search = ['--max-count=1', `--grep=^This reverts commit ${commit}`];
+  const revert = (await repo.run('rev-list', ...search, head, `^${commit}`, '--')).trim();
+  return revert !== '' && !(await isNamedAsReverted(repo, revert, head));
 }
 
 async function patchIds(repo: Git, patches: string): Promise<string[]> {

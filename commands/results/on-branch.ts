@@ -1,6 +1,6 @@
 // `results --into`: the forks whose work is on a branch, each as far as it has landed there.
 
-import { readLanding } from '../../registry/landing.ts';
+import { readLanding, WORKING_TREE } from '../../registry/landing.ts';
 import type { Run } from '../../registry/run.ts';
 import { forkNames } from '../../registry/select.ts';
 import { ForksError } from '../../system/errors.ts';
@@ -14,12 +14,14 @@ import { type ForkSnapshot, type ResultRow, readRow } from './row.ts';
 
 /** The branch on which `merge` last landed a fork. */
 export function lastTarget(run: Run): string {
-  const landings = forkNames(run).flatMap((name) => readLanding(run, name)?.landings ?? []);
+  const landings = forkNames(run)
+    .flatMap((name) => readLanding(run, name)?.landings ?? [])
+    .filter(({ branch }) => branch !== WORKING_TREE);
   const last = landings.toSorted((a, b) => (a.at ?? '').localeCompare(b.at ?? '')).at(-1);
   if (last?.branch) return last.branch;
   throw new ForksError(
     'no_branch',
-    'Nothing has been merged, so there is no branch to describe.',
+    'Nothing has been merged into a branch, so there is none to describe.',
     'Give --into BRANCH. `--format markdown` describes forks that are on none.',
   );
 }

@@ -36,6 +36,23 @@ export function commitMessage(
   return `${clip(text, MAX_MESSAGE_LENGTH)}\n\n${ending}`;
 }
 
+/** The message of an earlier landing, for a later tip. */
+export function withNewTip(message: string, branch: ForkBranch, tip: string): string {
+  const { text, trailers } = splitTrailers(
+    message.replace(new RegExp(`\\n${TRAILER}: .*`, 'g'), ''),
+  );
+  return `${text}\n\n${[trailerOf(branch.worktree.branch, tip), ...trailers].join('\n')}`;
+}
+
+/** What an earlier landing may have had from `--message`: its subject and its trailers. */
+export function wordingOf(message: string): string {
+  const subject = message
+    .split('\n', 1)
+    .join('')
+    .replace(/^Merge: /, '');
+  return `${subject}\n\n${splitTrailers(message).trailers.join('\n')}`;
+}
+
 /** A git host closes an issue for "Fixes #12", and not for "Fixes (see) #12". */
 function closingNothing(report: string): string {
   return report.replace(CLOSING_WORDS, '$1 (see) ');

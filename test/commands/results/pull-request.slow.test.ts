@@ -73,6 +73,19 @@ test('trailers survive a squash, and stay last', async (t) => {
   assert.equal(trailers().length, 1, 'a subject is no trailer');
 });
 
+test('a rebuild keeps the trailers, and the text follows it', async (t) => {
+  const project = await standInProject(t);
+  const signed = 'Signed-off-by: Ann <ann@example.com>';
+  for (const name of ['a', 'b']) await fork(project, name);
+  await project.ok('wait', '--all');
+  await project.ok('merge', '--all', '--into', 'pr', '--squash', '--message', `feat\n\n${signed}`);
+  await project.ok('drop', 'a');
+  await project.ok('merge', '--all', '--into', 'pr', '--squash', '--rebuild');
+  const trailers = project.git('log', '--format=%(trailers:only)', 'main..pr').trim();
+  assert.deepEqual(trailers.split('\n').slice(1), [signed]);
+  assert.deepEqual(reportsIn(await pullRequest(project)), ['b']);
+});
+
 test('long reports are shortened to fit, before any is left out', async (t) => {
   const project = await standInProject(t);
   const tasks = ['a', 'b', 'c'].map((name) => ({
