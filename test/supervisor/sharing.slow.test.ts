@@ -112,7 +112,7 @@ describe('supervisors', { skip, concurrency: 3 }, () => {
       project.exits(0, ['fork', 'api', name, ...args], { env: { COLOUR } });
     const note = 'echo $COLOUR >> "$HOME/colours"';
     const setup = 'touch "$HOME/setting-up"; until [ -e "$HOME/go" ]; do sleep 0.05; done';
-    await fork('sibling', 'blue', '--prompt', act('respond', 'hang'));
+    await fork('sibling', 'blue', '--read-only', '--prompt', act('respond', 'hang'));
     for (const name of 'abc') {
       await fork(
         name,
@@ -126,7 +126,7 @@ describe('supervisors', { skip, concurrency: 3 }, () => {
       );
       await untilResponding(project, `${name}.1`);
     }
-    await fork('d', 'red', '--prompt', doing(note), '--setup', setup);
+    await fork('d', 'red', '--prompt', doing(note), '--setup', setup, '--read-only');
     await until(() => existsSync(join(project.home, 'setting-up')));
     await killAlone(project.ownerPid('a.1'));
     openGate(project);
@@ -142,7 +142,7 @@ describe('supervisors', { skip, concurrency: 3 }, () => {
     const project = await standInProject(t);
     const fork = (name, COLOUR, ...args) =>
       project.exits(0, ['fork', 'api', name, ...args], { env: { COLOUR } });
-    await fork('sibling', 'blue', '--prompt', act('respond', 'hang'));
+    await fork('sibling', 'blue', '--read-only', '--prompt', act('respond', 'hang'));
     await fork('a', 'red', '--prompt', gated(project), '--check', 'false');
     const onDone = ['--on-done', 'echo $COLOUR >> "$HOME/colours"'];
     await fork('b', 'red', '--prompt', 'Go.', '--after', 'a', ...onDone);

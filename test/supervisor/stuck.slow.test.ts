@@ -64,7 +64,7 @@ test("wait returns when a job comes after another agent's held retry", { skip },
 
   const message = 'You exceeded your current quota, please check your plan and billing details.';
   project.world.script = () => ({ error: { status: 429, type: 'insufficient_quota', message } });
-  await project.exits(4, ['fork', 'cx', 'broke', '--prompt', 'Go.', '--wait']);
+  await project.exits(4, ['fork', 'cx', 'broke', '--read-only', '--prompt', 'Go.', '--wait']);
   writeFileSync(go, '');
   await untilResult(project, 'parent.1');
 
