@@ -4,7 +4,7 @@ import { existingFork } from '../../registry/fork.ts';
 import { readLanding, WORKING_TREE } from '../../registry/landing.ts';
 import { someOf } from '../../system/text.ts';
 import type { Change } from '../change.ts';
-import { TRAILER, tipsByPatch, trailerOf, withHistory } from '../change.ts';
+import { tipsByPatch, withHistory } from '../change.ts';
 import { committedConflicts, mergeCommit, openConflicts } from '../conflicts.ts';
 import { FORK_BRANCHES } from '../folders.ts';
 import type { ForkBranch } from '../fork-branch.ts';
@@ -13,7 +13,7 @@ import { formerTipsOf } from '../landed.ts';
 import { signHead } from '../signing.ts';
 import type { Commit, ForkPart } from './branch-history.ts';
 import type { MergeWorktree } from './merge-worktree.ts';
-import { commitMessage } from './message.ts';
+import { commitMessage, withNewTip, wordingOf } from './message.ts';
 import type { MergeOutcome, Refusal } from './outcome.ts';
 import { leftOut } from './outcome.ts';
 import type { Target } from './target.ts';
@@ -139,20 +139,16 @@ export class Drafter {
     { tip, files, onto }: { tip?: string; files: string; onto: string },
   ): Promise<Draft> {
     const { repo } = this.#target;
-    const { name, worktree } = branch;
+    const { name } = branch;
     const [first] = commits;
     if (!first || !tip) throw new Error(`What ${name} has landed is not on record.`);
-    const earlierSubject = first.message
-      .split('\n', 1)
-      .join('')
-      .replace(/^Merge: /, '');
     const message = edited.includes('message')
-      ? `${first.message.replace(new RegExp(`\\n${TRAILER}: .*`, 'g'), '').trim()}\n\n${trailerOf(worktree.branch, tip)}`
+      ? withNewTip(first.message, branch, tip)
       : commitMessage(
           branch,
           tip,
           false,
-          this.#options.messages.get(name) ?? earlierSubject,
+          this.#options.messages.get(name) ?? wordingOf(first.message),
           'all',
         );
     const isAsItWas =
