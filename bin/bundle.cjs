@@ -6,6 +6,7 @@ const ROOT = path.dirname(__dirname);
 
 /** @type {Record<string, string>} */
 const ENTRY_POINTS = {
+  confine: 'system/programs/confine-main.ts',
   forks: 'forks.ts',
   library: 'frontends/library/main.ts',
   relay: 'cluster/relay-main.ts',
@@ -33,7 +34,8 @@ const NATIVE_PACKAGES = ['koffi', 'ps-list'];
 function bundle(name, stamp = 0) {
   const dependencies = Object.keys(require('../package.json').dependencies);
   // A supervisor may outlive the installation, so it must have all that it needs.
-  const bundled = name === 'supervisor' ? dependencies : BUNDLED_PACKAGES;
+  // The sandbox starts with every check, and its library loads much faster from a bundle.
+  const bundled = ['supervisor', 'confine'].includes(name) ? dependencies : BUNDLED_PACKAGES;
   const { outputFiles } = esbuild.buildSync({
     entryPoints: [path.join(ROOT, ENTRY_POINTS[name] ?? name)],
     bundle: true,
