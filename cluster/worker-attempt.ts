@@ -112,6 +112,7 @@ export class WorkerAttempt {
         branch: `forks/worker/${basename(run.dir)}`,
         repo,
         from: payload.commit,
+        starts_with_work: payload.commit !== (worktree.snapshot ?? worktree.from),
         subfolder: worktree.subfolder,
       },
     };

@@ -3,7 +3,7 @@ import { droppedTest } from '../registry/dropped.ts';
 import { flag, flagName, list, positive, text } from '../registry/fields.ts';
 import { rememberMerge } from '../registry/landing.ts';
 import { isExclusion, isPattern, JobPatternSchema } from '../registry/names.ts';
-import { readSettings } from '../registry/settings.ts';
+import { ISOLATION_FLAGS, readSettings } from '../registry/settings.ts';
 import { upgradeRun } from '../supervisor/upgrade.ts';
 import { ForksError, usageError } from '../system/errors.ts';
 import type { ForkBranch } from '../workspace/fork-branch.ts';
@@ -30,6 +30,15 @@ import { allBranches, selectBranches } from './input/select-branch.ts';
 import { resolveFork } from './launching/resolve.ts';
 import { nextAfterMerge, sameMerge } from './results/next-merge.ts';
 import { commitMessages } from './tasks/commit-messages.ts';
+
+/** They widen the sandbox in which the work of sandboxed forks is set up and checked. */
+const SANDBOX_FLAGS = v.pick(v.object(ISOLATION_FLAGS), [
+  'allow_read',
+  'allow_write',
+  'allow_host',
+  'pass_env',
+  'unconfined_checks',
+]).entries;
 
 const SKIPPED: LeftOut['reason'][] = ['not_ok', 'unfinished', 'undecided', 'superseded', 'dropped'];
 /** Each flag, with those that it does not go with. */
@@ -69,6 +78,7 @@ export const merge = defineCommand({
     ),
     onto: v.optional(text("With --rebuild: the commit to build on (default: the branch's base)")),
     dry_run: v.optional(flag('Merge and check, but move no branch')),
+    ...SANDBOX_FLAGS,
   },
   output: v.object({
     into: v.string(),
@@ -152,6 +162,7 @@ export const merge = defineCommand({
       isChecked,
       maxMinutes: settings.max_minutes,
       spare: settings.spare,
+      sandbox: v.parse(v.object(SANDBOX_FLAGS), input),
       isBatch: Boolean(input.batch || input.apply || input.rebuild),
       isSquash: Boolean(input.squash || input.apply || input.rebuild),
       isDryRun,

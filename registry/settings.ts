@@ -4,6 +4,12 @@ import { flag, list, positive, text, whole } from './fields.ts';
 import type { LockedRun } from './lock.ts';
 import type { Run } from './run.ts';
 
+/** A job, a merge and a worker each run in another folder, so none is relative. */
+function paths(description: string) {
+  const path = v.pipe(v.string(), v.regex(/^~?\//, 'give a path that starts with / or ~/'));
+  return v.pipe(v.array(path), v.description(description));
+}
+
 /** Fixed when a base is trained, because they define the cached prefix. */
 export const BASE_FLAGS = {
   driver: v.optional(text('The agent to run')),
@@ -46,6 +52,11 @@ export const WORK_FLAGS = {
 export const ISOLATION_FLAGS = {
   sandbox: v.optional(flag("Let it run any command, inside the agent's own sandbox")),
   allow_host: v.optional(list('Hosts that sandboxed commands may reach')),
+  allow_read: v.optional(paths('Secret files or folders that sandboxed commands may read')),
+  allow_write: v.optional(paths('Further folders that sandboxed commands may write')),
+  unconfined_checks: v.optional(
+    flag('Run checks and setups outside the sandbox, with your rights'),
+  ),
   pass_env: v.optional(
     v.pipe(
       v.array(
@@ -171,6 +182,8 @@ const ADDED_LISTS = [
   'disallowed_tools',
   'spare',
   'allow_host',
+  'allow_read',
+  'allow_write',
   'pass_env',
   'copy',
 ] as const;

@@ -38,6 +38,8 @@ const WorktreeSchema = v.object({
   from: v.string(),
   /** The user's uncommitted files, as a commit on that one. The branch then starts here. */
   snapshot: v.optional(v.string()),
+  /** On a worker, which sees no earlier job: that commit has a fork's work in it. */
+  starts_with_work: v.optional(v.boolean()),
   /** The agent's folder within the worktree, for a base that was trained in a subfolder. */
   subfolder: v.string(),
 });

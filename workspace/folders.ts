@@ -16,6 +16,7 @@ import {
 import { ForksError, messageOf, systemCode } from '../system/errors.ts';
 import { listFolder, rename } from '../system/files.ts';
 import type { Git } from './git.ts';
+import { ToolCaches } from './tool-caches.ts';
 
 /** Where forks' own branches are. What is only there counts as unmerged. */
 export const FORK_BRANCHES = 'forks/';
@@ -102,6 +103,7 @@ export async function discardWorktree(repo: Git, path: string): Promise<void> {
 /** Call it once a worktree's folder is gone. */
 export async function forgetFolder(path: string, env: NodeJS.ProcessEnv): Promise<void> {
   forgetWorktree(path, env);
+  await new ToolCaches(path, env).remove();
   const parent = dirname(path);
   // Without it, a worktree that the user has deleted would look like one on an unmounted disk.
   if (listFolder(parent).length > 0 || hasKnownWorktreesIn(parent, env)) return;

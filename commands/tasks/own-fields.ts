@@ -14,7 +14,13 @@ import { oneLine } from '../../system/text.ts';
 import { splitList } from '../input/split-list.ts';
 import { badTasks, fieldKey, isBlank, isScalar, type Row } from './formats/row.ts';
 
-const { trust_project: _neverFromAFile, ...ISOLATION_FIELDS } = ISOLATION_FLAGS;
+/** A file may have come from anywhere, so it cannot give a fork the user's rights. */
+const ISOLATION_FIELDS = v.omit(v.object(ISOLATION_FLAGS), [
+  'trust_project',
+  'allow_read',
+  'allow_write',
+  'unconfined_checks',
+]).entries;
 
 /** These have everyday names, so a column that the list uses as data is not taken for one. */
 const SETTINGS_UNLESS_USED = {

@@ -12,7 +12,7 @@ import { inCheckTurn } from './check-turn.ts';
 import { editsCheckout, type Job, type Watcher } from './job.ts';
 import { JobCheckout } from './job-checkout.ts';
 import { JobWorktree } from './job-worktree.ts';
-import { callOf, planCommand, planInvocation, reservePort } from './launch.ts';
+import { callOf, planCheck, planInvocation, planSetup, reservePort } from './launch.ts';
 import { agentEnding } from './outcome.ts';
 import { concludeRemote, planRelay } from './remote.ts';
 import { agentReport } from './report.ts';
@@ -110,7 +110,7 @@ class JobRunner {
     const needsSetup = isNewFolder || isAsked || this.#steps.hasBegun('setup');
     if (setup !== undefined && needsSetup) {
       await this.#worktree.beforeSetup();
-      const ran = await this.#steps.run('setup', () => planCommand(job, this.#watcher, setup));
+      const ran = await this.#steps.run('setup', () => planSetup(job, this.#watcher, setup));
       const ending = commandEnding(ran, 'setup_failed', setup);
       await this.#worktree.afterSetup(ending === OK);
       if (ending !== OK) throw new Halt(ending);
@@ -162,7 +162,7 @@ class JobRunner {
     const isDue = this.#worktree.needsSetupAgain || this.#steps.hasBegun('setup_again');
     if (setup === undefined || !isDue) return OK;
     const ran = await this.#steps.run('setup_again', () =>
-      planCommand(this.#job, this.#watcher, setup),
+      planSetup(this.#job, this.#watcher, setup),
     );
     const ending = commandEnding(ran, 'setup_failed', setup);
     if (ending === OK) return this.#worktree.afterSetupAgain();
@@ -172,7 +172,7 @@ class JobRunner {
 
   async #check(command: string): Promise<Ending> {
     const ran = await inCheckTurn(this.#job, this.#watcher, () =>
-      this.#steps.run('check', () => planCommand(this.#job, this.#watcher, command)),
+      this.#steps.run('check', () => planCheck(this.#job, this.#watcher, command)),
     );
     const ending = commandEnding(ran, 'check_failed', command);
     const { step } = ran;

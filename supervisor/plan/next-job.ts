@@ -43,6 +43,9 @@ export const INHERITANCE: Record<keyof Terms, Rules> = {
 
   allowed_tools: KEPT,
   allow_host: KEPT,
+  allow_read: KEPT,
+  allow_write: KEPT,
+  unconfined_checks: KEPT,
   pass_env: KEPT,
   spare: KEPT,
   copy: KEPT,

@@ -24,7 +24,7 @@ import {
   leftOffWarnings,
   placeWarnings,
 } from './checks.ts';
-import { assertSandboxWorks, confine } from './sandbox.ts';
+import { assertCommandsWork, assertSandboxWorks, confine } from './sandbox.ts';
 
 const LIMITS = ['sandbox', 'read_only'] as const;
 
@@ -154,6 +154,7 @@ export class Planner {
       assertSandboxWorks(driver, binaryOf(profile, env), env);
       this.#hasSandbox = true;
     }
+    assertCommandsWork(settings, profile.cwd, env);
     const worktreeFlag =
       (given.copy && '--copy') ||
       (given.start && '--start') ||

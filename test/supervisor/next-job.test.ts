@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { TermsSchema } from '../../registry/settings.ts';
 import { inheritedTerms } from '../../supervisor/plan/next-job.ts';
 
+const PATH_LISTS = ['allow_read', 'allow_write'];
 const LISTS = ['allowed_tools', 'disallowed_tools', 'allow_host', 'pass_env', 'spare', 'copy'];
 const OCCASIONS = ['follow_up', 'retry', 'resolve', 'redo'];
 /** For each occasion in turn: whether the value of `init`, of a flag, or of neither is inherited. */
@@ -11,6 +12,7 @@ const EXPECTED = {
   'init init none init': ['remote'],
   'flag init flag flag': [
     ...['allowed_tools', 'allow_host', 'pass_env', 'spare', 'copy', 'permission_mode', 'ask'],
+    ...[...PATH_LISTS, 'unconfined_checks'],
     ...['trust_project', 'setup', 'check', 'keep_generated', 'start'],
     ...['max_minutes', 'stall_after_s', 'orphan_after_s', 'max_budget_usd'],
   ],
@@ -21,6 +23,7 @@ const EXPECTED = {
 
 function sampleOf(name) {
   if (LISTS.includes(name)) return ['one'];
+  if (PATH_LISTS.includes(name)) return ['/one'];
   return { boolean: true, number: 7, string: 'one' }[TermsSchema.entries[name].wrapped.type];
 }
 

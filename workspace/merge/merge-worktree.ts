@@ -34,6 +34,7 @@ import type { ForkBranch } from '../fork-branch.ts';
 import type { Git } from '../git.ts';
 import { GIT_TIMEOUT_S } from '../git.ts';
 import { fillWorktree } from '../prepare/fill.ts';
+import { launchOf, type ProjectCommand } from '../project-command.ts';
 import { freePort, jobVariables, withoutJobVariables } from '../variables.ts';
 
 /** No fork's name starts with an underscore. */
@@ -52,6 +53,7 @@ export interface MergeCommand {
   subfolder: string;
   /** Null if it runs for a whole batch. */
   fork: ForkBranch | null;
+  confinement: ProjectCommand['confinement'];
 }
 
 interface CheckLimits {
@@ -84,6 +86,8 @@ export class MergeWorktree {
   /** In the run. It holds the files of the steps, and says where the worktree is. */
   readonly #folder: string;
   #git: Git | null = null;
+  /** The user's checkout, as `prepare` last found it. */
+  #checkout: string | null = null;
   #port: number | undefined;
   #keepAlive: NodeJS.Timeout | undefined;
 
@@ -140,6 +144,7 @@ export class MergeWorktree {
     // The checkout that the base was trained in. The repository itself may be bare.
     const trainedIn = specs[0] && readBase(this.#caller.run, specs[0].base)?.profile.cwd;
     const checkout = this.#repo.at((trainedIn && checkoutTop(trainedIn)) || this.#repo.cwd);
+    this.#checkout = checkout.cwd;
     for (const warning of await fillWorktree(checkout, git, [...copy])) this.warnings.add(warning);
   }
 
@@ -206,17 +211,15 @@ export class MergeWorktree {
     return join(this.#folder, 'jobs', 'merge', step);
   }
 
-  async #start({ step: name, command, subfolder, fork }: MergeCommand): Promise<Step> {
+  async #start(given: MergeCommand): Promise<Step> {
+    const { step: name, subfolder, fork } = given;
     if (!this.#git) throw new Error('Nothing is checked out.');
     const cwd = join(this.#git.cwd, subfolder);
     mkdirSync(cwd, { recursive: true });
     const inherited = withoutJobVariables(scrub(this.#caller.env));
     const env = { ...inherited, ...(await this.#variables(fork)), PWD: cwd };
-    const step = await Step.launch(this.#stem(name), {
-      program: platform.shell(command),
-      cwd,
-      env,
-    });
+    const place = { run: this.#caller.run, cwd, checkout: this.#checkout };
+    const step = await Step.launch(this.#stem(name), launchOf(given, place, env));
     step.begin('');
     step.closeInput();
     return step;

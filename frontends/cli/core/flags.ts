@@ -12,8 +12,8 @@ const EXPORT_FORMATS = new Map<string | undefined, ExportFormat[]>([
 const VALUE_NAMES = new Map(
   Object.entries({
     FILE: ['brief', 'json_schema', 'mcp_config', 'image', 'answer_schema'],
-    PATH: ['binary', 'tasks'],
-    DIR: ['cwd', 'worktree_dir'],
+    PATH: ['binary', 'tasks', 'allow_read'],
+    DIR: ['cwd', 'worktree_dir', 'allow_write'],
     CMD: ['setup', 'check', 'on_done'],
     NAME: ['from', 'after', 'with_results', 'pass_env'],
     BRANCH: ['into'],
