@@ -1,19 +1,11 @@
+import { CONFINEMENT_INSTALL_HINT, confinementProbes } from '../../system/programs/confine.ts';
 import type { Sandbox, SandboxSupport } from '../core/access.ts';
 import type { Call } from '../core/driver.ts';
 import { isInside } from './paths.ts';
 
 export const SANDBOX: SandboxSupport = {
-  probes(_binary, system) {
-    if (system === 'darwin') return [];
-    if (system !== 'linux') return null;
-    const namespaces = ['--unshare-net', '--unshare-pid', '--proc', '/proc'];
-    return [
-      { file: 'bwrap', args: ['--ro-bind', '/', '/', ...namespaces, 'true'] },
-      { file: 'socat', args: ['-V'] },
-    ];
-  },
-  installHint:
-    'Install bubblewrap and socat, as with `apt-get install bubblewrap socat`, and allow user namespaces.',
+  probes: (_binary, system) => confinementProbes(system),
+  installHint: CONFINEMENT_INSTALL_HINT,
 };
 
 export function sandboxSettings({ access, cwd }: Call, sandbox: Sandbox, withheld: string[]) {
@@ -25,7 +17,9 @@ export function sandboxSettings({ access, cwd }: Call, sandbox: Sandbox, withhel
     filesystem: {
       disabled: false,
       denyWrite: [...sandbox.gitPaths, ...guarded, ...(access.folder === null ? [cwd] : [])],
+      allowWrite: sandbox.writable,
       denyRead: sandbox.secretPaths,
+      allowRead: sandbox.readable,
     },
     credentials: { envVars: withheld.map((name) => ({ name, mode: 'deny' })) },
     // On macOS a test's own server needs the last.

@@ -38,6 +38,9 @@ export function writeShellScript(call: Call, withheld: string[], guardFolder: st
   const lines = [
     usersScript && `[ ! -f ${shellQuoted(usersScript)} ] || . ${shellQuoted(usersScript)}`,
     ...withheld.filter(isShellName).map((name) => `unset ${name}`),
+    ...Object.entries(call.access.sandbox?.variables ?? {}).map(
+      ([name, value]) => `export ${name}=${shellQuoted(value)}`,
+    ),
     guardFolder && `export PATH=${shellQuoted(asInShell(guardFolder))}:"$PATH"`,
   ];
   const path = join(call.jobDir, 'before-command.sh');

@@ -33,17 +33,19 @@ export function sandboxArgs({ access, settings }: Call): string[] {
   const filesystem = Object.fromEntries([
     ...granting('read', [...access.guarded, ...(sandbox?.gitPaths ?? [])]),
     ...granting('write', [...writable, ...(sandbox && folder ? [folder] : [])]),
+    ...granting('write', sandbox?.writable ?? []),
     ...granting('deny', sandbox?.secretPaths ?? []),
+    ...granting('read', sandbox?.readable ?? []),
   ]);
   const profile = { extends: folder === null ? ':read-only' : ':workspace', filesystem };
   if (!sandbox) return ownProfileArgs(profile);
 
   const domains = Object.fromEntries(sandbox.hosts.map((host) => [host, 'allow']));
-  const hasNetwork = sandbox.hosts.length > 0;
   return [
-    ...ownProfileArgs({ ...profile, network: { enabled: hasNetwork, domains } }),
+    // Also with no hosts: without a network, Codex denies loopback and the pipes of child processes.
+    ...ownProfileArgs({ ...profile, network: { enabled: true, domains } }),
     // Without the proxy, the list of hosts would limit nothing.
-    ...override('features.network_proxy', hasNetwork),
+    ...override('features.network_proxy', true),
   ];
 }
 

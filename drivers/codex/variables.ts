@@ -20,9 +20,10 @@ export function variableArgs({ access, env, home, marks }: Call): string[] {
   const saved = parseEnv(orNull(() => readIfPresent(join(home, '.env'))) ?? '');
   const withheld = withheldVariables(access, { ...env, ...saved }, keyVariables(home));
   const emptied = Object.fromEntries(withheld.map((name) => [name, '']));
+  const variables = { ...emptied, ...access.sandbox?.variables, ...NESTED_SHELL, ...marks };
   return [
     // As one table, because Codex splits the key of an override at every dot.
-    ...override('shell_environment_policy.set', { ...emptied, ...NESTED_SHELL, ...marks }),
+    ...override('shell_environment_policy.set', variables),
     // A login shell would read the user's profile, which may export them again.
     ...override('allow_login_shell', false),
   ];

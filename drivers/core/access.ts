@@ -33,7 +33,13 @@ export interface Sandbox {
   /** Git's own files, whose hooks and settings name programs that run outside. */
   gitPaths: string[];
   secretPaths: string[];
+  /** Paths that can be read although they lie in a secret folder. */
+  readable: string[];
+  /** Folders to write besides the job's own: the tools' caches, and those that the user named. */
+  writable: string[];
   hosts: string[];
+  /** For its commands alone. They name files that it can change, which the agent must not load. */
+  variables: Record<string, string>;
 }
 
 export interface SandboxSupport {
@@ -50,7 +56,7 @@ export interface SandboxSupport {
  * @param keyVariables Where the agent looks for its key.
  */
 export function withheldVariables(
-  { sandbox, passedVariables }: Access,
+  { sandbox, passedVariables }: Pick<Access, 'sandbox' | 'passedVariables'>,
   env: NodeJS.ProcessEnv,
   keyVariables: string[],
 ): string[] {

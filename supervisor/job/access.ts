@@ -1,13 +1,8 @@
-import { existsSync, lstatSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
-import { DRIVERS } from '../../drivers/catalog.ts';
 import type { Access, Sandbox } from '../../drivers/core/access.ts';
 import { checkoutTop } from '../../registry/checkout.ts';
-import { homeFolder } from '../../registry/known-runs.ts';
 import { OVERRIDES, OWN_ENTRIES } from '../../registry/run.ts';
-import { orNull } from '../../system/errors.ts';
-import { isSecretPath, SECRETS_IN_HOME } from '../../system/secret-files.ts';
-import { Git } from '../../workspace/git.ts';
+import { CheckoutRoutes } from '../../workspace/checkout-routes.ts';
+import { guardedFolders, type Place, sandboxOf } from '../../workspace/sandbox.ts';
 import { knownAsOfMs } from '../packing/known.ts';
 import { editsCheckout, type Job } from './job.ts';
 
@@ -17,15 +12,6 @@ const WORKTREE_COMMANDS = [
   ...['git mv', 'git rm', 'git add', 'git commit', 'git restore'],
 ];
 
-/** An agent's settings can hold a key too. */
-const SECRETS_OF_AGENTS = [
-  '.credentials.json',
-  '.claude.json',
-  'settings.json',
-  'auth.json',
-  '.env',
-];
-
 /** The one decision of what a job may do. The user's own rules for the agent come on top. */
 export function accessOf(job: Job, env: NodeJS.ProcessEnv): Access {
   const { run, spec, start } = job;
@@ -33,13 +19,12 @@ export function accessOf(job: Job, env: NodeJS.ProcessEnv): Access {
   const isWork = spec.kind === 'fork' || spec.kind === 'continue';
   const mayChange = isWork && !settings.read_only;
   const checks = mayChange && settings.check !== undefined ? [settings.check] : [];
-  // Other runs lie beside this one, and their configs name programs to run.
-  const runs = basename(dirname(run.dir)) === '.forks' ? dirname(run.dir) : run.dir;
+  const sandbox = settings.sandbox ? sandboxOfJob(job, env) : null;
   return {
     readable: [start.lineage.profile.cwd],
     folder: mayChange ? start.cwd : null,
     note: isWork ? run.notePath(spec.name) : null,
-    guarded: worktree ? [runs, worktree.repo] : [runs],
+    guarded: guardedFolders(placeOf(job), sandbox),
     records: [...OWN_ENTRIES, ...OVERRIDES].map((entry) => run.path(entry)),
     commitsIn: mayChange && !settings.sandbox ? worktree : null,
     commands: {
@@ -49,7 +34,7 @@ export function accessOf(job: Job, env: NodeJS.ProcessEnv): Access {
     forbiddenGit: FORBIDDEN_GIT,
     knownAsOfMs: editsCheckout(spec) ? knownAsOfMs(run, spec.reads_base ?? spec.base) : undefined,
     passedVariables: settings.pass_env ?? [],
-    sandbox: settings.sandbox ? sandboxOf(job, env) : null,
+    sandbox,
   };
 }
 
@@ -59,28 +44,17 @@ function partsOf(command: string): string[] {
   return command.split(/\s*(?:&&|\|\||;)\s*/).filter(Boolean);
 }
 
-function sandboxOf({ spec, start }: Job, env: NodeJS.ProcessEnv): Sandbox {
-  const top = checkoutTop(start.cwd);
-  const common = new Git(start.cwd, env).ask('rev-parse', '--git-common-dir');
-  const secretPaths = [
-    ...SECRETS_IN_HOME.map((entry) => join(homeFolder(env), entry)),
-    ...DRIVERS.flatMap((driver) => SECRETS_OF_AGENTS.map((file) => join(driver.home(env), file))),
-    ...(spec.worktree ? untrackedSecrets(spec.worktree.repo, env) : []),
-  ];
-  return {
-    gitPaths: top && common ? [...new Set([join(top, '.git'), resolve(start.cwd, common)])] : [],
-    secretPaths: secretPaths.filter((path) => existsSync(path)),
-    hosts: spec.settings.allow_host ?? [],
-  };
+export function placeOf({ run, spec, start }: Job): Place {
+  return { run, cwd: start.cwd, checkout: spec.worktree?.repo ?? null };
 }
 
-/** Such as the checkout's `.env`, which a worktree has only if it was given a copy. */
-function untrackedSecrets(checkout: string, env: NodeJS.ProcessEnv): string[] {
-  // With --directory, git does not walk folders such as node_modules.
-  const listing = new Git(checkout, env).ask('ls-files', '-z', '--others', '--directory') ?? '';
-  return listing
-    .split('\0')
-    .filter(isSecretPath)
-    .map((path) => join(checkout, path))
-    .filter((path) => orNull(() => lstatSync(path))?.isFile());
+/** Null for a job without a worktree. */
+export function routesOf({ spec, start }: Job): CheckoutRoutes | null {
+  const top = spec.worktree && checkoutTop(start.cwd);
+  return spec.worktree && top ? new CheckoutRoutes(spec.worktree.repo, top) : null;
+}
+
+function sandboxOfJob(job: Job, env: NodeJS.ProcessEnv): Sandbox {
+  const sandbox = sandboxOf(placeOf(job), job.spec.settings, env);
+  return { ...sandbox, variables: { ...sandbox.variables, ...routesOf(job)?.toolVariables(env) } };
 }

@@ -3,13 +3,18 @@
 import * as v from 'valibot';
 import type { Call, Invocation } from '../../drivers/core/driver.ts';
 import { agentEnv, binaryOf } from '../../drivers/installation.ts';
-import { platform } from '../../system/processes/current.ts';
+import { checkoutTop } from '../../registry/checkout.ts';
+import { attachStep } from '../../registry/running.ts';
 import type { StepLaunch } from '../../system/programs/step.ts';
 import { readDisposable, writeDisposable } from '../../system/records.ts';
+import { Git } from '../../workspace/git.ts';
+import { readPrepared } from '../../workspace/ignored.ts';
+import { confinesChecks, launchOf } from '../../workspace/project-command.ts';
+import { ToolCaches } from '../../workspace/tool-caches.ts';
 import { freePort, jobVariables, withoutJobVariables } from '../../workspace/variables.ts';
 import { attachmentsOf } from '../packing/attachments.ts';
 import { promptOf } from '../plan/prompts.ts';
-import { accessOf } from './access.ts';
+import { accessOf, placeOf, routesOf } from './access.ts';
 import { agentBudgetUsd } from './budget.ts';
 import type { Job, Watcher } from './job.ts';
 import { settleTrust } from './trust.ts';
@@ -37,13 +42,33 @@ export function planInvocation(
   };
 }
 
-export function planCommand(job: Job, watcher: Watcher, command: string): StepPlan {
-  return {
-    program: platform.shell(command),
-    cwd: job.start.cwd,
-    env: jobEnvironment(job, watcher),
-    input: '',
+export function planCheck(job: Job, watcher: Watcher, command: string): StepPlan {
+  const { settings } = job.spec;
+  const confinement = confinesChecks(settings) ? settings : null;
+  const env = jobEnvironment(job, watcher);
+  return { ...launchOf({ step: 'check', command, confinement }, placeOf(job), env), input: '' };
+}
+
+export function planSetup(job: Job, watcher: Watcher, command: string): StepPlan {
+  const { settings } = job.spec;
+  const isConfined = confinesChecks(settings) && !hasOnlyUsersFiles(job, watcher);
+  const confinement = isConfined ? settings : null;
+  const caches = new ToolCaches(checkoutTop(job.start.cwd) ?? job.start.cwd, watcher.env);
+  const env = {
+    ...jobEnvironment(job, watcher),
+    ...(settings.sandbox && !isConfined && caches.withoutHardLinks),
   };
+  return { ...launchOf({ step: 'setup', command, confinement }, placeOf(job), env), input: '' };
+}
+
+/** Only a new worktree on the user's commit. In the checkout, any fork may have been at work. */
+function hasOnlyUsersFiles({ run, id, spec, start }: Job, watcher: Watcher): boolean {
+  const { worktree, parents } = spec;
+  if (!worktree || worktree.starts_with_work || parents.length > 0 || start.lineage.resumes)
+    return false;
+  const git = new Git(checkoutTop(start.cwd) ?? start.cwd, watcher.env);
+  const hasHadAgent = attachStep(run, id, 'agent') !== null || readPrepared(git) !== null;
+  return !hasHadAgent && git.head() === (worktree.snapshot ?? worktree.from);
 }
 
 export function callOf(job: Job, watcher: Watcher): Call {
@@ -95,7 +120,8 @@ function jobEnvironment(job: Job, watcher: Watcher): NodeJS.ProcessEnv {
 function variablesOf(job: Job): Record<string, string> {
   const { run, id, spec, start } = job;
   const identity = { name: spec.name, task: job.fork?.fields, slot: start.slot, port: portOf(job) };
-  return { FORKS_CHILD: id, FORKS_RUN: run.dir, ...jobVariables(identity) };
+  const variables = { FORKS_CHILD: id, FORKS_RUN: run.dir, ...jobVariables(identity) };
+  return { ...variables, ...routesOf(job)?.taskVariables(variables) };
 }
 
 function marksOf(job: Job): Call['marks'] {

@@ -4,12 +4,20 @@ import { tmpdir } from 'node:os';
 
 import type { Driver } from '../../drivers/core/driver.ts';
 import { scrub } from '../../drivers/environment.ts';
+import { checkoutTop } from '../../registry/checkout.ts';
 import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
 import { ForksError } from '../../system/errors.ts';
+import { statIfPresent } from '../../system/files.ts';
+import type { Program } from '../../system/processes/platform.ts';
 import { askProgram } from '../../system/programs/capture.ts';
+import { CONFINEMENT_INSTALL_HINT, confinementProbes } from '../../system/programs/confine.ts';
+import { assertNoInstalledCopy } from '../../workspace/checkout-routes.ts';
+import { confinesChecks } from '../../workspace/project-command.ts';
+import { allowedPath } from '../../workspace/sandbox.ts';
 
 const PROBE_TIMEOUT_S = 20;
 const HOST = /^(\*\.)?[\w-]+(\.[\w-]+)*(:\d+)?$/;
+const SANDBOX_FLAGS = ['allow_host', 'allow_read', 'allow_write', 'unconfined_checks'] as const;
 const EDIT_RULE = /^(Edit|Write|MultiEdit|NotebookEdit)(\(|$)/;
 const SHELL_RULE = /^(Bash|PowerShell)(\(|$)/;
 
@@ -23,8 +31,7 @@ export function assertSandboxWorks(driver: Driver, binary: string, env: NodeJS.P
       'On Windows, run forks in WSL 2. Or leave out --sandbox, and allow commands with --allowed-tools.',
     );
   }
-  const options = { cwd: tmpdir(), env: scrub(env), timeoutS: PROBE_TIMEOUT_S };
-  const broken = probes.find((probe) => askProgram(probe, options) === null);
+  const broken = firstBroken(probes, env);
   if (!broken) return;
   throw new ForksError(
     'sandbox_unavailable',
@@ -33,13 +40,50 @@ export function assertSandboxWorks(driver: Driver, binary: string, env: NodeJS.P
   );
 }
 
+/** Refuses what would otherwise fail, or pass wrongly, only after the agent has been paid. */
+export function assertCommandsWork(
+  settings: JobSettings,
+  baseFolder: string,
+  env: NodeJS.ProcessEnv,
+): void {
+  if (settings.remote) return;
+  const { check, setup, sandbox, worktree } = settings;
+  if (worktree && check !== undefined && setup === undefined) {
+    assertNoInstalledCopy(checkoutTop(baseFolder) ?? baseFolder, env);
+  }
+  const folders = sandbox ? (settings.allow_write ?? []) : [];
+  const missing = folders.find((given) => !statIfPresent(allowedPath(given, env))?.isDirectory());
+  if (missing) throw conflict(`--allow-write ${missing} is not a folder.`);
+  if (confinesChecks(settings) && (check ?? setup) !== undefined) assertChecksConfinable(env);
+}
+
+/** A list of tasks asks once for each set of settings. */
+let canConfine = false;
+
+function assertChecksConfinable(env: NodeJS.ProcessEnv): void {
+  const probes = confinementProbes(process.platform);
+  canConfine ||= probes !== null && !firstBroken(probes, env);
+  if (canConfine) return;
+  throw new ForksError(
+    'sandbox_unavailable',
+    'The sandbox for checks and setups cannot start here.',
+    `${CONFINEMENT_INSTALL_HINT} On Windows, run forks in WSL 2.`,
+  );
+}
+
+function firstBroken(probes: Program[], env: NodeJS.ProcessEnv): Program | undefined {
+  const options = { cwd: tmpdir(), env: scrub(env), timeoutS: PROBE_TIMEOUT_S };
+  return probes.find((probe) => askProgram(probe, options) === null);
+}
+
 /**
  * Takes out what would undo a job's confinement. A saved default gives way, and what was asked for
  * in the same breath is refused.
  */
 export function confine(settings: JobSettings, given: GivenSettings): JobSettings {
   const { sandbox, read_only: isReadOnly } = settings;
-  if (!sandbox && given.allow_host) throw conflict('--allow-host needs --sandbox.');
+  const needless = SANDBOX_FLAGS.find((key) => given[key]);
+  if (!sandbox && needless) throw conflict(`--${needless.replace('_', '-')} needs --sandbox.`);
   const badHost = given.allow_host?.find((host) => !HOST.test(host));
   if (badHost !== undefined) {
     throw conflict(`--allow-host cannot be "${badHost}": give a name, such as *.example.com.`);

@@ -1,4 +1,6 @@
+import { mergeTerms, type Terms } from '../../registry/settings.ts';
 import type { ForkBranch } from '../fork-branch.ts';
+import { confinesChecks } from '../project-command.ts';
 import type { Draft } from './draft.ts';
 import type { CheckFailure, MergeCommand, MergeWorktree } from './merge-worktree.ts';
 import { leftOut, type Refusal } from './outcome.ts';
@@ -12,6 +14,8 @@ export interface Checking {
   isBatch: boolean;
   maxMinutes: number;
   spare: string[];
+  /** The merge's own flags for the sandbox, on top of the forks'. */
+  sandbox: Terms;
 }
 
 export interface Check {
@@ -33,6 +37,8 @@ export class Checker {
   readonly #options: Checking;
   /** Whether the check passes, for the commits on which it has run. */
   readonly #passes = new Map<string, boolean>();
+  /** The settings of the sandboxed forks so far, whose files are in every later commit too. */
+  #sandboxed: Terms = {};
 
   constructor(target: Target, worktree: MergeWorktree, options: Checking) {
     this.#target = target;
@@ -97,6 +103,8 @@ export class Checker {
 
   async #try(commit: string, forks: ForkBranch[]): Promise<CheckFailure | null> {
     this.count++;
+    const settings = [...this.landed, ...forks].map(({ fork }) => fork.latest.settings);
+    this.#sandboxed = mergeTerms(this.#sandboxed, ...settings.filter(confinesChecks));
     const all = [...this.#withOtherChecks(forks), ...forks];
     await this.#worktree.prepare(commit, all);
     const commands = [...this.#commands('setup', all), ...this.#commands('check', all)];
@@ -116,13 +124,15 @@ export class Checker {
   /** What is alike for several forks runs once. */
   #commands(step: MergeCommand['step'], forks: ForkBranch[]): MergeCommand[] {
     const commands = new Map<string, MergeCommand>();
+    const terms = mergeTerms(this.#sandboxed, this.#options.sandbox);
+    const confinement = confinesChecks(terms) ? terms : null;
     for (const fork of forks) {
       const command = this.checkFor(fork)?.[step];
       if (command === undefined) continue;
       const { subfolder } = fork.worktree;
       const owner = !this.#options.isBatch || FORK_VARIABLES.test(command) ? fork : null;
       const key = JSON.stringify([command, subfolder, owner?.name]);
-      commands.set(key, { step, command, subfolder, fork: owner });
+      commands.set(key, { step, command, subfolder, fork: owner, confinement });
     }
     return [...commands.values()];
   }

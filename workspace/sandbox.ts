@@ -1,0 +1,85 @@
+// The limits of `--sandbox`, which are the same for a fork's own commands and for its checks.
+import { existsSync, lstatSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { DRIVERS } from '../drivers/catalog.ts';
+import type { Sandbox } from '../drivers/core/access.ts';
+import { checkoutTop, isWithin, withoutLinks } from '../registry/checkout.ts';
+import { homeFolder } from '../registry/known-runs.ts';
+import type { Run } from '../registry/run.ts';
+import type { Terms } from '../registry/settings.ts';
+import { orNull } from '../system/errors.ts';
+import { isSecretPath, SECRETS_IN_HOME } from '../system/secret-files.ts';
+import { Git } from './git.ts';
+import { ToolCaches } from './tool-caches.ts';
+
+/** An agent's settings can hold a key too. */
+const SECRETS_OF_AGENTS = [
+  '.credentials.json',
+  '.claude.json',
+  'settings.json',
+  'auth.json',
+  '.env',
+];
+
+/** Where a command runs. */
+export interface Place {
+  run: Run;
+  cwd: string;
+  /** The user's checkout, if `cwd` is in a worktree that forks made. */
+  checkout: string | null;
+}
+
+export type Allowances = Pick<Terms, 'allow_read' | 'allow_write' | 'allow_host' | 'pass_env'>;
+
+export function sandboxOf(place: Place, allowances: Allowances, env: NodeJS.ProcessEnv): Sandbox {
+  const { cwd, checkout } = place;
+  const top = checkoutTop(cwd);
+  const common = new Git(cwd, env).ask('rev-parse', '--git-common-dir');
+  const readable = (allowances.allow_read ?? []).map((path) => allowedPath(path, env));
+  const writable = (allowances.allow_write ?? []).map((path) => allowedPath(path, env));
+  const isAllowed = (path: string) => readable.some((given) => isWithin(given, withoutLinks(path)));
+  const secretPaths = [
+    ...SECRETS_IN_HOME.map((entry) => join(homeFolder(env), entry)),
+    ...DRIVERS.flatMap((driver) => SECRETS_OF_AGENTS.map((file) => join(driver.home(env), file))),
+    ...(checkout ? untrackedSecrets(checkout, env) : []),
+  ].filter((path) => existsSync(path) && !isAllowed(path));
+  const caches = new ToolCaches(top ?? cwd, env).open();
+  return {
+    gitPaths: top && common ? [...new Set([join(top, '.git'), resolve(cwd, common)])] : [],
+    secretPaths,
+    readable: readable.filter((path) =>
+      secretPaths.some((secret) => isWithin(withoutLinks(secret), path)),
+    ),
+    writable: [...caches.folders, ...writable],
+    hosts: allowances.allow_host ?? [],
+    variables: caches.variables,
+  };
+}
+
+/** The folders that no command may change, even where they lie in one that it may. */
+export function guardedFolders(
+  { run, checkout }: Place,
+  sandbox: Pick<Sandbox, 'writable'> | null,
+): string[] {
+  // Other runs lie beside this one, and their configs name programs to run.
+  const runs = basename(dirname(run.dir)) === '.forks' ? dirname(run.dir) : run.dir;
+  // A guard would overrule an --allow-write for a folder in the checkout.
+  const isOpened = checkout && sandbox?.writable.some((folder) => isWithin(checkout, folder));
+  return checkout && !isOpened ? [runs, checkout] : [runs];
+}
+
+/** A value of --allow-read or --allow-write. On a worker, `~` is the worker's home. */
+export function allowedPath(given: string, env: NodeJS.ProcessEnv): string {
+  return withoutLinks(given.startsWith('~') ? join(homeFolder(env), given.slice(1)) : given);
+}
+
+/** Such as the checkout's `.env`, which a worktree has only if it was given a copy. */
+function untrackedSecrets(checkout: string, env: NodeJS.ProcessEnv): string[] {
+  // With --directory, git does not walk folders such as node_modules.
+  const listing = new Git(checkout, env).ask('ls-files', '-z', '--others', '--directory') ?? '';
+  return listing
+    .split('\0')
+    .filter(isSecretPath)
+    .map((path) => join(checkout, path))
+    .filter((path) => orNull(() => lstatSync(path))?.isFile());
+}
