@@ -1,7 +1,7 @@
 // The files in a worktree that git ignores. They never land, so a check may rest only on those that
 // a copy or the setup has prepared.
 
-import { chmodSync, constants, promises, statSync } from 'node:fs';
+import { chmodSync, constants, existsSync, promises, rmdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as v from 'valibot';
 import { gitFolder } from '../registry/checkout.ts';
@@ -59,6 +59,19 @@ export async function deleteIgnored(git: Git, paths: string[]): Promise<void> {
   makeDeletable(git, paths);
   for (const path of paths)
     await promises.rm(join(git.cwd, path), { recursive: true, force: true });
+}
+
+/** An empty folder counts for some tools: Python imports it as a package. */
+export async function deleteWithEmptiedFolders(git: Git, paths: string[]): Promise<void> {
+  await deleteIgnored(git, paths);
+  for (let folder of new Set(paths.map((path) => dirname(path)))) {
+    while (folder !== '.' && removeIfEmpty(join(git.cwd, folder))) folder = dirname(folder);
+  }
+}
+
+function removeIfEmpty(folder: string): boolean {
+  orNull(() => rmdirSync(folder));
+  return !existsSync(folder);
 }
 
 /** Some tools, such as Go, make their folders read-only. */

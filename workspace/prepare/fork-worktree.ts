@@ -16,7 +16,7 @@ import type { ForkBranch } from '../fork-branch.ts';
 import type { Git } from '../git.ts';
 import {
   deleteAllIgnored,
-  deleteIgnored,
+  deleteWithEmptiedFolders,
   markOutdated,
   needsPreparing,
   readPrepared,
@@ -78,7 +78,7 @@ export async function prepareForCheck(
     await deleteAllIgnored(git);
     await fill(fork, spec);
   } else {
-    await deleteIgnored(git, deleted);
+    await deleteWithEmptiedFolders(git, deleted);
   }
   mkdirSync(join(git.cwd, fork.worktree.subfolder), { recursive: true });
   return { needsSetup, deleted };
