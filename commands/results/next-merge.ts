@@ -4,9 +4,10 @@ import { contestOf } from '../../registry/attempts.ts';
 import { flagName } from '../../registry/fields.ts';
 import type { Run } from '../../registry/run.ts';
 import type { MergeOutcome } from '../../workspace/merge/outcome.ts';
+import type { Allowances } from '../../workspace/sandbox.ts';
 import { quoteForShell } from '../core/open-run.ts';
 
-interface Given {
+interface Given extends Allowances {
   names?: string[];
   into?: string;
   check?: string;
@@ -22,6 +23,7 @@ interface Given {
   rebuild?: boolean;
   onto?: string;
   union?: string[];
+  unconfined_checks?: boolean;
 }
 
 /** @param outcomes The most pressing first. */
@@ -49,9 +51,14 @@ export function sameMerge(given: Given): string {
   ).flatMap((key) =>
     given[key] === undefined ? [] : `${flagName(key)} ${quoteForShell(String(given[key]))}`,
   );
-  const switches = (['squash', 'batch', 'no_check', 'apply', 'rebuild'] as const)
+  const allowances = (['allow_read', 'allow_write', 'allow_host', 'pass_env'] as const).flatMap(
+    (key) => (given[key] ?? []).map((value) => `${flagName(key)} ${quoteForShell(value)}`),
+  );
+  const switches = (
+    ['squash', 'batch', 'no_check', 'apply', 'rebuild', 'unconfined_checks'] as const
+  )
     .filter((key) => given[key])
     .map(flagName);
   const forks = given.names?.map(quoteForShell).join(' ') || '--all';
-  return ['merge', forks, ...values, ...switches].join(' ');
+  return ['merge', forks, ...values, ...allowances, ...switches].join(' ');
 }
