@@ -65,7 +65,7 @@ export function launchOf(given: ProjectCommand, place: Place, env: NodeJS.Proces
       writable: [checkout ? top : cwd, ...sandbox.writable],
       readOnly: [...sandbox.gitPaths, ...guardedFolders(place, sandbox), ...agentSettings],
       hidden: sandbox.secretPaths,
-      readable: sandbox.readable,
+      readable: [],
       hosts: [...sandbox.hosts, ...(step === 'setup' ? registryHosts(inCheckout, env) : [])],
       variables: {
         ...sandbox.variables,

@@ -8,6 +8,7 @@ import { homeFolder } from '../registry/known-runs.ts';
 import type { Run } from '../registry/run.ts';
 import type { Terms } from '../registry/settings.ts';
 import { orNull } from '../system/errors.ts';
+import { listFolder } from '../system/files.ts';
 import { isSecretPath, SECRETS_IN_HOME } from '../system/secret-files.ts';
 import { Git } from './git.ts';
 import { ToolCaches } from './tool-caches.ts';
@@ -37,23 +38,29 @@ export function sandboxOf(place: Place, allowances: Allowances, env: NodeJS.Proc
   const common = new Git(cwd, env).ask('rev-parse', '--git-common-dir');
   const readable = (allowances.allow_read ?? []).map((path) => allowedPath(path, env));
   const writable = (allowances.allow_write ?? []).map((path) => allowedPath(path, env));
-  const isAllowed = (path: string) => readable.some((given) => isWithin(given, withoutLinks(path)));
   const secretPaths = [
     ...SECRETS_IN_HOME.map((entry) => join(homeFolder(env), entry)),
     ...DRIVERS.flatMap((driver) => SECRETS_OF_AGENTS.map((file) => join(driver.home(env), file))),
     ...(checkout ? untrackedSecrets(checkout, env) : []),
-  ].filter((path) => existsSync(path) && !isAllowed(path));
+  ].filter((path) => existsSync(path));
   const caches = new ToolCaches(top ?? cwd, env).open();
   return {
     gitPaths: top && common ? [...new Set([join(top, '.git'), resolve(cwd, common)])] : [],
-    secretPaths,
-    readable: readable.filter((path) =>
-      secretPaths.some((secret) => isWithin(withoutLinks(secret), path)),
-    ),
+    secretPaths: secretPaths.flatMap((path) => hiddenParts(path, readable)),
     writable: [...caches.folders, ...writable],
     hosts: allowances.allow_host ?? [],
     variables: caches.variables,
   };
+}
+
+/** Codex cannot show a file in a hidden folder, so the folder's other entries are hidden instead. */
+function hiddenParts(secret: string, readable: string[]): string[] {
+  const real = withoutLinks(secret);
+  if (readable.some((path) => isWithin(path, real))) return [];
+  const isPartlyReadable =
+    readable.some((path) => isWithin(real, path)) && orNull(() => lstatSync(real))?.isDirectory();
+  if (!isPartlyReadable) return [secret];
+  return listFolder(secret).flatMap((entry) => hiddenParts(join(secret, entry), readable));
 }
 
 /** The folders that no command may change, even where they lie in one that it may. */

@@ -19,7 +19,6 @@ export function sandboxSettings({ access, cwd }: Call, sandbox: Sandbox, withhel
       denyWrite: [...sandbox.gitPaths, ...guarded, ...(access.folder === null ? [cwd] : [])],
       allowWrite: sandbox.writable,
       denyRead: sandbox.secretPaths,
-      allowRead: sandbox.readable,
     },
     credentials: { envVars: withheld.map((name) => ({ name, mode: 'deny' })) },
     // On macOS a test's own server needs the last.

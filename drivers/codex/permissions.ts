@@ -35,7 +35,6 @@ export function sandboxArgs({ access, settings }: Call): string[] {
     ...granting('write', [...writable, ...(sandbox && folder ? [folder] : [])]),
     ...granting('write', sandbox?.writable ?? []),
     ...granting('deny', sandbox?.secretPaths ?? []),
-    ...granting('read', sandbox?.readable ?? []),
   ]);
   const profile = { extends: folder === null ? ':read-only' : ':workspace', filesystem };
   if (!sandbox) return ownProfileArgs(profile);

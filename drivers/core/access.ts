@@ -33,8 +33,6 @@ export interface Sandbox {
   /** Git's own files, whose hooks and settings name programs that run outside. */
   gitPaths: string[];
   secretPaths: string[];
-  /** Paths that can be read although they lie in a secret folder. */
-  readable: string[];
   /** Folders to write besides the job's own: the tools' caches, and those that the user named. */
   writable: string[];
   hosts: string[];
