@@ -1,7 +1,7 @@
 // How a setup or a check is started, for a job and for a merge alike.
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { withheldVariables } from '../drivers/core/access.ts';
+import { guardsBeside, withheldVariables } from '../drivers/core/access.ts';
 import { checkoutTop } from '../registry/checkout.ts';
 import type { Terms } from '../registry/settings.ts';
 import { platform } from '../system/processes/current.ts';
@@ -63,7 +63,11 @@ export function launchOf(given: ProjectCommand, place: Place, env: NodeJS.Proces
     {
       // A workspace installs and builds at its top, also from a subfolder.
       writable: [checkout ? top : cwd, ...sandbox.writable],
-      readOnly: [...sandbox.gitPaths, ...guardedFolders(place, sandbox), ...agentSettings],
+      readOnly: [
+        ...sandbox.gitPaths,
+        ...guardsBeside(sandbox, guardedFolders(place)),
+        ...agentSettings,
+      ],
       hidden: sandbox.secretPaths,
       readable: [],
       hosts: [...sandbox.hosts, ...(step === 'setup' ? registryHosts(inCheckout, env) : [])],

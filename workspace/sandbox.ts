@@ -64,15 +64,10 @@ function hiddenParts(secret: string, readable: string[]): string[] {
 }
 
 /** The folders that no command may change, even where they lie in one that it may. */
-export function guardedFolders(
-  { run, checkout }: Place,
-  sandbox: Pick<Sandbox, 'writable'> | null,
-): string[] {
+export function guardedFolders({ run, checkout }: Place): string[] {
   // Other runs lie beside this one, and their configs name programs to run.
   const runs = basename(dirname(run.dir)) === '.forks' ? dirname(run.dir) : run.dir;
-  // A guard would overrule an --allow-write for a folder in the checkout.
-  const isOpened = checkout && sandbox?.writable.some((folder) => isWithin(checkout, folder));
-  return checkout && !isOpened ? [runs, checkout] : [runs];
+  return checkout ? [runs, checkout] : [runs];
 }
 
 /** A value of --allow-read or --allow-write. On a worker, `~` is the worker's home. */

@@ -1,5 +1,5 @@
 import { CONFINEMENT_INSTALL_HINT, confinementProbes } from '../../system/programs/confine.ts';
-import type { Sandbox, SandboxSupport } from '../core/access.ts';
+import { guardsBeside, type Sandbox, type SandboxSupport } from '../core/access.ts';
 import type { Call } from '../core/driver.ts';
 import { isInside } from './paths.ts';
 
@@ -9,7 +9,7 @@ export const SANDBOX: SandboxSupport = {
 };
 
 export function sandboxSettings({ access, cwd }: Call, sandbox: Sandbox, withheld: string[]) {
-  const guarded = access.guarded.filter((folder) => !isInside(folder, cwd));
+  const guarded = guardsBeside(sandbox, access.guarded).filter((folder) => !isInside(folder, cwd));
   return {
     enabled: true,
     failIfUnavailable: true,

@@ -1,3 +1,4 @@
+import { isWithin } from '../../registry/checkout.ts';
 import type { JobSettings } from '../../registry/settings.ts';
 import type { Worktree } from '../../registry/spec.ts';
 import type { Program } from '../../system/processes/platform.ts';
@@ -38,6 +39,14 @@ export interface Sandbox {
   hosts: string[];
   /** For its commands alone. They name files that it can change, which the agent must not load. */
   variables: Record<string, string>;
+}
+
+/**
+ * For Anthropic's sandbox, where a denial would overrule an --allow-write for a folder inside it.
+ * The rest of such a folder stays read-only, as all is that was not allowed.
+ */
+export function guardsBeside({ writable }: Sandbox, guarded: string[]): string[] {
+  return guarded.filter((folder) => !writable.some((allowed) => isWithin(folder, allowed)));
 }
 
 export interface SandboxSupport {

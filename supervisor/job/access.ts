@@ -24,7 +24,7 @@ export function accessOf(job: Job, env: NodeJS.ProcessEnv): Access {
     readable: [start.lineage.profile.cwd],
     folder: mayChange ? start.cwd : null,
     note: isWork ? run.notePath(spec.name) : null,
-    guarded: guardedFolders(placeOf(job), sandbox),
+    guarded: guardedFolders(placeOf(job)),
     records: [...OWN_ENTRIES, ...OVERRIDES].map((entry) => run.path(entry)),
     commitsIn: mayChange && !settings.sandbox ? worktree : null,
     commands: {
