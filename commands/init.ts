@@ -108,8 +108,10 @@ function without(settings: GivenSettings, names: string[]): GivenSettings {
 function checkAgent(settings: Settings, given: GivenSettings, context: Context): string[] {
   const driver = driverNamed(settings.driver);
   const cwd = settings.cwd ?? checkoutTop(context.cwd) ?? context.cwd;
-  const warnings =
-    driver.warnings?.({ env: scrub(context.env), cwd }, settings.model ?? null) ?? [];
+  const warnings = driver.diagnosis.warnings(
+    { env: scrub(context.env), cwd },
+    settings.model ?? null,
+  );
   try {
     assertOffered(driver, locateAgent(driver, settings.binary, context).binary, given, context.env);
     return warnings;

@@ -59,15 +59,14 @@ export const open = defineCommand({
       const found = baseSession(locked, name) ?? forkSession(locked, name);
       assertRunnable(found.profile, name, context.env);
       const driver = driverNamed(found.profile.driver);
-      if (!driver.interactiveArgs)
-        throw noSession(name, `${driver.title} has no interface to open.`);
+      if (!driver.interactive) throw noSession(name, `${driver.title} has no interface to open.`);
       return { target: found, close: found.isBase ? () => {} : markOpen(locked, name) };
     });
 
     const { profile, sessionId, cwd, isBase } = target;
     const driver = driverNamed(profile.driver);
-    const args = driver.interactiveArgs?.(profile, sessionId, isBase) ?? [];
-    const env = { ...agentEnv(profile, context.env), ...driver.interactiveEnv?.(profile) };
+    const args = driver.interactive?.args(profile, sessionId, isBase) ?? [];
+    const env = { ...agentEnv(profile, context.env), ...driver.interactive?.env?.(profile) };
     // Ctrl-C is for the agent. If it ended us, the fork would count as closed while it is open.
     const ignore = () => {};
     process.on('SIGINT', ignore);

@@ -116,7 +116,7 @@ function planOf(opened: OpenRun, input: Input, training: Training, earlier: Base
     cwd: profile.cwd,
     trustsProject: plan.submission.spec.settings.trust_project,
   };
-  const aboutAgent = driver.warnings?.(surroundings, profile.model) ?? [];
+  const aboutAgent = driver.diagnosis.warnings(surroundings, profile.model);
   return { ...plan, warnings: [...plan.warnings, ...aboutAgent, ...briefWarnings(brief)] };
 }
 

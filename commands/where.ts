@@ -43,8 +43,8 @@ export const where = defineCommand({
       trustsProject: settings.trust_project,
     };
     const warnings = [
-      ...(driver.warnings?.(at, settings.model ?? null) ?? []),
-      driver.policyWarning?.(at),
+      ...driver.diagnosis.warnings(at, settings.model ?? null),
+      driver.diagnosis.policyWarning?.(at),
       version === null
         ? `${binary} gave no version. Is it ${driver.title}?`
         : tooOld(driver, version),

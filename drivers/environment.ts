@@ -10,5 +10,7 @@ export function scrub(env: Env): Env {
 }
 
 export function isDropped(name: string): boolean {
-  return CALLER_VARIABLES.test(name) || DRIVERS.some((driver) => driver.isSessionVariable(name));
+  return (
+    CALLER_VARIABLES.test(name) || DRIVERS.some((driver) => driver.habits.isSessionVariable(name))
+  );
 }

@@ -39,11 +39,11 @@ export function agentEnv(profile: AgentPlace, env: Env): Env {
   const driver = driverNamed(profile.driver);
   const { home } = installation;
   // Naming the default folder is not the same as naming none: Claude Code then has another login.
-  const candidates = [scrubbed, without(scrubbed, [driver.homeVariable])];
+  const candidates = [scrubbed, without(scrubbed, [driver.habits.homeVariable])];
   const fitting = candidates.find((candidate) => resolve(cwd, driver.home(candidate)) === home);
   // A folder that has gone was moved, and then the caller knows better where to.
   if (!fitting && listFolder(home).length === 0) return scrubbed;
-  return fitting ?? { ...scrubbed, [driver.homeVariable]: home };
+  return fitting ?? { ...scrubbed, [driver.habits.homeVariable]: home };
 }
 
 export function compareVersions(a: string, b: string): number {

@@ -16,7 +16,7 @@ export function locateAgent(driver: Driver, given: string | undefined, at: Surro
     throw binaryMissing(driver, `${given} is not an executable file.`);
   }
 
-  const { programVariable } = driver;
+  const { programVariable } = driver.habits;
   const named = programVariable && at.env[programVariable];
   if (named && isAbsolute(named) && isExecutable(named)) {
     return { binary: named, foundBy: programVariable };

@@ -144,7 +144,7 @@ function scaled(rates: Rates, factor: number): Rates {
 export function plainModelName(model: string): string {
   return model
     .toLowerCase()
-    .replace(/^.*anthropic[./]/, '')
+    .replace(/^(.*anthropic[./]|openai\/)/, '')
     .replace(/([-@]\d{8})?(-v\d+(:\d+)?)?(\[\w+\])?$/, '');
 }
 

@@ -32,12 +32,12 @@ export function agentChecks(driver: Driver, run: Run, caller: Surroundings): Pro
   const at = { env: profile ? agentEnv(profile, caller.env) : scrub(caller.env), cwd: caller.cwd };
   const agent = new AgentCheck(driver, binary, at);
   const upgrade = `Upgrade it. ${driver.installHint}`;
-  const login = driver.login?.(at) ?? { args: null, hint: '' };
+  const login = driver.diagnosis.login(at);
   return [
     check(driver.name, upgrade, () => agent.version()),
     check(`${driver.name}_flags`, upgrade, () => agent.flags()),
     check(`${driver.name}_login`, login.hint, () => agent.login(login.args)),
-    ...(driver.policyWarning
+    ...(driver.diagnosis.policyWarning
       ? [check(`${driver.name}_policy`, POLICY_FIX, () => agent.policy())]
       : []),
     check(`${driver.name}_sandbox`, '', () => agent.sandbox(settings.sandbox === true)),
@@ -64,9 +64,9 @@ class AgentCheck {
   }
 
   async flags(): Promise<string> {
-    const { help } = this.#driver;
-    const text = (help && (await this.#ask(help.args))) ?? '';
-    const missing = (help?.neededFlags ?? []).filter((flag) => !text.includes(flag));
+    const { help } = this.#driver.diagnosis;
+    const text = (await this.#ask(help.args)) ?? '';
+    const missing = help.neededFlags.filter((flag) => !text.includes(flag));
     if (missing.length > 0) throw new Error(`It lacks ${missing.join(', ')}.`);
     return 'It has every flag that forks needs.';
   }
@@ -77,7 +77,7 @@ class AgentCheck {
   }
 
   policy(): string {
-    const warning = this.#driver.policyWarning?.(this.#at);
+    const warning = this.#driver.diagnosis.policyWarning?.(this.#at);
     if (warning) throw new Error(warning);
     return 'No policy file sets aside the rules that forks gives it.';
   }

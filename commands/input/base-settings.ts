@@ -57,7 +57,7 @@ export async function profileOf(
     effort: settings.effort ?? null,
     agent: settings.agent ?? null,
     tools,
-    removed_tools: driver.removedTools?.(settings.disallowed_tools, tools) ?? [],
+    removed_tools: driver.toolRules?.removedTools(settings.disallowed_tools, tools) ?? [],
     json_schema: schemaPath ? await fittedSchema(schemaPath, driver) : null,
     mcp_config: mcpConfig,
     cwd,
@@ -70,7 +70,7 @@ export async function profileOf(
 }
 
 /** A schema that the agent's API would refuse is made fit, or else refused before any request. */
-async function fittedSchema(path: string, { title, fitSchema }: Driver) {
+async function fittedSchema(path: string, { title, models }: Driver) {
   const schema = readJsonObject(path, JSON_SCHEMA);
   const original = JSON.stringify(schema);
   const refuse = (problem: string, hint: string) => (error: unknown) => {
@@ -79,12 +79,14 @@ async function fittedSchema(path: string, { title, fitSchema }: Driver) {
   await compileSchema(original).catch(
     refuse('cannot be used', 'Give a JSON Schema of draft 7, 2019-09 or 2020-12.'),
   );
-  const fitted = await fitSchema?.(schema).catch(
-    refuse(
-      `is one that ${title} cannot send`,
-      'Change that part, or train without it and give the schema to `fork --answer-schema`.',
-    ),
-  );
+  const fitted = await models
+    .fitSchema?.(schema)
+    .catch(
+      refuse(
+        `is one that ${title} cannot send`,
+        'Change that part, or train without it and give the schema to `fork --answer-schema`.',
+      ),
+    );
   const text = JSON.stringify(fitted ?? schema);
   return text === original ? { path, text } : { path, text, original };
 }

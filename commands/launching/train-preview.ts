@@ -63,7 +63,7 @@ function estimate(
   newTokens: number,
 ) {
   const { profile, lineage, source, readsParent } = training;
-  const { cacheTtlS } = driverNamed(profile.driver);
+  const { cacheTtlS } = driverNamed(profile.driver).models;
   const parent = lineage ? lineage.parent : source?.head;
   const earlier = parent ? parent.tokens + parent.tail_tokens : SYSTEM_TOKENS;
   const rates = ratesOf(priceOf(readPrices(run), model), {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as v from 'valibot';
+import { DRIVERS } from '../../drivers/catalog.ts';
 import { nonNegative } from '../../registry/fields.ts';
 import type { LockedRun } from '../../registry/lock.ts';
 import { runDeleted, withLock } from '../../registry/lock.ts';
@@ -19,7 +20,11 @@ const POLL_MS_PER_JOB = 0.5;
 const LONGEST_POLL_MS = 2000;
 /** Agents' shells kill a command after ten minutes. */
 const AGENT_SHELL_TIMEOUT_S = 570;
-const AGENT_SHELL_MARKS = ['CLAUDECODE', 'CODEX_THREAD_ID', 'AI_AGENT', 'FORKS_CHILD'];
+const AGENT_SHELL_MARKS = [
+  ...DRIVERS.map(({ habits }) => habits.shellMark),
+  'AI_AGENT',
+  'FORKS_CHILD',
+];
 
 export const TIMEOUT_FLAG = {
   timeout_s: v.optional(

@@ -1,6 +1,6 @@
 // What forks writes to Claude Code's standard input, in its stream-json format.
 import { readFileSync } from 'node:fs';
-import type { Call, SteeringProtocol } from '../core/driver.ts';
+import type { ApprovalProtocol, Call, SteeringProtocol } from '../core/driver.ts';
 import { imageType } from '../core/images.ts';
 import { pinBlocks } from './caching.ts';
 
@@ -22,7 +22,9 @@ export const steering: SteeringProtocol = {
     const message = jsonLine({ type: 'user', uuid: id, message: { role: 'user', content: text } });
     return interrupts ? controlRequest(`interrupt-${id}`, 'interrupt') + message : message;
   },
+};
 
+export const approvals: ApprovalProtocol = {
   answer({ request, input }, isAllowed) {
     const response = isAllowed
       ? { behavior: 'allow', updatedInput: input }

@@ -1,7 +1,11 @@
 import { BUILT_IN_PRICES, plainModelName } from '../../registry/prices.ts';
+import { isOlderClaude } from '../../registry/tokens.ts';
 import type { Surroundings } from '../core/driver.ts';
 import { MODEL_ALIASES } from './models.ts';
 import { effectiveEnv, settingsLayers } from './settings.ts';
+
+const SMALL_WINDOW = 200_000;
+const LARGE_WINDOW = 1_000_000;
 
 const DEFAULT_FAMILY = 'opus';
 
@@ -18,4 +22,11 @@ export function likelyModel(at: Surroundings, requested: string | null): string 
 /** The price table lists each family's newest model first. */
 function newestOf(family: string): string | undefined {
   return [...BUILT_IN_PRICES.keys()].find((model) => model.includes(family));
+}
+
+/** A model that is not known gets the largest. */
+export function likelyWindow(at: Surroundings, requested: string | null): number {
+  const model = likelyModel(at, requested);
+  if (/\[1m\]$/i.test(requested ?? model)) return LARGE_WINDOW;
+  return isOlderClaude(model) ? SMALL_WINDOW : LARGE_WINDOW;
 }

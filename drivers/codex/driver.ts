@@ -20,50 +20,54 @@ const APP_SERVER = /^(?:(?:(?! -).)*[\\/])?codex(?:\.js|\.exe)?"? app-server(?: 
 
 const DEFAULT_MODEL = 'gpt-6.3-astra';
 
-const NO_TOOL_RULES = 'it has a sandbox in place of rules for tools. See --permission-mode.';
-
 export const codex: Driver = {
   name: 'codex',
   title: 'Codex',
   program: 'codex',
   installHint: 'Install it with `npm install -g @openai/codex`.',
-  oldestVersion: '0.169.0',
+  home: configFolder,
+  billing,
+  preparation,
+  invocation,
+  reader,
+  findTranscript: findRollout,
 
-  sharedDaemons: [APP_SERVER],
+  habits: {
+    homeVariable: 'CODEX_HOME',
+    shellMark: 'CODEX_THREAD_ID',
+    isSessionVariable: (name) => SESSION_MARKS.some((mark) => mark.test(name)),
+    secretFiles: ['auth.json', '.credentials.json', '.env'],
+    toolCall: /"type":"(function_call|custom_tool_call)"/,
+    sharedDaemons: [APP_SERVER],
+    sideSources: ['transcript', 'stderr'],
+  },
+  models: {
+    likely: ({ env }, requested) =>
+      requested ?? Config.read(configFolder(env)).get('model') ?? DEFAULT_MODEL,
+    likelyServiceTier: ({ env }) =>
+      serviceTierOf(Config.read(configFolder(env)).get('service_tier')),
+    likelyWindow: () => 258_400,
+    cacheTtlS: 1800,
+    prefixInputs,
+    fitSchema: async (schema) => (await import('./strict-schema.ts')).strictSchema(schema),
+  },
+  diagnosis: {
+    oldestVersion: '0.169.0',
+    help: { args: ['exec', '--help'], neededFlags: NEEDED_FLAGS, parse: parseOffer },
+    login,
+    warnings: billingWarnings,
+  },
+
+  sessions,
+  sandbox: SANDBOX,
+  project: PROJECT,
+  interactive: { args: interactiveArgs },
   lacks: {
     agent: 'it has no agent definitions to run as.',
     tools: 'its tools come with the model.',
     mcp_config: 'it does not read that format, and MCP servers run outside its sandbox.',
-    allowed_tools: NO_TOOL_RULES,
-    disallowed_tools: NO_TOOL_RULES,
-    ask: '`codex exec` cannot wait for an approval.',
-    pin: "OpenAI's cache takes no breakpoints from it, and has one price for a write.",
     remote: 'moving its sessions between machines is not supported.',
   },
-
-  sandbox: SANDBOX,
-  project: PROJECT,
-  sideSources: ['transcript', 'stderr'],
-  help: { args: ['exec', '--help'], neededFlags: NEEDED_FLAGS, parse: parseOffer },
-  login,
-  isSessionVariable: (name) => SESSION_MARKS.some((mark) => mark.test(name)),
-  home: configFolder,
-  homeVariable: 'CODEX_HOME',
-  billing,
-  warnings: billingWarnings,
-  prefixInputs,
-  likelyModel: ({ env }, requested) =>
-    requested ?? Config.read(configFolder(env)).get('model') ?? DEFAULT_MODEL,
-  likelyServiceTier: ({ env }) => serviceTierOf(Config.read(configFolder(env)).get('service_tier')),
-  fitSchema: async (schema) => (await import('./strict-schema.ts')).strictSchema(schema),
-  cacheTtlS: 1800,
-
-  preparation,
-  invocation,
-  interactiveArgs,
-  reader,
-  findTranscript: findRollout,
-  sessions,
 };
 
 /** Instructions and tools are saved with the session. This setting is sent anew with each request. */

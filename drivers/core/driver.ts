@@ -49,6 +49,10 @@ export interface Invocation {
 export interface SteeringProtocol {
   /** The agent confirms the id with a `heard` event. */
   message(id: string, text: string, interrupts: boolean): string;
+}
+
+/** Likewise, for an agent that can wait there for leave to use a tool. */
+export interface ApprovalProtocol {
   answer(approval: Approval, isAllowed: boolean): string;
 }
 
@@ -88,60 +92,90 @@ export interface Driver extends Partial<Capabilities> {
   /** The program's name on PATH. */
   program: string;
   installHint: string;
-  /** Whether a variable belongs to a running session of this agent, and must not be inherited. */
-  isSessionVariable(name: string): boolean;
   /** The folder of the agent's settings and transcripts. */
   home(env: Env): string;
-  /** The variable that moves that folder. */
-  homeVariable: string;
   billing(surroundings: Surroundings): Billing;
+  /** A call that must come first and spends nothing. `invocation` gets its output. */
+  preparation?(call: Call): Invocation | null;
   invocation(call: Call, prepared: string | null): Invocation;
   reader(call: Pick<Call, 'kind' | keyof Lineage>, env: Env): LineReader;
   findTranscript(home: string, sessionId: string): string | null;
+  habits: Habits;
+  models: Models;
+  diagnosis: Diagnosis;
+  /** Settings that it cannot honour and that belong to no capability, each with the reason. */
+  lacks?: Partial<Record<Feature, string>>;
 }
 
-interface Capabilities {
-  /** A variable that names the program's path, and comes before PATH. */
-  programVariable: string;
-  /** The oldest version that is known to keep the cache. */
-  oldestVersion: string;
-  /** Why the agent would ignore the permission rules that forks gives it, if it would. */
-  policyWarning(surroundings: Surroundings): string | null;
-  /** Names that stand for a model which only the agent can resolve. */
-  modelAliases: string[];
-  /** Command lines of daemons that the agent shares with its other sessions. */
-  sharedDaemons: RegExp[];
-  /** The settings that this agent cannot honour, each with the reason. They are refused. */
-  lacks: Partial<Record<Feature, string>>;
+/** What an agent may be unable to do. features.ts says which flags need each. */
+export interface Capabilities {
+  /** Adopting a session that forks did not start. */
+  sessions: SessionStore;
   steering: SteeringProtocol;
+  approvals: ApprovalProtocol;
+  pinning: {
+    /** Why no pin can be set here, if none can. */
+    obstacle(surroundings: Surroundings): string | null;
+  };
+  toolRules: {
+    /** The tools that these deny rules would take away from the model, changing the prefix. */
+    removedTools(rules: string[], tools: string[] | null): string[];
+  };
   sandbox: SandboxSupport;
   project: ProjectSupport;
+  /** Opening a session, or a branch of it, in the agent's own interface. */
+  interactive: {
+    args(profile: Profile, sessionId: string, branches: boolean): string[];
+    env?(profile: Profile): Record<string, string>;
+  };
+}
+
+/** The variables, files and processes that the agent has. */
+export interface Habits {
+  /** The variable that moves its home folder. */
+  homeVariable: string;
+  /** A variable that names the program's path, and comes before PATH. */
+  programVariable?: string;
+  /** A variable that is set in its shell. */
+  shellMark: string;
+  /** Whether a variable belongs to a running session of this agent, and must not be inherited. */
+  isSessionVariable(name: string): boolean;
+  /** The files in its home folder that can hold a key. */
+  secretFiles: string[];
+  /** Finds a tool call in the text of a transcript. */
+  toolCall: RegExp;
+  /** Command lines of daemons that it shares with its other sessions. */
+  sharedDaemons?: RegExp[];
   /** What the reader must follow besides the output, where that does not say what was spent. */
-  sideSources: Exclude<EventSource, 'output'>[];
+  sideSources?: Exclude<EventSource, 'output'>[];
+}
+
+/** What can be told of its requests before it runs. Only a running agent can say for sure. */
+export interface Models {
+  likely(surroundings: Surroundings, requested: string | null): string;
+  /** The service tier of a new session, if that is not the standard one. */
+  likelyServiceTier?(surroundings: Surroundings): string | undefined;
+  /** The context window that it uses, which may be smaller than the provider's. */
+  likelyWindow(surroundings: Surroundings, requested: string | null): number;
+  /** Names that stand for a model which only the agent can resolve. */
+  aliases?: string[];
+  /** The lifetime of a cache entry, where it cannot be chosen. */
+  cacheTtlS?: number;
+  /** Named values that shape the cached prefix and cannot be pinned. They are stored hashed. */
+  prefixInputs?(surroundings: Surroundings, profile: Profile): Record<string, string>;
+  /** Rewrites a JSON Schema into a form that the agent's API takes, or throws why it cannot. */
+  fitSchema?(schema: SchemaNode): Promise<SchemaNode>;
+}
+
+/** How to tell whether an installation will work. */
+export interface Diagnosis {
+  /** The oldest version that is known to keep the cache. */
+  oldestVersion: string;
   /** How to get the help of a headless call, the flags that it must list, and what it offers. */
   help: { args: string[]; neededFlags: string[]; parse(help: string): Offer };
   /** Arguments that succeed only if the agent has credentials, or null if it plainly has. */
   login(surroundings: Surroundings): { args: string[] | null; hint: string };
   warnings(surroundings: Surroundings, model: string | null): string[];
-  /** Named values that shape the cached prefix and cannot be pinned. They are stored hashed. */
-  prefixInputs(surroundings: Surroundings, profile: Profile): Record<string, string>;
-  /** The tools that these deny rules would take away from the model, changing the prefix. */
-  removedTools(rules: string[], tools: string[] | null): string[];
-  /** A call that must come first and spends nothing. `invocation` gets its output. */
-  preparation(call: Call): Invocation | null;
-  /** The arguments that open a session, or a branch of it, in the agent's own interface. */
-  interactiveArgs(profile: Profile, sessionId: string, branches: boolean): string[];
-  /** What that interface needs in its environment. */
-  interactiveEnv(profile: Profile): Record<string, string>;
-  sessions: SessionStore;
-  /** Why no pin can be set here, if none can. */
-  pinObstacle(surroundings: Surroundings): string | null;
-  /** The model that would probably run, for an estimate. Only a running agent can say for sure. */
-  likelyModel(surroundings: Surroundings, requested: string | null): string;
-  /** Likewise the service tier of a new session, if that is not the standard one. */
-  likelyServiceTier(surroundings: Surroundings): string | undefined;
-  /** Rewrites a JSON Schema into a form that the agent's API takes, or throws why it cannot. */
-  fitSchema(schema: SchemaNode): Promise<SchemaNode>;
-  /** The lifetime of a cache entry, where it cannot be chosen. */
-  cacheTtlS: number;
+  /** Why the agent would ignore the permission rules that forks gives it, if it would. */
+  policyWarning?(surroundings: Surroundings): string | null;
 }

@@ -17,13 +17,14 @@ export function versionIn(text: string): string | null {
 }
 
 /** Null if the version is recent enough, or unknown. */
-export function tooOld({ title, oldestVersion }: Driver, version: string | null): string | null {
-  if (!version || !oldestVersion || compareVersions(version, oldestVersion) >= 0) return null;
+export function tooOld({ title, diagnosis }: Driver, version: string | null): string | null {
+  const { oldestVersion } = diagnosis;
+  if (!version || compareVersions(version, oldestVersion) >= 0) return null;
   return `${title} ${version} is too old: forks may miss the cache. ${oldestVersion} is known to be good.`;
 }
 
 export function agentHelp(driver: Driver, binary: string, env: NodeJS.ProcessEnv): string {
-  return (driver.help && askAgent(binary, driver.help.args, env)) ?? '';
+  return askAgent(binary, driver.diagnosis.help.args, env) ?? '';
 }
 
 /** Unlike the others, it does not block, and tells a failure from a question left unanswered. */

@@ -15,7 +15,10 @@ import { billingFor } from './billing.ts';
 export function fingerprint(profile: Profile, env: NodeJS.ProcessEnv): Record<string, string> {
   const { mcp_config: mcpConfig, json_schema: schema, cwd } = profile;
   const inputs = {
-    ...driverNamed(profile.driver).prefixInputs?.({ env: agentEnv(profile, env), cwd }, profile),
+    ...driverNamed(profile.driver).models.prefixInputs?.(
+      { env: agentEnv(profile, env), cwd },
+      profile,
+    ),
     mcp_config: mcpConfig === null ? '' : (jsonContent(mcpConfig) ?? 'missing'),
     // The base has its own copy, so only a file that says something else is a change.
     json_schema:

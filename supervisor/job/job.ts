@@ -69,5 +69,8 @@ export function editsCheckout({ kind, worktree, settings }: Spec): boolean {
 }
 
 export function sparedBy(spec: Spec): Spared {
-  return { names: spec.settings.spare, commandLines: driverNamed(spec.driver).sharedDaemons ?? [] };
+  return {
+    names: spec.settings.spare,
+    commandLines: driverNamed(spec.driver).habits.sharedDaemons ?? [],
+  };
 }

@@ -1,4 +1,4 @@
-import type { SteeringProtocol } from '../../drivers/core/driver.ts';
+import type { Driver } from '../../drivers/core/driver.ts';
 import { type Message, readMessages, readReceipt, signReceipt } from '../../registry/mailbox.ts';
 import type { Run } from '../../registry/run.ts';
 import { orNull } from '../../system/errors.ts';
@@ -8,10 +8,9 @@ import type { StreamState } from './stream-state.ts';
 
 /** Passes waiting messages to the agent, and lets it exit once it has nothing left to answer. */
 export function steer({ run, id, driver }: Job, step: Step, state: StreamState): void {
-  const protocol = driver.steering;
-  if (!protocol) return;
+  if (!driver.steering) return;
   for (const message of readMessages(run, id, 'waiting')) {
-    const { input, refusal } = translate(message, protocol, step, state);
+    const { input, refusal } = translate(message, driver, step, state);
     const isOursToPass = orNull(() => signReceipt(run, id, message.id, refusal ?? null));
     if (!isOursToPass || input === undefined) continue;
     step.write(input);
@@ -31,7 +30,7 @@ export function unheardMessages(run: Run, job: string, state: StreamState): Mess
 
 function translate(
   message: Message,
-  protocol: SteeringProtocol,
+  { steering, approvals }: Driver,
   step: Step,
   state: StreamState,
 ): { input?: string; refusal?: string } {
@@ -39,8 +38,8 @@ function translate(
     return { refusal: 'its first supervisor has died, and with it the line to the agent' };
   if (!step.acceptsInput) return { refusal: 'the agent has finished its work' };
   if (message.kind === 'message')
-    return { input: protocol.message(message.id, message.text, message.interrupts) };
+    return { input: steering?.message(message.id, message.text, message.interrupts) };
   const approval = state.approvals.get(message.request);
   if (!approval) return { refusal: 'the agent no longer waits for that answer' };
-  return { input: protocol.answer(approval, message.allows) };
+  return { input: approvals?.answer(approval, message.allows) };
 }

@@ -36,7 +36,7 @@ export class AgentStream {
     this.#job = job;
     this.#silence = new IdleTimer(new PollSchedule(job.spec.settings).longestGapS);
     this.state = new StreamState(job.prices, secretMask(env));
-    this.#sources = ['output', ...(job.driver.sideSources ?? [])];
+    this.#sources = ['output', ...(job.driver.habits.sideSources ?? [])];
     const { lineage } = job.start;
     this.#read = job.driver.reader(
       { kind: job.spec.kind, ...lineage },

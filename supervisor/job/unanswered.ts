@@ -24,7 +24,8 @@ export function unansweredRequest(job: Job, state: StreamState): ResponseEvent |
   const written = last
     ? last.output_tokens
     : (parent?.tail_tokens ?? SYSTEM_TOKENS) + tokensInBytes(openingBytes(job), model);
-  const askedTtlS = job.driver.cacheTtlS ?? (profile.ttl_s > SHORT_TTL_S ? LONG_TTL_S : null);
+  const askedTtlS =
+    job.driver.models.cacheTtlS ?? (profile.ttl_s > SHORT_TTL_S ? LONG_TTL_S : null);
   return {
     type: 'response',
     id: 'unanswered',

@@ -114,7 +114,8 @@ export class BaseChanges {
           (start && session && driver.findTranscript(start.agent_home, session.id)) ?? [],
       );
     });
-    return new Transcript([...new Set(paths)].map((path) => readIfPresent(path) ?? '').join(''));
+    const text = [...new Set(paths)].map((path) => readIfPresent(path) ?? '').join('');
+    return new Transcript(text, driver.habits.toolCall);
   }
 }
 

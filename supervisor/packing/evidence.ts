@@ -7,14 +7,15 @@ import { basename } from 'node:path';
 const PROBE = /[ !#-[\]-~]{20,}/g;
 const PROBES_PER_FILE = 3;
 const FILE_NAME = /[\p{L}\p{N}_.@+-]+/gu;
-const TOOL_CALL = /"type":"(tool_use|function_call|custom_tool_call)"/;
 
 export class Transcript {
   readonly #text: string;
+  readonly #toolCall: RegExp;
   #names: Set<string> | undefined;
 
-  constructor(text: string) {
+  constructor(text: string, toolCall: RegExp) {
     this.#text = text;
+    this.#toolCall = toolCall;
   }
 
   get isEmpty(): boolean {
@@ -22,7 +23,7 @@ export class Transcript {
   }
 
   get hasToolCalls(): boolean {
-    return TOOL_CALL.test(this.#text);
+    return this.#toolCall.test(this.#text);
   }
 
   /** @param diff The file's changes, whose old side is what would have been read. */

@@ -3,6 +3,7 @@
 import { realpathSync } from 'node:fs';
 import { driverNamed } from '../../drivers/catalog.ts';
 import type { Driver, Feature } from '../../drivers/core/driver.ts';
+import { whyUnsupported } from '../../drivers/core/features.ts';
 import { agentEnv, binaryOf } from '../../drivers/installation.ts';
 import type { Base } from '../../registry/bases.ts';
 import { mainCheckoutTop } from '../../registry/checkout.ts';
@@ -42,7 +43,7 @@ export function assertPriced(
   const prices = readPrices(run);
   const hasBudget = settings.budget_usd !== undefined || settings.max_budget_usd !== undefined;
   if (!hasBudget || model === null) return;
-  const isAlias = driverNamed(driver).modelAliases?.includes(plainModelName(model));
+  const isAlias = driverNamed(driver).models.aliases?.includes(plainModelName(model));
   if (isAlias || model.startsWith('arn:') || priceOf(prices, model)) return;
   throw new ForksError(
     'price_unknown',
@@ -72,7 +73,7 @@ export function agentWarnings(profile: Profile, env: NodeJS.ProcessEnv): string[
     binary !== profile.binary && `${profile.binary} is gone, so jobs run ${binary}.`,
     home !== driver.home(env) &&
       `Jobs use the login and the settings in ${home}, where the base's sessions are.`,
-    driver.policyWarning?.(at),
+    driver.diagnosis.policyWarning?.(at),
   ].filter((warning) => typeof warning === 'string');
 }
 
@@ -100,7 +101,7 @@ export function leftOffWarnings(
 export function driftFor(base: Base, settings: JobSettings, env: NodeJS.ProcessEnv): string[] {
   const { driver, tools, removed_tools: removedInTraining } = base.profile;
   const removed = (
-    driverNamed(driver).removedTools?.(settings.disallowed_tools, tools) ?? []
+    driverNamed(driver).toolRules?.removedTools(settings.disallowed_tools, tools) ?? []
   ).filter((tool) => !removedInTraining.includes(tool));
   const denials = removed.map((tool) => `--disallowed-tools takes the whole tool ${tool} away`);
   return [...retrainReasons(base, env, settings.trust_project ?? false), ...denials];
@@ -146,13 +147,13 @@ export function placeWarnings({ name, profile, provenance }: Base, callersCwd: s
 
 /** What a driver cannot do is refused, never ignored. */
 export function assertSupported(driver: Driver, settings: Partial<Record<Feature, unknown>>): void {
-  const lacks = new Map(Object.entries(driver.lacks ?? {}));
   for (const [feature, value] of Object.entries(settings)) {
     const isSet = Array.isArray(value) ? value.length > 0 : value !== undefined && value !== false;
-    if (!isSet || !lacks.has(feature)) continue;
+    const reason = isSet && whyUnsupported(driver, feature);
+    if (!reason) continue;
     throw new ForksError(
       'unsupported',
-      `${driver.title} cannot do ${flagName(feature)}: ${lacks.get(feature)}`,
+      `${driver.title} cannot do ${flagName(feature)}: ${reason}`,
       `Leave it out. If \`init\` saved it, use \`forks init --unset ${flagName(feature).slice(2)}\`.`,
     );
   }
@@ -166,8 +167,7 @@ export function assertOffered(
   env: NodeJS.ProcessEnv,
 ): void {
   if (given.permission_mode === undefined && given.effort === undefined) return;
-  const offer = driver.help?.parse(agentHelp(driver, binary, env));
-  if (!offer) return;
+  const offer = driver.diagnosis.help.parse(agentHelp(driver, binary, env));
   const choices = { permission_mode: offer.permissionModes, effort: offer.efforts };
   for (const field of ['permission_mode', 'effort'] as const) {
     const value = given[field];

@@ -22,6 +22,7 @@ import { agentVersion } from '../bases/agent-program.ts';
 import { fingerprint } from '../bases/drift.ts';
 import { isSessionCold, warmthOf } from '../bases/warmth.ts';
 import type { RebasePlan } from '../packing/rebase.ts';
+import { assertSupported } from './checks.ts';
 import type { Caller, LaunchFlags } from './planner.ts';
 import { Planner } from './planner.ts';
 import type { Submission } from './submit.ts';
@@ -104,8 +105,10 @@ export function withRecipe(training: Training, recipe: Partial<Provenance>): Tra
 /** The training with a pin at its end, or with none. */
 export function pinnedTraining({ env }: Caller, training: Training, pin: boolean): Training {
   const profile = { ...training.profile, wants_pin: pin || undefined };
-  const { title, lacks, pinObstacle } = driverNamed(profile.driver);
-  const obstacle = lacks?.pin ?? pinObstacle?.({ env: scrub(env), cwd: profile.cwd });
+  const driver = driverNamed(profile.driver);
+  assertSupported(driver, { pin });
+  const { title, pinning } = driver;
+  const obstacle = pinning?.obstacle({ env: scrub(env), cwd: profile.cwd });
   if (pin && obstacle) {
     throw new ForksError('unsupported', `${title} cannot do --pin: ${obstacle}`, 'Leave it out.');
   }

@@ -108,7 +108,7 @@ test('a fork of a base behind a gateway', async (t) => {
     const ours = /_(AUTO_COMPACT_WINDOW|EFFORT_LEVEL|PROMPT_CACHE_TTL|ENV_FILE|DISABLE_\w+)$/;
     const names = printed.match(/^CLAUDE\w+(?==)/gm).filter((name) => !ours.test(name));
     assert.deepEqual(
-      names.filter((name) => !claude.isSessionVariable(name)),
+      names.filter((name) => !claude.habits.isSessionVariable(name)),
       [],
     );
   });

@@ -144,7 +144,7 @@ test('billing follows the login, the key and the provider, and holds no secret',
 });
 
 test('the app server is a shared daemon, and a command that only names it is not', () => {
-  const isSpared = (line) => codex.sharedDaemons.some((daemon) => daemon.test(line));
+  const isSpared = (line) => codex.habits.sharedDaemons.some((daemon) => daemon.test(line));
   assert.ok(isSpared('/opt/my tools/codex app-server --listen unix://'));
   assert.ok(isSpared('codex app-server'));
   assert.ok(!isSpared('/bin/bash -lc /usr/bin/codex app-server'));

@@ -38,7 +38,7 @@ test('a pinned base outlives the 5-minute turns of its forks', async (t) => {
 
   // Under `open` too, the agent must add no breakpoints of its own.
   const { profile } = baseRecord(project);
-  assert.equal(claude.interactiveEnv(profile).DISABLE_PROMPT_CACHING, '1');
+  assert.equal(claude.interactive.env(profile).DISABLE_PROMPT_CACHING, '1');
 
   // Each layer adds a pin, until a request has room for no more.
   for (const [from, name] of [
