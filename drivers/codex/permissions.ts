@@ -1,9 +1,6 @@
-import { existsSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
-import type { Worktree } from '../../registry/spec.ts';
-import { orNull } from '../../system/errors.ts';
-import { readIfPresent } from '../../system/files.ts';
+import { dirname } from 'node:path';
 import type { SandboxSupport } from '../core/access.ts';
+import { neededToCommit } from '../core/commit-paths.ts';
 import type { Call } from '../core/driver.ts';
 import { override } from './config.ts';
 
@@ -64,21 +61,4 @@ export function ownProfileArgs(
 export function sandboxWarnings({ settings: { permission_mode: mode } }: Call): string[] {
   if (mode === undefined || mode === DEFAULT_MODE || SANDBOX_MODES.includes(mode)) return [];
   return [`Codex has no permission mode "${mode}", so the job ran in the default sandbox.`];
-}
-
-/** Not the whole of .git: its hooks and config name programs that run outside the sandbox. */
-function neededToCommit({ path, branch }: Worktree): string[] {
-  const own = pointedTo(path, '.git');
-  const common = own && pointedTo(own, 'commondir');
-  if (!own || !common) return [path];
-  const refs = join('refs', 'heads', dirname(branch));
-  const shared = ['objects', refs, join('logs', refs), 'reftable'].map((name) =>
-    join(common, name),
-  );
-  return [path, own, ...shared.filter((folder) => existsSync(folder))];
-}
-
-function pointedTo(folder: string, file: string): string | null {
-  const pointer = orNull(() => readIfPresent(join(folder, file)));
-  return pointer && resolve(folder, pointer.replace(/^gitdir: /, '').trimEnd());
 }

@@ -55,6 +55,8 @@ export interface SandboxSupport {
   installHint: string;
   /** Whether it runs a job with these settings in its sandbox without being asked. */
   isDefault?(settings: JobSettings): boolean;
+  /** Whether nothing else would limit such a job, so that it is refused where there is no sandbox. */
+  isRequired?(settings: JobSettings): boolean;
 }
 
 /**

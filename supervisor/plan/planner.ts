@@ -150,7 +150,8 @@ export class Planner {
     const settings = confine({ ...jobSettingsOf(merged), ...this.#subject.fixed }, given);
     assertSupported(driver, settings);
     assertPriced(run, merged, profile);
-    if (settings.sandbox && !settings.remote && !this.#hasSandbox) {
+    const needsSandbox = settings.sandbox || driver.sandbox?.isRequired?.(settings);
+    if (needsSandbox && !settings.remote && !this.#hasSandbox) {
       assertSandboxWorks(driver, binaryOf(profile, env), env);
       this.#hasSandbox = true;
     }
