@@ -1,12 +1,11 @@
 import type { Spec } from '../registry/spec.ts';
 import { ForksError } from '../system/errors.ts';
 import { claude } from './claude/driver.ts';
-
 import { codex } from './codex/driver.ts';
-
 import type { Driver } from './core/driver.ts';
+import { pi } from './pi/driver.ts';
 
-export const DRIVERS: readonly Driver[] = [claude, codex];
+export const DRIVERS: readonly Driver[] = [claude, codex, pi];
 
 export function driverNamed(name: string): Driver {
   const driver = DRIVERS.find((candidate) => candidate.name === name);

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { runnable } from '../system/programs/resolve.ts';
 import { connectClaude } from './anthropic/connect.ts';
+import { connectPi } from './connect-pi.ts';
 import { connectCodex } from './openai/connect.ts';
 import { type Simulator, startSimulator } from './server.ts';
 
@@ -11,6 +12,7 @@ import { type Simulator, startSimulator } from './server.ts';
 const CONNECTORS: ((url: string, home: string) => Record<string, string>)[] = [
   connectClaude,
   connectCodex,
+  connectPi,
 ];
 
 /** All that is taken from the caller's environment: what programs need in order to start. */

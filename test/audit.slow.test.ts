@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { DRIVERS } from '../drivers/catalog.ts';
+import { INSTALLED_DRIVERS } from './support/agents.ts';
 import { killAndAwait, untilResponding } from './support/jobs.ts';
 import { createProject, filler } from './support/project.ts';
 
@@ -27,6 +27,7 @@ const FINDINGS = {
 
 const WRITE_FILE = {
   claude: (path) => ({ tools: [{ name: 'Write', input: { file_path: path, content: 'fixed' } }] }),
+  pi: (path) => ({ tools: [{ name: 'write', input: { path, content: 'fixed' } }] }),
   codex: (path) => ({ shell: `printf fixed > ${path}` }),
 };
 
@@ -44,7 +45,7 @@ function model(writeFile) {
   };
 }
 
-for (const { name: driver, title } of DRIVERS) {
+for (const { name: driver, title } of INSTALLED_DRIVERS) {
   test(`an audit's findings become fixes and a summary, on ${title}`, async (t) => {
     const project = await createProject(t, FILES);
     const { world } = project;

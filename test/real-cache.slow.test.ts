@@ -6,6 +6,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import getPort from 'get-port';
+import { NO_PI } from './support/agents.ts';
 import { createProject, filler } from './support/project.ts';
 import { tinyModel } from './support/tiny-model.ts';
 import { until } from './support/until.ts';
@@ -38,7 +39,10 @@ async function startServer(t, { root, env }, port) {
   /** For each request, the tokens that it did not find in its cache. */
   const evaluated = () =>
     [...log.matchAll(/prompt eval time =.*?\/ +(\d+) tokens/g)].map(([, count]) => Number(count));
-  return { stop, evaluated };
+  /** For each request, the tokens in its cache afterwards. */
+  const held = () =>
+    [...log.matchAll(/stop processing: n_tokens = (\d+)/g)].map(([, count]) => Number(count));
+  return { stop, evaluated, held };
 }
 
 test('the uncached tokens that forks books are those that a real cache logs', {
@@ -69,4 +73,30 @@ test('the uncached tokens that forks books are those that a real cache logs', {
   const logged = () => [...first.evaluated(), ...second.evaluated()];
   await until(() => logged().length >= booked.length);
   assert.deepEqual(booked, logged());
+});
+
+test("pi's fork in a worktree reads a real cache, by as many tokens as forks books", {
+  skip: skip || NO_PI,
+}, async (t) => {
+  const project = await createProject(t, { 'notes.txt': filler(2000) });
+  const port = await getPort({ host: '127.0.0.1' });
+  const local = {
+    baseUrl: `http://127.0.0.1:${port}/v1`,
+    api: 'openai-completions',
+    apiKey: 'none',
+    models: [{ id: 'tiny' }],
+  };
+  writeFileSync(join(project.home, '.pi/agent/models.json'), JSON.stringify({ providers: { local } }));
+  const server = await startServer(t, project, port);
+  await project.ok('train', 'api', '--driver', 'pi', '--model', 'local/tiny', '--files', 'notes.txt', '--wait');
+  await project.ok('fork', 'api', 'apart', '--worktree', '--prompt', 'Go.', '--wait');
+
+  const { cache, usage, cost_usd } = await project.show('apart');
+  assert.deepEqual([cache.verdict, cost_usd], ['hit', null]);
+  const booked = project.ledger().map((line) => line.usage.input_tokens);
+  await until(() => server.held().length >= booked.length);
+  assert.deepEqual(booked, server.evaluated());
+  // The last token of a reply is never put into the cache.
+  const promptTokens = server.held().at(-1) - (usage.output_tokens - 1);
+  assert.equal(usage.cache_read_tokens, promptTokens - server.evaluated().at(-1));
 });

@@ -1,9 +1,6 @@
-import { SHORT_TTL_S } from '../../registry/prices.ts';
 import type { ResponseEvent } from '../core/events.ts';
+import { openAiTtlS } from '../core/openai-cache.ts';
 import type { WireUsage } from './schemas.ts';
-
-/** OpenAI keeps an entry for at least this long from GPT-5.6 on. */
-const CURRENT_TTL_S = 1800;
 
 export function responseEvent(
   number: number,
@@ -19,7 +16,7 @@ export function responseEvent(
     cache_write_tokens: written,
     output_tokens: wire.output_tokens ?? 0,
   };
-  const ttlS = hasCurrentCache(model) ? CURRENT_TTL_S : SHORT_TTL_S;
+  const ttlS = openAiTtlS(model);
   return {
     type: 'response',
     id: String(number),
@@ -35,10 +32,4 @@ export function responseEvent(
 export function serviceTierOf(name: string | undefined): string | undefined {
   if (name === 'priority') return 'fast';
   return name === 'default' || name === 'auto' ? undefined : name;
-}
-
-/** A model whose name gives no version is taken for an old one: a base is then cold too early. */
-function hasCurrentCache(model: string | null): boolean {
-  const [, major = 0, minor = 0] = model?.match(/gpt-(\d+)(?:\.(\d+))?/) ?? [];
-  return Number(major) > 5 || (Number(major) === 5 && Number(minor) >= 6);
 }

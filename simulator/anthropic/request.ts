@@ -89,9 +89,10 @@ export function turnOf({ messages }: MessagesRequest): Turn {
   };
 }
 
-/** On Windows without Git Bash, Claude Code has only PowerShell. */
+/** On Windows without Git Bash, Claude Code has only PowerShell. pi's names are in lower case. */
 export function shellToolOf({ tools }: MessagesRequest): string {
   const offers = (name: string) => tools.some((tool) => tool.name === name);
+  if (offers('bash')) return 'bash';
   return !offers('Bash') && offers('PowerShell') ? 'PowerShell' : 'Bash';
 }
 

@@ -79,6 +79,11 @@ export function isCodeMode({ input }: ResponsesRequest): boolean {
   return input.some(({ type }) => type === 'additional_tools');
 }
 
+/** pi's shell tool. Codex has another. */
+export function offersBash({ tools = [] }: ResponsesRequest): boolean {
+  return tools.some((tool) => v.is(v.object({ name: v.literal('bash') }), tool));
+}
+
 function typedByUser(item: Item | undefined): string | undefined {
   if (item?.role !== 'user') return undefined;
   return item.content?.findLast(({ text }) => text && !CONTEXT_FROM_AGENT.test(text))?.text;

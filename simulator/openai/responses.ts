@@ -9,6 +9,7 @@ import { type CacheUse, useCache } from './cache.ts';
 import {
   CHARACTERS_PER_TOKEN,
   isCodeMode,
+  offersBash,
   prefixesOf,
   RequestSchema,
   type ResponsesRequest,
@@ -56,7 +57,7 @@ export async function createResponse(world: World, body: unknown, response: Serv
     return;
   }
 
-  const items = itemsOf(reply, isCodeMode(request));
+  const items = itemsOf(reply, request);
   const cache = useCache(world, prefixesOf(request), terms.ttlMinutes * 60_000);
   const charge = bill(terms, tier, cache, countTokens(JSON.stringify(items), CHARACTERS_PER_TOKEN));
   world.charges.push({ model, ...turn, status: 200, ...charge });
@@ -87,19 +88,20 @@ function refusalOf({ text }: ResponsesRequest): Reply | null {
   return { error: { status: 400, type: 'invalid_json_schema', message } };
 }
 
-function itemsOf(reply: Reply, inCodeMode: boolean): object[] {
+function itemsOf(reply: Reply, request: ResponsesRequest): object[] {
   const calls: object[] = (reply.tools ?? []).map(functionCall);
-  if (reply.shell !== undefined) calls.push(shellCall(reply.shell, inCodeMode));
-  if (reply.mcp) calls.push(mcpCall(reply.mcp, inCodeMode));
+  if (reply.shell !== undefined) calls.push(shellCall(reply.shell, request));
+  if (reply.mcp) calls.push(mcpCall(reply.mcp, isCodeMode(request)));
   const text = replyText(reply, CHARACTERS_PER_TOKEN) || (calls.length === 0 ? 'OK' : '');
   const content = [{ type: 'output_text', text }];
   const message = { type: 'message', id: uniqueId('msg'), role: 'assistant', content };
   return text ? [message, ...calls] : calls;
 }
 
-function shellCall(cmd: string, inCodeMode: boolean): object {
+function shellCall(cmd: string, request: ResponsesRequest): object {
+  if (offersBash(request)) return functionCall({ name: 'bash', input: { command: cmd } });
   const input = { cmd, ...WAIT };
-  if (!inCodeMode) return functionCall({ name: 'exec_command', input });
+  if (!isCodeMode(request)) return functionCall({ name: 'exec_command', input });
   return scriptCall(`(await tools.exec_command(${JSON.stringify(input)})).output`);
 }
 

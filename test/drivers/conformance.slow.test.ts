@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { DRIVERS } from '../../drivers/catalog.ts';
 import { scripted } from '../../simulator/model/script.ts';
+import { INSTALLED_DRIVERS } from '../support/agents.ts';
 import { createProject, filler } from '../support/project.ts';
 import { until } from '../support/until.ts';
 import { assertBookedAsBilled, chargesFor, runJob } from './support.ts';
@@ -30,13 +30,17 @@ const MANNERS = {
     writeFile: (path, content) => ({ shell: `printf %s '${content}' > '${path}'` }),
     answerWith: (value) => ({ text: JSON.stringify(value) }),
   },
+  pi: {
+    writeFile: (path, content) => ({ tools: [{ name: 'write', input: { path, content } }] }),
+    answerWith: (value) => ({ text: JSON.stringify(value) }),
+  },
 };
 
 test('every driver keeps the contract, side by side in one run', async (t) => {
   const project = await createProject(t, { 'README.md': '# Sample\n' });
   // As in many CI systems. Agents then colour what they write to a file, too.
   project.env.FORCE_COLOR = '1';
-  for (const driver of DRIVERS) {
+  for (const driver of INSTALLED_DRIVERS) {
     await t.test(driver.title, (subtest) => conforms(subtest, project, driver));
   }
 });
@@ -45,7 +49,7 @@ test('a refused key fails at once, and holds the queue', async (t) => {
   const project = await createProject(t);
   project.env.FORCE_COLOR = '1';
   const error = { status: 401, type: 'authentication_error', message: 'Invalid key' };
-  for (const { name } of DRIVERS) {
+  for (const { name } of INSTALLED_DRIVERS) {
     await runJob(project, 'train', name, '--driver', name, '--prompt', filler(30_000));
     const prompt = `Refused ${name} ${scripted({ error })}`;
     const job = await runJob(project, 'fork', name, `${name}-refused`, '--prompt', prompt);
@@ -77,7 +81,7 @@ async function conforms(t, project, driver) {
     const { profile } = JSON.parse(
       readFileSync(join(project.runDir, `bases/${base}.json`), 'utf8'),
     );
-    assert.equal(profile.model, charges.at(-1).model);
+    assert.equal(profile.model.split('/').at(-1), charges.at(-1).model);
     assert.match(profile.effort, /^(low|medium|high)$/);
   });
 
@@ -129,7 +133,10 @@ async function conforms(t, project, driver) {
     const job = await fork('image', 'Look.', '--image', image);
     assert.deepEqual([job.status, job.cache.verdict], ['ok', 'hit']);
     const transcript = driver.findTranscript(driver.home(project.env), job.session_id);
-    assert.match(readFileSync(transcript, 'utf8'), /image\/png.{1,20}iVBOR/);
+    assert.match(
+      readFileSync(transcript, 'utf8'),
+      /image\/png.{1,20}iVBOR|iVBOR.{1,120}image\/png/,
+    );
   });
 
   await t.test('a ping hits; after expiry one revival makes the next fork hit', async () => {
