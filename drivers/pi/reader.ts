@@ -76,6 +76,7 @@ class Turn {
   /** The inputs of the tool calls that are under way. */
   readonly #inputs = new Map<string, unknown>();
   #responses = 0;
+  #requestedAt: string | null = null;
   #latest: Assistant | null = null;
   #contextWindow: number | null = null;
   /** By pi's prices. Null once a response had none, which pi shows as a cost of 0. */
@@ -95,6 +96,7 @@ class Turn {
           { type: 'effort', effort: line.effort },
         ];
       case 'forks_request':
+        this.#requestedAt = line.at;
         return [{ type: 'request', at: line.at }];
       case 'message_start':
         this.#responses++;
@@ -135,6 +137,10 @@ class Turn {
     const text = textOf(content);
     if (text) events.push({ type: 'text', text });
     if (errorMessage) events.push({ type: 'notice', text: errorMessage });
+    // So that a job which has spent its budget is stopped before that request.
+    if (message.stopReason === 'toolUse' && this.#requestedAt) {
+      events.push({ type: 'request', at: this.#requestedAt, isForeseen: true });
+    }
     return events;
   }
 

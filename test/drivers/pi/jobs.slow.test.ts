@@ -24,12 +24,12 @@ function configure({ home }, file, change) {
 
 test("on OpenAI's API, a user's session becomes a base that a worktree fork hits", { skip }, async (t) => {
   const project = await createProject(t);
-  const args = ['--print', '--model', 'openai/gpt-6.3-astra', '--session-id', 'mine', filler(20_000)];
+  const args = ['--print', '--model', 'openai/gpt-6.3-astra', filler(20_000)];
   const user = promisify(execFile)('pi', args, { cwd: project.repo, env: project.env });
   user.child.stdin.end();
   await user;
 
-  const training = await runJob(project, 'train', 'api', '--driver', 'pi', '--session', 'mine');
+  const training = await runJob(project, 'train', 'api', '--driver', 'pi', '--from-session', 'last');
   assert.deepEqual([training.status, training.cache.verdict], ['ok', 'hit']);
   const prompt = `Apart ${scripted({ shell: 'pwd' })}`;
   const job = await runJob(project, 'fork', 'api', 'a', '--worktree', '--prompt', prompt);
@@ -87,6 +87,12 @@ test('jobs stay within their limits', { skip }, async (t) => {
     assert.ok(!existsSync(join(repo, 'unwanted')));
     assert.match(seen, /FORKS_CHILD=/);
     assert.doesNotMatch(seen, /DB_PASSWORD/);
+  });
+
+  await t.test('doctor passes', async () => {
+    const { checks } = (await project.forks(['doctor'])).reply;
+    const ofPi = checks.filter(({ name }) => /^pi(_|$)/.test(name));
+    assert.deepEqual(ofPi.map(({ ok }) => ok), [true, true, true, true]);
   });
 
   await t.test('what pi cannot do is refused', async () => {
