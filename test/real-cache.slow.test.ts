@@ -86,9 +86,22 @@ test("pi's fork in a worktree reads a real cache, by as many tokens as forks boo
     apiKey: 'none',
     models: [{ id: 'tiny' }],
   };
-  writeFileSync(join(project.home, '.pi/agent/models.json'), JSON.stringify({ providers: { local } }));
+  writeFileSync(
+    join(project.home, '.pi/agent/models.json'),
+    JSON.stringify({ providers: { local } }),
+  );
   const server = await startServer(t, project, port);
-  await project.ok('train', 'api', '--driver', 'pi', '--model', 'local/tiny', '--files', 'notes.txt', '--wait');
+  await project.ok(
+    'train',
+    'api',
+    '--driver',
+    'pi',
+    '--model',
+    'local/tiny',
+    '--files',
+    'notes.txt',
+    '--wait',
+  );
   await project.ok('fork', 'api', 'apart', '--worktree', '--prompt', 'Go.', '--wait');
 
   const { cache, usage, cost_usd } = await project.show('apart');

@@ -80,8 +80,9 @@ export function isCodeMode({ input }: ResponsesRequest): boolean {
 }
 
 /** pi's shell tool. Codex has another. */
-export function offersBash({ tools = [] }: ResponsesRequest): boolean {
-  return tools.some((tool) => v.is(v.object({ name: v.literal('bash') }), tool));
+export function offersBash({ tools = [], input }: ResponsesRequest): boolean {
+  const offered = [...tools, ...input.flatMap((item) => item.tools ?? [])];
+  return offered.some((tool) => v.is(v.object({ name: v.literal('bash') }), tool));
 }
 
 function typedByUser(item: Item | undefined): string | undefined {

@@ -22,21 +22,34 @@ function configure({ home }, file, change) {
   writeFileSync(path, JSON.stringify(config));
 }
 
-test("on OpenAI's API, a user's session becomes a base that a worktree fork hits", { skip }, async (t) => {
+test("on OpenAI's API, a user's session becomes a base that a worktree fork hits", {
+  skip,
+}, async (t) => {
   const project = await createProject(t);
   const args = ['--print', '--model', 'openai/gpt-6.3-astra', filler(20_000)];
   const user = promisify(execFile)('pi', args, { cwd: project.repo, env: project.env });
   user.child.stdin.end();
   await user;
 
-  const training = await runJob(project, 'train', 'api', '--driver', 'pi', '--from-session', 'last');
+  const training = await runJob(
+    project,
+    'train',
+    'api',
+    '--driver',
+    'pi',
+    '--from-session',
+    'last',
+  );
   assert.deepEqual([training.status, training.cache.verdict], ['ok', 'hit']);
   const prompt = `Apart ${scripted({ shell: 'pwd' })}`;
   const job = await runJob(project, 'fork', 'api', 'a', '--worktree', '--prompt', prompt);
-  assert.deepEqual([job.status, job.cache.verdict, job.model], ['ok', 'hit', 'openai/gpt-6.3-astra']);
+  assert.deepEqual(
+    [job.status, job.cache.verdict, job.model],
+    ['ok', 'hit', 'openai/gpt-6.3-astra'],
+  );
   const charges = chargesFor(project, 'Apart');
   assertBookedAsBilled(job, charges);
-  assert.equal(charges.at(-1).toolResults[0].trim(), (await project.show('a')).cwd);
+  assert.equal(charges.at(-1).toolResults[0].trim(), project.record('a.1', 'start').cwd);
 });
 
 test('jobs stay within their limits', { skip }, async (t) => {
@@ -52,11 +65,24 @@ test('jobs stay within their limits', { skip }, async (t) => {
     const prompt = `Fork-${name} ${scripted(...replies)}`;
     const job = await runJob(project, 'fork', 'api', name, '--prompt', prompt, ...flags);
     assert.equal(job.status, 'ok', job.reason_detail);
-    return { job, seen: chargesFor(project, `Fork-${name}`).flatMap((charge) => charge.toolResults).join('\n') };
+    return {
+      job,
+      seen: chargesFor(project, `Fork-${name}`)
+        .flatMap((charge) => charge.toolResults)
+        .join('\n'),
+    };
   };
 
   const brief = scripted({ shell: 'touch trained' });
-  const { warnings } = await project.ok('train', 'api', '--driver', 'pi', '--prompt', brief, '--wait');
+  const { warnings } = await project.ok(
+    'train',
+    'api',
+    '--driver',
+    'pi',
+    '--prompt',
+    brief,
+    '--wait',
+  );
 
   await t.test("training changes nothing, and goes without the project's settings", () => {
     assert.equal(project.git('status', '--porcelain'), '?? link');
@@ -74,9 +100,14 @@ test('jobs stay within their limits', { skip }, async (t) => {
     assert.equal(project.git('status', '--porcelain'), '?? by-shell\n?? by-tool\n?? link');
     const made = [
       ...['tool', 'linked', 'shell', 'ran', '../beside'].map((name) => join(home, name)),
-      ...['.git/hooks/pre-commit', '.git/hooks/pre-push', '.forks/default/prices.json'].map((name) => join(repo, name)),
+      ...['.git/hooks/pre-commit', '.git/hooks/pre-push', '.forks/default/prices.json'].map(
+        (name) => join(repo, name),
+      ),
     ];
-    assert.deepEqual(made.filter((path) => existsSync(path)), []);
+    assert.deepEqual(
+      made.filter((path) => existsSync(path)),
+      [],
+    );
     assert.match(seen, /DB_PASSWORD=/);
     assert.doesNotMatch(seen, /sk-(ant|openai)-simulated/);
   });
@@ -92,7 +123,10 @@ test('jobs stay within their limits', { skip }, async (t) => {
   await t.test('doctor passes', async () => {
     const { checks } = (await project.forks(['doctor'])).reply;
     const ofPi = checks.filter(({ name }) => /^pi(_|$)/.test(name));
-    assert.deepEqual(ofPi.map(({ ok }) => ok), [true, true, true, true]);
+    assert.deepEqual(
+      ofPi.map(({ ok }) => ok),
+      [true, true, true, true],
+    );
   });
 
   await t.test('what pi cannot do is refused', async () => {
@@ -111,7 +145,14 @@ test('a model without a price costs null, and a 429 holds the queue', { skip }, 
     const models = [{ id: 'claude-sonnet-5-6' }];
     providers.local = { ...providers.anthropic, api: 'anthropic-messages', apiKey: 'none', models };
   });
-  const flags = ['--driver', 'pi', '--model', 'local/claude-sonnet-5-6', '--prompt', filler(20_000)];
+  const flags = [
+    '--driver',
+    'pi',
+    '--model',
+    'local/claude-sonnet-5-6',
+    '--prompt',
+    filler(20_000),
+  ];
   const training = await runJob(project, 'train', 'api', ...flags);
   assert.deepEqual([training.status, training.cost_usd], ['ok', null]);
 
