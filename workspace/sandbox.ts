@@ -13,15 +13,6 @@ import { isSecretPath, SECRETS_IN_HOME } from '../system/secret-files.ts';
 import { Git } from './git.ts';
 import { ToolCaches } from './tool-caches.ts';
 
-/** An agent's settings can hold a key too. */
-const SECRETS_OF_AGENTS = [
-  '.credentials.json',
-  '.claude.json',
-  'settings.json',
-  'auth.json',
-  '.env',
-];
-
 /** Where a command runs. */
 export interface Place {
   run: Run;
@@ -40,7 +31,7 @@ export function sandboxOf(place: Place, allowances: Allowances, env: NodeJS.Proc
   const writable = (allowances.allow_write ?? []).map((path) => allowedPath(path, env));
   const secretPaths = [
     ...SECRETS_IN_HOME.map((entry) => join(homeFolder(env), entry)),
-    ...DRIVERS.flatMap((driver) => SECRETS_OF_AGENTS.map((file) => join(driver.home(env), file))),
+    ...DRIVERS.flatMap(({ home, habits }) => habits.secretFiles.map((file) => join(home(env), file))),
     ...(checkout ? untrackedSecrets(checkout, env) : []),
   ].filter((path) => existsSync(path));
   const caches = new ToolCaches(top ?? cwd, env).open();
