@@ -7,7 +7,7 @@ const cmd = process.env.ComSpec ?? `${process.env.SystemRoot}\\System32\\cmd.exe
 // Shared descriptors keep output and errors in order, and leave no pipe of ours to be held open.
 const { status, error } = spawnSync(process.argv[2] ?? '', {
   shell: process.platform === 'win32' ? cmd : true,
-  stdio: [0, 1, 1],
+  stdio: [0, 1, process.argv[3] === 'apart' ? 2 : 1],
   windowsHide: true,
 });
 if (error) console.log(error.message);

@@ -18,6 +18,7 @@ import {
   RemovedSchema,
   removeFork,
 } from '../workspace/clean/removal.ts';
+import { freeIdleSlots } from '../workspace/clean/slots.ts';
 import { freeTranscripts } from '../workspace/clean/transcripts.ts';
 import type { ForkBranch } from '../workspace/fork-branch.ts';
 import { MergeWorktree } from '../workspace/merge/merge-worktree.ts';
@@ -83,6 +84,8 @@ export const clean = defineCommand({
     const outcomes = await removeForks(opened, chosen, options);
     const cleaned = new Set(outcomes.filter(isRemoved).map(({ name }) => name));
     if (cleaned.size > 0 && !isDryRun) forgetFinishedMerge(run);
+    if (names.length === 0 && !input.abandoned && !isDryRun)
+      await freeIdleSlots(run, gitFor(opened));
     const atRisk = outcomes.find((outcome) => !isRemoved(outcome) && holdsWork(outcome));
 
     const { here, elsewhere } = names.length > 0 ? NONE_ABANDONED : findAbandoned(opened);

@@ -8,6 +8,7 @@ import { listFolder, readIfPresent, removeIfPresent, statIfPresent } from '../sy
 import { readDisposable, writeDisposable } from '../system/records.ts';
 import { isWithin, withoutLinks, worktreeRecords } from './checkout.ts';
 import { stateFolder } from './known-runs.ts';
+import { isSlotPath } from './pool.ts';
 import { Run } from './run.ts';
 import { readSavedSettings } from './settings.ts';
 import { latestSpec } from './spec.ts';
@@ -105,8 +106,9 @@ function whatIsGone({ path, repo, run, name }: WorktreeEntry): KnownWorktree['go
   const isRepository = ['.git', 'HEAD'].some((entry) => existsSync(join(repo, entry)));
   if (!isRepository) return 'repository';
   // A new run may have taken the place of a deleted one. One that cannot be read keeps its claim.
-  const isClaimed = orNull(() => latestSpec(new Run(run), name)?.worktree?.path === path) ?? true;
-  return isClaimed ? null : 'run';
+  const isClaimed = (by: Run) =>
+    latestSpec(by, name)?.worktree?.path === path || isSlotPath(by, path);
+  return (orNull(() => isClaimed(new Run(run))) ?? true) ? null : 'run';
 }
 
 function entryPath(path: string, env: NodeJS.ProcessEnv): string {

@@ -11,6 +11,7 @@ import {
 } from '../registry/checkout.ts';
 import type { LockedRun } from '../registry/lock.ts';
 import { nameOf } from '../registry/names.ts';
+import { presentWorktree } from '../registry/pool.ts';
 import { type Move, relocateRecords } from '../registry/relocate.ts';
 import type { Run } from '../registry/run.ts';
 import { latestSpec, type Worktree } from '../registry/spec.ts';
@@ -50,7 +51,9 @@ export function movesOfRepository(run: Run, cwd: string, env: NodeJS.ProcessEnv)
 function worktreesOf(run: Run): (Worktree & { name: string })[] {
   return [...new Set(listFolder(run.path('jobs')).map(nameOf))].flatMap((name) => {
     const spec = unlessDamaged(() => latestSpec(run, name));
-    return spec?.worktree ? [{ ...spec.worktree, name: spec.name }] : [];
+    return spec?.worktree
+      ? [{ ...presentWorktree(run, spec.name, spec.worktree), name: spec.name }]
+      : [];
   });
 }
 

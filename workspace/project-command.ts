@@ -24,6 +24,8 @@ export interface ProjectCommand {
   command: string;
   /** What widens its sandbox. Null if it runs with the user's rights. */
   confinement: Allowances | null;
+  /** Its standard error does not join its standard output. */
+  keepsStreamsApart?: boolean;
 }
 
 export function confinesChecks({ sandbox, unconfined_checks: isUnconfined }: Terms): boolean {
@@ -31,14 +33,15 @@ export function confinesChecks({ sandbox, unconfined_checks: isUnconfined }: Ter
 }
 
 export function launchOf(given: ProjectCommand, place: Place, env: NodeJS.ProcessEnv): StepLaunch {
-  const { step, command, confinement } = given;
+  const { step, command, confinement, keepsStreamsApart } = given;
   const { cwd, checkout } = place;
   const top = checkoutTop(cwd) ?? cwd;
   const routes = checkout ? new CheckoutRoutes(checkout, top) : null;
   const withTask = { ...env, ...routes?.taskVariables(env) };
   const redirected = { ...routes?.toolVariables(env), ...routes?.searchPath(env) };
   if (!confinement) {
-    return { program: platform.shell(command), cwd, env: { ...withTask, ...redirected } };
+    const program = platform.shell(command, keepsStreamsApart);
+    return { program, cwd, env: { ...withTask, ...redirected } };
   }
 
   const caches = new ToolCaches(top, env);
@@ -70,6 +73,7 @@ export function launchOf(given: ProjectCommand, place: Place, env: NodeJS.Proces
       ],
       hidden: sandbox.secretPaths,
       readable: [],
+      keepsStreamsApart,
       hosts: [...sandbox.hosts, ...(step === 'setup' ? registryHosts(inCheckout, env) : [])],
       variables: {
         ...sandbox.variables,

@@ -7,6 +7,9 @@ const MAX_TOTAL_BYTES = 100_000;
 /** Below the ports that systems give to outgoing connections. */
 const PORTS = { first: 20_000, count: 10_000, perSlot: 10 };
 
+/** A command that names one of these means something else for each fork. */
+export const FORK_VARIABLES = /FORKS_(NAME|TASK_)/;
+
 export interface JobIdentity {
   name: string;
   task?: Record<string, unknown>;

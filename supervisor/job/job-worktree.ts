@@ -1,9 +1,13 @@
-import { relative, resolve, sep } from 'node:path';
+import { join, relative, resolve, sep } from 'node:path';
 import { withoutLinks } from '../../registry/checkout.ts';
+import { presentWorktree, slotOf } from '../../registry/pool.ts';
 import { type Ending, failed, OK } from '../../registry/result.ts';
+import { writeStart } from '../../registry/running.ts';
+import type { Worktree } from '../../registry/spec.ts';
 import { updateWork } from '../../registry/work.ts';
 import { messageOf, orNull } from '../../system/errors.ts';
 import { someOf } from '../../system/text.ts';
+import { takeSlot } from '../../workspace/clean/slots.ts';
 import { describeWork, generatedWarnings } from '../../workspace/describe.ts';
 import type { ForkBranch } from '../../workspace/fork-branch.ts';
 import {
@@ -13,7 +17,11 @@ import {
   unpreparedFiles,
 } from '../../workspace/ignored.ts';
 import { removeSandboxPlaceholders } from '../../workspace/placeholders.ts';
-import { prepareForCheck, prepareWorktree } from '../../workspace/prepare/fork-worktree.ts';
+import {
+  offerForReuse,
+  prepareForCheck,
+  prepareWorktree,
+} from '../../workspace/prepare/fork-worktree.ts';
 import { commitCheckEdits, commitLeftovers } from '../../workspace/save.ts';
 import type { Job } from './job.ts';
 import { Halt, type Steps } from './steps.ts';
@@ -29,6 +37,9 @@ export class JobWorktree {
   needsSetupAgain = false;
   /** The ignored files that `save` took away from the check. */
   deletedForCheck: string[] = [];
+  /** Set by `make`: the same setup has run in its slot, for another fork. */
+  isSetUp = false;
+  #isNew = false;
   readonly #job: Job;
   readonly #steps: Steps;
   readonly #troubles: string[] = [];
@@ -46,16 +57,32 @@ export class JobWorktree {
 
   /** Returns whether the worktree needs its setup command. */
   async make(): Promise<boolean> {
-    if (!this.#job.spec.worktree || this.#steps.hasBegun('setup')) return false;
     const { spec } = this.#job;
+    if (!spec.worktree) return false;
+    await this.#enterSlot(spec.worktree);
+    if (this.#steps.hasBegun('setup')) return false;
     const prepared = await this.#beforeAgent('checkout', async (fork) => {
-      const { needsSetup, warnings } = await prepareWorktree(fork, spec);
+      const { needsSetup, folder, warnings } = await prepareWorktree(fork, spec);
       const isReady = needsSetup ? spec.settings.setup === undefined : !readPrepared(fork.git);
       if (isReady) await recordPrepared(fork.git);
+      this.#isNew = folder === 'new';
+      this.isSetUp = folder === 'reused' && !needsSetup;
+      if (this.#isNew && spec.settings.setup === undefined) await offerForReuse(fork, spec);
       return { needsSetup, warnings };
     });
     this.#troubles.push(...prepared.warnings);
     return prepared.needsSetup;
+  }
+
+  /** Choosing a slot takes git, so it is done here and not when the job leaves the queue. */
+  async #enterSlot(worktree: Worktree): Promise<void> {
+    const { run, id, spec, start } = this.#job;
+    if (spec.settings.pool && !slotOf(run, spec.name))
+      await this.#beforeAgent('checkout', (fork) => takeSlot(fork, start.slot));
+    const cwd = join(presentWorktree(run, spec.name, worktree).path, worktree.subfolder);
+    if (cwd === start.cwd) return;
+    start.cwd = cwd;
+    writeStart(run, id, start);
   }
 
   async beforeSetup(): Promise<void> {
@@ -73,6 +100,7 @@ export class JobWorktree {
     await this.#beforeAgent('save', async (fork) => {
       await fork.generated.afterStep(this.#named('setup'));
       if (hasPassed) await recordPrepared(fork.git);
+      if (hasPassed && this.#isNew) await offerForReuse(fork, this.#job.spec);
     });
   }
 

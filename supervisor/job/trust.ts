@@ -11,6 +11,7 @@ import {
   type SettingsFiles,
 } from '../../drivers/core/project.ts';
 import { agentEnv } from '../../drivers/installation.ts';
+import { presentWorktree } from '../../registry/pool.ts';
 import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Worktree } from '../../registry/spec.ts';
@@ -44,7 +45,9 @@ export function settleTrust(job: Job, env: NodeJS.ProcessEnv): ProjectTrust {
     ...findSettings(project, profile.cwd)
       .filter((path) => inCheckout.includes(path))
       .map((path) => pathInProject(profile.cwd, path)),
-    ...(spec.worktree ? changedInWorktree(project, spec.worktree, env) : []),
+    ...(spec.worktree
+      ? changedInWorktree(project, presentWorktree(job.run, spec.name, spec.worktree), env)
+      : []),
   ];
   return { isGiven, changedByFork: [...new Set(changed)] };
 }

@@ -6,6 +6,7 @@ import {
   unfinishedMarkers,
 } from '../../registry/markers.ts';
 import { jobId, nameKey } from '../../registry/names.ts';
+import { readSlots } from '../../registry/pool.ts';
 import { countJobs, type Spec, stageJob } from '../../registry/spec.ts';
 import { isoTime } from '../../system/records.ts';
 
@@ -70,10 +71,13 @@ export function enqueue(
     const owner = chooseOwner(specs);
     dropStaleMarkers(run, new Set(specs.map(({ job }) => nameKey(job))));
 
+    const holders = new Set(readSlots(run).map(({ holder }) => holder));
     let order = unfinishedMarkers(run).reduce((last, marker) => Math.max(last, marker.order), 0);
     for (const { spec, folder } of staged) {
+      // Behind a long queue, every fork that waits for a retry or a review would need a slot.
+      const place = holders.has(spec.name) ? 0 : ++order;
       // The marker comes first: one without a job is cleared away, but a job without one is lost.
-      createMarker(run, { stage: 'queued', order: ++order, job: spec.job, owner });
+      createMarker(run, { stage: 'queued', order: place, job: spec.job, owner });
       folder.publish();
     }
     return specs;

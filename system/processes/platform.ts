@@ -75,8 +75,8 @@ export interface Platform {
    * its pid, output, errors and exit code in `STEM.pid`, `.out`, `.err` and `.exit`.
    */
   wrap(program: Program, stem: string, tag: string): Program;
-  /** Runs a user's command line, with its errors merged into its output. */
-  shell(command: string): Program;
+  /** Runs a user's command line, by default with its errors merged into its output. */
+  shell(command: string, keepsStreamsApart?: boolean): Program;
   /** Makes a program that waits for the end of its input cost less until then. It keeps its pid. */
   afterInputEnds(program: Program): Program;
   /** What a child of this process inherits besides its variables, as text to compare. */

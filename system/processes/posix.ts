@@ -26,8 +26,8 @@ export function wrapInShell({ file, args }: Program, stem: string, preparation =
   return { file: SH, args: ['-c', preparation + RUN_AND_RECORD, stem, file, ...args] };
 }
 
-export function shell(command: string): Program {
-  return { file: SH, args: ['-c', `exec 2>&1\n${command}`] };
+export function shell(command: string, keepsStreamsApart = false): Program {
+  return { file: SH, args: ['-c', keepsStreamsApart ? command : `exec 2>&1\n${command}`] };
 }
 
 export function afterInputEnds({ file, args }: Program): Program {

@@ -63,9 +63,9 @@ export const windows: Platform = {
     args: [packagePath('bin/wrap.cjs'), stem, file, ...args],
   }),
 
-  shell: (command) => ({
+  shell: (command, keepsStreamsApart) => ({
     file: process.execPath,
-    args: [packagePath('bin/shell.cjs'), command],
+    args: [packagePath('bin/shell.cjs'), command, ...(keepsStreamsApart ? ['apart'] : [])],
   }),
 };
 

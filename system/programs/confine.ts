@@ -6,6 +6,8 @@ import type { Program } from '../processes/platform.ts';
 
 /** All paths are absolute. What is not named here can be read, and not written or reached. */
 const LimitsSchema = v.object({
+  /** Its standard error does not join its standard output. */
+  keepsStreamsApart: v.optional(v.boolean()),
   /** Besides a temporary folder, which is the command's own and goes when it ends. */
   writable: v.array(v.string()),
   /** Paths that stay unchanged although they lie in a writable folder. */

@@ -1,4 +1,4 @@
-// `npm run bench -- [NAME...] [--no-peers]` measures forks beside the job runners on PATH, and
+// `npm run bench -- [NAME...] [--no-peers] [--tasks=N]` measures forks beside the job runners on PATH, and
 // prints Markdown. A missed target is reported; only a failure to measure forks is an error.
 import { spawnSync } from 'node:child_process';
 import { loadavg } from 'node:os';
@@ -8,6 +8,7 @@ import { crowd, idle, queue, separate, stream } from './measures/footprint.ts';
 import { cold, fork, history, list, wait } from './measures/latency.ts';
 import { pidNamespace, survivors } from './measures/survivors.ts';
 import { batch, scaling, usage } from './measures/throughput.ts';
+import { poolBenchmark } from './pool.ts';
 import { hardware, markdownTable, tableRow } from './report.ts';
 import { Forks } from './runners/forks.ts';
 import { PEERS } from './runners/peers.ts';
@@ -29,16 +30,18 @@ const MEASURES = {
   scaling,
   survivors,
 };
-const NAMES = [...Object.keys(MEASURES), 'cost'];
+const NAMES = [...Object.keys(MEASURES), 'cost', 'pool'];
 const LEGEND =
   'Times are medians, and "x" is the ratio to `node -e 0`, run in turn with them. ' +
   'A dash means that the runner has no such command, or that the row is for forks alone.';
 
 const words = process.argv.slice(2);
-const named = words.filter((word) => word !== '--no-peers');
+const named = words.filter((word) => !/^--(no-peers|tasks=[1-9]\d*)$/.test(word));
 const unknown = named.find((name) => !NAMES.includes(name));
 if (unknown)
-  refuse(`There is no measure ${unknown}. Give --no-peers, or any of: ${NAMES.join(', ')}.`);
+  refuse(
+    `There is no measure ${unknown}. Give --no-peers, --tasks=N for pool, or any of: ${NAMES.join(', ')}.`,
+  );
 const chosen = NAMES.filter((name) => named.length === 0 || named.includes(name));
 const measures = chosen.filter((name) => name in MEASURES);
 
@@ -52,6 +55,15 @@ if (chosen.includes('cost')) {
   print(
     '## Cost of one-request tasks, as billed by the simulator',
     markdownTable(await costBenchmark()),
+  );
+}
+if (chosen.includes('pool')) {
+  const tasks = words.find((word) => word.startsWith('--tasks='))?.split('=')[1] ?? 80;
+  const table = await poolBenchmark(Number(tasks), !words.includes('--no-peers'));
+  print(
+    `## ${tasks} instant tasks in pooled worktrees`,
+    markdownTable(table),
+    `Machine: ${hardware()}.`,
   );
 }
 

@@ -9,7 +9,7 @@ import { ForksError } from '../../system/errors.ts';
 import { someOf } from '../../system/text.ts';
 import { freeChangeRefs } from '../change.ts';
 import { type Checkout, discardWorktree, withRepoLock } from '../folders.ts';
-import type { ForkBranch } from '../fork-branch.ts';
+import { ForkBranch } from '../fork-branch.ts';
 import { isMerged } from '../landed.ts';
 import { landedAttempts } from '../merge/rivals.ts';
 import { type Branch, type Survey, surveyOf } from '../survey.ts';
@@ -69,12 +69,14 @@ export interface Surroundings {
 }
 
 export async function removeFork(
-  fork: ForkBranch,
+  chosen: ForkBranch,
   options: RemovalOptions,
   { awaited, surveys }: Surroundings,
 ) {
-  const { name, repo } = fork;
+  const { run, name, repo } = chosen;
   const remove = async () => {
+    // Its slot may have gone to another fork since it was chosen.
+    const fork = ForkBranch.named(run, name, repo) ?? chosen;
     const earlier = surveys.get(repo.cwd) ?? (await surveyOf(repo));
     surveys.set(repo.cwd, earlier);
     const first = await judge(fork, options, awaited, earlier);

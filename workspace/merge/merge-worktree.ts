@@ -33,8 +33,16 @@ import { addWorktree, discardWorktree, withRepoLock } from '../folders.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import type { Git } from '../git.ts';
 import { GIT_TIMEOUT_S } from '../git.ts';
+import {
+  deleteAllIgnored,
+  deleteWithEmptiedFolders,
+  needsPreparing,
+  recordPrepared,
+  unpreparedFiles,
+} from '../ignored.ts';
 import { fillWorktree } from '../prepare/fill.ts';
 import { launchOf, type ProjectCommand } from '../project-command.ts';
+import { resetSubmodules } from '../prepare/submodules.ts';
 import { freePort, jobVariables, withoutJobVariables } from '../variables.ts';
 
 /** No fork's name starts with an underscore. */
@@ -46,14 +54,13 @@ const TICK_MS = 1000;
 /** Jobs count their slots from 1. */
 const SLOT = 0;
 
-export interface MergeCommand {
+export interface MergeCommand extends ProjectCommand {
   step: (typeof STEPS)[number];
   command: string;
   /** Where in the worktree it runs. */
   subfolder: string;
   /** Null if it runs for a whole batch. */
   fork: ForkBranch | null;
-  confinement: ProjectCommand['confinement'];
 }
 
 interface CheckLimits {
@@ -67,6 +74,14 @@ export interface CheckFailure {
   /** Such as "`npm test` exited with code 1." */
   detail: string;
   output: string;
+}
+
+export interface CommandOutput {
+  /** Null if it ran out of time, or was ended from outside. */
+  exitCode: number | null;
+  isInTime: boolean;
+  stdout: string;
+  stderr: string;
 }
 
 /** Who has asked for a merge. */
@@ -88,6 +103,8 @@ export class MergeWorktree {
   #git: Git | null = null;
   /** The user's checkout, as `prepare` last found it. */
   #checkout: string | null = null;
+  /** The globs that it was last given copies by. */
+  #copied: string | null = null;
   #port: number | undefined;
   #keepAlive: NodeJS.Timeout | undefined;
 
@@ -118,7 +135,7 @@ export class MergeWorktree {
     await this.#caller.attend();
   }
 
-  /** Gives the worktree exactly this commit's files. Those that git ignores stay, as a cache. */
+  /** Gives the worktree exactly this commit's files. Those that git ignores stay until `prepare`. */
   async checkOut(commit: string): Promise<Git> {
     if (!this.#git) {
       mkdirSync(this.#stem(''), { recursive: true });
@@ -138,14 +155,40 @@ export class MergeWorktree {
 
   /** Makes the worktree as ready for a check of this commit as a fork's would be. */
   async prepare(commit: string, forks: ForkBranch[]): Promise<void> {
-    const git = await this.checkOut(commit);
     const specs = forks.map(({ fork }) => fork.latest);
     const copy = new Set(specs.flatMap(({ settings }) => settings.copy ?? []));
     // The checkout that the base was trained in. The repository itself may be bare.
     const trainedIn = specs[0] && readBase(this.#caller.run, specs[0].base)?.profile.cwd;
     const checkout = this.#repo.at((trainedIn && checkoutTop(trainedIn)) || this.#repo.cwd);
+    await this.prepareFrom(checkout, commit, [...copy]);
+  }
+
+  /** Of the ignored files, only intact copies stay. What a setup or check built is of other source. */
+  async prepareFrom(checkout: Git, commit: string, copy: string[]): Promise<Git> {
     this.#checkout = checkout.cwd;
-    for (const warning of await fillWorktree(checkout, git, [...copy])) this.warnings.add(warning);
+    const git = await this.checkOut(commit);
+    const copied = JSON.stringify(copy.toSorted());
+    if (this.#copied !== null) {
+      if (copied !== this.#copied || needsPreparing(git)) await deleteAllIgnored(git);
+      else await deleteWithEmptiedFolders(git, await unpreparedFiles(git));
+      await resetSubmodules(git);
+    }
+    this.#copied = copied;
+    for (const warning of await fillWorktree(checkout, git, copy)) this.warnings.add(warning);
+    await recordPrepared(git);
+    return git;
+  }
+
+  /** Runs one command, and returns all that it printed. */
+  async capture(given: MergeCommand, spare: string[], timeoutS: number): Promise<CommandOutput> {
+    const step = await this.#start({ ...given, keepsStreamsApart: true });
+    const isInTime = await this.#watch(step, spare, timeoutS);
+    const read = (kind: 'out' | 'err') => {
+      maskFile(step.path(kind), this.#caller.env);
+      return readIfPresent(step.path(kind)) ?? '';
+    };
+    const exitCode = isInTime ? step.exitCode() : null;
+    return { exitCode, isInTime, stdout: read('out'), stderr: read('err') };
   }
 
   /** Runs the commands in turn. A check shares its deadline with its setup. Null if all pass. */

@@ -2,8 +2,9 @@
 
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { checkoutTop } from '../../registry/checkout.ts';
+import { checkoutTop, isWorktreeOf } from '../../registry/checkout.ts';
 import { NOTHING_GENERATED, updateGenerated } from '../../registry/generated.ts';
+import { slotOf } from '../../registry/pool.ts';
 import { readStart } from '../../registry/running.ts';
 import { isRemote, type Spec, startOf } from '../../registry/spec.ts';
 import { rememberWorktree } from '../../registry/worktree-places.ts';
@@ -20,24 +21,31 @@ import {
   markOutdated,
   needsPreparing,
   readPrepared,
+  recordPrepared,
   unpreparedFiles,
 } from '../ignored.ts';
 import { isManifest } from '../lock-files.ts';
 import { noteMainCheckout } from '../main-checkout.ts';
 import { mergeAndSign, mergeIntoFork, saveWork } from '../save.ts';
 import { fillWorktree } from './fill.ts';
+import { recordReusable, resetForReuse } from './reuse.ts';
 import { fillSubmodules } from './submodules.ts';
 
+export interface PreparedWorktree {
+  needsSetup: boolean;
+  /** Its folder was made for this job, or put back as the same setup had left it for another fork. */
+  folder: 'new' | 'reused' | 'kept';
+  warnings: string[];
+}
+
 /** Makes the fork's worktree unless it is there, and brings it up to date for this job. */
-export async function prepareWorktree(
-  fork: ForkBranch,
-  spec: Spec,
-): Promise<{ needsSetup: boolean; warnings: string[] }> {
+export async function prepareWorktree(fork: ForkBranch, spec: Spec): Promise<PreparedWorktree> {
   const { run, worktree } = fork;
   const isRedo = spec.cause?.type === 'task' && (await fork.tip()) !== null;
   // A `clean` that came just before this job may still be removing the folder.
   const isThere = fork.hasFolder() && (await withRepoLock(fork.repo, async () => fork.hasFolder()));
-  const warnings = isThere ? [] : await makeWorktree(fork, spec);
+  const made = isThere ? null : await makeWorktree(fork, spec);
+  const warnings = made?.warnings ?? [];
   await fork.assertUsable();
   if (spec.settings.keep_generated) fork.generated.keepOnly([]);
 
@@ -55,8 +63,35 @@ export async function prepareWorktree(
   // Git keeps no empty folder, and the base's may hold nothing that is committed.
   mkdirSync(join(worktree.path, worktree.subfolder), { recursive: true });
   await noteMainCheckout(run, spec.job, fork.repo);
-  const needsSetup = isOutdated || fork.work()?.state === 'fresh';
-  return { needsSetup, warnings: [...new Set(warnings)] };
+  const folder = made?.folder ?? 'kept';
+  const needsSetup = isOutdated || (fork.work()?.state === 'fresh' && folder !== 'reused');
+  return { needsSetup, folder, warnings: [...new Set(warnings)] };
+}
+
+/** Lets later forks in its slot do without the setup that a new worktree has just had. */
+export async function offerForReuse(fork: ForkBranch, spec: Spec): Promise<void> {
+  const { run, git } = fork;
+  if (slotOf(run, fork.name) && !readPrepared(git)?.is_outdated)
+    await recordReusable(git, { run, spec, checkout: sourceOf(fork, spec) });
+}
+
+/**
+ * Makes a fork's worktree again, outside any job. Unless its setup passes, the next job runs that.
+ * @param runSetup Returns whether it passed.
+ */
+export async function restoreWorktree(
+  fork: ForkBranch,
+  runSetup: (command: string) => Promise<boolean>,
+): Promise<void> {
+  const spec = fork.fork.latest;
+  const { setup, keep_generated } = spec.settings;
+  const { folder } = await makeWorktree(fork, spec);
+  mkdirSync(join(fork.git.cwd, fork.worktree.subfolder), { recursive: true });
+  const isSetUp = folder === 'reused' || setup === undefined || (await runSetup(setup));
+  if (!keep_generated) await fork.generated.recordAllBut([]);
+  await recordPrepared(fork.git);
+  if (!isSetUp) markOutdated(fork.git);
+  fork.record({ state: 'saved' });
 }
 
 /**
@@ -85,7 +120,10 @@ export async function prepareForCheck(
 }
 
 /** Until the last line the state is `making`, so after a crash all of this is done again. */
-async function makeWorktree(fork: ForkBranch, spec: Spec): Promise<string[]> {
+async function makeWorktree(
+  fork: ForkBranch,
+  spec: Spec,
+): Promise<Omit<PreparedWorktree, 'needsSetup'>> {
   const { repo, worktree } = fork;
   if (!fork.work()) await assertUnclaimed(fork);
   if (fork.isOutOfSight()) {
@@ -99,20 +137,28 @@ async function makeWorktree(fork: ForkBranch, spec: Spec): Promise<string[]> {
   rememberWorktree({ ...worktree, run: fork.run.dir, name: fork.name }, repo.env);
 
   const tip = await fork.tip();
-  const git = await addWorktree(
-    repo,
-    worktree.path,
-    tip ?? (await lastLandingOf(fork)) ?? startOf(worktree),
-  );
+  const commit = tip ?? (await lastLandingOf(fork)) ?? startOf(worktree);
+  const mergesParents = tip === null && fork.parents().length > 0;
+  const isReused = !mergesParents && (await reuseSlot(fork, spec, commit));
+  const git = isReused ? fork.git : await addWorktree(repo, worktree.path, commit);
   if (tip === null) fork.record({ bases: [await bringInParents(fork, git)], tips: [] });
   const ref = `refs/heads/${worktree.branch}`;
   if ((await repo.tipOf(worktree.branch)) === null) await git.run('update-ref', ref, 'HEAD', '');
   await withRepoLock(repo, () => git.run('checkout', '--quiet', worktree.branch, '--'));
-  const warnings = await fill(fork, spec);
+  const warnings = isReused ? [] : await fill(fork, spec);
   updateGenerated(fork.run, fork.name, NOTHING_GENERATED);
   if (!spec.settings.keep_generated) await fork.generated.recordAllBut([]);
   fork.record({ state: 'fresh' });
-  return warnings;
+  return { folder: isReused ? 'reused' : 'new', warnings };
+}
+
+async function reuseSlot(fork: ForkBranch, spec: Spec, commit: string): Promise<boolean> {
+  const { run, git, worktree } = fork;
+  if (!slotOf(run, fork.name) || !isWorktreeOf(worktree.repo, worktree.path)) return false;
+  // Whatever the last fork has left in the way, a new worktree is without it.
+  return resetForReuse(git, commit, { run, spec, checkout: sourceOf(fork, spec) }).catch(
+    () => false,
+  );
 }
 
 /** For a fork whose commits git has collected. Null if it has no work to miss. */
@@ -152,13 +198,13 @@ function sourceOf({ run, repo }: ForkBranch, { job }: Spec): Git {
 }
 
 /** A run folder that was deleted leaves its branches, and they may hold work. */
-async function assertUnclaimed({ repo, worktree }: ForkBranch): Promise<void> {
+async function assertUnclaimed({ run, name, repo, worktree }: ForkBranch): Promise<void> {
   if (await repo.tipOf(worktree.branch)) {
     throw new Error(
       `the branch ${worktree.branch} exists, and is not this fork's. Rename or delete it.`,
     );
   }
-  if (listFolder(worktree.path).length > 0) {
+  if (!slotOf(run, name) && listFolder(worktree.path).length > 0) {
     throw new Error(`${worktree.path} holds files that are not this fork's. Move them away.`);
   }
 }

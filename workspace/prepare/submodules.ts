@@ -29,6 +29,17 @@ export async function fillSubmodules(checkout: Git, worktree: Git): Promise<stri
   return missing;
 }
 
+/** Undoes all changes to their files, ignored ones too. Only for a worktree that holds nobody's work. */
+export async function resetSubmodules(worktree: Git): Promise<void> {
+  for (const { folder } of await listSubmodules(worktree)) {
+    const submodule = inSubmodule(worktree, folder);
+    if (!submodule) continue;
+    await submodule.run('reset', '--hard', '--quiet');
+    await submodule.run('clean', '--quiet', '--force', '--force', '-d', '-x');
+    await resetSubmodules(submodule);
+  }
+}
+
 /** Null where somebody's work is in the way. */
 async function fillOne(
   source: Git,
