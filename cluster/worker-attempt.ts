@@ -103,7 +103,7 @@ export class WorkerAttempt {
       driver: driver.name,
       billing,
       lineage: { ...lineage, profile },
-      settings: attemptSettings(settings, wastedUsd),
+      settings: { ...attemptSettings(settings, wastedUsd), pool: false },
       images: task.spec.images.map((path, index) =>
         unpack(`image-${index}`, run.path('notes', `image-${index}${extname(path)}`)),
       ),

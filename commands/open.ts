@@ -11,6 +11,7 @@ import { findUnfinished } from '../registry/markers.ts';
 import { nameOf, SelectorSchema } from '../registry/names.ts';
 import { assertHasTranscript } from '../registry/old-output.ts';
 import { markOpen } from '../registry/open-sessions.ts';
+import { slotOf } from '../registry/pool.ts';
 import { killed } from '../registry/result.ts';
 import type { Run } from '../registry/run.ts';
 import { readStart } from '../registry/running.ts';
@@ -23,6 +24,7 @@ import { resumption } from '../supervisor/plan/next-job.ts';
 import { ForksError } from '../system/errors.ts';
 import { runnable } from '../system/programs/resolve.ts';
 import { endJobs } from './control/ending.ts';
+import { pooledFolder } from './control/pooled-folder.ts';
 import { defineCommand, EXIT } from './core/command.ts';
 import { type OpenRun, openRun } from './core/open-run.ts';
 import { jobView } from './views/job.ts';
@@ -30,7 +32,8 @@ import { jobView } from './views/job.ts';
 interface OpenableSession {
   profile: Profile;
   sessionId: string;
-  cwd: string;
+  /** Null for a pooled fork, which may have to be given a slot. */
+  cwd: string | null;
   isBase: boolean;
 }
 
@@ -63,7 +66,13 @@ export const open = defineCommand({
       return { target: found, close: found.isBase ? () => {} : markOpen(locked, name) };
     });
 
-    const { profile, sessionId, cwd, isBase } = target;
+    const { profile, sessionId, isBase } = target;
+    const cwd =
+      target.cwd ??
+      (await pooledFolder(opened, name).catch((error: unknown) => {
+        close();
+        throw error;
+      }));
     const driver = driverNamed(profile.driver);
     const args = driver.interactive?.args(profile, sessionId, isBase) ?? [];
     const env = { ...agentEnv(profile, context.env), ...driver.interactive?.env?.(profile) };
@@ -116,6 +125,8 @@ function forkSession(run: Run, name: string): OpenableSession {
   assertHasTranscript(run, name);
   const lineage = resumption(fork)?.lineage;
   if (!lineage?.resumes) throw noSession(name, `Use \`forks continue ${name}\`.`);
+  const session = { profile: lineage.profile, sessionId: lineage.resumes.id, isBase: false };
+  if (spec.worktree && (spec.settings.pool || slotOf(run, name))) return { ...session, cwd: null };
   const cwd = readStart(run, spec.job)?.cwd ?? spec.worktree?.path ?? lineage.profile.cwd;
   if (spec.worktree && !existsSync(spec.worktree.path)) {
     throw new ForksError(
@@ -124,12 +135,7 @@ function forkSession(run: Run, name: string): OpenableSession {
       `\`forks continue ${name} --prompt TEXT\` makes it again.`,
     );
   }
-  return {
-    profile: lineage.profile,
-    sessionId: lineage.resumes.id,
-    cwd: existingFolder(cwd),
-    isBase: false,
-  };
+  return { ...session, cwd: existingFolder(cwd) };
 }
 
 function noSession(name: string, hint: string): ForksError {

@@ -73,6 +73,7 @@ export const ISOLATION_FLAGS = {
       'Where a worktree begins: working-tree or a git ref (default: working-tree for a base from a session, else HEAD)',
     ),
   ),
+  pool: v.optional(flag('Work on a branch of its own, in a worktree that forks take turns in')),
   keep_generated: v.optional(flag('Also commit what only the checkout, setup or check changed')),
 };
 
@@ -210,5 +211,6 @@ export function jobSettingsOf(settings: GivenSettings): JobSettings {
   // Whoever asks to be called back has no reason to keep calling.
   const unattended = parsed.unattended || parsed.on_done !== undefined;
   // A remote job's work can come back only as a branch.
-  return { ...parsed, unattended, ...(parsed.remote && { worktree: true }) };
+  const worktree = parsed.remote || (parsed.pool && parsed.worktree !== false);
+  return { ...parsed, unattended, ...(worktree && { worktree }) };
 }

@@ -6,6 +6,7 @@ import type { Fork } from '../registry/fork.ts';
 import { readFork } from '../registry/fork.ts';
 import type { LandedTip, NewLanding } from '../registry/landing.ts';
 import { noteMerge, readLanding, WORKING_TREE } from '../registry/landing.ts';
+import { presentWorktree } from '../registry/pool.ts';
 import type { Run } from '../registry/run.ts';
 import { latestSpec, type Worktree } from '../registry/spec.ts';
 import { readWork, updateWork, type Work } from '../registry/work.ts';
@@ -37,9 +38,9 @@ export class ForkBranch {
     this.fork = fork;
     this.run = run;
     this.name = name;
-    this.worktree = worktree;
+    this.worktree = presentWorktree(run, name, worktree);
     this.repo = git.at(worktree.repo);
-    this.git = this.repo.inWorktree(worktree.path);
+    this.git = this.repo.inWorktree(this.worktree.path);
     this.generated = new GeneratedPaths(run, name, this.git);
   }
 

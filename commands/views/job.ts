@@ -132,7 +132,7 @@ function unfinishedView(run: Run, spec: Spec, marker: Marker): JobView {
     ended_at: null,
     ...NO_PROGRESS,
     ...EMPTY_REPORT,
-    ...launchFacts(spec),
+    ...launchFacts(run, spec),
     sandbox: unlessDamaged(() => isSandboxed(spec)),
     merged: null,
     landing: null,

@@ -1,4 +1,5 @@
 import { NOBODY, self } from '../../registry/owners.ts';
+import { presentWorktree } from '../../registry/pool.ts';
 import { type Ending, failed, OK } from '../../registry/result.ts';
 import { isRemote } from '../../registry/spec.ts';
 import { readIfPresent } from '../../system/files.ts';
@@ -108,7 +109,7 @@ class JobRunner {
     const { cause } = job.spec;
     const isAsked = (cause?.type === 'follow_up' && cause.runs_setup) || !job.start.lineage.resumes;
     const needsSetup = isNewFolder || isAsked || this.#steps.hasBegun('setup');
-    if (setup !== undefined && needsSetup) {
+    if (setup !== undefined && needsSetup && !this.#worktree.isSetUp) {
       await this.#worktree.beforeSetup();
       const ran = await this.#steps.run('setup', () => planSetup(job, this.#watcher, setup));
       const ending = commandEnding(ran, 'setup_failed', setup);

@@ -38,6 +38,7 @@ export const INHERITANCE: Record<keyof Terms, Rules> = {
   read_only: STICKS,
   disallowed_tools: STICKS,
   worktree: STICKS,
+  pool: STICKS,
   // Conflicts cannot travel to a worker.
   remote: { ...STICKS, resolve: 'off' },
 

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { existingFork } from '../../registry/fork.ts';
 import { isRebase } from '../../registry/history.ts';
+import { presentWorktree } from '../../registry/pool.ts';
 import type { Run } from '../../registry/run.ts';
 import { briefOf, isRemote, isUpkeep, type Spec } from '../../registry/spec.ts';
 import { orNull } from '../../system/errors.ts';
@@ -62,7 +63,8 @@ function renderPrompt(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string {
 function describeWorkspace(run: Run, spec: Spec): string {
   const { worktree, settings } = spec;
   const inWorktree = isRemote(spec) ? 'in-remote-worktree' : 'in-worktree';
-  const folders = { folder: worktree?.path ?? '', checkout: worktree?.repo ?? '' };
+  const folder = worktree && presentWorktree(run, spec.name, worktree).path;
+  const folders = { folder: folder ?? '', checkout: worktree?.repo ?? '' };
   return [
     renderTemplate(run, worktree ? inWorktree : 'in-checkout', folders),
     settings.sandbox && renderTemplate(run, 'in-sandbox'),

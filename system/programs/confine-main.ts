@@ -9,6 +9,7 @@ import { SandboxManager, type SandboxRuntimeConfig } from '@anthropic-ai/sandbox
 import * as v from 'valibot';
 import { messageOf, orNull } from '../errors.ts';
 import { readTail } from '../files.ts';
+import { shell } from '../processes/posix.ts';
 import { shellQuoted } from '../shell-quote.ts';
 import { type Confinement, ConfinementSchema } from './confine.ts';
 
@@ -33,13 +34,15 @@ async function main([limits = '', command = '']: string[]): Promise<number> {
   await SandboxManager.initialize(configOf(confinement, temporary));
   const script = scriptOf(command, confinement, temporary);
   const wrapped = await SandboxManager.wrapWithSandbox(script, SH);
-  const child = spawn(SH, ['-c', `exec 2>&1\n${wrapped}`], { stdio: 'inherit' });
+  const { file, args } = shell(wrapped, confinement.keepsStreamsApart);
+  const child = spawn(file, args, { stdio: 'inherit' });
   for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, () => child.kill(signal));
   await once(child, 'exit');
   SandboxManager.cleanupAfterCommand();
 
   if (child.signalCode) return EXIT_BY_SIGNAL + constants.signals[child.signalCode];
-  if (child.exitCode !== 0) for (const advice of adviceAfterFailure(confinement)) say(advice);
+  const advice = child.exitCode === 0 ? [] : adviceAfterFailure(confinement);
+  for (const line of advice) say(line, confinement.keepsStreamsApart ? 2 : 1);
   return child.exitCode ?? EXIT_NOT_STARTED;
 }
 
@@ -74,8 +77,8 @@ function scriptOf(command: string, { cwd, hosts, variables }: Confinement, tempo
   const assignments = Object.entries({ TMPDIR: temporary, ...proxied, ...variables }).map(
     ([name, value]) => shellQuoted(`${name}=${value}`),
   );
-  const shell = `${SH} -c ${shellQuoted(command)}`;
-  return `cd ${shellQuoted(cwd)} && exec /usr/bin/env ${assignments.join(' ')} ${shell}`;
+  const inner = `${SH} -c ${shellQuoted(command)}`;
+  return `cd ${shellQuoted(cwd)} && exec /usr/bin/env ${assignments.join(' ')} ${inner}`;
 }
 
 /** What the sandbox refused, as far as its proxy and the command's output show. */
@@ -102,8 +105,8 @@ function adviceAfterFailure({ hidden }: Confinement): string[] {
   return advice.filter((line) => typeof line === 'string');
 }
 
-function say(message: string): void {
-  writeSync(1, `\n[forks: ${message}]\n`);
+function say(message: string, descriptor = 1): void {
+  writeSync(descriptor, `\n[forks: ${message}]\n`);
 }
 
 main(process.argv.slice(2)).then(process.exit, (error: unknown) => {

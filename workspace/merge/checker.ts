@@ -1,6 +1,7 @@
 import { mergeTerms, type Terms } from '../../registry/settings.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import { confinesChecks } from '../project-command.ts';
+import { FORK_VARIABLES } from '../variables.ts';
 import type { Draft } from './draft.ts';
 import type { CheckFailure, MergeCommand, MergeWorktree } from './merge-worktree.ts';
 import { leftOut, type Refusal } from './outcome.ts';
@@ -22,9 +23,6 @@ export interface Check {
   setup: string | undefined;
   check: string;
 }
-
-/** A command that names one of these means something else for each fork. */
-const FORK_VARIABLES = /FORKS_(NAME|TASK_)/;
 
 /** Runs the check on drafts, and finds the fork that breaks it. */
 export class Checker {

@@ -55,8 +55,6 @@ const TICK_MS = 1000;
 const SLOT = 0;
 
 export interface MergeCommand extends ProjectCommand {
-  step: (typeof STEPS)[number];
-  command: string;
   /** Where in the worktree it runs. */
   subfolder: string;
   /** Null if it runs for a whole batch. */
