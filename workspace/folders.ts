@@ -43,7 +43,10 @@ export async function withRepoLock<T>(repo: Git, section: () => Promise<T>): Pro
 
 async function lockRepo(repo: Git): Promise<() => Promise<void>> {
   const { lock } = await import('proper-lockfile');
-  const common = (await repo.run('rev-parse', '--git-common-dir')).trimEnd();
+  const isAtTop = existsSync(join(gitFolder(repo.cwd), 'HEAD'));
+  const common = isAtTop
+    ? commonGitFolder(repo.cwd)
+    : (await repo.run('rev-parse', '--git-common-dir')).trimEnd();
   const path = resolve(repo.cwd, common, 'forks');
   for (const deadline = performance.now() + LOCK_PATIENCE_MS; performance.now() < deadline; ) {
     try {

@@ -1,7 +1,7 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { scrub } from '../drivers/environment.ts';
-import { plainHead } from '../registry/checkout.ts';
+import { gitFolder, plainHead } from '../registry/checkout.ts';
 import { ForksError, orNull } from '../system/errors.ts';
 import { packagePath } from '../system/package.ts';
 import type { Capture } from '../system/programs/capture.ts';
@@ -28,6 +28,9 @@ const UNATTENDED = [
   'maintenance.auto=false',
   'gc.auto=0',
 ].flatMap((setting) => ['-c', setting]);
+
+/** Files that lie in a worktree's own git folder, whatever the configuration says. */
+const OF_ONE_WORKTREE = ['index.lock', 'HEAD.lock', 'MERGE_HEAD'];
 
 const STAND_IN_IDENTITY = {
   GIT_AUTHOR_NAME: 'forks',
@@ -155,6 +158,10 @@ export class Git {
 
   /** Where git keeps one of its own files, such as `MERGE_HEAD`. */
   async ownPath(name: string): Promise<string> {
+    // Every save and every draft of a merge asks for these, and starting git is slow.
+    const own = gitFolder(this.cwd);
+    if (OF_ONE_WORKTREE.includes(name) && existsSync(resolve(own, 'HEAD')))
+      return resolve(own, name);
     return resolve(this.cwd, (await this.run('rev-parse', '--git-path', name)).trimEnd());
   }
 

@@ -6,7 +6,7 @@ import { Run } from '../../registry/run.ts';
 import { Git } from '../../workspace/git.ts';
 import { runAtCommit } from '../../workspace/merge/run-at-commit.ts';
 import { destroy } from '../support/processes.ts';
-import { standInProject } from '../support/project.ts';
+import { standInProject, trainedProject } from '../support/project.ts';
 import { until } from '../support/until.ts';
 import {
   branchOf,
@@ -189,4 +189,19 @@ test('a command runs at a commit, and its streams come back whole and apart', as
   assert.equal((await at('true', { setup: 'exit 1' })).setupFailure.reason, 'setup_failed');
   assert.equal((await at('sleep 600', { maxMinutes: 0.005 })).output.isInTime, false);
   assert.equal(countWorktrees(project), 1);
+});
+
+test('the real agent goes on in another slot, from the cache', async (t) => {
+  const project = await trainedProject(t);
+  const fork = (name) => project.ok('fork', 'api', name, '--pool', '--prompt', 'Look.', '--wait');
+  await fork('a');
+  await fork('b');
+  const { worktree: taken } = await project.show('b');
+  writeFileSync(join(taken, 'mine.txt'), 'mine');
+  for (const prompt of ['Again.', 'Once more.']) {
+    await project.ok('continue', 'a', '--prompt', prompt, '--wait');
+    const { worktree, cache } = await project.show('a');
+    assert.deepEqual([worktree === taken, cache.verdict], [false, 'hit']);
+    assert.ok(readFileSync(project.jobFile('a.2', 'prompt.md'), 'utf8').includes(worktree));
+  }
 });

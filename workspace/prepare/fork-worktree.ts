@@ -143,8 +143,13 @@ async function makeWorktree(
   const git = isReused ? fork.git : await addWorktree(repo, worktree.path, commit);
   if (tip === null) fork.record({ bases: [await bringInParents(fork, git)], tips: [] });
   const ref = `refs/heads/${worktree.branch}`;
-  if ((await repo.tipOf(worktree.branch)) === null) await git.run('update-ref', ref, 'HEAD', '');
-  await withRepoLock(repo, () => git.run('checkout', '--quiet', worktree.branch, '--'));
+  if (tip === null || (await repo.tipOf(worktree.branch)) === null) {
+    // No other worktree can have a new branch, so this needs neither the lock nor a look at the files.
+    await git.run('update-ref', ref, 'HEAD', '');
+    await git.run('symbolic-ref', 'HEAD', ref);
+  } else {
+    await withRepoLock(repo, () => git.run('checkout', '--quiet', worktree.branch, '--'));
+  }
   const warnings = isReused ? [] : await fill(fork, spec);
   updateGenerated(fork.run, fork.name, NOTHING_GENERATED);
   if (!spec.settings.keep_generated) await fork.generated.recordAllBut([]);
