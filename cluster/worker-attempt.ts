@@ -202,6 +202,9 @@ function attemptSettings(settings: JobSettings, wastedUsd: number): JobSettings 
     ...settings,
     remote: false,
     retries: 0,
+    // The orchestrator judges these, since only it knows the fork's whole change.
+    may_change: undefined,
+    review: undefined,
     on_done: undefined,
     unattended: false,
     max_budget_usd: budgetUsd && Math.max(SMALLEST_BUDGET_USD, budgetUsd - wastedUsd),

@@ -27,6 +27,7 @@ import { assertRunFolder } from './core/own-run.ts';
 import { resolvePath } from './core/paths.ts';
 import { adoptRun } from './core/settle-run.ts';
 import { baseFlagsOf } from './input/base-settings.ts';
+import { REVIEW_BRIEF_FLAG, readReview } from './input/review.ts';
 
 export const init = defineCommand({
   name: 'init',
@@ -35,6 +36,7 @@ export const init = defineCommand({
   effect: 'write',
   input: {
     ...GivenSettingsSchema.entries,
+    ...REVIEW_BRIEF_FLAG,
     unset: v.optional(list('Settings to return to their defaults, such as budget-usd')),
     adopt: v.optional(flag('Trust a run folder that was copied, or was not made here')),
   },
@@ -55,6 +57,7 @@ export const init = defineCommand({
     const opened = await openRun(input, context);
     const { run } = opened;
     const given = mergeSettings(input, baseFlagsOf(input, context), {
+      review: readReview(input, context),
       worktree_dir: input.worktree_dir && worktreeDir(input.worktree_dir, run, context),
     });
     assertNoSecret(given.exchange);

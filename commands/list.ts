@@ -1,9 +1,13 @@
+import { basename, dirname, join } from 'node:path';
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
 import { nextToLand, unmergedForks } from '../registry/landing.ts';
-import { hasUndelivered, listMarkers } from '../registry/markers.ts';
+import { hasUndelivered, listMarkers, unfinishedMarkers } from '../registry/markers.ts';
+import { NameSchema } from '../registry/names.ts';
 import { StatusSchema } from '../registry/result.ts';
-import { usageError } from '../system/errors.ts';
+import { Run } from '../registry/run.ts';
+import { orNull, usageError } from '../system/errors.ts';
+import { listFolder } from '../system/files.ts';
 import { Wake } from '../system/wake.ts';
 import { noticeOutsideMerges } from '../workspace/merge/outside-merges.ts';
 import { maySpend, visitOtherRuns } from './control/everywhere.ts';
@@ -21,6 +25,7 @@ import {
 } from './views/listing.ts';
 
 const WATCH_POLL_MS = 500;
+const MAX_OTHER_RUNS = 5;
 
 export const list = defineCommand({
   name: 'list',
@@ -42,11 +47,29 @@ export const list = defineCommand({
     const opened = await openRun(input, context);
     const look = async () => {
       noticeOutsideMerges(opened.run, context.env);
-      return input.everywhere ? listEverywhere(opened, input) : listingOf(opened, input);
+      if (input.everywhere) return listEverywhere(opened, input);
+      const isChosen = input.run !== undefined || Boolean(context.env.FORKS_RUN);
+      return {
+        ...listingOf(opened, input),
+        other_runs: isChosen ? undefined : busyNeighbours(opened.run),
+      };
     };
     return { data: input.watch ? await watch(opened, look) : await look() };
   },
 });
+
+/** A caller who has forgotten `--run` would otherwise see no jobs, and might start them again. */
+function busyNeighbours(own: Run): Listing['other_runs'] {
+  const folder = dirname(own.dir);
+  if (basename(folder) !== '.forks') return undefined;
+  const busy = listFolder(folder)
+    .filter((name) => name !== basename(own.dir) && v.is(NameSchema, name))
+    .flatMap((name) => {
+      const unfinished = orNull(() => unfinishedMarkers(new Run(join(folder, name))).length);
+      return unfinished ? { run: name, unfinished, next: `forks list --run ${name}` } : [];
+    });
+  return busy.length > 0 ? busy.slice(0, MAX_OTHER_RUNS) : undefined;
+}
 
 /** Ends only when the caller aborts. */
 async function watch(opened: OpenRun, look: () => Promise<Listing>): Promise<Listing> {

@@ -64,6 +64,10 @@ function shortened(job: ShownJob): ShownJob {
       command: excerpt(job.check.command),
       output: excerpt(job.check.output),
     },
+    review: job.review && {
+      ...job.review,
+      reason: clipBytes(job.review.reason, EXCERPT_BYTES.medium),
+    },
     reason_detail: job.reason_detail && excerpt(job.reason_detail),
     output: jsonBytes(job.output) <= EXCERPT_BYTES.long * 2 ? job.output : null,
     denials: first(job.denials),

@@ -3,14 +3,17 @@
 import { ForksError } from '../system/errors.ts';
 import { readIfPresent } from '../system/files.ts';
 import { unlessDamaged } from '../system/records.ts';
-import type { Result } from './result.ts';
+import type { Reason, Result } from './result.ts';
 import { readResult } from './result.ts';
 import type { Run } from './run.ts';
 import type { Start } from './running.ts';
 import { readStart } from './running.ts';
 import type { RetriedFailure, Spec } from './spec.ts';
-import { briefOf, jobsOf, readSpec } from './spec.ts';
+import { briefOf, isReview, jobsOf, needsReview, readSpec, retryOf } from './spec.ts';
 import { titleOf } from './task-title.ts';
+
+/** The agent had finished and answered before its work was turned down. */
+const REJECTIONS: (Reason | null)[] = ['check_failed', 'out_of_scope'];
 
 /**
  * Null for a free name, and for a base. It throws if the latest job's spec is damaged.
@@ -43,19 +46,22 @@ export class Fork {
   readonly latest: Spec;
   /** The job that last started it from its base. Null if that record is damaged. */
   readonly task: Spec | null;
-  /** The latest job that somebody asked for. Any after it are its retries. */
+  /** The latest job that somebody asked for. Any after it are its retries and reviews. */
   readonly request: Spec;
   readonly hasDamagedRecord: boolean;
   /** Oldest first. */
   readonly #jobs: Spec[];
+  /** Those in the fork's own session, which is all but its reviews. */
+  readonly #ownJobs: Spec[];
 
   constructor(run: Run, earlier: (Spec | null)[], latest: Spec) {
     this.run = run;
     this.name = latest.name;
     this.latest = latest;
     this.#jobs = [...earlier.filter((spec) => spec !== null), latest];
+    this.#ownJobs = this.#jobs.filter((spec) => !isReview(spec));
     this.task = this.#jobs.findLast(({ cause }) => cause?.type === 'task') ?? null;
-    this.request = this.#jobs.findLast(({ cause }) => cause?.type !== 'retry') ?? latest;
+    this.request = this.#ownJobs.findLast(({ cause }) => cause?.type !== 'retry') ?? latest;
     this.hasDamagedRecord = earlier.includes(null);
   }
 
@@ -81,9 +87,7 @@ export class Fork {
 
   /** What has been retried since the latest request. */
   get retriedFailures(): RetriedFailure[] {
-    return this.#since(this.request).flatMap(({ cause }) =>
-      cause?.type === 'retry' ? cause.failure : [],
-    );
+    return this.#since(this.request).flatMap((spec) => retryOf(spec)?.failure ?? []);
   }
 
   get isResolving(): boolean {
@@ -100,6 +104,17 @@ export class Fork {
     return readResult(this.run, this.latest.job);
   }
 
+  /** Of the job before its latest. */
+  previousResult(): Result | null {
+    const previous = this.#jobs.at(-2);
+    return previous ? this.#resultOf(previous) : null;
+  }
+
+  /** Its latest job that is no review. */
+  get latestOwn(): Spec {
+    return this.#ownJobs.at(-1) ?? this.latest;
+  }
+
   /** One line that says what it was asked to do, fit for the subject of a commit. */
   title(): string {
     const brief = this.task && readIfPresent(this.run.jobPath(this.task.job, 'brief.md'));
@@ -108,7 +123,15 @@ export class Fork {
 
   /** All that it has been told, each once. */
   briefs(): string[] {
-    return [...new Set(this.#jobs.map(({ job }) => briefOf(this.run, job)))];
+    return [...new Set(this.#ownJobs.map(({ job }) => briefOf(this.run, job)))];
+  }
+
+  /** The brief of its task, and then of each follow-up. */
+  requests(): string[] {
+    const briefs = this.#since(this.task)
+      .filter(({ cause }) => cause?.type === 'task' || cause?.type === 'follow_up')
+      .map(({ job }) => readIfPresent(this.run.jobPath(job, 'brief.md')) ?? '');
+    return [...new Set(briefs)];
   }
 
   /** Its answer to its task, and then to each follow-up. How it mended a check or a merge is no news. */
@@ -116,10 +139,11 @@ export class Fork {
     const reports = [];
     let isAnswered = false;
     for (const spec of this.#since(this.task)) {
+      if (isReview(spec)) continue;
       if (spec.cause?.type !== 'retry') isAnswered = spec.cause?.type === 'resolve';
       const result = this.#resultOf(spec);
       // A job that was cut off has not answered, so its retry does.
-      const isComplete = result?.status === 'ok' || result?.reason === 'check_failed';
+      const isComplete = result && (result.status === 'ok' || REJECTIONS.includes(result.reason));
       if (isAnswered || !isComplete || !result.answer) continue;
       reports.push({ text: result.answer, at: result.ended_at });
       isAnswered = true;
@@ -131,7 +155,7 @@ export class Fork {
   output(): unknown {
     let answering: Spec | undefined;
     let isResolving = false;
-    for (const spec of this.#jobs) {
+    for (const spec of this.#ownJobs) {
       if (spec.cause?.type !== 'retry') isResolving = spec.cause?.type === 'resolve';
       if (!isResolving) answering = spec;
     }
@@ -146,9 +170,11 @@ export class Fork {
     return known.reduce((sum, usd) => sum + usd, 0);
   }
 
-  /** The job that `redo` repeats. Work that ended `ok` is not paid for again because a later request failed. */
+  /** The job that `redo` repeats. Work that ended `ok` is not paid for again because a later request or a reviewer failed. */
   jobToRedo(): Spec {
-    const isOk = (spec: Spec) => readResult(this.run, spec.job)?.status === 'ok';
+    const isOk = (spec: Spec) =>
+      !needsReview(spec) && readResult(this.run, spec.job)?.status === 'ok';
+    if (isReview(this.latest) && this.result()?.review === null) return this.latest;
     if (this.task && !this.hasDamagedRecord) {
       return !isOk(this.latest) && this.#since(this.task).some(isOk) ? this.request : this.task;
     }
@@ -160,10 +186,10 @@ export class Fork {
   }
 
   /** Its jobs that have left the queue, latest first. */
-  *startedJobs(): Generator<{ start: Start; result: Result | null }> {
-    for (const { job } of this.#jobs.toReversed()) {
-      const start = readStart(this.run, job);
-      if (start) yield { start, result: readResult(this.run, job) };
+  *startedJobs(): Generator<{ spec: Spec; start: Start; result: Result | null }> {
+    for (const spec of this.#jobs.toReversed()) {
+      const start = readStart(this.run, spec.job);
+      if (start) yield { spec, start, result: readResult(this.run, spec.job) };
     }
   }
 

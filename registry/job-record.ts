@@ -21,6 +21,7 @@ export function launchFacts(run: Run, spec: Spec | null) {
     head_at_launch: spec?.head_at_launch ?? null,
     warm_until_at_launch: spec?.warm_until_at_launch ?? null,
     retry_of: spec?.cause?.type === 'retry' ? spec.cause.of : null,
+    review_of: spec?.cause?.type === 'review' ? spec.cause.of : null,
     worktree: spec && worktreeFolder(run, spec),
     branch: spec?.worktree?.branch ?? null,
   };

@@ -25,6 +25,9 @@ const FAILURE_REASONS = [
   'check_failed',
   'dependency_failed',
   'bad_output',
+  'blocked',
+  'out_of_scope',
+  'review_failed',
 ] as const;
 export type FailureReason = (typeof FAILURE_REASONS)[number];
 const KILL_REASONS = ['requested', 'expired', 'orphaned', 'stalled', 'budget'] as const;
@@ -92,6 +95,9 @@ const CheckSchema = v.object({
   output: v.string(),
 });
 
+export const ReviewSchema = v.object({ approve: v.boolean(), reason: v.string() });
+export type Review = v.InferOutput<typeof ReviewSchema>;
+
 /** What a finished job did, as users see it. */
 export const ReportSchema = v.object({
   ...ProgressSchema.entries,
@@ -104,6 +110,8 @@ export const ReportSchema = v.object({
   /** On a worktree fork: all that differs from where its own work began. */
   files_changed: v.nullable(v.array(v.string())),
   check: v.nullable(CheckSchema),
+  /** Only a review job has one, and only if its reviewer gave a verdict. */
+  review: v.optional(v.nullable(ReviewSchema), null),
   survivors: v.array(ProcessSchema),
   warnings: v.array(v.string()),
   limit_resets_at: v.nullable(TimeSchema),
@@ -162,6 +170,7 @@ export const EMPTY_REPORT: Omit<Report, keyof typeof ProgressSchema.entries> = {
   note: null,
   files_changed: null,
   check: null,
+  review: null,
   survivors: [],
   warnings: [],
   limit_resets_at: null,

@@ -48,7 +48,7 @@ export const WORK_FLAGS = {
   remote: v.optional(flag('Run on a `forks worker`, in a worktree')),
 };
 
-/** For `fork` and `continue` too: what a fork can reach. */
+/** For `fork` and `continue` too: what a fork can reach, and what it may hand in. */
 export const ISOLATION_FLAGS = {
   sandbox: v.optional(flag("Let it run any command, inside the agent's own sandbox")),
   allow_host: v.optional(list('Hosts that sandboxed commands may reach')),
@@ -75,6 +75,8 @@ export const ISOLATION_FLAGS = {
   ),
   pool: v.optional(flag('Work on a branch of its own, in a worktree that forks take turns in')),
   keep_generated: v.optional(flag('Also commit what only the checkout, setup or check changed')),
+  may_change: v.optional(list('Globs of the only files that it may change; ! excludes')),
+  review: v.optional(text('Criteria by which a second, read-only fork must approve the work')),
 };
 
 /** How the orchestrator and the workers find each other. */

@@ -68,7 +68,7 @@ const CauseSchema = v.variant('type', [
   v.object({
     type: v.literal('retry'),
     of: v.string(),
-    failure: v.picklist(['check', 'limit', 'answer', 'pin']),
+    failure: v.picklist(['check', 'scope', 'veto', 'limit', 'answer', 'pin']),
     not_before: TimeSchema,
   }),
   v.object({
@@ -76,9 +76,19 @@ const CauseSchema = v.variant('type', [
     /** The commit of the merge's target, which becomes the base of the fork's change. */
     onto: v.string(),
   }),
+  v.object({
+    type: v.literal('review'),
+    /** The job whose work is judged. */
+    of: v.string(),
+    /** The tip of the fork's change, as that job left it. Null without a worktree. */
+    tip: v.nullable(v.string()),
+    /** Set when the provider turned away the review before this one. */
+    retry: v.optional(v.object({ failure: v.picklist(['limit', 'pin']), not_before: TimeSchema })),
+  }),
 ]);
 export type Cause = v.InferOutput<typeof CauseSchema>;
 export type TaskCause = Extract<Cause, { type: 'task' }>;
+export type ReviewCause = Extract<Cause, { type: 'review' }>;
 export type RetriedFailure = Extract<Cause, { type: 'retry' }>['failure'];
 
 /** What was asked for. It never changes after the job is made. */
@@ -125,9 +135,20 @@ export const SpecSchema = v.object({
 });
 export type Spec = v.InferOutput<typeof SpecSchema>;
 
-/** Training and upkeep stay here, even where `init` has saved --remote. */
-export function isRemote({ kind, settings }: Pick<Spec, 'kind' | 'settings'>): boolean {
-  return settings.remote === true && (kind === 'fork' || kind === 'continue');
+/** Training, upkeep and reviews stay here, even where `init` has saved --remote. */
+export function isRemote(spec: Pick<Spec, 'kind' | 'settings'> & Partial<Spec>): boolean {
+  const { kind, settings } = spec;
+  return settings.remote === true && (kind === 'fork' || kind === 'continue') && !isReview(spec);
+}
+
+/** A review's spec has the settings of the work that it judges, so that later jobs inherit them. */
+export function isReview({ cause }: Partial<Spec>): boolean {
+  return cause?.type === 'review';
+}
+
+/** Such a job's `ok` is not yet its fork's: a review follows it. */
+export function needsReview(spec: Spec): boolean {
+  return spec.cause !== null && !isReview(spec) && spec.settings.review !== undefined;
 }
 
 export function readSpec(run: Run, job: string): Spec | null {
@@ -138,12 +159,19 @@ export function briefOf(run: Run, job: string): string {
   return readFileSync(run.jobPath(job, 'brief.md'), 'utf8');
 }
 
-export function isRetry({ cause }: Spec): boolean {
-  return cause?.type === 'retry';
+/** Why, and from when, a job tries again. Undefined for one that does not. */
+export function retryOf({ cause }: Spec) {
+  if (cause?.type === 'review') return cause.retry;
+  return cause?.type === 'retry' ? cause : undefined;
 }
 
-export function isBackingOff({ cause }: Spec, now: number): boolean {
-  return cause?.type === 'retry' && Date.parse(cause.not_before) > now;
+export function isRetry(spec: Spec): boolean {
+  return retryOf(spec) !== undefined;
+}
+
+export function isBackingOff(spec: Spec, now: number): boolean {
+  const retry = retryOf(spec);
+  return retry !== undefined && Date.parse(retry.not_before) > now;
 }
 
 /** The number of jobs under a name. They are numbered from 1 with no gap. */

@@ -18,6 +18,7 @@ import { ForksError, orNull } from '../../system/errors.ts';
 import { type CommonInput, type Context, isInsideFork } from './command.ts';
 import { ownRun } from './own-run.ts';
 import { resolvePath } from './paths.ts';
+import { runFlag, withRunFlag } from './run-flag.ts';
 import { ByteBudget } from './size.ts';
 
 /** A run, as one command has opened it. */
@@ -58,6 +59,11 @@ export class OpenRun {
     return new ByteBudget(this.full);
   }
 
+  /** For the hints of a list, which must have their full length before it is fitted to a reply. */
+  hint(text: string | undefined): string | undefined {
+    return text && withRunFlag(text, this.#runFlag);
+  }
+
   /** A command line for this same run. */
   next(command: string): string {
     return `forks ${command}${this.#runFlag}`;
@@ -76,10 +82,6 @@ export async function openRun(input: CommonInput, context: Context): Promise<Ope
 
 export function adoptCommand({ run }: CommonInput): string {
   return `forks init --adopt${runFlag(run)}`;
-}
-
-function runFlag(given: string | undefined): string {
-  return given === undefined ? '' : ` --run ${quoteForShell(given)}`;
 }
 
 export function locateRun(input: CommonInput, { cwd, env }: Context): Run {
@@ -118,6 +120,4 @@ function runInBareRepository(project: string, word: string, usual: Run, cwd: str
   return isPreferred && run.exists() ? run : null;
 }
 
-export function quoteForShell(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
+export { quoteForShell } from './run-flag.ts';

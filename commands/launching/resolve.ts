@@ -4,8 +4,8 @@ import type { Fork } from '../../registry/fork.ts';
 import { existingFork } from '../../registry/fork.ts';
 import { briefOf } from '../../registry/spec.ts';
 import { assertStillLatest, finishedFork, LaterJobs } from '../../supervisor/plan/later-jobs.ts';
-import { retryBrief } from '../../supervisor/plan/successors.ts';
 import { renderTemplate } from '../../supervisor/plan/templates.ts';
+import { describeRejection } from '../../supervisor/plan/terms.ts';
 import { ForksError } from '../../system/errors.ts';
 import type { Refusal } from '../../workspace/merge/outcome.ts';
 import type { Resolution } from '../../workspace/merge/queue.ts';
@@ -66,10 +66,8 @@ async function startResolving(opened: OpenRun, resolution: Resolution, refusal: 
   return later.warnings.map((warning) => `${fork.name}: ${warning}`);
 }
 
-/** For a job that failed with no conflict left: what its check printed, or its brief again. */
+/** For a job that failed with no conflict left: why it was turned down, or its brief again. */
 function briefAfterFailure(fork: Fork): string {
   const result = fork.result();
-  return result?.reason === 'check_failed'
-    ? retryBrief(fork.run, result)
-    : briefOf(fork.run, fork.latest.job);
+  return (result && describeRejection(fork, result)) ?? briefOf(fork.run, fork.latestOwn.job);
 }

@@ -20,7 +20,7 @@ import { readWork } from '../../registry/work.ts';
 import { unlessDamaged } from '../../system/records.ts';
 import { ByteBudget, clipBytes, jsonBytes } from '../core/size.ts';
 
-const { answer, output, note, check, files_changed } = ReportSchema.entries;
+const { answer, output, note, check, review, files_changed } = ReportSchema.entries;
 
 export const ResultRowSchema = v.object({
   name: v.string(),
@@ -40,6 +40,8 @@ export const ResultRowSchema = v.object({
   output,
   note,
   check,
+  /** The verdict on its latest work. Null until there is one. */
+  review: review.wrapped,
   files_changed,
   /** How many more files there are, in a row that is cut short. */
   files_omitted: v.optional(v.number()),
@@ -93,6 +95,7 @@ export function readRow(run: Run, { name, jobs, marker }: ForkSnapshot): ResultR
     output: fork?.isResolving ? fork.output() : (result?.output ?? null),
     note: result?.note ?? null,
     check: result?.check ?? null,
+    review: result?.review ?? null,
     files_changed: result?.files_changed ?? null,
     insertions: lines?.insertions ?? null,
     deletions: lines?.deletions ?? null,
@@ -135,6 +138,7 @@ export function shortRow(row: ResultRow, bytes: number): ResultRow {
       command: clipBytes(row.check.command, bytes),
       output: row.check.ok ? '' : clipBytes(row.check.output, bytes),
     },
+    review: row.review && { ...row.review, reason: clipBytes(row.review.reason, bytes) },
     files_changed: files,
     files_omitted: (row.files_changed?.length ?? 0) - (files?.length ?? 0) || undefined,
   };

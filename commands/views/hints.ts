@@ -1,7 +1,7 @@
 import type { Denial } from '../../registry/progress.ts';
 import type { Reason, Result } from '../../registry/result.ts';
 import type { Spec } from '../../registry/spec.ts';
-import { isUpkeep } from '../../registry/spec.ts';
+import { isReview, isUpkeep } from '../../registry/spec.ts';
 import { FORBIDDEN_GIT } from '../../supervisor/job/access.ts';
 import { clip } from '../../system/text.ts';
 import { quoteForShell } from '../core/open-run.ts';
@@ -29,8 +29,11 @@ const HINTS: Record<Reason | 'timeout', string> = {
     'Mend the cause, then {again}. If that took a commit, repeat the `fork` with --redo instead.',
   save_failed: 'Its work is in its worktree. Mend the cause, then {again}, which commits it.',
   check_failed: 'Hand it the failure: {again}.',
-  dependency_failed: 'Mend the job that it waited for, then {again}.',
+  dependency_failed: 'Mend the job that it waited for, then {redo}.',
   bad_output: 'Say what is wrong with the answer: {again}.',
+  blocked: 'Its work is kept. Give it what it lacks: {again}.',
+  out_of_scope: 'Have it undo those changes, or allow them with a wider --may-change: {again}.',
+  review_failed: 'Hand it the veto: {again}.',
   requested: 'To go on, {again}.',
   expired: 'To go on, {again}.',
   orphaned: 'Keep a `forks wait` running, or launch with --unattended. To go on, {again}.',
@@ -45,12 +48,16 @@ const HINTS: Record<Reason | 'timeout', string> = {
 /** What to do about a job that did not end `ok`, or that was denied a tool. */
 export function hintFor(result: Result, spec: Spec | null = null): string | null {
   const { status, reason, name, kind, base } = result;
-  if (status === 'ok') return denialHint(result, spec);
+  if (status === 'ok') return spec && isReview(spec) ? null : denialHint(result, spec);
+  if (spec && isReview(spec) && !result.review) {
+    return `The work is done, but has no verdict. Use \`forks redo ${name}\`, which repeats only the review.`;
+  }
   if (reason === 'check_failed' && PORT_TAKEN.test(result.check?.output ?? '')) {
     return PORT_HINT.replace('{again}', goOn(kind, name));
   }
   return HINTS[reason ?? 'timeout']
     .replace('{again}', goOn(kind, name))
+    .replace('{redo}', spec?.cause ? `use \`forks redo ${name}\`` : goOn(kind, name))
     .replace('{name}', name)
     .replace('{base}', base ?? name);
 }

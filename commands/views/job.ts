@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { isSandboxed } from '../../drivers/catalog.ts';
+import { readBase } from '../../registry/bases.ts';
 import { finishedRecord, launchFacts } from '../../registry/job-record.ts';
 import { LandingSchema, landingOf } from '../../registry/landing.ts';
 import { unansweredApprovals } from '../../registry/mailbox.ts';
@@ -15,6 +16,7 @@ import {
   ReasonSchema,
   ReportSchema,
   type Result,
+  ReviewSchema,
   readResult,
   StatusSchema,
 } from '../../registry/result.ts';
@@ -45,6 +47,8 @@ export const JobSchema = v.object({
   head_at_launch: nullableText,
   warm_until_at_launch: nullableText,
   retry_of: nullableText,
+  /** The job that it judges, whose answer, check and files it repeats. */
+  review_of: nullableText,
   worktree: nullableText,
   branch: nullableText,
   /** Whether its commands run inside the agent's sandbox. */
@@ -68,6 +72,9 @@ export const ShortJobSchema = v.object({
   reason: v.optional(ReasonSchema),
   reason_detail: v.optional(v.string()),
   hint: v.optional(v.string()),
+  /** It did not end `ok`, but a later job of its name did. */
+  mended: v.optional(v.literal(true)),
+  review: v.optional(ReviewSchema),
   answer: v.optional(v.string()),
   output: v.optional(v.unknown()),
   /** The answer, output or list of files is cut short; `show` has more. */
@@ -108,8 +115,13 @@ function finishedView(run: Run, result: Result): JobView {
     ...finishedRecord(run, result, spec),
     sandbox: spec && unlessDamaged(() => isSandboxed(spec)),
     ...landingFacts(run, result),
-    hint: hintFor(result, spec),
+    hint: isSuperseded(run, result) ? null : hintFor(result, spec),
   };
+}
+
+/** A hint would start a job for a failure that a later one has taken up already. */
+function isSuperseded(run: Run, { job, name, status }: Result): boolean {
+  return status !== 'ok' && job !== jobId(name, countJobs(run, name)) && !readBase(run, name);
 }
 
 function landingFacts(run: Run, result: Result): Pick<JobView, 'merged' | 'landing'> {
@@ -172,6 +184,9 @@ export function shortJob(view: JobView, answerBytes: number): ShortJob {
       ? clipMiddle(view.reason_detail, EXCERPT_BYTES.medium)
       : undefined,
     hint: view.hint ?? undefined,
+    review: view.review
+      ? { ...view.review, reason: clipBytes(view.review.reason, EXCERPT_BYTES.medium) }
+      : undefined,
     answer,
     output: outputFits ? (view.output ?? undefined) : undefined,
     truncated:

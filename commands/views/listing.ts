@@ -28,8 +28,6 @@ const RECENT_LEDGER_LINES = 60;
 
 const ListedJobSchema = v.object({
   ...ShortJobSchema.entries,
-  /** It did not end `ok`, but a later job of its name did. */
-  mended: v.optional(v.literal(true)),
   run: v.optional(v.string()),
 });
 export type ListedJob = v.InferOutput<typeof ListedJobSchema>;
@@ -57,6 +55,10 @@ export const ListingSchema = v.object({
   jobs: v.array(ListedJobSchema),
   /** What the reply leaves out, and how to get it. */
   omitted: v.optional(v.string()),
+  /** Without `--run`: the other runs of this project that have unfinished jobs. */
+  other_runs: v.optional(
+    v.array(v.object({ run: v.string(), unfinished: v.number(), next: v.string() })),
+  ),
   attention: v.array(AttentionSchema),
   lost_now: v.array(v.string()),
   spent_usd: v.number(),
@@ -150,11 +152,12 @@ function finishedJobs(
 }
 
 function* shortJobs(
-  { run, full }: OpenRun,
+  opened: OpenRun,
   jobs: Map<string, Marker | null>,
   stillFailed: Set<string>,
   problems: Attention[],
 ): Generator<ListedJob> {
+  const { run, full } = opened;
   for (const [job, marker] of jobs) {
     try {
       const short = shortJob(
@@ -162,7 +165,9 @@ function* shortJobs(
         full ? Number.POSITIVE_INFINITY : EXCERPT_BYTES.short,
       );
       const isMended = !marker && short.status !== 'ok' && !stillFailed.has(job);
-      yield isMended ? { ...short, hint: undefined, mended: true } : short;
+      yield isMended
+        ? { ...short, hint: undefined, mended: true }
+        : { ...short, hint: opened.hint(short.hint) };
     } catch (error) {
       problems.push(registryAttention(error, job));
     }

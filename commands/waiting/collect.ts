@@ -10,8 +10,13 @@ import {
   unsettledFailures,
 } from '../../registry/markers.ts';
 import { NOBODY, self } from '../../registry/owners.ts';
+import { roundUsd } from '../../registry/prices.ts';
+import { latestResult } from '../../registry/result.ts';
+import type { Run } from '../../registry/run.ts';
+import { isUpkeep } from '../../registry/spec.ts';
 import { spentUsd } from '../../registry/spend.ts';
-import { plural } from '../../system/text.ts';
+import { unlessDamaged } from '../../system/records.ts';
+import { plural, someOf } from '../../system/text.ts';
 import { EXIT, type Reply } from '../core/command.ts';
 import type { OpenRun } from '../core/open-run.ts';
 import { EXCERPT_BYTES } from '../core/size.ts';
@@ -22,7 +27,7 @@ import {
   registryAttention,
   type Situation,
 } from '../views/attention.ts';
-import { jobView, type ShortJob, ShortJobSchema, shortJob } from '../views/job.ts';
+import { type JobView, jobView, type ShortJob, ShortJobSchema, shortJob } from '../views/job.ts';
 import { claimableResults, type Scope } from './scope.ts';
 import { type WaitState, waitVerdict } from './verdict.ts';
 
@@ -45,6 +50,8 @@ export type WaitReply = v.InferOutput<typeof WaitReplySchema>;
 interface Seen {
   situation: Situation;
   unfinished: Marker[];
+  /** The names that have had an unfinished job during this wait. */
+  awaited: Set<string>;
   state: Omit<WaitState, 'failures'>;
   warnings: string[];
 }
@@ -62,7 +69,8 @@ export function collect(
   const { run } = opened;
   const { situation, unfinished, state } = seen;
   const jobs = scope.jobs(unfinished);
-  const failures = new Set(scope.failures(jobs, state.mode));
+  const settledElsewhere = scope.settledElsewhere(seen.awaited, state.mode);
+  const failures = new Set([...scope.failures(jobs, state.mode), ...settledElsewhere]);
   const exitCode = waitVerdict({ ...state, failures: failures.size }) ?? EXIT.running;
 
   const failuresFirst = jobs.toSorted((a, b) => Number(failures.has(b)) - Number(failures.has(a)));
@@ -84,7 +92,12 @@ export function collect(
   const data = {
     results,
     ...counts,
-    hint: pointToResults(opened, results, counts.undelivered),
+    hint:
+      pointToResults(opened, results, counts.undelivered) ??
+      pointToFailures(
+        opened,
+        [...failures].filter((job) => !handled.has(job)),
+      ),
     attention,
     spent_usd: spentUsd(run),
     warnings: warnings.length > 0 ? warnings : undefined,
@@ -110,19 +123,50 @@ export function collect(
 }
 
 function* readResults(
-  { run, full }: OpenRun,
+  opened: OpenRun,
   jobs: string[],
   unfinished: Marker[],
   problems: Attention[],
 ) {
+  const { run, full } = opened;
   for (const job of jobs) {
     try {
       const view = jobView(run, job, unfinished.find((marker) => marker.job === job) ?? null);
-      yield shortJob(view, full ? Number.POSITIVE_INFINITY : EXCERPT_BYTES.long);
+      const short = shortJob(
+        withReviewedJob(run, view),
+        full ? Number.POSITIVE_INFINITY : EXCERPT_BYTES.long,
+      );
+      yield { ...short, hint: opened.hint(short.hint), mended: isMended(run, view) || undefined };
     } catch (error) {
       problems.push(registryAttention(error, job));
     }
   }
+}
+
+/** A wait returns work and its review as one result, with the cost of both and the author's denials. */
+function withReviewedJob(run: Run, review: JobView): JobView {
+  if (review.review_of === null || review.ended_at === null) return review;
+  const work = jobView(run, review.review_of, null);
+  const { cost_usd: own } = review;
+  return {
+    ...review,
+    host: work.host,
+    cost_usd: own === null || work.cost_usd === null ? null : roundUsd(own + work.cost_usd),
+    cost_estimated: review.cost_estimated || work.cost_estimated,
+    denials: work.denials,
+    survivors: [...work.survivors, ...review.survivors],
+    hint: review.status === 'ok' ? work.hint : review.hint,
+  };
+}
+
+function isMended(run: Run, { name, kind, status, ended_at }: JobView): boolean {
+  if (status === 'ok' || ended_at === null || isUpkeep(kind)) return false;
+  return unlessDamaged(() => latestResult(run, name))?.status === 'ok';
+}
+
+function pointToFailures(opened: OpenRun, jobs: string[]): string | undefined {
+  if (jobs.length === 0) return undefined;
+  return `Another wait has returned these failures: ${someOf(jobs)}. See \`${opened.next('list')}\`.`;
 }
 
 function pointToResults(opened: OpenRun, results: ShortJob[], left: number): string | undefined {
@@ -140,6 +184,6 @@ function nextAfter(
   const advised = reply.attention.find(({ next }) => next !== null)?.next;
   if (advised && (isStuck || reply.attention[0]?.kind === 'approval')) return advised;
   if (state.unfinished > 0 || reply.undelivered > 0) return opened.next(`wait --${state.mode}`);
-  const failure = reply.results.find(({ status }) => status !== 'ok');
+  const failure = reply.results.find(({ status, mended }) => status !== 'ok' && !mended);
   return opened.next(nextToLand(opened.run) ?? (failure ? `show ${failure.job}` : 'usage'));
 }

@@ -4,6 +4,7 @@ import { NOBODY, ownerCheck } from '../../registry/owners.ts';
 import { hasResult, readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { selectJob } from '../../registry/select.ts';
+import { latestSpec } from '../../registry/spec.ts';
 import { unlessDamaged } from '../../system/records.ts';
 
 /** The jobs that one wait is about. */
@@ -15,6 +16,8 @@ export interface Scope {
   jobs(unfinished: Marker[]): string[];
   /** The failures that decide the exit code. */
   failures(returned: string[], mode: 'all' | 'any'): string[];
+  /** Of the forks that this wait has seen unfinished, the failures that another wait has settled. */
+  settledElsewhere(awaited: Set<string>, mode: 'all' | 'any'): string[];
   /** Whether this wait has judged a failure, so that it counts for no later one. */
   settles(job: string, mode: 'all' | 'any', unfinished: Marker[]): boolean;
 }
@@ -34,6 +37,14 @@ export function wholeRun(run: Run): Scope {
       const failures = unsettledFailures(run);
       const wanted = new Set(returned);
       return mode === 'all' ? failures : failures.filter((job) => wanted.has(job));
+    },
+    settledElsewhere(awaited, mode) {
+      if (mode === 'any') return [];
+      const unsettled = new Set(unsettledFailures(run));
+      return [...awaited]
+        .flatMap((name) => unlessDamaged(() => latestSpec(run, name)) ?? [])
+        .filter(({ job, cause }) => cause !== null && !unsettled.has(job) && hasFailed(run, job))
+        .map(({ job }) => job);
     },
     settles: (_job, mode, unfinished) => mode === 'all' && unfinished.length === 0,
   };
@@ -56,6 +67,7 @@ export function namedJobs(run: Run, selectors: string[]): Scope {
       return [...new Set([...inOrder].map((selector) => selectJob(run, selector, 'whole')))];
     },
     failures: (returned) => returned.filter((job) => hasFailed(run, job)),
+    settledElsewhere: () => [],
     settles: (job, _mode, unfinished) =>
       wanted.has(job) || (wanted.has(nameOf(job)) && !pendingIn(unfinished).has(nameOf(job))),
   };

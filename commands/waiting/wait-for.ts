@@ -4,6 +4,7 @@ import { DRIVERS } from '../../drivers/catalog.ts';
 import { nonNegative } from '../../registry/fields.ts';
 import type { LockedRun } from '../../registry/lock.ts';
 import { runDeleted, withLock } from '../../registry/lock.ts';
+import { nameOf } from '../../registry/names.ts';
 import { Wake } from '../../system/wake.ts';
 import { isInsideFork, type Reply } from '../core/command.ts';
 import type { OpenRun } from '../core/open-run.ts';
@@ -52,6 +53,7 @@ export async function waitFor(
   const isConsuming = run.exists() && !isInsideFork(context);
   const mustExist = run.exists();
   const wake = new Wake([run.indexPath('undelivered'), run.indexPath('running')]);
+  const awaited = new Set<string>();
   let most = 0;
 
   const look = () => {
@@ -59,6 +61,7 @@ export async function waitFor(
     const unfinished = [...situation.entries, ...situation.unreadable].filter(({ job }) =>
       scope.includes(job),
     );
+    for (const { job } of unfinished) awaited.add(nameOf(job));
     const needsAnswer = situation.attention.some(
       ({ kind, job }) => kind === 'approval' && scope.includes(job ?? ''),
     );
@@ -73,6 +76,7 @@ export async function waitFor(
     return {
       situation,
       unfinished,
+      awaited,
       state,
       warnings: options.warnings ?? [],
       isOver: waitVerdict({ ...state, failures: 0 }) !== null,

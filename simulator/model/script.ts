@@ -43,7 +43,8 @@ export interface Turn {
 /** Returns undefined to leave the turn to the replies embedded in the prompt. */
 export type Script = (turn: Turn) => Reply | undefined;
 
-const EMBEDDED_REPLIES = /@@(\[.*?\])@@/gs;
+/** A list with escaped quotes belongs to another fork's task, which is given as JSON. */
+const EMBEDDED_REPLIES = /@@(\[(?!\{\\).*?\])@@/gs;
 const FILLER = ' and';
 
 /** Text that, anywhere in a prompt, makes the simulated model give these replies in order. */

@@ -1,19 +1,28 @@
-// Holds an answer to its schema. forks checks an `--answer-schema` itself, since the agent's own flag
-// changes the prefix, and also a base's `--json-schema` of which the agent got a changed form.
+// Reads an answer: whether the fork gave up, whether it fits its schema, and a reviewer's verdict.
+// forks checks an `--answer-schema` itself, since the agent's own flag changes the prefix, and also a
+// base's `--json-schema` of which the agent got a changed form.
 
+import * as v from 'valibot';
 import { restoredAnswer } from '../../drivers/core/restore-answer.ts';
 import { isNode } from '../../drivers/core/schema.ts';
-import type { Ending } from '../../registry/result.ts';
-import { failed } from '../../registry/result.ts';
+import type { Ending, Review } from '../../registry/result.ts';
+import { failed, ReviewSchema } from '../../registry/result.ts';
 import { isRemote } from '../../registry/spec.ts';
+import { orNull } from '../../system/errors.ts';
+import { readRange } from '../../system/files.ts';
 import { compileSchema } from '../../system/json-schema.ts';
 import { parseJson } from '../../system/records.ts';
 import { clip } from '../../system/text.ts';
 import type { Job } from './job.ts';
 
 const FENCED = /^```\w*[ \t]*\n(.*?)\n```[ \t]*$/gms;
+/** Models like to set the word in bold, or as a heading. Under a schema it may be a JSON string. */
+const BLOCKED = /^[\s*_#`"]*BLOCKED[*_`]*:[*_`]*(.*)/s;
+const MAX_DETAIL = 2000;
 
 interface Said {
+  /** Its path, if this job has written to it. */
+  note?: string | null;
   answer?: string | null;
   output?: unknown;
 }
@@ -21,8 +30,12 @@ interface Said {
 export async function judgeAnswer(
   job: Job,
   ending: Ending,
-  { answer = null, output = null }: Said,
+  { answer = null, output = null, note = null }: Said,
 ): Promise<{ ending: Ending; answer: string | null; output: unknown }> {
+  const hasAnswered = ending.status === 'ok' || ending.reason === 'no_result';
+  const obstacle = job.fork && hasAnswered ? obstacleIn(job, answer, note) : null;
+  if (obstacle !== null) return { ending: failed('blocked', obstacle), answer, output: null };
+
   const asked = ending.status === 'ok' ? answerToCheck(job, { answer, output }) : null;
   if (!asked) return { ending, answer, output };
   const problems =
@@ -31,10 +44,36 @@ export async function judgeAnswer(
       : (await compileSchema(asked.schema))(asked.output);
   if (problems.length === 0) return { ending, answer: asked.answer, output: asked.output };
   const detail = `The answer does not match its schema: ${problems.join('; ')}.`;
-  return { ending: failed('bad_output', clip(detail, 2000)), answer, output: null };
+  return { ending: failed('bad_output', clip(detail, MAX_DETAIL)), answer, output: null };
 }
 
-function answerToCheck({ spec, start, fork }: Job, { answer, output }: Required<Said>) {
+/** Only a clear approval is one. */
+export function judgeVerdict(
+  ending: Ending,
+  { answer }: Said,
+): { ending: Ending; review: Review | null } {
+  if (ending.status !== 'ok') return { ending, review: null };
+  const verdict = v.safeParse(ReviewSchema, jsonIn(answer ?? ''));
+  if (!verdict.success) {
+    const detail = clip(`The reviewer gave no verdict. It said: ${answer ?? ''}`, MAX_DETAIL);
+    return { ending: failed('review_failed', detail), review: null };
+  }
+  const review = { ...verdict.output, reason: clip(verdict.output.reason, MAX_DETAIL) };
+  return { ending: review.approve ? ending : failed('review_failed', review.reason), review };
+}
+
+/** Why the fork says that it cannot do its task. Where its agent enforces a schema, its note says so. */
+function obstacleIn({ start }: Job, answer: string | null, note: string | null): string | null {
+  const isInNote = note !== null && start.lineage.profile.json_schema !== null;
+  const noted = isInNote ? orNull(() => readRange(note, 0, MAX_DETAIL).toString()) : null;
+  const match = BLOCKED.exec(answer ?? '') ?? BLOCKED.exec(noted ?? '');
+  return match && clip(match[1]?.trim() || 'It gave no reason.', MAX_DETAIL);
+}
+
+function answerToCheck(
+  { spec, start, fork }: Job,
+  { answer, output }: Required<Omit<Said, 'note'>>,
+) {
   const schema = fork?.answerSchema;
   if (schema !== undefined) return { schema, answer, output: jsonIn(answer ?? '') };
 

@@ -26,7 +26,7 @@ export function agentReport(job: Job, step: Step, stream: AgentStream) {
   const session = sessionLeftBy(job, step, state);
   const noteStamp = changeStamp(run.notePath(spec.name));
 
-  const report: Omit<Report, 'survivors' | 'files_changed' | 'check'> = {
+  const report: Omit<Report, 'survivors' | 'files_changed' | 'check' | 'review'> = {
     ...progress,
     exit_code: step.exitCode(),
     signal: step.signal(),

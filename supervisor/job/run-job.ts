@@ -1,14 +1,17 @@
+import { existsSync } from 'node:fs';
 import { NOBODY, self } from '../../registry/owners.ts';
 import { presentWorktree } from '../../registry/pool.ts';
 import { type Ending, failed, OK } from '../../registry/result.ts';
-import { isRemote } from '../../registry/spec.ts';
+import { isRemote, isReview } from '../../registry/spec.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { compareScope } from '../../system/processes/current.ts';
 import { describeExit } from '../../system/programs/exit.ts';
 import { someOf } from '../../system/text.ts';
 import { withGitGuard } from '../../workspace/git-guard.ts';
+import { reviewerSettings } from '../plan/review.ts';
+import { filesOutOfScope } from '../plan/scope.ts';
 import { finishJob, type Outcome, unstartedOutcome } from '../queue/finish.ts';
-import { judgeAnswer } from './answer.ts';
+import { judgeAnswer, judgeVerdict } from './answer.ts';
 import { inCheckTurn } from './check-turn.ts';
 import { editsCheckout, type Job, type Watcher } from './job.ts';
 import { JobCheckout } from './job-checkout.ts';
@@ -24,7 +27,7 @@ import { Halt, type Interruption, type StepRun, Steps } from './steps.ts';
  * supervisor that starts a job and whoever finds it half done.
  */
 export async function runJob(job: Job, watcher: Watcher): Promise<Interruption | null> {
-  const runner = new JobRunner(job, watcher);
+  const runner = new JobRunner(isReview(job.spec) ? asReviewer(job) : job, watcher);
   const ending = await runner.run().catch((error: unknown) => {
     if (error instanceof Halt) return error.outcome;
     throw error;
@@ -37,6 +40,10 @@ export async function runJob(job: Job, watcher: Watcher): Promise<Interruption |
     watcher.role === 'starter' ? self() : NOBODY,
   );
   return null;
+}
+
+function asReviewer(job: Job): Job {
+  return { ...job, spec: { ...job.spec, settings: reviewerSettings(job.spec.settings) } };
 }
 
 class JobRunner {
@@ -58,6 +65,7 @@ class JobRunner {
   async run(): Promise<Ending> {
     if (isRemote(this.#job.spec)) return this.#runRemotely();
     await reservePort(this.#job);
+    if (isReview(this.#job.spec)) return this.#review();
     const ran = await this.#checkout.editing(async () =>
       this.#runAgent(this.#steps.hasBegun('agent') ? null : await this.#prepare()),
     );
@@ -66,9 +74,12 @@ class JobRunner {
     const saving = await this.#worktree.save(ending.status === 'ok' && check !== undefined);
     if (ending.status !== 'ok') return ending;
     if (saving !== OK) return saving;
-    if (check === undefined) return ending;
+    const scope = this.#judgeScope();
+    if (check === undefined || scope !== OK) return scope;
     const setUp = await this.#setUpAgain();
-    return setUp === OK ? this.#check(check) : setUp;
+    const checked = setUp === OK ? await this.#check(check) : setUp;
+    // A check that passes may add to the work.
+    return checked === OK ? this.#judgeScope() : checked;
   }
 
   outcome(ending: Ending): Outcome {
@@ -98,7 +109,32 @@ class JobRunner {
     const saving = await this.#worktree.describeReturned();
     this.#report = { ...report, files_changed: this.#worktree.files };
     const judged = await this.#judge(ending);
-    return judged.status === 'ok' && saving !== OK ? saving : judged;
+    if (judged.status === 'ok' && saving !== OK) return saving;
+    // As on this machine, the scope counts before the check.
+    const hasAnswered = judged.status === 'ok' || judged.reason === 'check_failed';
+    const scope = hasAnswered ? this.#judgeScope() : OK;
+    return scope === OK ? judged : scope;
+  }
+
+  /** The reviewer reads the worktree as the author left it, so git has no work unless that is gone. */
+  async #review(): Promise<Ending> {
+    const { worktree } = this.#job.spec;
+    const hasBegun = this.#steps.hasBegun('agent');
+    if (!hasBegun && worktree && !existsSync(worktree.path)) {
+      await this.#worktree.make();
+      await this.#worktree.save(false);
+    }
+    const ran = await this.#runAgent(hasBegun ? null : await this.#prepareAgent());
+    const { ending, review } = judgeVerdict(ran, this.#report);
+    this.#report.review = review;
+    return ending;
+  }
+
+  #judgeScope(): Ending {
+    const { fork } = this.#job;
+    const files = fork ? filesOutOfScope(fork, this.#worktree.files) : [];
+    if (files.length === 0) return OK;
+    return failed('out_of_scope', `--may-change does not allow it to change ${someOf(files)}.`);
   }
 
   /** Everything that comes before the agent. Returns the output of the driver's own preparation. */
@@ -116,7 +152,11 @@ class JobRunner {
       await this.#worktree.afterSetup(ending === OK);
       if (ending !== OK) throw new Halt(ending);
     }
+    return this.#prepareAgent();
+  }
 
+  async #prepareAgent(): Promise<string | null> {
+    const job = this.#job;
     const preparation = job.driver.preparation?.(callOf(job, this.#watcher));
     if (!preparation) return null;
     const { step } = await this.#steps.run('prepare', () =>

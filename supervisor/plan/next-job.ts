@@ -6,11 +6,22 @@ import type { Profile, Session } from '../../registry/session.ts';
 import type { Terms } from '../../registry/settings.ts';
 import { mergeTerms } from '../../registry/settings.ts';
 import type { Cause, Lineage, Spec } from '../../registry/spec.ts';
+import { isReview } from '../../registry/spec.ts';
 import type { Launch } from './planner.ts';
+import { assertScopeFields } from './scope.ts';
 import type { Submission } from './submit.ts';
 
 /** Why a fork gets a further job. */
 export type Occasion = 'follow_up' | 'retry' | 'resolve' | 'redo';
+
+const OCCASIONS: Record<Cause['type'], Occasion> = {
+  task: 'redo',
+  follow_up: 'follow_up',
+  retry: 'retry',
+  resolve: 'resolve',
+  // It too is the same request going on.
+  review: 'retry',
+};
 
 /**
  * Where a later job gets a setting from. Its own flags come on top: a value replaces, a list adds.
@@ -39,6 +50,8 @@ export const INHERITANCE: Record<keyof Terms, Rules> = {
   disallowed_tools: STICKS,
   worktree: STICKS,
   pool: STICKS,
+  may_change: STICKS,
+  review: STICKS,
   // Conflicts cannot travel to a worker.
   remote: { ...STICKS, resolve: 'off' },
 
@@ -84,18 +97,20 @@ type Settle = (inherited: Terms, profile: Profile | null) => Launch;
 export function nextJob(fork: Fork, request: JobRequest, settle: Settle): Submission {
   const { cause, brief, redoOf, flags = {}, images = [], parents = [] } = request;
   const { name, latest } = fork;
-  const occasion = redoOf || cause.type === 'task' ? 'redo' : cause.type;
+  assertScopeFields(flags.may_change, [cause.type === 'task' ? cause : fork]);
+  const occasion = redoOf ? 'redo' : OCCASIONS[cause.type];
   const { given, inherited } = inheritedTerms(latest, occasion, redoOf);
-  const lineage = cause.type === 'task' ? null : (resumption(fork)?.lineage ?? null);
+  const isFromBase = cause.type === 'task' || cause.type === 'review';
+  const lineage = isFromBase ? null : (resumption(fork)?.lineage ?? null);
 
   // A fork that never had a session is forked again, with what it was to be given.
-  const isUnbegun = lineage === null && !redoOf;
+  const isUnbegun = lineage === null && !redoOf && cause.type !== 'review';
   const unmet = isUnbegun && occasion !== 'retry' ? latest : { parents: [], after: [] };
   const informants = cause.type === 'task' ? cause.with_results : [];
   const spec = {
     ...settle(inherited, lineage?.profile ?? null),
     name,
-    kind: cause.type === 'task' ? ('fork' as const) : ('continue' as const),
+    kind: isFromBase ? ('fork' as const) : ('continue' as const),
     cause,
     given: mergeTerms(given, flags),
     lineage,
@@ -127,9 +142,9 @@ export function inheritedTerms(latest: Spec, occasion: Occasion, redone: Spec = 
 
 /** The fork's session as its last request left it. Null if it ended before it had one. */
 export function resumption(fork: Fork): { lineage: Lineage; session: Session } | null {
-  for (const { start, result } of fork.startedJobs()) {
+  for (const { spec, start, result } of fork.startedJobs()) {
     const session = result?.findings.session;
-    if (!session) continue;
+    if (!session || isReview(spec)) continue;
     // An agent that was killed early may not have saved anything yet.
     const driver = driverNamed(start.lineage.profile.driver);
     if (result.cost_estimated && !driver.findTranscript(start.agent_home, session.id)) continue;

@@ -24,6 +24,7 @@ import {
   leftOffWarnings,
   placeWarnings,
 } from './checks.ts';
+import { assertJudgeable } from './review.ts';
 import { assertCommandsWork, assertSandboxWorks, confine } from './sandbox.ts';
 
 const LIMITS = ['sandbox', 'read_only'] as const;
@@ -149,6 +150,7 @@ export class Planner {
     const given = mergeSettings(this.#flags, own);
     const settings = confine({ ...jobSettingsOf(merged), ...this.#subject.fixed }, given);
     assertSupported(driver, settings);
+    assertJudgeable(settings, profile);
     assertPriced(run, merged, profile);
     const needsSandbox = settings.sandbox || driver.sandbox?.isRequired?.(settings);
     if (needsSandbox && !settings.remote && !this.#hasSandbox) {

@@ -3,12 +3,15 @@ import { existingFork } from '../../registry/fork.ts';
 import { isRebase } from '../../registry/history.ts';
 import { presentWorktree } from '../../registry/pool.ts';
 import type { Run } from '../../registry/run.ts';
-import { briefOf, isRemote, isUpkeep, type Spec } from '../../registry/spec.ts';
+import { readStart } from '../../registry/running.ts';
+import { briefOf, isRemote, isRetry, isUpkeep, type Spec } from '../../registry/spec.ts';
 import { orNull } from '../../system/errors.ts';
 import { readIfPresent, replaceDurably } from '../../system/files.ts';
 import { staleNote } from '../packing/stale.ts';
-import { describeResults } from './other-results.ts';
+import { describeForReview, describeResults } from './other-results.ts';
+import { reviewedResult } from './review.ts';
 import { readOverridable, renderTemplate } from './templates.ts';
+import { describeRejection, describeTerms } from './terms.ts';
 
 /** What a job's agent is told. It is rendered when first needed, and then kept. */
 export function promptOf(run: Run, spec: Spec, env = process.env): string {
@@ -39,6 +42,13 @@ function renderPrompt(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string {
     const preamble = readOverridable(run, 'preamble.md');
     return renderTemplate(run, spec.training?.template ?? 'train', { preamble, brief });
   }
+  if (spec.cause?.type === 'review') {
+    return renderTemplate(run, 'review', {
+      brief: spec.settings.review ?? brief,
+      folder: readStart(run, job)?.cwd ?? '',
+      work: describeForReview(run, reviewedResult(run, spec.cause), env),
+    });
+  }
   // A fork that ended before it had a session gets the briefs that the model never saw.
   const fork = existingFork(run, name);
   const briefs = kind === 'continue' && !lineage ? fork.briefs() : [brief];
@@ -48,13 +58,18 @@ function renderPrompt(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string {
     name,
     note: run.notePath(name),
   });
-  const { withResults: others, answerSchema: schema } = fork;
-  const results = !lineage && others.length > 0 && describeResults(run, others, env);
+  const { answerSchema: schema } = fork;
+  const results = !(lineage && isRetry(spec)) && describeResults(fork, env);
+  // The brief of a retry, or of a job that resolves, says this already.
+  const isAsked = spec.cause?.type === 'task' || spec.cause?.type === 'follow_up';
+  const previous = isAsked ? fork.previousResult() : null;
   return [
     frame,
+    previous && describeRejection(fork, previous),
     !lineage && staleNote(run, spec, env),
     results && renderTemplate(run, 'with-results', { results }),
     schema && renderTemplate(run, 'answer-schema', { schema }),
+    describeTerms(fork),
   ]
     .filter(Boolean)
     .join('\n\n');

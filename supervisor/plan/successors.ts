@@ -10,14 +10,17 @@ import type { Run } from '../../registry/run.ts';
 import { readStart } from '../../registry/running.ts';
 import type { Billing } from '../../registry/session.ts';
 import { jobSettingsOf } from '../../registry/settings.ts';
-import type { RetriedFailure, UpkeepKind } from '../../registry/spec.ts';
-import { countJobs, type Spec } from '../../registry/spec.ts';
+import type { RetriedFailure, ReviewCause, UpkeepKind } from '../../registry/spec.ts';
+import { countJobs, needsReview, type Spec } from '../../registry/spec.ts';
 import { isoTime } from '../../system/records.ts';
 import { isSealWorthwhile } from '../bases/economics.ts';
 import { isPinRefusal } from '../bases/pin.ts';
+import type { JobRequest } from './next-job.ts';
 import { nextJob } from './next-job.ts';
+import { reviewOfLatest } from './review.ts';
 import type { Submission } from './submit.ts';
 import { renderTemplate } from './templates.ts';
+import { describeRejection } from './terms.ts';
 
 /** Each is retried once, and that is not one of the fork's `--retries`. */
 const RETRIED_FOR_FREE: RetriedFailure[] = ['pin', 'answer'];
@@ -36,13 +39,16 @@ export function upkeepJob({ name, profile }: Base, kind: UpkeepKind, billing: Bi
   };
 }
 
-/** The job that must follow this one: a seal after training, or a retry. */
+/** The job that must follow this one: a seal after training, a review, or a retry. */
 export function successorOf(run: Run, spec: Spec, result: Result): Submission | null {
   // A booking that is repeated after a crash may have queued it already.
   if (spec.job !== jobId(spec.name, countJobs(run, spec.name))) return null;
   if (spec.kind === 'train') return result.status === 'ok' ? seal(run, spec) : null;
   if (spec.kind === 'seal') return sealWithoutPin(run, spec, result);
-  return spec.cause ? retry(existingFork(run, spec.name), result) : null;
+  if (!spec.cause) return null;
+  const fork = existingFork(run, spec.name);
+  const isUpForReview = result.status === 'ok' && needsReview(spec);
+  return isUpForReview ? review(fork, reviewOfLatest(fork)) : retry(fork, result);
 }
 
 function seal(run: Run, spec: Spec): Submission | null {
@@ -70,7 +76,7 @@ function wasTurnedAwayForPin(run: Run, spec: Spec, result: Result): boolean {
 }
 
 function retry(fork: Fork, result: Result): Submission | null {
-  const { run, latest, retriedFailures } = fork;
+  const { latest, retriedFailures } = fork;
   const failure = failureOf(fork, result);
   if (failure === null) return null;
   const used = retriedFailures.filter((earlier) => !RETRIED_FOR_FREE.includes(earlier)).length;
@@ -82,9 +88,21 @@ function retry(fork: Fork, result: Result): Submission | null {
   const backOffMs =
     failure === 'limit' ? Math.min(FIRST_BACK_OFF_MS * 2 ** used, LONGEST_BACK_OFF_MS) : 0;
   const not_before = isoTime(Date.now() + backOffMs);
+  if (latest.cause?.type === 'review' && (failure === 'limit' || failure === 'pin')) {
+    return review(fork, { ...latest.cause, retry: { failure, not_before } });
+  }
   const cause = { type: 'retry', of: latest.job, failure, not_before } as const;
-  return nextJob(fork, { cause, brief: retryBrief(run, result) }, (inherited) => {
-    const { job, created_at, training, ...launch } = latest;
+  return goingOn(fork, { cause, brief: retryBrief(fork, result) });
+}
+
+function review(fork: Fork, cause: ReviewCause): Submission {
+  return goingOn(fork, { cause, brief: fork.latest.settings.review ?? '' });
+}
+
+/** A job that no command has asked for has the launch of the one before it. */
+function goingOn(fork: Fork, request: JobRequest): Submission {
+  return nextJob(fork, request, (inherited) => {
+    const { job, created_at, training, ...launch } = fork.latest;
     return { ...launch, settings: jobSettingsOf(inherited) };
   });
 }
@@ -92,17 +110,19 @@ function retry(fork: Fork, result: Result): Submission | null {
 function failureOf({ run, latest }: Fork, result: Result): RetriedFailure | null {
   if (result.reason === 'bad_output') return 'answer';
   if (result.reason === 'check_failed') return 'check';
+  if (result.reason === 'out_of_scope') return 'scope';
+  if (result.review?.approve === false) return 'veto';
   if (wasTurnedAwayForPin(run, latest, result)) return 'pin';
   return isTransient(result) ? 'limit' : null;
 }
 
 /** Tells a fork why its job has failed. */
-export function retryBrief(run: Run, { reason, reason_detail, check }: Result): string {
-  if (reason === 'bad_output') {
-    return renderTemplate(run, 'retry-answer', { problems: reason_detail ?? '' });
+function retryBrief(fork: Fork, result: Result): string {
+  const { run } = fork;
+  if (result.reason === 'bad_output') {
+    return renderTemplate(run, 'retry-answer', { problems: result.reason_detail ?? '' });
   }
-  if (reason !== 'check_failed' || !check) return renderTemplate(run, 'retry-interrupted');
-  return renderTemplate(run, 'retry-check', { command: check.command, output: check.output });
+  return describeRejection(fork, result) ?? renderTemplate(run, 'retry-interrupted');
 }
 
 function isTransient({ reason, api_error_status: status }: Result): boolean {

@@ -25,7 +25,7 @@ import {
 import type { Run } from '../../registry/run.ts';
 import { readStart } from '../../registry/running.ts';
 import { findSign } from '../../registry/signs.ts';
-import { isUpkeep, readSpec, type Spec } from '../../registry/spec.ts';
+import { isUpkeep, needsReview, readSpec, type Spec } from '../../registry/spec.ts';
 import { noteWindows } from '../../registry/usage-windows.ts';
 import { ForksError } from '../../system/errors.ts';
 import { isoTime, unlessDamaged } from '../../system/records.ts';
@@ -72,7 +72,12 @@ function commit(run: LockedRun, marker: Marker, outcome: Outcome, newOwner: stri
   const { job } = marker;
   const spec = unlessDamaged(() => readSpec(run, job));
   const identity = { job, name: nameOf(job), kind: spec?.kind ?? null, base: spec?.base ?? null };
-  const proposed = { ...identity, ...outcome, ended_at: isoTime() };
+  const proposed = {
+    ...identity,
+    ...outcome,
+    ...reviewedWork(run, spec, outcome),
+    ended_at: isoTime(),
+  };
 
   const isFirst = createResult(run, proposed);
   const result = isFirst ? proposed : (unlessDamaged(() => readResult(run, job)) ?? proposed);
@@ -89,9 +94,21 @@ function commit(run: LockedRun, marker: Marker, outcome: Outcome, newOwner: stri
       if (next) enqueue(run, [next], () => newOwner);
     });
   }
-  if (spec?.settings.on_done !== undefined) queueCallback(run, marker, newOwner);
-  if (result.status === 'ok' && isUpkeep(result.kind)) removeMarker(run, marker);
+  // Its review reports the work, together with the verdict.
+  const isUpForReview = result.status === 'ok' && spec !== null && needsReview(spec);
+  if (spec?.settings.on_done !== undefined && !isUpForReview) queueCallback(run, marker, newOwner);
+  if (isUpForReview || (result.status === 'ok' && isUpkeep(result.kind))) removeMarker(run, marker);
   else moveMarker(run, marker, { stage: 'undelivered', owner: NOBODY });
+}
+
+/** However a review ends, its result is now the fork's, and so it says what the fork has done. */
+function reviewedWork(run: Run, spec: Spec | null, own: Outcome): Partial<Outcome> {
+  const cause = spec?.cause;
+  const reviewed = cause?.type === 'review' && unlessDamaged(() => readResult(run, cause.of));
+  if (!reviewed) return {};
+  const { answer, output, note, files_changed, check } = reviewed;
+  const warnings = [...new Set([...reviewed.warnings, ...own.warnings])];
+  return { answer, output, note, files_changed, check, warnings };
 }
 
 /** Work mends any earlier failure under its name. Upkeep mends only upkeep. */

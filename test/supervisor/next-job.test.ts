@@ -8,7 +8,7 @@ const LISTS = ['allowed_tools', 'disallowed_tools', 'allow_host', 'pass_env', 's
 const OCCASIONS = ['follow_up', 'retry', 'resolve', 'redo'];
 /** For each occasion in turn: whether the value of `init`, of a flag, or of neither is inherited. */
 const EXPECTED = {
-  'init init init init': ['sandbox', 'read_only', 'disallowed_tools', 'worktree', 'pool'],
+  'init init init init': ['sandbox', 'read_only', 'disallowed_tools', 'worktree', 'pool', 'may_change', 'review'],
   'init init none init': ['remote'],
   'flag init flag flag': [
     ...['allowed_tools', 'allow_host', 'pass_env', 'spare', 'copy', 'permission_mode', 'ask'],
@@ -22,7 +22,7 @@ const EXPECTED = {
 };
 
 function sampleOf(name) {
-  if (LISTS.includes(name)) return ['one'];
+  if (LISTS.includes(name) || name === 'may_change') return ['one'];
   if (PATH_LISTS.includes(name)) return ['/one'];
   return { boolean: true, number: 7, string: 'one' }[TermsSchema.entries[name].wrapped.type];
 }

@@ -55,7 +55,8 @@ const ACTIONS = {
 };
 
 async function main(prompt) {
-  const listed = [...prompt.matchAll(/##(\[.*?\])##/gs)].at(-1)?.[1];
+  // A list with escaped quotes belongs to another fork's task, which is given as JSON.
+  const listed = [...prompt.matchAll(/##(\[(?!\{?\\).*?\])##/gs)].at(-1)?.[1];
   const actions = listed ? JSON.parse(listed) : ['respond', 'result'];
   fs.mkdirSync(path.dirname(transcript), { recursive: true });
   fs.appendFileSync(transcript, '{"parentUuid":null}\n');

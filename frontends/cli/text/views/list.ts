@@ -1,5 +1,6 @@
 import type { BaseView } from '../../../../commands/views/base.ts';
 import { type Listing, ListingSchema } from '../../../../commands/views/listing.ts';
+import { plural } from '../../../../system/text.ts';
 import type { Page } from '../layout/page.ts';
 import { isEmpty, joined, type Text, toned } from '../layout/spans.ts';
 import { count, dollars, relative } from '../layout/units.ts';
@@ -34,6 +35,11 @@ function addListing(page: Page, listing: Listing): void {
     page.gap().say(toned('bold', run));
     const ofRun = jobs.filter((job) => job.run === run);
     addJobTable(page, ofRun);
+  }
+  for (const { run, unfinished, next } of listing.other_runs ?? []) {
+    page
+      .gap()
+      .say(prose(`The run ${run} has ${plural(unfinished, 'unfinished job')}: see \`${next}\`.`));
   }
   if (listing.waiting?.length) page.heading('Finished work that waits');
   for (const { run, uncollected, unmerged, next } of listing.waiting ?? []) {

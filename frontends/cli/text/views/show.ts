@@ -32,6 +32,11 @@ export const showView = defineView(show.output, (page, { job, omitted, next }) =
   if (job.files_changed?.length)
     page.heading('Files changed').say(job.files_changed.join('\n'), '  ');
   if (job.check) addCheck(page, job.check);
+  if (job.review) {
+    const { approve, reason } = job.review;
+    page.heading('Review').say(approve ? 'Approved' : 'Vetoed', approve ? MARKS.good : MARKS.bad);
+    page.say(reason.trimEnd(), '  ');
+  }
   page.gap().say(prose(job.hint), toned('dim', 'Hint: '));
   addFooter(page, { omitted, next });
 });
@@ -48,6 +53,7 @@ function factsOf(job: JobView): Fact[] {
   const origin: Fact[] = [
     ['Kind', joined([job.kind ?? UNKNOWN, job.base !== job.name && job.base], ', from ')],
     ['Retry of', job.retry_of],
+    ['Review of', job.review_of],
     ['Model', job.model],
     ['Sandbox', job.sandbox === true && 'yes'],
     ['Host', job.host ?? null],
