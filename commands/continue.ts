@@ -11,6 +11,7 @@ import { openRun } from './core/open-run.ts';
 import { ANSWER_SCHEMA_FLAG, readAnswerSchema } from './input/answer-schema.ts';
 import { BRIEF_FLAGS, briefWarnings, readBrief } from './input/brief.ts';
 import { IMAGE_FLAG, imagePaths } from './input/images.ts';
+import { REVIEW_BRIEF_FLAG, readReview } from './input/review.ts';
 import { LAUNCH_FLAGS, LaunchReplySchema, launch, launchReply } from './launching/launch.ts';
 import { assertAllSendable } from './launching/remote.ts';
 import { rowOf } from './tasks/formats/row.ts';
@@ -44,6 +45,7 @@ export const continueFork = defineCommand({
     retries: WORK_FLAGS.retries,
     remote: WORK_FLAGS.remote,
     ...FOLLOW_UP_ISOLATION,
+    ...REVIEW_BRIEF_FLAG,
     ...ANSWER_SCHEMA_FLAG,
     ...IMAGE_FLAG,
     after: v.optional(
@@ -68,7 +70,11 @@ export const continueFork = defineCommand({
     );
     const briefs = briefsFor(forks, brief);
     const answer_schema = await readAnswerSchema(input.answer_schema, context);
-    const later = new LaterJobs(opened, { ...input, answer_schema });
+    const later = new LaterJobs(opened, {
+      ...input,
+      answer_schema,
+      review: readReview(input, context),
+    });
     const images = imagePaths(input.image, context);
     const jobs = forks.map((fork) =>
       later.plan(fork, {

@@ -15,12 +15,14 @@ import { staleWarnings } from '../supervisor/packing/stale.ts';
 import { LaterJobs } from '../supervisor/plan/later-jobs.ts';
 import { contextSubmissions, recordLayers } from '../supervisor/plan/layers.ts';
 import { assertNoBaseSchema, Planner } from '../supervisor/plan/planner.ts';
+import { assertScopeFields } from '../supervisor/plan/scope.ts';
 import type { Submission } from '../supervisor/plan/submit.ts';
 import { planWorktrees } from '../supervisor/plan/worktrees.ts';
 import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
 import { ANSWER_SCHEMA_FLAG, readAnswerSchema } from './input/answer-schema.ts';
 import { BRIEF_FLAGS, briefWarnings } from './input/brief.ts';
+import { REVIEW_BRIEF_FLAG, readReview } from './input/review.ts';
 import { checkAttempts } from './launching/attempts.ts';
 import { PreviewSchema, preview } from './launching/fork-preview.ts';
 import type { DueTask } from './launching/fork-selection.ts';
@@ -70,6 +72,7 @@ export const fork = defineCommand({
     ...JOB_FLAGS,
     ...WORK_FLAGS,
     ...ISOLATION_FLAGS,
+    ...REVIEW_BRIEF_FLAG,
   },
   output: v.union([LaunchReplySchema, PreviewSchema]),
   examples: [
@@ -86,7 +89,11 @@ export const fork = defineCommand({
     const listInput = { ...input, workFolder: readBase(run, input.base)?.profile.cwd };
     const { tasks, warnings: listWarnings } = await readTasks(listInput, context, [setup, check]);
     const base = forkableBase(opened, input.base);
-    const flags = { ...input, answer_schema: await readAnswerSchema(input.answer_schema, context) };
+    const flags = {
+      ...input,
+      review: readReview(input, context),
+      answer_schema: await readAnswerSchema(input.answer_schema, context),
+    };
     if ([flags, ...tasks.map(({ settings }) => settings)].some((terms) => terms.answer_schema)) {
       assertNoBaseSchema(base.profile);
     }
@@ -102,6 +109,10 @@ export const fork = defineCommand({
       const findings = { mayMissCache: false, warnings: listWarnings };
       return { data: preview(opened, base, { due: [], skipped: [] }, findings) };
     }
+    assertScopeFields(
+      planner.allSettings.flatMap(({ may_change }) => may_change ?? []),
+      tasks,
+    );
     const folderWarnings = checkAttempts(
       settings.filter((_, index) => (tasks[index]?.attempts ?? input.attempts ?? 1) > 1),
     );

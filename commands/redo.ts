@@ -10,6 +10,7 @@ import { openRun } from './core/open-run.ts';
 import { clipBytes, EXCERPT_BYTES } from './core/size.ts';
 import { ANSWER_SCHEMA_FLAG, readAnswerSchema } from './input/answer-schema.ts';
 import { BRIEF_FLAGS, readBriefIfGiven } from './input/brief.ts';
+import { REVIEW_BRIEF_FLAG, readReview } from './input/review.ts';
 import { forgetProof, forkableBase } from './launching/forkable.ts';
 import {
   fitLaunch,
@@ -56,6 +57,7 @@ export const redo = defineCommand({
     retries: WORK_FLAGS.retries,
     remote: WORK_FLAGS.remote,
     ...ISOLATION_FLAGS,
+    ...REVIEW_BRIEF_FLAG,
   },
   output: v.union([LaunchReplySchema, PreviewSchema]),
   examples: ['redo --dry-run', `redo 'fix-*' --unchanged --max-minutes 30 --wait`],
@@ -72,7 +74,11 @@ export const redo = defineCommand({
     const { briefs, warnings: briefWarnings } = newBriefs(due, template);
     const startsOver = template !== null || base !== undefined;
     const answer_schema = await readAnswerSchema(input.answer_schema, context);
-    const later = new LaterJobs(opened, { ...input, answer_schema });
+    const later = new LaterJobs(opened, {
+      ...input,
+      answer_schema,
+      review: readReview(input, context),
+    });
     const jobs: Submission[] = [];
     for (const fork of due) {
       jobs.push(await later.redo(fork, { brief: briefs.get(fork.name), base, startsOver }));

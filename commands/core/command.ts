@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { flag, flagName, text } from '../../registry/fields.ts';
 import { ForksError, usageError } from '../../system/errors.ts';
+import { inChosenRun } from './run-flag.ts';
 
 export const EXIT = { done: 0, error: 2, running: 3, failed: 4 } as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
@@ -97,7 +98,7 @@ export function defineCommand<Entries extends v.ObjectEntries, Data extends obje
         throw childRefused(definition.name);
       const parsed = v.safeParse(v.strictObject(input), given, { abortEarly: true });
       if (!parsed.success) throw badInput(description, parsed.issues[0]);
-      return run(parsed.output, context);
+      return inChosenRun(parsed.output, () => run(parsed.output, context));
     },
   };
 }

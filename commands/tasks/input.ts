@@ -37,6 +37,7 @@ type Input = v.InferOutput<v.ObjectSchema<typeof TASK_FLAGS, undefined>> & {
   context?: string[];
   /** Where the forks work, if not in the caller's folder. */
   workFolder?: string;
+  may_change?: string[];
 } & Partial<Record<'name' | 'brief' | 'prompt' | (typeof COMMAND_FLAGS)[number], string>>;
 
 /**
@@ -100,10 +101,10 @@ async function readMany(
       template,
       prefix: input.name,
       commands: [input.setup, input.check, ...otherUses].join(),
-      globs: input.context,
       groupBy: input.group_by,
       where: input.where,
       workFolder: input.workFolder,
+      globs: [...(input.context ?? []), ...(input.may_change ?? [])],
     },
     context,
   );

@@ -26,6 +26,7 @@ const ISOLATION_FIELDS = v.omit(v.object(ISOLATION_FLAGS), [
 const SETTINGS_UNLESS_USED = {
   ...ISOLATION_FIELDS,
   answer_schema: v.optional(text('File with the schema')),
+  review_brief: v.optional(text('File with the criteria')),
   attempts: v.optional(whole(1, 'How often to start it')),
   context: v.optional(list('Globs')),
   with_results: v.optional(v.array(PatternSchema)),
@@ -54,7 +55,7 @@ const NOT_PER_TASK = Object.keys(GivenSettingsSchema.entries)
   .map(fieldKey)
   .filter((key) => !OWN.has(key));
 /** Everyday words are one letter away from these: task, space, game, remove, content. */
-const NEVER_SUGGESTED = ['ask', 'spare', 'name', 'remote', 'copy', 'context', 'attempts'];
+const NEVER_SUGGESTED = ['ask', 'spare', 'name', 'remote', 'copy', 'context', 'attempts', 'review'];
 
 const YES = /^(true|yes|y|on|1)$/i;
 const NO = /^(false|no|n|off|0)$/i;

@@ -5,6 +5,7 @@ import type { Context } from '../core/command.ts';
 import { resolvePath } from '../core/paths.ts';
 import { BRIEF, checkedBrief } from '../input/brief.ts';
 import { imagePaths } from '../input/images.ts';
+import { readReview } from '../input/review.ts';
 import { readTextFile } from '../input/text-source.ts';
 import { deriveName } from './formats/names.ts';
 import { assertTotalSize, badTasks, isBlank, LINE, listOf, type Row } from './formats/row.ts';
@@ -38,7 +39,19 @@ export class RowReader {
   read(row: Row, used: ReadonlySet<string>): Draft {
     const own = ownFieldsOf(row, used);
     const { name, prompt: _prompt, brief: _brief, after = [], image = [], ...rest } = own;
-    const { answer_schema: schema, attempts, context, with_results, ...settings } = rest;
+    const {
+      answer_schema: schema,
+      attempts,
+      context,
+      with_results,
+      review_brief,
+      ...settings
+    } = rest;
+    if (review_brief)
+      settings.review = readReview(
+        { ...settings, review_brief: this.#locate(review_brief) },
+        this.#context,
+      );
     const { prompt, subject, values } = this.#compose(row, own);
     this.#totalLength += prompt.length;
     assertTotalSize(this.#totalLength);

@@ -1,16 +1,14 @@
 import type { Access, Sandbox } from '../../drivers/core/access.ts';
 import { checkoutTop } from '../../registry/checkout.ts';
 import { OVERRIDES, OWN_ENTRIES } from '../../registry/run.ts';
+import { isReview } from '../../registry/spec.ts';
+import { WORKTREE_COMMANDS } from '../plan/terms.ts';
 import { CheckoutRoutes } from '../../workspace/checkout-routes.ts';
 import { guardedFolders, type Place, sandboxOf } from '../../workspace/sandbox.ts';
 import { knownAsOfMs } from '../packing/known.ts';
 import { editsCheckout, type Job } from './job.ts';
 
 export const FORBIDDEN_GIT = ['push', 'rebase', 'reset', 'clean', 'stash'];
-const WORKTREE_COMMANDS = [
-  ...['mv', 'rm', 'mkdir', 'touch'],
-  ...['git mv', 'git rm', 'git add', 'git commit', 'git restore'],
-];
 
 /** The one decision of what a job may do. The user's own rules for the agent come on top. */
 export function accessOf(job: Job, env: NodeJS.ProcessEnv): Access {
@@ -23,7 +21,7 @@ export function accessOf(job: Job, env: NodeJS.ProcessEnv): Access {
   return {
     readable: [start.lineage.profile.cwd],
     folder: mayChange ? start.cwd : null,
-    note: isWork ? run.notePath(spec.name) : null,
+    note: isWork && !isReview(spec) ? run.notePath(spec.name) : null,
     guarded: guardedFolders(placeOf(job)),
     records: [...OWN_ENTRIES, ...OVERRIDES].map((entry) => run.path(entry)),
     commitsIn: mayChange && !settings.sandbox ? worktree : null,

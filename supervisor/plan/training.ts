@@ -15,7 +15,7 @@ import { readStart } from '../../registry/running.ts';
 import { selectJob } from '../../registry/select.ts';
 import type { Profile } from '../../registry/session.ts';
 import type { Lineage, Spec } from '../../registry/spec.ts';
-import { briefOf } from '../../registry/spec.ts';
+import { briefOf, readSpec } from '../../registry/spec.ts';
 import { ForksError, usageError } from '../../system/errors.ts';
 import { changeStamp } from '../../system/files.ts';
 import { agentVersion } from '../bases/agent-program.ts';
@@ -33,6 +33,8 @@ const FOR_FORKS_ONLY = {
   worktree: undefined,
   setup: undefined,
   check: undefined,
+  may_change: undefined,
+  review: undefined,
   retries: 0,
   sandbox: undefined,
   allow_host: undefined,
@@ -172,7 +174,10 @@ export function savedBrief(run: Run, base: Base): string {
 }
 
 function lineageFrom(run: Run, source: string) {
-  const job = selectJob(run, source, 'whole');
+  const selected = selectJob(run, source, 'whole');
+  // The session of a reviewed fork is its author's.
+  const cause = readSpec(run, selected)?.cause;
+  const job = cause?.type === 'review' ? cause.of : selected;
   const result = findUnfinished(run, job) ? null : readResult(run, job);
   if (result) assertHasTranscript(run, result.name);
   const base = readBase(run, result?.base ?? source);

@@ -19,6 +19,7 @@ import { leftOut } from './outcome.ts';
 import type { Target } from './target.ts';
 import type { Uniting } from './union.ts';
 import { mergeUniting } from './union.ts';
+import { missingVerdict } from './verdicts.ts';
 
 export interface Drafting {
   isSquash: boolean;
@@ -71,7 +72,9 @@ export class Drafter {
     if (objection) return refuse(objection);
     if (tip === base && landed.length === 0) return nothingNew(branch, head, change);
     const flaw =
-      (await this.#flawOf(branch, head, change)) ?? (await this.#lacksSnapshot(branch, head));
+      missingVerdict(branch, change) ??
+      (await this.#flawOf(branch, head, change)) ??
+      (await this.#lacksSnapshot(branch, head));
     if (flaw) return refuse(flaw);
     const onto = await this.withLaunchCommits(branch, head);
     if (typeof onto !== 'string') return refuse(onto);

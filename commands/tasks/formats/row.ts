@@ -1,4 +1,5 @@
 import { ForksError } from '../../../system/errors.ts';
+import { fieldKey } from '../../../system/field-key.ts';
 import { oneLine } from '../../../system/text.ts';
 
 const MAX_TASKS = 10_000;
@@ -37,13 +38,7 @@ export interface ListText {
   text: string;
 }
 
-/** `Max Minutes`, `max-minutes` and `maxMinutes` are all one field. */
-export function fieldKey(label: string): string {
-  return label
-    .normalize('NFKC')
-    .toLowerCase()
-    .replace(/[\s\p{Cf}_-]/gu, '');
-}
+export { fieldKey };
 
 export function rowOf(where: string, entries: [string, unknown][]): Row {
   if (entries.length > MAX_FIELDS) {
