@@ -15,6 +15,7 @@ const PROMPT = 'Task {id}: fix the failing tests of {module}.';
 const TURNS = 25;
 const OUTPUT_TOKENS = 1600;
 const REMARK_TOKENS = 100;
+const REVIEW_READS = 2;
 
 const SOURCES = MODULES.flatMap((module) =>
   numbers(FILES_PER_MODULE).map((number) => `src/${module}/part${number}.ts`),
@@ -70,6 +71,29 @@ export async function longTaskBenchmark() {
   }
   const comparison = ['Fresh sessions', 'forks / fresh', 'Target', 'Met', 'Fresh, reading at once'];
   return { header: ['Each task needs', 'Flags', 'forks', ...comparison], rows };
+}
+
+/** One such task with a patch of 3,000 tokens, and a reviewer that reads two files before its verdict. */
+export function reviewBenchmark() {
+  const verdict = JSON.stringify({ approve: true, reason: 'It is sound. '.repeat(30) });
+  const reviewReply = (step) => (step < REVIEW_READS ? workReply(step) : { text: verdict });
+  return inProject(async (project) => {
+    project.world.script = ({ prompt, step }) => {
+      if (prompt.includes('<criteria>')) return reviewReply(step);
+      return taskOf(prompt) ? workReply(step) : undefined;
+    };
+    await project.ok('train', 'shop', '--files', 'src/**', '--wait');
+    const patch = ['--worktree', '--keep-generated', '--setup', `cp ${SOURCES[0]} new.ts`];
+    const task = ['--prompt', 'Task 0: fix the tests.', '--review', 'No test is weakened.'];
+    await project.ok('fork', 'shop', 'fix', ...task, ...patch, '--wait');
+    const [work, review] = ['fix.1', 'fix.2'].map((job) => project.record(job, 'result'));
+    assert.deepEqual([work.turns, work.files_changed], [TURNS, ['new.ts']]);
+    const share = `${Math.round((100 * review.cost_usd) / work.cost_usd)}%`;
+    return {
+      header: ['Task', 'Its review', 'Adds', 'Target'],
+      rows: [[dollars(work.cost_usd), dollars(review.cost_usd), share, '15%']],
+    };
+  }, FILES);
 }
 
 async function withForks(project, { train, fork }, flags) {
