@@ -3,7 +3,7 @@
 import { spawnSync } from 'node:child_process';
 import { loadavg } from 'node:os';
 import { costBenchmark } from './cost.ts';
-import { longTaskBenchmark } from './cost-long.ts';
+import { longTaskBenchmark, reviewBenchmark } from './cost-long.ts';
 import { crowd, idle, queue, separate, stream } from './measures/footprint.ts';
 import { cold, fork, history, list, wait } from './measures/latency.ts';
 import { pidNamespace, survivors } from './measures/survivors.ts';
@@ -52,6 +52,7 @@ if (chosen.includes('cost')) {
     '## Cost of long tasks, as billed by the simulator',
     markdownTable(await longTaskBenchmark()),
   );
+  print('## Cost of a review, as billed by the simulator', markdownTable(await reviewBenchmark()));
   print(
     '## Cost of one-request tasks, as billed by the simulator',
     markdownTable(await costBenchmark()),
