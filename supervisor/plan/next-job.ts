@@ -8,6 +8,7 @@ import { mergeTerms } from '../../registry/settings.ts';
 import type { Cause, Lineage, Spec } from '../../registry/spec.ts';
 import { isReview } from '../../registry/spec.ts';
 import type { Launch } from './planner.ts';
+import { assertSameTerms } from './review.ts';
 import { assertScopeFields } from './scope.ts';
 import type { Submission } from './submit.ts';
 
@@ -98,6 +99,7 @@ export function nextJob(fork: Fork, request: JobRequest, settle: Settle): Submis
   const { cause, brief, redoOf, flags = {}, images = [], parents = [] } = request;
   const { name, latest } = fork;
   assertScopeFields(flags.may_change, [cause.type === 'task' ? cause : fork]);
+  if (cause.type === 'review') assertSameTerms(fork, flags);
   const occasion = redoOf ? 'redo' : OCCASIONS[cause.type];
   const { given, inherited } = inheritedTerms(latest, occasion, redoOf);
   const isFromBase = cause.type === 'task' || cause.type === 'review';

@@ -1,11 +1,13 @@
 // `--review`: a job of the fork's own name, which starts from the base and judges the job before it.
 
+import { isDeepStrictEqual } from 'node:util';
+import { flagName } from '../../registry/fields.ts';
 import type { Fork } from '../../registry/fork.ts';
 import type { Result } from '../../registry/result.ts';
 import { readResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Profile } from '../../registry/session.ts';
-import type { JobSettings } from '../../registry/settings.ts';
+import type { JobSettings, Terms } from '../../registry/settings.ts';
 import type { ReviewCause } from '../../registry/spec.ts';
 import { readWork } from '../../registry/work.ts';
 import { ForksError } from '../../system/errors.ts';
@@ -34,6 +36,19 @@ export function reviewerSettings(author: JobSettings): JobSettings {
     setup: undefined,
     check: undefined,
   };
+}
+
+/** A review that is redone runs no check and judges no scope, so it cannot honour new ones. */
+export function assertSameTerms({ name, latest }: Fork, flags: Terms): void {
+  const changed = (['check', 'setup', 'may_change'] as const).find(
+    (key) => flags[key] !== undefined && !isDeepStrictEqual(flags[key], latest.settings[key]),
+  );
+  if (!changed) return;
+  throw new ForksError(
+    'bad_usage',
+    `${name} lacks only a verdict, and its review cannot apply a new ${flagName(changed)}.`,
+    `Leave that out, or give it to \`forks continue ${name} --prompt TEXT\`.`,
+  );
 }
 
 /** Refuses a scope or a review that could not be judged. */

@@ -127,6 +127,7 @@ test('a veto goes back to the author, and a crash or no verdict is no approval',
   await project.forks(['merge', '--all']);
   assert.deepEqual(filesOn(project, 'HEAD'), ['README.md']);
 
+  await project.refuses('bad_usage', ['redo', 'crash', '--may-change', 'other']);
   const [redone] = (await project.ok('redo', 'crash', '--review', verdict(true), '--wait')).results;
   assert.deepEqual([redone.job, redone.review.approve], ['crash.3', true]);
   await project.ok('merge', 'crash');
