@@ -1,8 +1,9 @@
 // Whether work has landed. Git is asked each time: the branch that it landed on may have been
 // deleted or reset since.
+
+import { WORKING_TREE } from '../registry/landing.ts';
 import { filesHeldBy, tipsByPatch } from './change.ts';
 import type { ForkBranch } from './fork-branch.ts';
-import { WORKING_TREE } from '../registry/landing.ts';
 import type { Git } from './git.ts';
 import type { Branch } from './survey.ts';
 

@@ -31,7 +31,9 @@ export function sandboxOf(place: Place, allowances: Allowances, env: NodeJS.Proc
   const writable = (allowances.allow_write ?? []).map((path) => allowedPath(path, env));
   const secretPaths = [
     ...SECRETS_IN_HOME.map((entry) => join(homeFolder(env), entry)),
-    ...DRIVERS.flatMap(({ home, habits }) => habits.secretFiles.map((file) => join(home(env), file))),
+    ...DRIVERS.flatMap(({ home, habits }) =>
+      habits.secretFiles.map((file) => join(home(env), file)),
+    ),
     ...(checkout ? untrackedSecrets(checkout, env) : []),
   ].filter((path) => existsSync(path));
   const caches = new ToolCaches(top ?? cwd, env).open();

@@ -209,6 +209,12 @@ export interface IsolationFlags {
   sandbox?: boolean;
   /** Hosts that sandboxed commands may reach. */
   allow_host?: string[];
+  /** Secret files or folders that sandboxed commands may read. */
+  allow_read?: string[];
+  /** Further folders that sandboxed commands may write. */
+  allow_write?: string[];
+  /** Run checks and setups outside the sandbox, with your rights. */
+  unconfined_checks?: boolean;
   /** Secret variables that the agent's commands may have. */
   pass_env?: string[];
   /** Apply the project's own agent settings, such as its hooks. */
@@ -219,8 +225,14 @@ export interface IsolationFlags {
   copy?: string[];
   /** Where a worktree begins: working-tree or a git ref (default: working-tree for a base from a session, else HEAD). */
   start?: string;
+  /** Work on a branch of its own, in a worktree that forks take turns in. */
+  pool?: boolean;
   /** Also commit what only the checkout, setup or check changed. */
   keep_generated?: boolean;
+  /** Globs of the only files that it may change; ! excludes. */
+  may_change?: string[];
+  /** Criteria by which a second, read-only fork must approve the work. */
+  review?: string;
 }
 
 export interface WhereInput extends CommonFlags {
@@ -270,6 +282,8 @@ export interface InitInput extends CommonFlags, BaseFlags, JobFlags, WorkFlags, 
   temporal_tls?: boolean;
   /** The git remote that carries remote jobs' code and transcripts. */
   exchange?: string;
+  /** File with the criteria of --review. */
+  review_brief?: string;
   /** Settings to return to their defaults, such as budget-usd. */
   unset?: string[];
   /** Trust a run folder that was copied, or was not made here. */
@@ -319,7 +333,11 @@ export interface ForkInput
   /** Start many: a file (lines, CSV, JSON, YAML), a folder of briefs, a JSON array, or - for standard input. Their fields fill {field} in the brief. */
   tasks?: string;
   /** The format of --tasks (default: from its extension, or else its content). */
-  tasks_format?: 'lines' | 'csv' | 'json' | 'yaml';
+  tasks_format?: 'lines' | 'csv' | 'json' | 'yaml' | 'diagnostics';
+  /** Make one task of the rows that share this field, with {rows}. */
+  group_by?: string;
+  /** Keep only the rows that match FIELD=GLOB. */
+  where?: string[];
   /** Forks that must end ok first. */
   after?: string[];
   /** Image files to send with the brief. */
@@ -338,6 +356,8 @@ export interface ForkInput
   redo?: boolean;
   /** Go ahead although the base has drifted. */
   force?: boolean;
+  /** File with the criteria of --review. */
+  review_brief?: string;
 }
 
 export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, JobFlags {
@@ -357,6 +377,12 @@ export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, Job
   sandbox?: boolean;
   /** Hosts that sandboxed commands may reach. */
   allow_host?: string[];
+  /** Secret files or folders that sandboxed commands may read. */
+  allow_read?: string[];
+  /** Further folders that sandboxed commands may write. */
+  allow_write?: string[];
+  /** Run checks and setups outside the sandbox, with your rights. */
+  unconfined_checks?: boolean;
   /** Secret variables that the agent's commands may have. */
   pass_env?: string[];
   /** Apply the project's own agent settings, such as its hooks. */
@@ -365,8 +391,16 @@ export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, Job
   read_only?: boolean;
   /** Globs of ignored files to copy into the worktree, such as node_modules. */
   copy?: string[];
+  /** Work on a branch of its own, in a worktree that forks take turns in. */
+  pool?: boolean;
   /** Also commit what only the checkout, setup or check changed. */
   keep_generated?: boolean;
+  /** Globs of the only files that it may change; ! excludes. */
+  may_change?: string[];
+  /** Criteria by which a second, read-only fork must approve the work. */
+  review?: string;
+  /** File with the criteria of --review. */
+  review_brief?: string;
   /** File with a JSON Schema that this fork's answer must match. */
   answer_schema?: string;
   /** Image files to send with the brief. */
@@ -380,6 +414,12 @@ export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, Job
 export interface RedoInput extends CommonFlags, LaunchFlags, JobFlags, IsolationFlags {
   /** Forks, or patterns with * (default: all). */
   names?: string[];
+  /** A new brief, with {field}, or {prompt} for the saved one. */
+  prompt?: string;
+  /** File with the brief, or - for standard input. */
+  brief?: string;
+  /** Another base to start from. */
+  base?: string;
   /** Also the worktree forks that ended ok but changed nothing. */
   unchanged?: boolean;
   /** Check everything and show what would start, but start nothing. */
@@ -396,6 +436,8 @@ export interface RedoInput extends CommonFlags, LaunchFlags, JobFlags, Isolation
   retries?: number;
   /** Run on a `forks worker`, in a worktree. */
   remote?: boolean;
+  /** File with the criteria of --review. */
+  review_brief?: string;
 }
 
 export interface WaitInput extends CommonFlags {
@@ -414,6 +456,8 @@ export interface ResultsInput extends CommonFlags {
   names?: string[];
   /** A row for each element of this array in `output`, fit for --tasks. */
   each?: string;
+  /** Only the work on this branch (--format pr: the last merge's). */
+  into?: string;
 }
 
 export interface ListInput extends CommonFlags {
@@ -550,6 +594,16 @@ export interface MergeInput extends CommonFlags {
   onto?: string;
   /** Merge and check, but move no branch. */
   dry_run?: boolean;
+  /** Secret files or folders that sandboxed commands may read. */
+  allow_read?: string[];
+  /** Further folders that sandboxed commands may write. */
+  allow_write?: string[];
+  /** Hosts that sandboxed commands may reach. */
+  allow_host?: string[];
+  /** Secret variables that the agent's commands may have. */
+  pass_env?: string[];
+  /** Run checks and setups outside the sandbox, with your rights. */
+  unconfined_checks?: boolean;
 }
 
 export interface DropInput extends CommonFlags {
@@ -641,12 +695,18 @@ export type InitReply = Outcome & {
     remote?: boolean;
     sandbox?: boolean;
     allow_host?: string[];
+    allow_read?: string[];
+    allow_write?: string[];
+    unconfined_checks?: boolean;
     pass_env?: string[];
     trust_project?: boolean;
     read_only?: boolean;
     copy?: string[];
     start?: string;
+    pool?: boolean;
     keep_generated?: boolean;
+    may_change?: string[];
+    review?: string;
     max_parallel?: number;
     budget_usd?: number;
     rebase_after_commits?: number;
@@ -764,6 +824,7 @@ export type ResultsReply = Outcome & {
         output: unknown;
         note: string | null;
         check: { command: string; ok: boolean; exit_code: number | null; output: string } | null;
+        review: { approve: boolean; reason: string } | null;
         files_changed: string[] | null;
         files_omitted?: number;
         insertions: number | null;
@@ -816,6 +877,8 @@ export type ListReply = Outcome & {
     reason?: Reason;
     reason_detail?: string;
     hint?: string;
+    mended?: true;
+    review?: { approve: boolean; reason: string };
     answer?: string;
     output?: unknown;
     truncated?: true;
@@ -830,10 +893,10 @@ export type ListReply = Outcome & {
     survivors?: { pid: number; name: string }[];
     warnings?: string[];
     activity?: string;
-    mended?: true;
     run?: string;
   }[];
   omitted?: string;
+  other_runs?: { run: string; unfinished: number; next: string }[];
   attention: Attention[];
   lost_now: string[];
   spent_usd: number;
@@ -882,6 +945,7 @@ export type ShowReply = Outcome & {
     note: string | null;
     files_changed: string[] | null;
     check: { command: string; ok: boolean; exit_code: number | null; output: string } | null;
+    review?: { approve: boolean; reason: string } | null;
     survivors: { pid: number; name: string }[];
     warnings: string[];
     limit_resets_at: string | null;
@@ -889,6 +953,7 @@ export type ShowReply = Outcome & {
     head_at_launch: string | null;
     warm_until_at_launch: string | null;
     retry_of: string | null;
+    review_of: string | null;
     worktree: string | null;
     branch: string | null;
     sandbox: boolean | null;
@@ -1026,6 +1091,8 @@ export type ExpireReply = Outcome & {
     reason?: Reason;
     reason_detail?: string;
     hint?: string;
+    mended?: true;
+    review?: { approve: boolean; reason: string };
     answer?: string;
     output?: unknown;
     truncated?: true;
@@ -1213,6 +1280,9 @@ export type Reason =
   | 'check_failed'
   | 'dependency_failed'
   | 'bad_output'
+  | 'blocked'
+  | 'out_of_scope'
+  | 'review_failed'
   | 'requested'
   | 'expired'
   | 'orphaned'
@@ -1263,6 +1333,7 @@ export type Job = {
   note: string | null;
   files_changed: string[] | null;
   check: { command: string; ok: boolean; exit_code: number | null; output: string } | null;
+  review?: { approve: boolean; reason: string } | null;
   survivors: { pid: number; name: string }[];
   warnings: string[];
   limit_resets_at: string | null;
@@ -1270,6 +1341,7 @@ export type Job = {
   head_at_launch: string | null;
   warm_until_at_launch: string | null;
   retry_of: string | null;
+  review_of: string | null;
   worktree: string | null;
   branch: string | null;
   sandbox: boolean | null;
@@ -1290,6 +1362,8 @@ export type ShortJob = {
   reason?: Reason;
   reason_detail?: string;
   hint?: string;
+  mended?: true;
+  review?: { approve: boolean; reason: string };
   answer?: string;
   output?: unknown;
   truncated?: true;
@@ -1374,6 +1448,8 @@ export type Ended = {
     reason?: Reason;
     reason_detail?: string;
     hint?: string;
+    mended?: true;
+    review?: { approve: boolean; reason: string };
     answer?: string;
     output?: unknown;
     truncated?: true;

@@ -2,10 +2,10 @@ import type { Access, Sandbox } from '../../drivers/core/access.ts';
 import { checkoutTop } from '../../registry/checkout.ts';
 import { OVERRIDES, OWN_ENTRIES } from '../../registry/run.ts';
 import { isReview } from '../../registry/spec.ts';
-import { WORKTREE_COMMANDS } from '../plan/terms.ts';
 import { CheckoutRoutes } from '../../workspace/checkout-routes.ts';
 import { guardedFolders, type Place, sandboxOf } from '../../workspace/sandbox.ts';
 import { knownAsOfMs } from '../packing/known.ts';
+import { WORKTREE_COMMANDS } from '../plan/terms.ts';
 import { editsCheckout, type Job } from './job.ts';
 
 export const FORBIDDEN_GIT = ['push', 'rebase', 'reset', 'clean', 'stash'];

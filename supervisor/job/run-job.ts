@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { NOBODY, self } from '../../registry/owners.ts';
-import { presentWorktree } from '../../registry/pool.ts';
 import { type Ending, failed, OK } from '../../registry/result.ts';
 import { isRemote, isReview } from '../../registry/spec.ts';
 import { readIfPresent } from '../../system/files.ts';

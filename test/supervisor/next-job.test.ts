@@ -8,7 +8,15 @@ const LISTS = ['allowed_tools', 'disallowed_tools', 'allow_host', 'pass_env', 's
 const OCCASIONS = ['follow_up', 'retry', 'resolve', 'redo'];
 /** For each occasion in turn: whether the value of `init`, of a flag, or of neither is inherited. */
 const EXPECTED = {
-  'init init init init': ['sandbox', 'read_only', 'disallowed_tools', 'worktree', 'pool', 'may_change', 'review'],
+  'init init init init': [
+    'sandbox',
+    'read_only',
+    'disallowed_tools',
+    'worktree',
+    'pool',
+    'may_change',
+    'review',
+  ],
   'init init none init': ['remote'],
   'flag init flag flag': [
     ...['allowed_tools', 'allow_host', 'pass_env', 'spare', 'copy', 'permission_mode', 'ask'],

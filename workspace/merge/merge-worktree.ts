@@ -41,8 +41,8 @@ import {
   unpreparedFiles,
 } from '../ignored.ts';
 import { fillWorktree } from '../prepare/fill.ts';
-import { launchOf, type ProjectCommand } from '../project-command.ts';
 import { resetSubmodules } from '../prepare/submodules.ts';
+import { launchOf, type ProjectCommand } from '../project-command.ts';
 import { freePort, jobVariables, withoutJobVariables } from '../variables.ts';
 
 /** No fork's name starts with an underscore. */

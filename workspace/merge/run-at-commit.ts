@@ -1,9 +1,8 @@
 import { join } from 'node:path';
-import type { ProjectCommand } from '../project-command.ts';
-
 import { monotonicSeconds } from '../../system/clock.ts';
 import { awakeSecondsSince } from '../../system/processes/power.ts';
 import type { Git } from '../git.ts';
+import type { ProjectCommand } from '../project-command.ts';
 import {
   type CheckFailure,
   type CommandOutput,
