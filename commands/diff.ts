@@ -4,10 +4,11 @@ import { nextToLand, readLanding } from '../registry/landing.ts';
 import { isPattern, JobPatternSchema } from '../registry/names.ts';
 import { latestResult } from '../registry/result.ts';
 import { ForksError, usageError } from '../system/errors.ts';
+import { quoteForShell } from '../system/shell-quote.ts';
 import { FileChangeSchema, fileChanges, patchOf } from '../workspace/changes.ts';
 import type { ForkBranch } from '../workspace/fork-branch.ts';
 import { defineCommand } from './core/command.ts';
-import { type OpenRun, openRun, quoteForShell } from './core/open-run.ts';
+import { type OpenRun, openRun } from './core/open-run.ts';
 import { countOmitted } from './core/size.ts';
 import { allBranches, selectBranch, selectBranches } from './input/select-branch.ts';
 

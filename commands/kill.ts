@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { readBases } from '../registry/bases.ts';
+import { requestCampaignStop } from '../registry/campaign.ts';
 import { flag } from '../registry/fields.ts';
 import { JobPatternSchema } from '../registry/names.ts';
 import { killed } from '../registry/result.ts';
@@ -23,7 +24,9 @@ export const kill = defineCommand({
     jobs: v.optional(
       v.pipe(v.array(JobPatternSchema), v.description('Job ids, whole names or patterns')),
     ),
-    all: v.optional(flag('Every unfinished job of the run; it also stops keep-warm pings')),
+    all: v.optional(
+      flag('Every unfinished job of the run; it also stops its campaign and keep-warm pings'),
+    ),
     everywhere: v.optional(flag('With --all: in all of your runs')),
   },
   output: EndedSchema,
@@ -54,6 +57,7 @@ export const kill = defineCommand({
 async function killAll(opened: OpenRun, namesItsRun: boolean): Promise<Ended> {
   const keptWarm = () =>
     readBases(opened.run).flatMap(({ name, keep_warm }) => (keep_warm ? [name] : []));
+  requestCampaignStop(opened.run);
   // First, in case this command is killed. A failure must not spare the jobs, and is met again below.
   await stopKeepingWarm(opened, keptWarm()).catch(() => {});
   const ended = await endJobs(opened, () => true, REQUESTED);

@@ -1,4 +1,5 @@
 import { approve } from './approve.ts';
+import { defineCampaign } from './campaign/command.ts';
 import { clean } from './clean.ts';
 import { continueFork } from './continue.ts';
 import type { Command } from './core/command.ts';
@@ -33,6 +34,7 @@ export const COMMANDS: Command[] = [
   fork,
   continueFork,
   redo,
+  defineCampaign({ init, train, fork, merge }),
   wait,
   results,
   list,

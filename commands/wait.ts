@@ -7,8 +7,9 @@ import { usageError } from '../system/errors.ts';
 import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
 import { WaitReplySchema } from './waiting/collect.ts';
-import { namedJobs, wholeRun } from './waiting/scope.ts';
+import { namedJobs } from './waiting/scope.ts';
 import { TIMEOUT_FLAG, waitFor } from './waiting/wait-for.ts';
+import { waitForWholeRun } from './waiting/whole-run.ts';
 
 export const wait = defineCommand({
   name: 'wait',
@@ -41,7 +42,8 @@ export const wait = defineCommand({
     const selectors = selectEach(run, names, false, (given) =>
       given.includes('.') ? selectJob(run, given, 'prefix') : selectName(run, given, 'prefix'),
     );
-    const scope = names.length > 0 ? namedJobs(run, selectors) : wholeRun(run);
-    return waitFor(opened, scope, { mode: input.any ? 'any' : 'all', timeoutS: input.timeout_s });
+    const options = { mode: input.any ? 'any' : 'all', timeoutS: input.timeout_s } as const;
+    if (names.length > 0) return waitFor(opened, namedJobs(run, selectors), options);
+    return waitForWholeRun(opened, options);
   },
 });

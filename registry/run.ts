@@ -29,6 +29,7 @@ export const OWN_ENTRIES = [
   '.git',
   '.gitignore',
   'bases',
+  'campaign',
   'config.json',
   'holds.json',
   INDEX,
@@ -36,6 +37,7 @@ export const OWN_ENTRIES = [
   'jobs',
   'ledger.jsonl',
   ORIGIN_FILE,
+  'pool.json',
   'staging',
   'supervisor.log',
 ];

@@ -35,6 +35,7 @@ const LAYERS = [
   'commands/launching',
   'commands/control',
   'commands/diagnosis',
+  'commands/campaign',
   'commands',
   'frontends/library',
   'frontends/cli/core',

@@ -29,7 +29,14 @@ export interface Snapshot {
 /** It has staged, unstaged and untracked files, and no ignored ones. */
 export async function snapshotWorkingTree(git: Git): Promise<Snapshot> {
   const head = await git.headCommit();
-  const flags = ['--porcelain', '-z', '--no-renames', '--untracked-files=all'];
+  // In a submodule, git would run whatever its settings name, which a fork may have written.
+  const flags = [
+    '--porcelain',
+    '-z',
+    '--no-renames',
+    '--untracked-files=all',
+    '--ignore-submodules=dirty',
+  ];
   const entries = (await git.list('status', ...flags))
     .map((entry) => ({ state: entry.slice(0, 2), path: entry.slice('XY '.length) }))
     // A repository that is no submodule cannot be held by a commit.

@@ -119,5 +119,3 @@ function runInBareRepository(project: string, word: string, usual: Run, cwd: str
   const isPreferred = !usual.exists() || checkoutTop(cwd) !== project;
   return isPreferred && run.exists() ? run : null;
 }
-
-export { quoteForShell } from './run-flag.ts';

@@ -1,16 +1,13 @@
 // A command that a reply suggests must reach the run that the caller chose.
 
 import { ForksError } from '../../system/errors.ts';
+import { quoteForShell } from '../../system/shell-quote.ts';
 
 const SUGGESTED_COMMAND = /`forks [a-z][^`]*`/g;
 /** The fields in which forks gives advice. */
 const ADVICE = new Set(['hint', 'message', 'detail', 'warnings', 'omitted']);
 /** The fields in which an agent or a task list chooses the keys. */
 const FOREIGN = new Set(['output', 'task', 'input', 'rows', 'fields']);
-
-export function quoteForShell(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
 
 export function runFlag(given: string | undefined): string {
   return given === undefined ? '' : ` --run ${quoteForShell(given)}`;

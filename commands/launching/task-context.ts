@@ -1,7 +1,9 @@
 // `fork --context`: the files that each task needs beyond the base.
 
+import { join, relative } from 'node:path';
 import * as v from 'valibot';
 import type { Base } from '../../registry/bases.ts';
+import { checkoutTop } from '../../registry/checkout.ts';
 import { expectedModel } from '../../supervisor/bases/expected.ts';
 import type { PackedFile } from '../../supervisor/packing/pack.ts';
 import type { FileSelection } from '../../supervisor/packing/project-files.ts';
@@ -37,7 +39,7 @@ export interface TaskContexts {
 /** Reads the files of every task, so that a bad glob is refused before anything starts. */
 export async function readContexts(
   { run, env, cwd }: OpenRun,
-  { base, planner }: { base: Base; planner: Planner },
+  { base, planner, readFrom }: { base: Base; planner: Planner; readFrom?: string },
   shared: string[] = [],
   tasks: Task[],
 ): Promise<TaskContexts> {
@@ -47,7 +49,9 @@ export async function readContexts(
   const { profile, head } = base;
   const denied = new Set(planner.allSettings.flatMap((settings) => settings.disallowed_tools));
   const model = expectedModel(profile, env);
-  const project = await packing.ProjectFiles.list(profile.cwd, env, [...denied], model);
+  const subfolder = relative(checkoutTop(profile.cwd) ?? profile.cwd, profile.cwd);
+  const root = readFrom === undefined ? profile.cwd : join(readFrom, subfolder);
+  const project = await packing.ProjectFiles.list(root, env, [...denied], model);
 
   const room = roomForFiles(profile, head, env);
   const selections = new Map<string, FileSelection>();

@@ -3,9 +3,9 @@
 import { contestOf } from '../../registry/attempts.ts';
 import { flagName } from '../../registry/fields.ts';
 import type { Run } from '../../registry/run.ts';
+import { quoteForShell } from '../../system/shell-quote.ts';
 import type { MergeOutcome } from '../../workspace/merge/outcome.ts';
 import type { Allowances } from '../../workspace/sandbox.ts';
-import { quoteForShell } from '../core/open-run.ts';
 
 interface Given extends Allowances {
   names?: string[];

@@ -4,7 +4,7 @@ import { nameKey } from '../../registry/names.ts';
 import { latestResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { unlessDamaged } from '../../system/records.ts';
-import { quoteForShell } from '../core/open-run.ts';
+import { quoteForShell } from '../../system/shell-quote.ts';
 
 const MAX_NAMES = 10;
 

@@ -84,7 +84,7 @@ export function isReservedField(label: string): boolean {
 export function ownFieldsOf({ fields }: Row, used: ReadonlySet<string>): OwnFields {
   const given = [...fields].flatMap(([key, { value }]) => {
     const own = isDataField(key) && used.has(key) ? undefined : OWN.get(key);
-    return own && !isBlank(value) ? [[own.name, typed(own, value)]] : [];
+    return own && !isBlank(value) ? [[own.name, typedValue(own, value)]] : [];
   });
   const parsed = v.safeParse(OwnFieldsSchema, Object.fromEntries(given), { abortEarly: true });
   if (parsed.success) return parsed.output;
@@ -117,7 +117,10 @@ function meantSetting(key: string): string | undefined {
 }
 
 /** Tables and YAML give every value as text. What does not fit is left for the schema to refuse. */
-function typed({ name, type }: { name: string; type: string }, value: unknown): unknown {
+export function typedValue(
+  { name, type }: { name: string; type: string },
+  value: unknown,
+): unknown {
   if (Array.isArray(value))
     return value.map((item) => (isScalar(item) ? String(item).trim() : item));
   if (!isScalar(value)) return value;

@@ -2,7 +2,6 @@
 
 import { digest } from '../../system/digest.ts';
 import { clip, plural } from '../../system/text.ts';
-import type { Context } from '../core/command.ts';
 import { checkedBrief } from '../input/brief.ts';
 import { deriveName } from './formats/names.ts';
 import { type Format, readListText } from './formats/read-list.ts';
@@ -59,7 +58,6 @@ export interface ToolList {
 export async function readToolList(
   { stdout, stderr }: { stdout: string; stderr: string },
   options: ToolListOptions,
-  _context: Context,
 ): Promise<ToolList> {
   const expected = expectedKeys(namedFields(options));
   const read = (title: string, text: string) =>

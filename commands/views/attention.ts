@@ -14,8 +14,9 @@ import { heldForPerson, holdFinder } from '../../supervisor/queue/held.ts';
 import { toForksError } from '../../system/errors.ts';
 import { platform } from '../../system/processes/current.ts';
 import { awakeSecondsSince } from '../../system/processes/power.ts';
+import { quoteForShell } from '../../system/shell-quote.ts';
 import { clip, plural } from '../../system/text.ts';
-import { type OpenRun, quoteForShell } from '../core/open-run.ts';
+import type { OpenRun } from '../core/open-run.ts';
 import { type ByteBudget, clipBytes, EXCERPT_BYTES, jsonBytes } from '../core/size.ts';
 
 /** Most urgent first. */

@@ -3,8 +3,8 @@ import type { Reason, Result } from '../../registry/result.ts';
 import type { Spec } from '../../registry/spec.ts';
 import { isReview, isUpkeep } from '../../registry/spec.ts';
 import { FORBIDDEN_GIT } from '../../supervisor/job/access.ts';
+import { quoteForShell } from '../../system/shell-quote.ts';
 import { clip } from '../../system/text.ts';
-import { quoteForShell } from '../core/open-run.ts';
 
 const MAX_RULES = 3;
 const MAX_RULES_TEXT = 400;

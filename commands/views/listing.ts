@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { readBases } from '../../registry/bases.ts';
+import { CampaignStatusSchema, campaignStatus } from '../../registry/campaign.ts';
 import { nextToLand } from '../../registry/landing.ts';
 import { ledgerTotals, readLedger, recentEntries } from '../../registry/ledger.ts';
 import type { LedgerEntry } from '../../registry/ledger-line.ts';
@@ -55,6 +56,7 @@ export const ListingSchema = v.object({
   jobs: v.array(ListedJobSchema),
   /** What the reply leaves out, and how to get it. */
   omitted: v.optional(v.string()),
+  campaign: v.optional(CampaignStatusSchema),
   /** Without `--run`: the other runs of this project that have unfinished jobs. */
   other_runs: v.optional(
     v.array(v.object({ run: v.string(), unfinished: v.number(), next: v.string() })),
@@ -113,6 +115,7 @@ export function listingOf(opened: OpenRun, filter: Filter): Listing {
     omitted: describeOmitted(cut, older),
     attention,
     lost_now: lostNow,
+    campaign: campaignStatus(run),
     spent_usd: spentUsd(run),
     next: attention.find(({ next }) => next)?.next ?? nextForWork(opened, unfinished.length > 0),
   };

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { CampaignStatusSchema } from '../../registry/campaign.ts';
 import { nextToLand } from '../../registry/landing.ts';
 import type { LockedRun } from '../../registry/lock.ts';
 import { withLock } from '../../registry/lock.ts';
@@ -41,6 +42,7 @@ export const WaitReplySchema = v.object({
   hint: v.optional(v.string()),
   attention: v.array(AttentionSchema),
   spent_usd: v.number(),
+  campaign: v.optional(CampaignStatusSchema),
   /** From the launch, with `--wait`. */
   warnings: v.optional(v.array(v.string())),
   next: v.nullable(v.string()),

@@ -39,6 +39,8 @@ export interface WaitOptions {
   mode: 'all' | 'any';
   timeoutS: number | undefined;
   warnings?: string[];
+  /** Whether more jobs are to come, as between the rounds of a campaign. */
+  expectsMore?: () => boolean;
 }
 
 /** Blocks until the jobs in scope allow a reply, and claims the results that the reply holds. */
@@ -57,6 +59,8 @@ export async function waitFor(
   let most = 0;
 
   const look = () => {
+    // First, so that the jobs of a round that starts meanwhile are seen.
+    const expectsMore = options.expectsMore?.() ?? false;
     const situation = situationOf(opened);
     const unfinished = [...situation.entries, ...situation.unreadable].filter(({ job }) =>
       scope.includes(job),
@@ -68,7 +72,7 @@ export async function waitFor(
     const isUnwatched = unfinished.some(({ job }) => situation.unwatched.has(job));
     const state = {
       mode,
-      unfinished: unfinished.length,
+      unfinished: unfinished.length + Number(expectsMore),
       held: unfinished.filter(({ job }) => situation.held.has(job)).length,
       results: mode === 'any' ? scope.countResults(unfinished) : 0,
       mustReturn: needsAnswer || isUnwatched || performance.now() >= deadline,

@@ -71,6 +71,8 @@ export interface Forks {
   ): Promise<Extract<RedoReply, { estimate_usd: unknown }>>;
   /** Start again the forks that failed, with their saved briefs and settings. */
   redo(input?: RedoInput, options?: CallOptions): Promise<RedoReply>;
+  /** List what is left, fork for each task and land the work, until nothing is left. */
+  campaign(input: CampaignInput, options?: CallOptions): Promise<CampaignReply>;
   /** Block until jobs finish, and return each result once. */
   wait(input?: WaitInput, options?: CallOptions): Promise<WaitReply>;
   /** Tabulate the forks' answers, changes and costs, without consuming them. */
@@ -440,6 +442,111 @@ export interface RedoInput extends CommonFlags, LaunchFlags, JobFlags, Isolation
   review_brief?: string;
 }
 
+export interface CampaignInput extends CommonFlags, BaseFlags, JobFlags {
+  /** Markdown whose front matter has these flags and `base`, and whose body is the prompt. */
+  file: string;
+  /** Do only this many tasks, and forecast the rest. */
+  pilot?: number;
+  /** Go on in the background, unattended. */
+  detach?: boolean;
+  /** Show the commands, the tasks and the estimate, and call no model. */
+  dry_run?: boolean;
+  /** The branch to land on (default: the file's name). */
+  into?: string;
+  /** Command that must pass after the agent for the job to be ok. */
+  check?: string;
+  /** Run no check. */
+  no_check?: boolean;
+  /** Command to run in the fork's folder before the agent. */
+  setup?: string;
+  /** Have a fork that conflicts or fails the check mend that, and retry. */
+  resolve?: boolean;
+  /** Each commit's message; {FIELD} is filled from the fork's task. */
+  message?: string;
+  /** Globs of files in which lines that both sides add are all kept. */
+  union?: string[];
+  /** First rebuild the branch on this commit, such as main. */
+  onto?: string;
+  /** Secret files or folders that sandboxed commands may read. */
+  allow_read?: string[];
+  /** Further folders that sandboxed commands may write. */
+  allow_write?: string[];
+  /** Hosts that sandboxed commands may reach. */
+  allow_host?: string[];
+  /** Secret variables that the agent's commands may have. */
+  pass_env?: string[];
+  /** Run checks and setups outside the sandbox, with your rights. */
+  unconfined_checks?: boolean;
+  /** Start many: a file (lines, CSV, JSON, YAML), a folder of briefs, a JSON array, or - for standard input. Their fields fill {field} in the brief. */
+  tasks?: string;
+  /** The format of --tasks (default: from its extension, or else its content). */
+  tasks_format?: 'lines' | 'csv' | 'json' | 'yaml' | 'diagnostics';
+  /** Make one task of the rows that share this field, with {rows}. */
+  group_by?: string;
+  /** Keep only the rows that match FIELD=GLOB. */
+  where?: string[];
+  /** Image files to send with the brief. */
+  image?: string[];
+  /** Globs of files to give each task, with {field} filled in; "!" excludes. */
+  context?: string[];
+  /** File with a JSON Schema that this fork's answer must match. */
+  answer_schema?: string;
+  /** Go ahead although the base has drifted. */
+  force?: boolean;
+  /** Times to continue after a failed check, a limit or overload (default: 0). */
+  retries?: number;
+  /** Run on a `forks worker`, in a worktree. */
+  remote?: boolean;
+  /** Let it run any command, inside the agent's own sandbox. */
+  sandbox?: boolean;
+  /** Apply the project's own agent settings, such as its hooks. */
+  trust_project?: boolean;
+  /** Globs of ignored files to copy into the worktree, such as node_modules. */
+  copy?: string[];
+  /** Work on a branch of its own, in a worktree that forks take turns in. */
+  pool?: boolean;
+  /** Also commit what only the checkout, setup or check changed. */
+  keep_generated?: boolean;
+  /** Globs of the only files that it may change; ! excludes. */
+  may_change?: string[];
+  /** Criteria by which a second, read-only fork must approve the work. */
+  review?: string;
+  /** File with the criteria of --review. */
+  review_brief?: string;
+  /** Jobs that run at once; the rest queue (default: 4). */
+  max_parallel?: number;
+  /** Most that the whole run may spend. */
+  budget_usd?: number;
+  /** Advise a rebase after this many commits (default: 20). */
+  rebase_after_commits?: number;
+  /** Advise a rebase after this many changed lines (default: 2000). */
+  rebase_after_lines?: number;
+  /** Remote jobs that are out at once; the rest queue (default: 32). */
+  max_remote?: number;
+  /** Retry a remote job when its worker is silent for this long (default: 120). */
+  lost_after_s?: number;
+  /** Checks that run at once; the rest take turns. */
+  max_parallel_checks?: number;
+  /** Hold the queue while a subscription's usage window is fuller than this. */
+  max_window_percent?: number;
+  /** Folder for worktrees (default: in your state folder). */
+  worktree_dir?: string;
+  /** The Temporal server for remote jobs, as HOST:PORT. */
+  temporal?: string;
+  /** Its namespace (default: "default"). */
+  temporal_namespace?: string;
+  /** Its task queue (default: "forks"). */
+  temporal_queue?: string;
+  /** Connect to it with TLS. */
+  temporal_tls?: boolean;
+  /** The git remote that carries remote jobs' code and transcripts. */
+  exchange?: string;
+  /** Command that prints what is left to do. */
+  list?: string;
+  /** Most rounds (default: 10). */
+  rounds?: number;
+}
+
 export interface WaitInput extends CommonFlags {
   /** Judge these alone: jobs, names or patterns with *. */
   names?: string[];
@@ -517,7 +624,7 @@ export interface ApproveInput extends CommonFlags {
 export interface KillInput extends CommonFlags {
   /** Job ids, whole names or patterns. */
   jobs?: string[];
-  /** Every unfinished job of the run; it also stops keep-warm pings. */
+  /** Every unfinished job of the run; it also stops its campaign and keep-warm pings. */
   all?: boolean;
   /** With --all: in all of your runs. */
   everywhere?: boolean;
@@ -746,6 +853,23 @@ export type TrainReply = Outcome &
         hint?: string;
         attention: Attention[];
         spent_usd: number;
+        campaign?: {
+          file: string;
+          into: string;
+          status:
+            | 'running'
+            | 'interrupted'
+            | 'done'
+            | 'pilot'
+            | 'no_progress'
+            | 'rounds'
+            | 'budget'
+            | 'list_failed'
+            | 'held'
+            | 'killed';
+          error?: string;
+          left: number | null;
+        };
         warnings?: string[];
         next: string | null;
         estimate_usd?: number | null;
@@ -797,6 +921,56 @@ export type RedoReply = Outcome &
       }
   );
 
+export type CampaignReply = Outcome &
+  (
+    | {
+        ended:
+          | 'done'
+          | 'pilot'
+          | 'no_progress'
+          | 'rounds'
+          | 'budget'
+          | 'list_failed'
+          | 'held'
+          | 'killed'
+          | null;
+        into: string;
+        rounds: {
+          round: number;
+          pilot?: true;
+          listed: number;
+          rows: number;
+          landed: number;
+          failed: number;
+          cost_usd: number | null;
+        }[];
+        left: {
+          task: string;
+          rows: number;
+          fork: string | null;
+          set_aside: 'blocked' | 'dropped' | 'no_progress' | 'dependency' | null;
+          reason: string | null;
+        }[];
+        omitted?: number;
+        forecast?: { tasks: number; usd: number | null };
+        spent_usd: number;
+        output?: string;
+        warnings?: string[];
+        next: string | null;
+      }
+    | {
+        dry_run: true;
+        into: string;
+        commands: Record<string, string>;
+        tasks: { name: string; rows: number; prompt: string }[];
+        omitted?: number;
+        estimate_usd: number | null;
+        estimate_note: string;
+        output?: string;
+        warnings?: string[];
+      }
+  );
+
 export type WaitReply = Outcome & {
   results: ShortJob[];
   running: number;
@@ -805,6 +979,23 @@ export type WaitReply = Outcome & {
   hint?: string;
   attention: Attention[];
   spent_usd: number;
+  campaign?: {
+    file: string;
+    into: string;
+    status:
+      | 'running'
+      | 'interrupted'
+      | 'done'
+      | 'pilot'
+      | 'no_progress'
+      | 'rounds'
+      | 'budget'
+      | 'list_failed'
+      | 'held'
+      | 'killed';
+    error?: string;
+    left: number | null;
+  };
   warnings?: string[];
   next: string | null;
 };
@@ -896,6 +1087,23 @@ export type ListReply = Outcome & {
     run?: string;
   }[];
   omitted?: string;
+  campaign?: {
+    file: string;
+    into: string;
+    status:
+      | 'running'
+      | 'interrupted'
+      | 'done'
+      | 'pilot'
+      | 'no_progress'
+      | 'rounds'
+      | 'budget'
+      | 'list_failed'
+      | 'held'
+      | 'killed';
+    error?: string;
+    left: number | null;
+  };
   other_runs?: { run: string; unfinished: number; next: string }[];
   attention: Attention[];
   lost_now: string[];
@@ -1434,6 +1642,23 @@ export type LaunchedOrWaited =
       hint?: string;
       attention: Attention[];
       spent_usd: number;
+      campaign?: {
+        file: string;
+        into: string;
+        status:
+          | 'running'
+          | 'interrupted'
+          | 'done'
+          | 'pilot'
+          | 'no_progress'
+          | 'rounds'
+          | 'budget'
+          | 'list_failed'
+          | 'held'
+          | 'killed';
+        error?: string;
+        left: number | null;
+      };
       warnings?: string[];
       next: string | null;
       estimate_usd?: number | null;

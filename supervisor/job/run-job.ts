@@ -26,7 +26,7 @@ import { Halt, type Interruption, type StepRun, Steps } from './steps.ts';
  * supervisor that starts a job and whoever finds it half done.
  */
 export async function runJob(job: Job, watcher: Watcher): Promise<Interruption | null> {
-  const runner = new JobRunner(isReview(job.spec) ? asReviewer(job) : job, watcher);
+  const runner = new JobRunner(job, watcher);
   const ending = await runner.run().catch((error: unknown) => {
     if (error instanceof Halt) return error.outcome;
     throw error;
@@ -54,11 +54,12 @@ class JobRunner {
   readonly #checkout: JobCheckout;
 
   constructor(job: Job, watcher: Watcher) {
-    this.#job = job;
+    this.#job = isReview(job.spec) ? asReviewer(job) : job;
     this.#watcher = watcher;
-    this.#steps = new Steps(job, watcher);
+    this.#steps = new Steps(this.#job, watcher);
+    // With the author's terms, or a slot made for a review would pass for one that needs no setup.
     this.#worktree = new JobWorktree(job, this.#steps);
-    this.#checkout = new JobCheckout(job, watcher, this.#steps);
+    this.#checkout = new JobCheckout(this.#job, watcher, this.#steps);
   }
 
   async run(): Promise<Ending> {
@@ -115,11 +116,11 @@ class JobRunner {
     return scope === OK ? judged : scope;
   }
 
-  /** The reviewer reads the worktree as the author left it, so git has no work unless that is gone. */
+  /** The reviewer reads the worktree as the author left it, so git has work only if that is gone or pooled. */
   async #review(): Promise<Ending> {
-    const { worktree } = this.#job.spec;
+    const { worktree, settings } = this.#job.spec;
     const hasBegun = this.#steps.hasBegun('agent');
-    if (!hasBegun && worktree && !existsSync(worktree.path)) {
+    if (!hasBegun && worktree && (settings.pool || !existsSync(worktree.path))) {
       await this.#worktree.make();
       await this.#worktree.save(false);
     }

@@ -1,7 +1,7 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { stripVTControlCharacters } from 'node:util';
-import { quoteForShell } from '../../commands/core/open-run.ts';
+import { quoteForShell } from '../../system/shell-quote.ts';
 import { FORKS } from './project.ts';
 
 const hasScript = spawnSync('script', ['--version']).stdout?.includes('util-linux');

@@ -1,9 +1,9 @@
 // `merge --apply`: the target is the user's files, as a snapshot, and no branch moves.
 
-import { quoteForShell } from '../../commands/core/open-run.ts';
 import { checkoutTop, mainCheckoutTop } from '../../registry/checkout.ts';
 import { WORKING_TREE } from '../../registry/landing.ts';
 import { ForksError } from '../../system/errors.ts';
+import { quoteForShell } from '../../system/shell-quote.ts';
 import { oneLine } from '../../system/text.ts';
 import { withPatchFile } from '../change.ts';
 import { withRepoLock } from '../folders.ts';

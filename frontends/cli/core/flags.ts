@@ -14,7 +14,7 @@ const VALUE_NAMES = new Map(
     FILE: ['brief', 'json_schema', 'mcp_config', 'image', 'answer_schema'],
     PATH: ['binary', 'tasks', 'allow_read'],
     DIR: ['cwd', 'worktree_dir', 'allow_write'],
-    CMD: ['setup', 'check', 'on_done'],
+    CMD: ['setup', 'check', 'on_done', 'list'],
     NAME: ['from', 'after', 'with_results', 'pass_env'],
     BRANCH: ['into'],
     TEXT: ['prompt', 'message'],

@@ -1,3 +1,4 @@
+import { campaignView } from './campaign.ts';
 import {
   approveView,
   expireView,
@@ -27,6 +28,7 @@ export const REPLY_VIEWS = new Map<string, View>([
   ['fork', forkView],
   ['continue', launchView],
   ['redo', launchView],
+  ['campaign', campaignView],
   ['wait', waitView],
   ['results', resultsView],
   ['list', listView],

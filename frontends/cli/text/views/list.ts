@@ -4,6 +4,7 @@ import { plural } from '../../../../system/text.ts';
 import type { Page } from '../layout/page.ts';
 import { isEmpty, joined, type Text, toned } from '../layout/spans.ts';
 import { count, dollars, relative } from '../layout/units.ts';
+import { addCampaign } from './campaign.ts';
 import { addJobTable, countsText } from './jobs.ts';
 import { addAttention, addFooter, addWarnings, defineView, prose } from './parts.ts';
 
@@ -27,6 +28,7 @@ function addListing(page: Page, listing: Listing): void {
   } else {
     page.say(joined([counts, [toned('bold', dollars(listing.spent_usd)), ' spent']]));
   }
+  addCampaign(page, listing.campaign);
   addAttention(page, listing.attention);
   if (lost.length > 0) addWarnings(page.gap(), [`Just found lost: ${lost.join(', ')}.`]);
   addBases(page.gap(), bases);

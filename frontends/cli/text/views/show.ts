@@ -1,6 +1,6 @@
-import { quoteForShell } from '../../../../commands/core/open-run.ts';
 import { show } from '../../../../commands/show.ts';
 import type { JobView } from '../../../../commands/views/job.ts';
+import { quoteForShell } from '../../../../system/shell-quote.ts';
 import { plural } from '../../../../system/text.ts';
 import type { Fact, Page } from '../layout/page.ts';
 import { fit, joined, type Text, toned } from '../layout/spans.ts';

@@ -1,0 +1,153 @@
+import { parse } from 'node:path';
+import * as v from 'valibot';
+import type { CampaignEnding, CampaignOutcome } from '../../registry/campaign.ts';
+import {
+  ENDINGS,
+  ForecastSchema,
+  isGoodEnding,
+  LeftSchema,
+  RoundSummarySchema,
+  readRounds,
+  summaryOf,
+} from '../../registry/campaign.ts';
+import { checkoutTop } from '../../registry/checkout.ts';
+import { flag, text, whole } from '../../registry/fields.ts';
+import { spentUsd } from '../../registry/spend.ts';
+import { upgradeRun } from '../../supervisor/upgrade.ts';
+import { ForksError } from '../../system/errors.ts';
+import { quoteForShell } from '../../system/shell-quote.ts';
+import { defineCommand, EXIT } from '../core/command.ts';
+import { OpenRun, openRun } from '../core/open-run.ts';
+import { resolvePath } from '../core/paths.ts';
+import { clipBytes, EXCERPT_BYTES } from '../core/size.ts';
+import { gitFor } from '../input/select-branch.ts';
+import { nameForFile } from '../tasks/formats/names.ts';
+import { detachCampaign, driveCampaign } from './driver.ts';
+import type { Verbs } from './file.ts';
+import { campaignFlags, readCampaignFile } from './file.ts';
+import type { CampaignPlan } from './plan.ts';
+import { planCampaign } from './plan.ts';
+import { CampaignPreviewSchema, previewCampaign } from './preview.ts';
+import { startOfBranch } from './steps.ts';
+
+export const CampaignReplySchema = v.object({
+  /** Null with --detach. */
+  ended: v.nullable(v.picklist(ENDINGS)),
+  into: v.string(),
+  rounds: v.array(RoundSummarySchema),
+  /** What the latest list still has, those that need a person first. */
+  left: v.array(LeftSchema),
+  omitted: v.optional(v.number()),
+  /** After a pilot: what the rest would cost. */
+  forecast: v.optional(ForecastSchema),
+  spent_usd: v.number(),
+  /** What the list printed, if it failed or was empty from the start. */
+  output: v.optional(v.string()),
+  warnings: v.optional(v.array(v.string())),
+  next: v.nullable(v.string()),
+});
+
+export function defineCampaign(verbs: Verbs) {
+  return defineCommand({
+    name: 'campaign',
+    group: 'Launch',
+    summary: 'List what is left, fork for each task and land the work, until nothing is left',
+    effect: 'write',
+    cleansUp: true,
+    positionals: ['file'],
+    input: {
+      file: text(
+        'Markdown whose front matter has these flags and `base`, and whose body is the prompt',
+      ),
+      pilot: v.optional(whole(1, 'Do only this many tasks, and forecast the rest')),
+      detach: v.optional(flag('Go on in the background, unattended')),
+      dry_run: v.optional(flag('Show the commands, the tasks and the estimate, and call no model')),
+      ...campaignFlags(verbs),
+    },
+    output: v.union([CampaignReplySchema, CampaignPreviewSchema]),
+    examples: [
+      'campaign strict.md --pilot 5',
+      'campaign strict.md',
+      'campaign strict.md --onto main --detach',
+    ],
+
+    async run(input, caller) {
+      const { file: given, detach, dry_run, run: runName, full, ...flags } = input;
+      const file = resolvePath(given, caller.cwd);
+      const word = nameForFile(parse(file).name);
+      const plan = planCampaign(verbs, await readCampaignFile(file, given, verbs), flags, word);
+      const cwd = checkoutTop(caller.cwd);
+      if (cwd === null) {
+        throw new ForksError(
+          'not_a_repository',
+          `A campaign needs git, and ${caller.cwd} is in no repository.`,
+          'Run it in your checkout.',
+        );
+      }
+      const here = await openRun({ run: runName ?? word, full }, caller);
+      const opened = new OpenRun(
+        here.run,
+        { run: runName ?? word, full },
+        { ...caller, cwd, stdin: null },
+      );
+      await startOfBranch(gitFor(opened), plan);
+      await upgradeRun(opened.run, caller.env);
+      opened.run.create();
+      if (dry_run) return { data: await previewCampaign(opened, verbs, plan) };
+
+      if (detach) await detachCampaign(opened, plan, file, flags);
+      const outcome = detach ? null : await driveCampaign(opened, verbs, plan, file);
+      const again = `campaign ${quoteForShell(given)}`;
+      const isGood = outcome === null || isGoodEnding(outcome.ended);
+      return {
+        data: replyOf(opened, plan, outcome, again),
+        exitCode: isGood ? EXIT.done : EXIT.failed,
+      };
+    },
+  });
+}
+
+function replyOf(
+  opened: OpenRun,
+  { into }: CampaignPlan,
+  outcome: CampaignOutcome | null,
+  again: string,
+) {
+  const { run } = opened;
+  const { left = [], warnings = [], forecast, output } = outcome ?? {};
+  const urgentFirst = left
+    .toSorted((a, b) => Number(a.set_aside === null) - Number(b.set_aside === null))
+    .map((task) =>
+      opened.full
+        ? task
+        : { ...task, reason: task.reason && clipBytes(task.reason, EXCERPT_BYTES.medium) },
+    );
+  const rounds = readRounds(run).map((round) => summaryOf(run, round));
+  const budget = opened.budget();
+  budget.admits(output);
+  const shown = budget.share({ rounds, warnings, left: urgentFirst });
+  const [first] = urgentFirst;
+  const nextCommands: Record<CampaignEnding, string | null> = {
+    done: rounds.length > 0 ? `results --format pr --into ${quoteForShell(into)}` : null,
+    pilot: again,
+    no_progress: first?.fork ? `show ${first.fork}` : null,
+    rounds: 'results',
+    budget: 'usage',
+    list_failed: null,
+    held: 'list',
+    killed: 'list',
+  };
+  const next = outcome ? nextCommands[outcome.ended] : 'wait --all';
+  return {
+    ended: outcome?.ended ?? null,
+    into,
+    rounds: shown.rounds,
+    left: shown.left,
+    omitted: left.length - shown.left.length || undefined,
+    forecast,
+    spent_usd: spentUsd(run),
+    output,
+    warnings: warnings.length > 0 ? shown.warnings : undefined,
+    next: next && opened.next(next),
+  };
+}

@@ -1,0 +1,129 @@
+// One call at a time drives a campaign. Any other waits for it, and has the same outcome.
+
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Campaign, CampaignOutcome } from '../../registry/campaign.ts';
+import {
+  campaignStatus,
+  clearCampaignStop,
+  isCampaignStopped,
+  isDriven,
+  readCampaign,
+  readRounds,
+  showDriverAlive,
+  writeCampaign,
+} from '../../registry/campaign.ts';
+import { flagName } from '../../registry/fields.ts';
+import { withLock } from '../../registry/lock.ts';
+import { ownerName, self } from '../../registry/owners.ts';
+import { killed } from '../../registry/result.ts';
+import type { Run } from '../../registry/run.ts';
+import { nodeProgram } from '../../supervisor/detach.ts';
+import { ForksError, messageOf } from '../../system/errors.ts';
+import { platform } from '../../system/processes/current.ts';
+import { endJobs, stopKeepingWarm } from '../control/ending.ts';
+import { OpenRun } from '../core/open-run.ts';
+import type { Verbs } from './file.ts';
+import { badCampaign } from './file.ts';
+import { CampaignLoop } from './loop.ts';
+import type { CampaignPlan } from './plan.ts';
+import { updateCampaign } from './steps.ts';
+
+const POLL_MS = 300;
+
+/** @param file Its path, for the record. */
+export async function driveCampaign(
+  opened: OpenRun,
+  verbs: Verbs,
+  plan: CampaignPlan,
+  file: string,
+): Promise<CampaignOutcome> {
+  const { run, context } = opened;
+  // Two calls of the library share a process.
+  const driver = `${self()}_${randomUUID().slice(0, 8)}`;
+  while (!(await claim(run, { file, into: plan.into }, () => driver))) {
+    while (campaignStatus(run)?.status === 'running') {
+      context.progress?.({ message: 'Another call drives the campaign', done: 0, total: 1 });
+      await sleep(POLL_MS, undefined, { signal: context.signal });
+    }
+    const outcome = readCampaign(run)?.outcome;
+    if (outcome) return outcome;
+  }
+
+  const stop = new AbortController();
+  const watch = setInterval(() => {
+    showDriverAlive(run);
+    if (isCampaignStopped(run) || context.signal?.aborted) stop.abort();
+  }, POLL_MS);
+  const loop = new CampaignLoop(
+    new OpenRun(run, { run: run.dir }, { ...context, signal: stop.signal }),
+    verbs,
+    plan,
+  );
+  let ending: Partial<Campaign> = {};
+  try {
+    const outcome = await loop.run().catch((error: unknown) => {
+      if (stop.signal.aborted || isCampaignStopped(run)) return loop.outcome('killed');
+      if (error instanceof ForksError && error.code === 'budget_exceeded')
+        return loop.outcome('budget');
+      ending = { error: messageOf(error) };
+      throw error;
+    });
+    // It may have started a round just as `kill` ended the one before.
+    if (isCampaignStopped(run)) await endJobs(opened, () => true, killed('requested', null));
+    ending = { outcome: isCampaignStopped(run) ? { ...outcome, ended: 'killed' } : outcome };
+    return ending.outcome ?? outcome;
+  } finally {
+    clearInterval(watch);
+    await stopKeepingWarm(opened, [plan.base]);
+    await updateCampaign(run, { ...ending, driver: null });
+  }
+}
+
+/** Leaves the campaign to a process of its own, unless one drives it already. */
+export async function detachCampaign(
+  { run, context }: OpenRun,
+  plan: CampaignPlan,
+  file: string,
+  flags: Record<string, unknown>,
+): Promise<void> {
+  const args = Object.entries({ ...flags, run: run.dir, unattended: true }).flatMap(
+    ([key, value]) =>
+      value === true
+        ? flagName(key)
+        : [value ?? []].flat().map((item) => `${flagName(key)}=${item}`),
+  );
+  const program = nodeProgram('bin/forks.cjs', 'campaign', file, ...args);
+  await claim(run, { file, into: plan.into }, () =>
+    ownerName(platform.detach(program, context.cwd, context.env)),
+  );
+}
+
+/** Returns whether the campaign was free. A detached process finds it claimed in its own name. */
+function claim(
+  run: Run,
+  about: Pick<Campaign, 'file' | 'into'>,
+  makeDriver: () => string,
+): Promise<boolean> {
+  return withLock(run, (locked) => {
+    const earlier = readCampaign(locked);
+    const isHandedToUs = earlier?.driver === self();
+    if (earlier && !isHandedToUs && isDriven(locked, earlier)) return false;
+    if (earlier && earlier.into !== about.into && readRounds(locked).length > 0) {
+      throw badCampaign(
+        `The campaign of this run lands on ${earlier.into}, and not on ${about.into}.`,
+        'Give another --run for another branch.',
+      );
+    }
+    if (!isHandedToUs) clearCampaignStop(locked);
+    const kept = { saved_settings: [], recipe: null, ...earlier };
+    writeCampaign(locked, {
+      ...kept,
+      ...about,
+      driver: makeDriver(),
+      outcome: null,
+      error: undefined,
+    });
+    return true;
+  });
+}

@@ -1,0 +1,91 @@
+// `campaign --dry-run`. It runs the setup and the list, and calls no model.
+
+import * as v from 'valibot';
+import { readBase } from '../../registry/bases.ts';
+import { readRounds } from '../../registry/campaign.ts';
+import { readSettings } from '../../registry/settings.ts';
+import { ForksError } from '../../system/errors.ts';
+import type { OpenRun } from '../core/open-run.ts';
+import { clipBytes, EXCERPT_BYTES } from '../core/size.ts';
+import { gitFor } from '../input/select-branch.ts';
+import type { Verbs } from './file.ts';
+import { listAt } from './listing.ts';
+import type { CampaignPlan } from './plan.ts';
+import { decideNow, forkAtTip, startOfBranch } from './steps.ts';
+import { newTries } from './tries.ts';
+
+export const CampaignPreviewSchema = v.object({
+  dry_run: v.literal(true),
+  into: v.string(),
+  /** What would run on your machine. */
+  commands: v.record(v.string(), v.string()),
+  /** Those of the next round. */
+  tasks: v.array(v.object({ name: v.string(), rows: v.number(), prompt: v.string() })),
+  omitted: v.optional(v.number()),
+  estimate_usd: v.nullable(v.number()),
+  estimate_note: v.string(),
+  /** What the list printed, if it has no rows. */
+  output: v.optional(v.string()),
+  warnings: v.optional(v.array(v.string())),
+});
+
+const EstimateSchema = v.object({
+  estimate_usd: v.nullable(v.number()),
+  estimate_note: v.optional(v.string(), ''),
+});
+
+export async function previewCampaign(
+  opened: OpenRun,
+  verbs: Verbs,
+  plan: CampaignPlan,
+): Promise<v.InferOutput<typeof CampaignPreviewSchema>> {
+  const { run, context } = opened;
+  const git = gitFor(opened);
+  const start = await startOfBranch(git, plan);
+  const commit = (await git.tipOf(plan.into)) ?? start;
+  const { tasks, output, warnings } = await listAt(opened, plan, commit);
+  if (tasks === null) throw new ForksError('list_failed', output, 'Mend the list, and try again.');
+  const { decision, standingOf } = decideNow(run, plan, readRounds(run), tasks);
+  const tries = decision.ended ? [] : newTries(run, decision.due, standingOf);
+
+  const estimate = async () => {
+    if (tries.length === 0) return { estimate_usd: 0, estimate_note: 'Nothing would start.' };
+    if (plan.recipe === null || readBase(run, plan.base)?.head) {
+      return v.parse(
+        EstimateSchema,
+        (await forkAtTip(opened, plan, { tries, commit, isDryRun: true })).data,
+      );
+    }
+    const { data } = await verbs.train.execute(
+      { ...plan.training, dry_run: true, run: run.dir },
+      context,
+    );
+    return {
+      ...v.parse(EstimateSchema, data),
+      estimate_note: 'The training alone. --pilot measures what the tasks cost.',
+    };
+  };
+  const { setup, check, on_done } = readSettings(run, plan.forking);
+  const commands = Object.entries({ setup, list: plan.list, check, on_done }).flatMap(
+    ([name, command]) => (command === undefined ? [] : [[name, command] as const]),
+  );
+  const bytes = opened.full ? Number.POSITIVE_INFINITY : EXCERPT_BYTES.medium;
+  const shown = opened.budget().share({
+    warnings,
+    tasks: tries.map(({ name, rows, prompt }) => ({
+      name,
+      rows,
+      prompt: clipBytes(prompt, bytes),
+    })),
+  });
+  return {
+    dry_run: true,
+    into: plan.into,
+    commands: Object.fromEntries(commands),
+    tasks: shown.tasks,
+    omitted: tries.length - shown.tasks.length || undefined,
+    ...(await estimate()),
+    output: (tasks.length === 0 && output) || undefined,
+    warnings: warnings.length > 0 ? shown.warnings : undefined,
+  };
+}

@@ -1,0 +1,101 @@
+// The steps that a campaign and its dry run share.
+
+import { updateBase } from '../../registry/bases.ts';
+import type { Campaign, Round, Try } from '../../registry/campaign.ts';
+import { readCampaign, writeCampaign } from '../../registry/campaign.ts';
+import { withLock } from '../../registry/lock.ts';
+import { NOBODY } from '../../registry/owners.ts';
+import type { Run } from '../../registry/run.ts';
+import { readSettings } from '../../registry/settings.ts';
+import { spentUsd } from '../../registry/spend.ts';
+import { ForksError } from '../../system/errors.ts';
+import { isoTime } from '../../system/records.ts';
+import { listCheckouts } from '../../workspace/folders.ts';
+import type { Git } from '../../workspace/git.ts';
+import { MergeWorktree } from '../../workspace/merge/merge-worktree.ts';
+import { chooseBranch } from '../../workspace/merge/target.ts';
+import type { OpenRun } from '../core/open-run.ts';
+import { gitFor } from '../input/select-branch.ts';
+import { forkTasks } from '../launching/fork-tasks.ts';
+import { decide } from './decide.ts';
+import type { CampaignTask } from './listing.ts';
+import type { CampaignPlan } from './plan.ts';
+import { standingFinder } from './tries.ts';
+
+export function decideNow(run: Run, plan: CampaignPlan, rounds: Round[], tasks: CampaignTask[]) {
+  const standingOf = standingFinder(run, rounds);
+  const { promptHash: prompt, pilot, rounds: maxRounds } = plan;
+  const limits = { pilot, maxRounds, isBudgetSpent: isBudgetSpent(run) };
+  const decision = decide({
+    tasks,
+    rounds,
+    standingOf,
+    prompt,
+    isFixedList: plan.list === undefined,
+    ...limits,
+  });
+  return { decision, standingOf };
+}
+
+/** The tasks' `context` is read from the commit too, and not from the user's checkout. */
+export async function forkAtTip(
+  opened: OpenRun,
+  { forking }: CampaignPlan,
+  { tries, commit, isDryRun }: { tries: Try[]; commit: string; isDryRun: boolean },
+) {
+  const input = { ...forking, start: commit, dry_run: isDryRun };
+  const list = { tasks: tries.map((one) => ({ ...one, where: null })), warnings: [] };
+  if (!forking.context && !tries.some(({ context }) => context))
+    return forkTasks(opened, input, list);
+  const worktree = new MergeWorktree(opened, gitFor(opened));
+  try {
+    return await forkTasks(opened, input, list, (await worktree.checkOut(commit)).cwd);
+  } finally {
+    await worktree.remove([]);
+  }
+}
+
+/** Where the branch begins if it is new. It refuses a branch that the user is working on. */
+export async function startOfBranch(
+  git: Git,
+  { into, onto = 'HEAD' }: CampaignPlan,
+): Promise<string> {
+  await chooseBranch(git, into, git.cwd);
+  const checkout = (await listCheckouts(git)).find(({ branch }) => branch === into);
+  if (checkout) {
+    throw new ForksError(
+      'checkout_dirty',
+      `${into} is checked out in ${checkout.path}, and a campaign never touches a checkout.`,
+      'Switch to another branch there, or give another --into.',
+    );
+  }
+  const commit = onto.startsWith('-') ? null : await git.commitOf(onto);
+  if (commit !== null) return commit;
+  throw new ForksError(
+    'no_commit',
+    `git finds no commit ${onto} in ${git.cwd}.`,
+    'Commit first, or give another --onto.',
+  );
+}
+
+export function updateCampaign(run: Run, change: Partial<Campaign>): Promise<void> {
+  return withLock(run, (locked) => {
+    const campaign = readCampaign(locked);
+    if (campaign) writeCampaign(locked, { ...campaign, ...change });
+  });
+}
+
+export function isBudgetSpent(run: Run): boolean {
+  return spentUsd(run) >= (readSettings(run).budget_usd ?? Number.POSITIVE_INFINITY);
+}
+
+/** For as long as a round's forks and its merge may take. Whoever next attends the run takes over the pings. */
+export function keepWarm(run: Run, { base, forking }: CampaignPlan): Promise<void> {
+  const until = isoTime(Date.now() + 2 * readSettings(run, forking).max_minutes * 60_000);
+  return withLock(run, (locked) =>
+    updateBase(locked, base, (known) => ({
+      ...known,
+      keep_warm: { owner: NOBODY, ...known.keep_warm, until },
+    })),
+  );
+}
