@@ -181,7 +181,8 @@ test('merge', async (t) => {
   await t.test('bad input is refused', async () => {
     const intos = ['a b', '--force', '@{-1}', 'HEAD', 'forks/x'].map((name) => `--into=${name}`);
 
-    const withAll = [...intos, '--setup=true'].map((flag) => ['--all', flag]);
+    const withAll = intos.map((flag) => ['--all', flag]);
+    withAll.push(['--all', '--no-check', '--setup=true']);
     const conflicting = [
       ['first', '--all'],
       ['first', '--dry-run', '--resolve'],

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { readToolList } from '../../../commands/tasks/tool-list.ts';
 
 const read = (stdout, options = {}, stderr = '') =>
-  readToolList({ stdout, stderr }, { template: '{rows}', roots: [], ...options }, {});
+  readToolList({ stdout, stderr }, { template: '{rows}', roots: [], ...options });
 
 test('empty output has no tasks, in any format', async () => {
   for (const format of [undefined, 'lines', 'csv', 'json', 'yaml', 'diagnostics']) {

@@ -80,6 +80,6 @@ function cost(usd: number | null): string {
 export function addCampaign(page: Page, campaign: CampaignStatus | undefined): void {
   if (!campaign) return;
   const { into, status, left, error } = campaign;
-  const facts = [spoken(status), left !== null && `${plural(left, 'task')} left`, error ?? false];
-  page.say([`The campaign for ${into}: `, joined(facts)]);
+  const remaining = left !== null && `${plural(left, 'task')} left`;
+  page.say([`The campaign for ${into}: `, joined([spoken(status), remaining, error])]);
 }

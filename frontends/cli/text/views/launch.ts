@@ -8,6 +8,7 @@ import { plural } from '../../../../system/text.ts';
 import type { Page } from '../layout/page.ts';
 import { joined, toned } from '../layout/spans.ts';
 import { dollars, duration, UNKNOWN } from '../layout/units.ts';
+import { addCampaign } from './campaign.ts';
 import { addResult, countsText } from './jobs.ts';
 import {
   addAttention,
@@ -22,6 +23,7 @@ import {
 
 export const waitView = defineView(WaitReplySchema, (page, reply) => {
   addResults(page, reply);
+  addCampaign(page, reply.campaign);
   addFooter(page, reply);
 });
 
