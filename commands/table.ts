@@ -25,6 +25,8 @@ import { usage } from './usage.ts';
 import { wait } from './wait.ts';
 import { where } from './where.ts';
 
+export const campaign = defineCampaign({ init, train, fork, merge });
+
 /** The commands that every front end offers. */
 export const COMMANDS: Command[] = [
   where,
@@ -34,7 +36,7 @@ export const COMMANDS: Command[] = [
   fork,
   continueFork,
   redo,
-  defineCampaign({ init, train, fork, merge }),
+  campaign,
   wait,
   results,
   list,

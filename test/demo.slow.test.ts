@@ -20,7 +20,8 @@ for (const driver of ['claude', 'codex']) {
     );
     assert.match(steps[4].summary, /^Landed 4 forks on typescript\. \S*tax\S* mended/);
     assert.match(steps[6].summary, /^discount-1 ended failed and discount-2 ended ok/);
-    assert.deepEqual(usage.cache, { hit: 6, partial: 0, miss: 0 });
+    assert.match(steps[7].summary, /^Its list had 3, then 1, then no open notes/);
+    assert.deepEqual(usage.cache, { hit: 9, partial: 0, miss: 0 });
     assert.ok(Math.abs(usage.total_usd / billed_usd - 1) < 0.001);
     assert.equal(project.world.charges.length, 0, "it does not use the caller's API");
     assert.deepEqual(contentsOf(project), before);

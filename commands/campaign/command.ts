@@ -57,7 +57,7 @@ export function defineCampaign(verbs: Verbs) {
     positionals: ['file'],
     input: {
       file: text(
-        'Markdown whose front matter has these flags and `base`, and whose body is the prompt',
+        'Markdown: the prompt, below front matter with `base` and flags of init, fork and merge',
       ),
       pilot: v.optional(whole(1, 'Do only this many tasks, and forecast the rest')),
       detach: v.optional(flag('Go on in the background, unattended')),

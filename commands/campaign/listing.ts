@@ -49,9 +49,7 @@ export async function listAt(
     return { tasks: order.flatMap((name) => byName.get(name) ?? []), output: '', warnings };
   }
 
-  const { setupFailure, output: ran, folder, warnings } = await runOn(opened, plan, commit, list);
-  if (setupFailure)
-    return { tasks: null, output: `${setupFailure.detail}\n${setupFailure.output}`, warnings };
+  const { output: ran, folder, warnings } = await runOn(opened, plan, commit, list);
   const printed = `${ran.stdout}${ran.stderr}`.trim();
   const output = `\`${list}\` ${howItEnded(ran)}.\n${clip(printed, OUTPUT_SHOWN)}`.trim();
   if (ran.exitCode === null || !EXIT_CODES_OF_A_LIST.includes(ran.exitCode))
@@ -89,24 +87,29 @@ export async function assertSoundTip(
   const { setup, check } = readSettings(opened.run, plan.forking);
   if (isForOneFork(setup) || (setup ?? check) === undefined) return;
   const command = check === undefined || isForOneFork(check) ? 'exit 0' : check;
-  const { setupFailure, output: ran } = await runOn(opened, plan, commit, command);
-  if (ran?.exitCode === 0) return;
-  const said = ran
-    ? `\`${command}\` ${howItEnded(ran)}. ${`${ran.stdout}${ran.stderr}`.slice(-OUTPUT_SHOWN)}`
-    : `${setupFailure.detail} ${setupFailure.output}`;
-  throw new ForksError(
-    setupFailure ? 'setup_failed' : 'check_failed',
-    `Every fork would fail, since ${plan.into} does without any change: ${said.trim()}`,
-    `Mend ${plan.into} or that command. No fork was started.`,
-  );
+  const { output: ran } = await runOn(opened, plan, commit, command);
+  if (ran.exitCode === 0) return;
+  const printed = `${ran.stdout}${ran.stderr}`.slice(-OUTPUT_SHOWN);
+  throw unsoundTip('check_failed', plan, `\`${command}\` ${howItEnded(ran)}. ${printed}`);
 }
 
-function runOn(opened: OpenRun, plan: CampaignPlan, commit: string, command: string) {
+async function runOn(opened: OpenRun, plan: CampaignPlan, commit: string, command: string) {
   const settings = readSettings(opened.run, plan.forking);
-  const { setup, copy, max_minutes: maxMinutes, spare } = settings;
+  const { copy, max_minutes: maxMinutes, spare } = settings;
+  const setup = isForOneFork(settings.setup) ? undefined : settings.setup;
   const confinement = confinesChecks(settings) ? settings : null;
-  const place = { checkout: gitFor(opened), commit, copy, maxMinutes, spare, confinement };
-  return runAtCommit(opened, command, { ...place, setup: isForOneFork(setup) ? undefined : setup });
+  const place = { checkout: gitFor(opened), commit, setup, copy, maxMinutes, spare, confinement };
+  const ran = await runAtCommit(opened, command, place);
+  if (ran.setupFailure === null) return ran;
+  throw unsoundTip('setup_failed', plan, `${ran.setupFailure.detail} ${ran.setupFailure.output}`);
+}
+
+function unsoundTip(code: 'setup_failed' | 'check_failed', { into }: CampaignPlan, said: string) {
+  return new ForksError(
+    code,
+    `Every fork would fail, since ${into} does without any change: ${said.trim()}`,
+    `Mend ${into} or that command. No fork was started.`,
+  );
 }
 
 function isForOneFork(command = ''): boolean {

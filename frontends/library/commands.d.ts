@@ -443,7 +443,7 @@ export interface RedoInput extends CommonFlags, LaunchFlags, JobFlags, Isolation
 }
 
 export interface CampaignInput extends CommonFlags, BaseFlags, JobFlags {
-  /** Markdown whose front matter has these flags and `base`, and whose body is the prompt. */
+  /** Markdown: the prompt, below front matter with `base` and flags of init, fork and merge. */
   file: string;
   /** Do only this many tasks, and forecast the rest. */
   pilot?: number;

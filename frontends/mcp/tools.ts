@@ -4,7 +4,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { StandardSchemaWithJSON } from '@modelcontextprotocol/server';
 import * as v from 'valibot';
 import { COMMON_INPUT, type Command } from '../../commands/core/command.ts';
+import { fork } from '../../commands/fork.ts';
 import { init } from '../../commands/init.ts';
+import { merge } from '../../commands/merge.ts';
 import { TIMEOUT_FLAG } from '../../commands/waiting/wait-for.ts';
 import { BASE_FLAGS, JOB_FLAGS } from '../../registry/settings.ts';
 import { ForksError } from '../../system/errors.ts';
@@ -17,6 +19,7 @@ const STREAM_FIELDS = ['follow', 'watch'];
 const TRUST_FIELD = 'trust_project';
 const EXPLAINED_BY_INSTRUCTIONS = { ...COMMON_INPUT, ...TIMEOUT_FLAG };
 const EXPLAINED_BY_INIT = { ...BASE_FLAGS, ...JOB_FLAGS };
+const MADE_INTO_CAMPAIGN = [init.input, fork.input, merge.input];
 
 export function instructions(timeoutS: number): string {
   const template = readFileSync(packagePath('templates/mcp-instructions.md'), 'utf8');
@@ -54,7 +57,8 @@ function inputSchema(command: Command): JsonSchema {
     .filter(([key]) => !STREAM_FIELDS.includes(key) && key !== TRUST_FIELD)
     .map(([key, field]) => {
       const { description, ...shape } = rewrite(asSchema(field), withoutLimits);
-      const isExplained = command.input[key] === explained[key];
+      const sources = [explained, ...(command.name === 'campaign' ? MADE_INTO_CAMPAIGN : [])];
+      const isExplained = sources.some((source) => source[key] === command.input[key]);
       return [key, isExplained ? shape : { ...shape, description: forTools(description) }];
     });
   return { type: 'object', properties: Object.fromEntries(fields), required };

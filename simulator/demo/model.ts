@@ -13,6 +13,12 @@ export function playModel({ prompt, step }: Turn): Reply | undefined {
 }
 
 function repliesTo(prompt: string): Reply[] {
+  const noted = prompt.match(/open notes in (\S+):/)?.[1];
+  if (noted) {
+    // It overlooks all notes but the first, which the next round's list finds.
+    const shell = `awk '/TODO/ && !seen++ { sub(/TODO/, "About") } 1' ${noted} > edited && mv edited ${noted}`;
+    return [{ shell }, { text: `Finished ${noted}.` }];
+  }
   if (prompt.includes('Add src/discount.ts')) {
     const type = prompt.includes(CARELESS_ATTEMPT) ? '' : ': number';
     const shell = `echo '${moduleSource('discount', type)}' > src/discount.ts`;

@@ -17,9 +17,25 @@ for (const file of fs.readdirSync('src').filter((name) => name.endsWith('.ts')))
 }
 `;
 
+export const CAMPAIGN_FILE = 'notes.md';
+const CAMPAIGN = `---
+base: shop
+list: git grep -n TODO -- help
+tasks_format: diagnostics
+group_by: file
+may_change: ["{file}"]
+message: "docs: finish {file}"
+---
+Settle the open notes in {file}:
+{rows}
+`;
+
 export const SAMPLE_FILES: Record<string, string> = {
   'check.cjs': CHECK,
   'CHANGES.md': '',
+  [CAMPAIGN_FILE]: CAMPAIGN,
+  'help/cart.txt': 'TODO: adding\nTODO: removing\n',
+  'help/tax.txt': 'TODO: rates\n',
   ...Object.fromEntries(MODULES.map((name) => [`src/${name}.js`, `${moduleSource(name)}\n`])),
   ...Object.fromEntries(HANDBOOK.map((path) => [path, chapter(path)])),
 };

@@ -6,12 +6,13 @@ import { fork } from '../../commands/fork.ts';
 import { list } from '../../commands/list.ts';
 import { merge } from '../../commands/merge.ts';
 import { results } from '../../commands/results.ts';
+import { campaign } from '../../commands/table.ts';
 import { train } from '../../commands/train.ts';
 import { usage } from '../../commands/usage.ts';
 import { wait } from '../../commands/wait.ts';
 import { ForksError } from '../../system/errors.ts';
 import { plural } from '../../system/text.ts';
-import { MODULES } from './sample.ts';
+import { CAMPAIGN_FILE, MODULES } from './sample.ts';
 
 export interface Agent {
   driver: string;
@@ -19,7 +20,7 @@ export interface Agent {
 }
 
 const CHECK = 'node check.cjs';
-const STEP_COUNT = 8;
+const STEP_COUNT = 9;
 
 /** From a task list to one merged branch, by the same commands that a user runs. */
 export class Tour {
@@ -39,6 +40,7 @@ export class Tour {
     await this.#merge();
     await this.#attempt();
     await this.#choose();
+    await this.#campaign();
     await this.#step('forks clean', async () => {
       await this.#run(clean, {});
       return 'Removed the merged worktrees and branches.';
@@ -133,6 +135,18 @@ export class Tour {
     });
   }
 
+  #campaign(): Promise<void> {
+    return this.#step(`forks campaign ${CAMPAIGN_FILE} --run default`, async () => {
+      const { data } = await campaign.execute(
+        { file: CAMPAIGN_FILE, run: 'default' },
+        this.#context,
+      );
+      if (!('ended' in data) || data.ended !== 'done') throw unplanned(campaign, data);
+      const counts = data.rounds.map(({ rows }) => rows).join(', then ');
+      return `Its list had ${counts}, then no open notes. The work is on ${data.into}.`;
+    });
+  }
+
   async #step(command: string, work: () => Promise<string>): Promise<void> {
     this.#context.signal?.throwIfAborted();
     this.#caller.progress?.({ message: command, done: this.#steps.length, total: STEP_COUNT });
@@ -147,10 +161,14 @@ export class Tour {
     const { data, exitCode = EXIT.done, afterDelivery } = await command.execute(input, context);
     await afterDelivery?.(true);
     if (exitCode === EXIT.done) return data;
-    throw new ForksError(
-      'demo_failed',
-      `\`forks ${command.name}\` did not go as planned: ${JSON.stringify(data)}`,
-      'Check the agent with `forks doctor`. It may be a version that forks does not know.',
-    );
+    throw unplanned(command, data);
   }
+}
+
+function unplanned({ name }: Pick<Command, 'name'>, reply: object): ForksError {
+  return new ForksError(
+    'demo_failed',
+    `\`forks ${name}\` did not go as planned: ${JSON.stringify(reply)}`,
+    'Check the agent with `forks doctor`. It may be a version that forks does not know.',
+  );
 }

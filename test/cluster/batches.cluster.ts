@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { until } from '../support/until.ts';
-import { createFleet, PATIENCE_MS, writing } from './fleet.ts';
+import { createFleet, fleetWithWorker, PATIENCE_MS, writing } from './fleet.ts';
 import { startGateway } from './gateway.ts';
 
 test('twelve forks hit the cache on two workers, are billed once, and merge', async (t) => {
@@ -41,6 +41,22 @@ test('twelve forks hit the cache and merge although a machine dies midway', asyn
     assert.ok(Math.abs(job.cost_usd - ownUsd - wasted.get(job.name)) < 1e-6);
     assert.match(job.warnings[0], /Attempt 1, on east, was lost/);
   }
+});
+
+test('a campaign reaches zero on the workers', async (t) => {
+  const { project } = await fleetWithWorker(t);
+  project.commit({ 'a.txt': 'TODO\n', 'b.txt': 'TODO\n' });
+  project.world.script = ({ prompt, step }) => {
+    const file = prompt.match(/Finish (\w+\.txt)/)?.[1];
+    return file && step === 0 ? { shell: `echo done > ${file}` } : undefined;
+  };
+  const file = join(project.root, 'todo.md');
+  const matter = 'base: api\nlist: git grep -l TODO\ntasks_format: lines\nremote: true\n';
+  writeFileSync(file, `---\n${matter}---\nFinish {line}\n`);
+  const { ended, rounds } = await project.ok('campaign', file, '--run', 'default');
+  assert.deepEqual([ended, rounds.length, rounds[0].landed], ['done', 1, 2]);
+  const { results } = await project.ok('results');
+  assert.equal((await project.show(results[0].name)).host, 'east');
 });
 
 async function fleetOfTwo(t) {

@@ -209,5 +209,5 @@ test('a run overrides the preamble and the templates', async (t) => {
   assert.ok(!existsSync(project.jobFile('a.1', '')));
   writeFileSync(join(project.runDir, 'templates/fork.md'), 'Dear {name}: {brief}');
   await project.ok('fork', 'api', 'a', '--prompt', 'Go.', '--wait');
-  assert.equal(project.world.charges.at(-1).prompt, 'Dear a: Go.');
+  assert.match(project.world.charges.at(-1).prompt, /^Dear a: Go\.\n/);
 });
