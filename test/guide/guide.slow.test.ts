@@ -50,16 +50,18 @@ async function follow(project, language, file, text) {
   return parts.join('\n');
 }
 
-test('the five jobs of the guide work as written', { skip }, async (t) => {
+test('the jobs of the guide work as written', { skip }, async (t) => {
   const manifest = JSON.stringify({ scripts: { test: 'node check.cjs' } });
   const project = await createProject(t, { ...SAMPLE_FILES, 'package.json': manifest });
   project.world.script = playGuide;
   installForks(project);
-  await shell(project, "claude --print 'Read the handbook in docs/'");
 
   const guide = readFileSync(GUIDE, 'utf8');
   const blocks = [];
   for (const [, language, file, text] of guide.matchAll(BLOCK)) {
+    // A session's cache lasts only five minutes.
+    if (text.includes('--from-session'))
+      await shell(project, "claude --print 'Read the handbook in docs/'");
     const fence = `${language} ${file}`.trim();
     blocks.push(`\`\`\`${fence}\n${await follow(project, language, file, text)}\`\`\``);
   }
@@ -72,12 +74,15 @@ test('the five jobs of the guide work as written', { skip }, async (t) => {
   const artifact = (name) => readFileSync(join(project.root, name), 'utf8');
   assert.deepEqual(
     project.git('log', '--format=%s', 'main..typescript').split('\n').sort(),
-    ['cart', 'price', 'stock', 'tax'].map((name) => `refactor: convert src/${name}.js`),
+    ['cart', 'price', 'tax'].map((name) => `refactor: convert src/${name}.js`),
   );
+  assert.match(project.git('show', 'typescript:src/cart.ts'), /Whole cents/);
   assert.match(artifact('pr.md'), /the tests pass/);
+  assert.doesNotMatch(artifact('pr.md'), /stock/);
+  assert.match(project.git('show', 'main:src/price.js'), /money\.js/);
   assert.equal((await project.ok('results', 'fix-*')).results.length, 2);
   assert.match(project.git('show', 'main:src/cart.js'), /Math\.max/);
-  assert.deepEqual((await project.ok('usage')).cache, { hit: 18, partial: 0, miss: 0 });
+  assert.deepEqual((await project.ok('usage')).cache, { hit: 16, partial: 0, miss: 0 });
   assert.match(artifact('review.md'), /It rounds a second time/);
   assert.match(artifact('cost.md'), /^Total: 0\.\d+ USD/m);
 });

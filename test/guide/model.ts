@@ -14,6 +14,9 @@ const ATTEMPTS = {
 };
 
 const ANSWERS = [
+  [/"approve"/, () => [{ text: '{"approve": true, "reason": "It behaves as before."}' }]],
+  [/Document what src\/(\w+)/, documenting],
+  [/Use the new helper in src\/(\w+)/, usingHelper],
   [/Read the handbook/, () => [{ shell: 'cat docs/orders.md' }, { text: 'I know the rules now.' }]],
   [/Review src\/(\w+)/, (name) => reading(name, REVIEWS[name] ?? 'It keeps the rules.')],
   [/Convert src\/(\w+)/, conversion],
@@ -32,7 +35,7 @@ const ANSWERS = [
 export function playGuide({ prompt, step }) {
   for (const [pattern, replies] of ANSWERS) {
     const match = prompt.match(pattern);
-    if (match) return replies(match[1])[step];
+    if (match) return replies(match[1], prompt)[step];
   }
 }
 
@@ -45,9 +48,20 @@ function audit(name) {
   return reading(name, JSON.stringify({ findings }));
 }
 
-function conversion(name) {
+function documenting(name) {
+  return [{ shell: `sed -i '1i /** Whole cents. */' src/${name}.ts` }, { text: 'Documented.' }];
+}
+
+function usingHelper(name) {
+  const source = `import { cents } from "../money.js"; export const ${name} = cents;`;
+  return [{ shell: `echo '${source}' > src/${name}.js` }, { text: 'It uses the helper.' }];
+}
+
+/** The first try at `tax` forgets the type, and so fails the check. */
+function conversion(name, prompt) {
+  const type = name === 'tax' && !prompt.includes('check_failed') ? '' : ': number';
   return [
-    { shell: `rm src/${name}.js && echo '${moduleSource(name, ': number')}' > src/${name}.ts` },
+    { shell: `rm src/${name}.js && echo '${moduleSource(name, type)}' > src/${name}.ts` },
     { shell: 'npm test' },
     { text: `Converted src/${name}.js, and the tests pass.` },
   ];

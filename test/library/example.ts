@@ -22,7 +22,9 @@ await forks.fork({ base: 'api', max_minutes: '5' });
 
 /** Compiles the manual's example in a folder that has the package, and returns the program's path. */
 export async function compileExample(folder) {
-  const [, example] = readFileSync(join(ROOT, 'docs/orchestrating.md'), 'utf8').match(/```ts\n(.*?)```/s);
+  const [, example] = readFileSync(join(ROOT, 'docs/orchestrating.md'), 'utf8').match(
+    /```ts\n(.*?)```/s,
+  );
   const compilerOptions = {
     strict: true,
     module: 'nodenext',
