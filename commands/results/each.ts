@@ -113,7 +113,7 @@ function arrayIn(output: unknown, field: string): unknown[] | null {
   return Array.isArray(found) ? found : null;
 }
 
-function arrayFields(output: unknown): string[] {
+export function arrayFields(output: unknown): string[] {
   if (Array.isArray(output)) return [WHOLE_OUTPUT];
   return isRecord(output) ? Object.keys(output).filter((key) => Array.isArray(output[key])) : [];
 }

@@ -1,7 +1,8 @@
-import * as v from 'valibot';
-import { readResult } from '../../registry/result.ts';
+import { arrayFields, elementsOf } from '../../commands/results/each.ts';
+import { type ResultRow, readRow, snapshotForks } from '../../commands/results/row.ts';
+import { isRecord } from '../../commands/tasks/formats/row.ts';
+import { jobId } from '../../registry/names.ts';
 import type { Run } from '../../registry/run.ts';
-import { unlessDamaged } from '../../system/records.ts';
 import { clip } from '../../system/text.ts';
 import type { AnswerTable } from './protocol.ts';
 import { readable } from './readable.ts';
@@ -10,46 +11,79 @@ const MAX_ROWS = 500;
 const MAX_COLUMNS = 10;
 const MAX_CELL_LENGTH = 1000;
 
-const ObjectSchema = v.pipe(
-  v.unknown(),
-  v.check((value) => !Array.isArray(value)),
-  v.record(v.string(), v.unknown()),
-);
-
-export function answerTable(run: Run, jobs: string[]): AnswerTable {
-  const all = jobs.flatMap((job) => {
-    const output = unlessDamaged(() => readResult(run, job))?.output ?? null;
-    return output === null ? [] : itemsOf(output).map((fields) => ({ job, fields }));
-  });
-  const shown = all.slice(0, MAX_ROWS);
-  const names = new Set(shown.flatMap(({ fields }) => [...fields.keys()]));
-  const columns = [...names].slice(0, MAX_COLUMNS);
-  const rows = shown.map(({ job, fields }) => ({
-    job,
-    cells: columns.map((column) => cellOf(fields.get(column))),
-  }));
-  return {
-    columns,
-    rows,
-    omitted: all.length - shown.length,
-    omitted_columns: names.size - columns.length,
-  };
+interface Item {
+  fork: string;
+  fields: Record<string, unknown>;
 }
 
-function itemsOf(output: unknown): Map<string, unknown>[] {
-  const fields = fieldsOf(output);
-  const lists = [...fields].filter(([, value]) => Array.isArray(value));
-  const [key, items] = (lists.length === 1 && lists[0]) || [];
-  if (key === undefined || !Array.isArray(items)) return [fields];
-  fields.delete(key);
-  // An empty list is an answer too, and keeps its fork's row.
-  if (items.length === 0) return [fields];
-  return items.map((item) => new Map([...fields, ...fieldsOf(item, key)]));
+/** Tabulates structured answers. That of a finished job is read once. */
+export class Answers {
+  readonly #run: Run;
+  readonly #finished = new Map<string, ResultRow>();
+
+  constructor(run: Run) {
+    this.#run = run;
+  }
+
+  /** @param wanted The list to give the elements of, or '' for whole answers. Null for the longest list. */
+  table(names: string[], wanted: string | null): AnswerTable {
+    const forks = this.#read(names);
+    const lists = listsIn(forks);
+    const list = wanted === '' ? null : (lists.find((one) => one === wanted) ?? lists[0] ?? null);
+    const all = list === null ? wholeAnswers(forks) : elements(forks, list);
+    const shown = all.slice(0, MAX_ROWS);
+    const labels = new Set(shown.flatMap(({ fields }) => Object.keys(fields)));
+    const columns = [...labels].slice(0, MAX_COLUMNS);
+    const withRows = new Set(all.map(({ fork }) => fork));
+    return {
+      lists,
+      list,
+      columns,
+      rows: shown.map(({ fork, fields }) => {
+        const values = new Map(Object.entries(fields));
+        return { fork, cells: columns.map((column) => cellOf(values.get(column))) };
+      }),
+      without_rows: forks
+        .filter(({ name }) => !withRows.has(name))
+        .map(({ name, output }) => ({
+          fork: name,
+          has_list: list !== null && arrayFields(output).includes(list),
+        })),
+      omitted: all.length - shown.length,
+      omitted_columns: labels.size - columns.length,
+    };
+  }
+
+  #read(names: string[]): ResultRow[] {
+    return snapshotForks(this.#run, names).map((fork) => {
+      const row = this.#finished.get(jobId(fork.name, fork.jobs)) ?? readRow(this.#run, fork);
+      if (!fork.marker) this.#finished.set(row.job, row);
+      return row;
+    });
+  }
 }
 
-function fieldsOf(value: unknown, label = 'answer'): Map<string, unknown> {
-  const parsed = v.safeParse(ObjectSchema, value);
-  return new Map(parsed.success ? Object.entries(parsed.output) : [[label, value]]);
+/** What `results --each` accepts for these forks, the list with most elements first. */
+function listsIn(forks: ResultRow[]): string[] {
+  const lists = new Set(forks.flatMap(({ output }) => arrayFields(output)));
+  return [...lists]
+    .map((list) => ({ list, count: elementsOf(() => forks, list).count }))
+    .sort((a, b) => b.count - a.count)
+    .map(({ list }) => list);
+}
+
+function elements(forks: ResultRow[], list: string): Item[] {
+  const rows = [...elementsOf(() => forks, list).rows()];
+  return rows.map(({ fork, ...fields }) => ({ fork, fields }));
+}
+
+function wholeAnswers(forks: ResultRow[]): Item[] {
+  return forks
+    .filter(({ output }) => output !== null)
+    .map(({ name, output }) => ({
+      fork: name,
+      fields: isRecord(output) ? output : { answer: output },
+    }));
 }
 
 function cellOf(value: unknown): string {

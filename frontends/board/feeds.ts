@@ -2,14 +2,19 @@
 
 import { setTimeout as sleep, setImmediate as yieldToOthers } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import type { OpenRun } from '../../commands/core/open-run.ts';
 import { ByteBudget } from '../../commands/core/size.ts';
 import { type JobView, jobView } from '../../commands/views/job.ts';
 import { readLog } from '../../commands/views/log.ts';
+import { readFork } from '../../registry/fork.ts';
+import { nameOf } from '../../registry/names.ts';
 import type { Run } from '../../registry/run.ts';
 import { orNull } from '../../system/errors.ts';
 import { readIfPresent, readRange, statIfPresent } from '../../system/files.ts';
+import { unlessDamaged } from '../../system/records.ts';
 import { secretMask } from '../../system/secrets.ts';
 import { Wake } from '../../system/wake.ts';
+import { checkOutput, detailOf, stepOutput } from './outputs.ts';
 import type { Overview } from './overview.ts';
 import type { JobRow, JobUpdate, RunUpdate } from './protocol.ts';
 import { bothEnds, readable } from './readable.ts';
@@ -47,23 +52,23 @@ export async function* runFeed(
 
 /** Ends once the job has. */
 export async function* jobFeed(
-  run: Run,
+  opened: OpenRun,
   job: string,
-  env: NodeJS.ProcessEnv,
   closed: AbortSignal,
 ): AsyncGenerator<JobUpdate> {
-  const brief = readIfPresent(run.jobPath(job, 'brief.md'));
+  const { run, context } = opened;
   const outputBytes = statIfPresent(run.jobPath(job, 'agent.out'))?.size ?? 0;
   let cursor = Math.max(0, outputBytes - MAX_LOG_BYTES);
-  yield { type: 'start', brief: brief && readable(brief), skips_early_log: cursor > 0 };
+  yield { type: 'start', ...briefsOf(run, job), skips_early_log: cursor > 0 };
 
-  const mask = secretMask(env);
+  const mask = secretMask(context.env);
   let sent: JobView | null = null;
   for await (const _ of changesIn(run.jobPath(job), closed)) {
     // The record comes first, so that a finished job's log is sure to be whole.
     const view = jobView(run, job);
     if (!isDeepStrictEqual(view, sent)) {
-      yield { type: 'record', job: readableJob(view), note: noteOf(run, view) };
+      const setup = view.reason === 'setup_failed' ? stepOutput(opened, job, 'setup') : null;
+      yield { type: 'record', job: readableJob(opened, view), note: noteOf(run, view), setup };
     }
     sent = view;
 
@@ -81,18 +86,32 @@ export async function* jobFeed(
   yield { type: 'end' };
 }
 
+function briefsOf(run: Run, job: string) {
+  const own = readIfPresent(run.jobPath(job, 'brief.md'));
+  const fork = unlessDamaged(() => readFork(run, nameOf(job), Number(job.split('.')[1])));
+  const requests = fork?.requests() ?? [own ?? ''];
+  return {
+    brief: readable(requests.join('\n\nThen: ')),
+    own_brief: own && !requests.includes(own) ? readable(own) : null,
+  };
+}
+
 /** From the run's own folder, whatever path a record names. */
 function noteOf(run: Run, { name, note }: JobView): string | null {
   const text = note && orNull(() => readRange(run.notePath(name), 0, MAX_NOTE_BYTES).toString());
   return text && readable(text);
 }
 
-function readableJob(view: JobView): JobView {
+function readableJob(opened: OpenRun, view: JobView): JobView {
+  const { answer, check, review, hint } = view;
+  const detail = detailOf(opened.run, view);
   return {
     ...view,
-    answer: view.answer && readable(view.answer),
-    check: view.check && { ...view.check, output: readable(view.check.output) },
-    reason_detail: view.reason_detail && readable(view.reason_detail),
+    answer: answer && readable(answer),
+    check: check && { ...check, output: checkOutput(opened, view, check.output) },
+    review: review && { ...review, reason: readable(review.reason) },
+    reason_detail: detail && readable(detail),
+    hint: opened.hint(hint ?? undefined) ?? null,
   };
 }
 

@@ -5,7 +5,7 @@ import { errorBody } from '../../commands/core/envelope.ts';
 import { usageError } from '../../system/errors.ts';
 import type { StreamFailure } from './protocol.ts';
 
-const MAX_BODY_BYTES = 4096;
+const MAX_BODY_BYTES = 32_768;
 const RECONNECT_MS = 1000;
 
 const STATUS_OF_ERROR: Record<string, number> = {

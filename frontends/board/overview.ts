@@ -9,36 +9,39 @@ import {
 } from '../../commands/views/attention.ts';
 import { baseView } from '../../commands/views/base.ts';
 import { bookedJobs, costReport } from '../../commands/views/cost-report.ts';
-import { type JobView, jobView } from '../../commands/views/job.ts';
+import { jobView } from '../../commands/views/job.ts';
 import { readBases } from '../../registry/bases.ts';
-import { readFork } from '../../registry/fork.ts';
+import { droppedTest } from '../../registry/dropped.ts';
 import type { LedgerEntry } from '../../registry/ledger-line.ts';
 import type { Marker } from '../../registry/markers.ts';
+import { unmendedFailures } from '../../registry/mended.ts';
+import { nameOf } from '../../registry/names.ts';
 import { roundUsd } from '../../registry/prices.ts';
 import type { Run } from '../../registry/run.ts';
 import { readSettings } from '../../registry/settings.ts';
-import { isUpkeep } from '../../registry/spec.ts';
 import { liveUsd } from '../../registry/spend.ts';
 import { changeStamp } from '../../system/files.ts';
-import { unlessDamaged } from '../../system/records.ts';
-import { oneLine } from '../../system/text.ts';
 import { noticeOutsideMerges } from '../../workspace/merge/outside-merges.ts';
+import { CampaignWatch } from './campaign.ts';
 import type { JobRow, Spend, Summary } from './protocol.ts';
-import { readable } from './readable.ts';
+import { rowOf, withLatestLanding } from './rows.ts';
 import { describePayer, reasonsToWait } from './waiting.ts';
 
-const GIST_LENGTH = 160;
 const HISTORY_POINTS = 200;
 
 /** Looks at a run again and again. Only running jobs are read each time. */
 export class Overview {
   readonly #opened: OpenRun;
+  readonly #campaign: CampaignWatch;
   #books: Books | null = null;
+  /** Changes whenever a fork lands or is dropped. */
+  #landingStamp = '';
   /** A row holds for as long as its job's version is the same. */
   #rows = new Map<string, { version: string | null; row: JobRow }>();
 
   constructor(opened: OpenRun) {
     this.#opened = opened;
+    this.#campaign = new CampaignWatch(opened.run);
   }
 
   read(): { summary: Summary; rows: JobRow[] } {
@@ -49,7 +52,7 @@ export class Overview {
     noticeOutsideMerges(run, context.env);
     const stamp = changeStamp(run.path('ledger.jsonl'));
     if (this.#books?.stamp !== stamp) this.#books = readBooks(run, stamp);
-    const { booked, report, history } = this.#books;
+    const { booked, report, history, unmended } = this.#books;
     const problems = this.#refreshRows(entries, booked);
 
     const settings = readSettings(run);
@@ -62,6 +65,8 @@ export class Overview {
       may_act: !isInsideFork(context),
       attention: byUrgency([...attention, ...problems]),
       held: [...held],
+      unmended,
+      campaign: this.#campaign.read(),
       payer: describePayer(run, attention, context.env),
       bases: readBases(run).map((base) => ({
         ...baseView(base, entries, settings, context.env),
@@ -91,21 +96,25 @@ export class Overview {
     const known = this.#rows;
     const problems: Attention[] = [];
     this.#rows = new Map();
-    const refresh = (job: string, marker: Marker | null, version: string | null) => {
+    const stamp = [run.indexPath('unmerged'), run.indexPath('dropped')].map(changeStamp).join();
+    const mayHaveLanded = stamp !== this.#landingStamp;
+    this.#landingStamp = stamp;
+    const isDropped = droppedTest(run);
+    const currentRow = (job: string, marker: Marker | null, version: string | null) => {
       const kept = known.get(job);
+      if (!kept || version === null || kept.version !== version) {
+        return rowOf(run, jobView(run, job, marker), isDropped(nameOf(job)));
+      }
+      return mayHaveLanded ? withLatestLanding(run, kept.row, isDropped(nameOf(job))) : kept.row;
+    };
+    const refresh = (job: string, marker: Marker | null, version: string | null) => {
       try {
-        const isCurrent = kept && version !== null && kept.version === version;
-        const row = isCurrent ? kept.row : rowOf(run, jobView(run, job, marker));
-        this.#rows.set(job, { version, row });
+        this.#rows.set(job, { version, row: currentRow(job, marker, version) });
       } catch (error) {
         problems.push(registryAttention(error, job));
       }
     };
-    const landings = changeStamp(run.indexPath('unmerged'));
-    for (const { job, ended_at: endedAt } of booked) {
-      const mayLand = known.get(job)?.row.landing !== null;
-      refresh(job, null, mayLand ? `${endedAt} ${landings}` : endedAt);
-    }
+    for (const { job, ended_at: endedAt } of booked) refresh(job, null, endedAt);
     for (const marker of unfinished) {
       refresh(marker.job, marker, marker.stage === 'queued' ? `queued ${marker.order}` : null);
     }
@@ -117,7 +126,14 @@ type Books = ReturnType<typeof readBooks>;
 
 function readBooks(run: Run, stamp: string | null) {
   const booked = [...bookedJobs(run)];
-  return { stamp, booked, report: costReport(booked, 'base'), history: historyOf(booked) };
+  const unmended = unmendedFailures(run).map(({ job }) => job);
+  return {
+    stamp,
+    booked,
+    report: costReport(booked, 'base'),
+    history: historyOf(booked),
+    unmended,
+  };
 }
 
 /** Running totals, thinned to what a chart can show. The last one is always kept. */
@@ -131,44 +147,6 @@ function historyOf(booked: LedgerEntry[]): Spend['history'] {
     });
   const stride = Math.ceil(points.length / HISTORY_POINTS);
   return points.filter((_, index) => index % stride === 0 || index === points.length - 1);
-}
-
-function rowOf(run: Run, view: JobView): JobRow {
-  const fork = unlessDamaged(() => readFork(run, view.name));
-  const { job, name, landing, kind, base, status, reason, created_at, started_at, ended_at } = view;
-  const gist = view.activity ?? view.reason_detail ?? view.answer ?? '';
-  return {
-    job,
-    name,
-    landing,
-    task: fork?.fields
-      ? oneLine(readable(taskLabel(fork.title(), fork.fields)), GIST_LENGTH)
-      : null,
-    attempt_of: fork?.attemptOf ?? null,
-    waits_for: null,
-    check_ok: view.check?.ok ?? null,
-    has_output: view.output !== null && view.output !== undefined,
-    kind,
-    base,
-    status,
-    reason,
-    created_at,
-    started_at,
-    ended_at,
-    is_upkeep: isUpkeep(kind),
-    cost_usd: view.cost_usd,
-    cost_estimated: view.cost_estimated,
-    verdict: view.cache.verdict,
-    gist: oneLine(readable(gist), GIST_LENGTH),
-  };
-}
-
-/** The tasks of a list share their prompt, so what follows their only field says nothing. */
-function taskLabel(title: string, task: Record<string, unknown>): string {
-  const [value, ...others] = Object.values(task);
-  if (typeof value !== 'string' || others.length > 0) return title;
-  const start = title.indexOf(value);
-  return start === -1 ? value : title.slice(0, start + value.length);
 }
 
 /** `shop / default` for the run in shop/.forks/default. */

@@ -5,6 +5,7 @@ import type { BaseView } from '../../commands/views/base.ts';
 import type { CostReport } from '../../commands/views/cost-report.ts';
 import type { JobView } from '../../commands/views/job.ts';
 import type { LogEntry } from '../../commands/views/log.ts';
+import type { CampaignOutcome, CampaignStatus, summaryOf } from '../../registry/campaign.ts';
 import type { Verdict } from '../../registry/progress.ts';
 
 export type Problem = ErrorBody['error'];
@@ -35,10 +36,23 @@ export interface Summary {
   attention: Attention[];
   /** The jobs that will not move until a person acts. */
   held: string[];
+  /** The failed jobs that `list` counts: those that no later job has mended. */
+  unmended: string[];
+  campaign: CampaignView | null;
   /** While the queue is held for a login: whose credentials Resume would use. */
   payer: string | null;
   bases: BaseRow[];
   spend: Spend;
+}
+
+export interface CampaignView extends CampaignStatus {
+  rounds: ReturnType<typeof summaryOf>[];
+  /** After a pilot, for the rest of the list. During a later round, for the rest of that round. */
+  forecast: NonNullable<CampaignOutcome['forecast']> | null;
+  /** The latest forks of the tasks that it has set aside for lack of progress. */
+  stuck: { fork: string; reason: string }[];
+  /** The forks whose task has been tried again by another. */
+  replaced: string[];
 }
 
 export interface BaseRow extends BaseView {
@@ -68,13 +82,18 @@ export interface JobRow
     | 'started_at'
     | 'ended_at'
   > {
-  /** What its row of a task list is about. */
+  /** What its task is about. Null for a fork that was given a name. */
   task: string | null;
   attempt_of: string | null;
   /** What an unfinished job waits for, if anything. */
   waits_for: string | null;
   check_ok: boolean | null;
-  has_output: boolean;
+  /** Its fork is to answer under a JSON Schema. */
+  has_schema: boolean;
+  has_changes: boolean;
+  is_dropped: boolean;
+  /** Why it ended, if it takes a person's decision to go on. */
+  obstacle: { kind: string; reason: string } | null;
   is_upkeep: boolean;
   cost_usd: number | null;
   cost_estimated: boolean;
@@ -84,8 +103,15 @@ export interface JobRow
 }
 
 export type JobUpdate =
-  | { type: 'start'; brief: string | null; skips_early_log: boolean }
-  | { type: 'record'; job: JobView; note: string | null }
+  | {
+      type: 'start';
+      /** The fork's task and follow-ups, up to this job. */
+      brief: string | null;
+      /** What a retry or a reviewer was told instead. */
+      own_brief: string | null;
+      skips_early_log: boolean;
+    }
+  | { type: 'record'; job: JobView; note: string | null; setup: string | null }
   | { type: 'log'; entries: LogEntry[] }
   | { type: 'end' };
 
@@ -98,10 +124,13 @@ export interface Changes {
   patch: string;
 }
 
-/** The forks' structured answers, with a row for each element where an answer holds one list. */
+/** The forks' structured answers: the rows of `results --each LIST`, or a row for each answer. */
 export interface AnswerTable {
+  lists: string[];
+  list: string | null;
   columns: string[];
-  rows: { job: string; cells: string[] }[];
+  rows: { fork: string; cells: string[] }[];
+  without_rows: { fork: string; has_list: boolean }[];
   omitted: number;
   omitted_columns: number;
 }

@@ -9,7 +9,7 @@ import { nameOf, SelectorSchema } from '../../registry/names.ts';
 import { selectJob } from '../../registry/select.ts';
 import { usageError } from '../../system/errors.ts';
 import { perform } from './actions.ts';
-import { answerTable } from './answers.ts';
+import { Answers } from './answers.ts';
 import { buildDocument } from './document.ts';
 import { jobFeed, runFeed } from './feeds.ts';
 import { readJson, sendEvents, sendJson, writeHead } from './http.ts';
@@ -34,6 +34,7 @@ export async function createRoutes(
   // Nobody should approve a tool call of which they see only the start.
   const opened = new OpenRun(run, { ...input, full: true }, context);
   const overview = new Overview(opened);
+  const answers = new Answers(run);
   const { html, policy } = await buildDocument();
 
   const routes: Record<string, Route> = {
@@ -46,16 +47,17 @@ export async function createRoutes(
     async 'GET /job'({ response, query }) {
       const selector = selectorIn(query);
       await sendEvents(response, (closed) =>
-        jobFeed(run, selectJob(run, selector, 'whole'), context.env, closed),
+        jobFeed(opened, selectJob(run, selector, 'whole'), closed),
       );
     },
     async 'GET /diff'({ response, query }) {
       sendJson(response, await changesOf(selectorIn(query), input, context));
     },
-    async 'GET /answers'({ response }) {
-      const latest = new Map(overview.read().rows.map((row) => [row.name, row]));
-      const jobs = [...latest.values()].filter((row) => row.has_output).map(({ job }) => job);
-      sendJson(response, answerTable(run, jobs));
+    async 'GET /answers'({ response, query }) {
+      const names = overview
+        .read()
+        .rows.flatMap(({ name, has_schema }) => (has_schema ? name : []));
+      sendJson(response, answers.table([...new Set(names)], query.get('list')));
     },
     // For a hidden tab, which keeps no stream open.
     async 'GET /attention'({ response }) {
@@ -68,8 +70,10 @@ export async function createRoutes(
       await opened.attend();
       sendJson(response, { ok: true });
     },
-    async 'POST /action'({ request, response }) {
-      sendJson(response, replyBody(await perform(await readJson(request), input, context)));
+    async 'POST /action'({ request, response, query }) {
+      const action = await readJson(request);
+      const reply = await perform(action, Number(query.get('pressed_at')), input, context);
+      sendJson(response, replyBody(reply));
     },
   };
   return new Map(Object.entries(routes));

@@ -16,7 +16,7 @@ import { signalOf } from './exit.ts';
 import { runnable } from './resolve.ts';
 import type { Watchable } from './watch.ts';
 
-const QUOTED_BYTES = 2000;
+export const QUOTED_BYTES = 2000;
 
 /** It is written before the program may begin. */
 const StepRecordSchema = v.object({

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { scripted } from '../../simulator/model/script.ts';
-import { trainedProject } from '../support/project.ts';
+import { act, standInProject, trainedProject } from '../support/project.ts';
 import { NO_BROWSER, openBrowser, serve } from './support.ts';
 
 export const MARKUP = '<img src=x onerror=alert(1)><b>bold</b></script>';
@@ -32,6 +32,33 @@ export function testPage(title, body, { stopsBoard = false } = {}) {
     assert.deepEqual([...origins], [new URL(board.url).origin]);
     assert.deepEqual(complaints, []);
   });
+}
+
+/** Steps that share one run of the stand-in and one browser. Each begins on a fresh page. */
+export function testSteps(title, body) {
+  test(title, { skip: NO_BROWSER }, async (t) => {
+    const [project, page] = await Promise.all([standInProject(t), openBrowser(t)]);
+    const board = await serve(t, project);
+    const errors = [];
+    page.on('pageerror', (error) => errors.push(error.message));
+    const step = (name, work) =>
+      t.test(name, async () => {
+        await page.setViewportSize({ width: 1280, height: 720 });
+        await page.goto(board.url);
+        await work();
+      });
+    await body({ project, board, page, step, ...partsOf(page) });
+    assert.deepEqual(errors, []);
+  });
+}
+
+/** A prompt on which the stand-in does these things, and gives this answer. */
+export function saying(answer, ...actions) {
+  return act('respond', ...actions, { result: { result: answer } });
+}
+
+export function overflowOf(locator) {
+  return locator.evaluate((element) => element.scrollWidth - element.clientWidth);
 }
 
 export function shows(locator, text) {

@@ -190,7 +190,8 @@ test('reviewing a run', options, async (t) => {
     const wide = Object.fromEntries([...'abcdefghij'].map((field) => [field, 1]));
     const prompt = act('respond', { result: { result: JSON.stringify(wide) } });
     await project.ok('fork', 'api', 'wide', '--prompt', prompt, ...flags);
-    await shows(page.locator('.answers'), '2 more fields: use forks results.');
+    await page.getByRole('button', { name: 'Whole answers' }).click();
+    await shows(page.locator('.answers'), '1 more field: use forks results.');
   });
 });
 

@@ -26,6 +26,7 @@ const ROUTES = [
 async function send(url, path, body, { token = tokenOf(url), headers } = {}) {
   const address = new URL(path, url);
   if (token !== null) address.searchParams.set('token', token);
+  address.searchParams.set('pressed_at', String(Date.now()));
   const outgoing = request(address, { method: body ? 'POST' : 'GET', headers, agent: false });
   outgoing.end(typeof body === 'object' ? JSON.stringify(body) : body);
   const [response] = await once(outgoing, 'response');
@@ -126,9 +127,12 @@ test('the server of the board', async (t) => {
       '{',
       { command: 'fork', base: 'api', prompt: 'Go.' },
       { command: 'wait' },
+      { command: 'continue', name: '*', prompt: 'Go.' },
+      { command: 'continue', name: 'done', prompt: 'Go.', check: 'true' },
+      { command: 'drop', names: ['*'], undo: false },
       { ...KILL, run: 'other' },
       { command: 'kill', all: true, everywhere: true },
-      { command: 'kill', jobs: Array(1000).fill('slow.1') },
+      { command: 'kill', jobs: Array(4000).fill('slow.1') },
     ];
     for (const body of bodies) await assertRefused(send(url, '/action', body), 400, 'bad_usage');
     await assertRefused(send(url, '/job?job=../config'), 400, 'bad_usage');
@@ -141,7 +145,9 @@ test('the server of the board', async (t) => {
     assert.notEqual(tokenOf(inFork.url), tokenOf(url));
     const contact = lastContact(project);
     const approve = { command: 'approve', job: 'slow.1', request: 'r', deny: false };
-    for (const action of [KILL, approve, { command: 'resume' }]) {
+    const drop = { command: 'drop', names: ['done'], undo: false };
+    const comment = { command: 'continue', name: 'done', prompt: 'Go.' };
+    for (const action of [KILL, approve, { command: 'resume' }, drop, comment]) {
       await assertRefused(send(inFork.url, '/action', action), 403, 'child_refused');
     }
     await text(await send(inFork.url, '/visible', {}));

@@ -1,7 +1,8 @@
 import type { Attention } from '../../../commands/views/attention.ts';
+import { actionButton, killButton } from './buttons.ts';
 import { type Child, h, keyedList, setText, type View } from './dom.ts';
 import { count, toolInput, unmasked, words } from './format.ts';
-import { actionButton, jobLink, killButton } from './parts.ts';
+import { jobLink } from './parts.ts';
 
 const SHORT_INPUT = { characters: 400, lines: 10 };
 

@@ -1,8 +1,9 @@
 import { plural, someOf } from '../../../system/text.ts';
 import type { Changes } from '../protocol.ts';
-import { type Answer, get } from './connection.ts';
+import { type Answer, get, oneAtATime } from './connection.ts';
 import { type Child, fill, h, onChange } from './dom.ts';
 import { count, unmasked } from './format.ts';
+import { unquotePaths } from './git-paths.ts';
 import { withCode } from './parts.ts';
 
 const MAX_FILES_NAMED = 20;
@@ -17,11 +18,7 @@ export function changesView(job: string) {
     if (!outcome.error) return fill(element, ...changesOf(outcome.data));
     fill(element, h('p', 'muted', ...withCode(outcome.error.message)));
   });
-  // One after another, so that an older diff cannot overtake a newer one.
-  let loading = Promise.resolve();
-  function reload(): void {
-    loading = loading.then(() => get<Changes>('/diff', { job })).then(draw);
-  }
+  const reload = oneAtATime(() => get<Changes>('/diff', { job }).then(draw));
   return { element, reload };
 }
 
@@ -38,15 +35,20 @@ function patchLines(patch: string): HTMLElement[] {
   const elements: HTMLElement[] = [];
   let isInHunk = false;
   for (const line of patch.replace(/\r?\n$/, '').split(/\r?\n/)) {
-    const text = unmasked(line);
     if (line.startsWith('diff --git ')) {
       isInHunk = false;
-      elements.push(h('div', 'file', text.replace(/^diff --git (?:a\/(.*) b\/\1$)?/, '$1')));
+      elements.push(h('div', 'file', unmasked(fileNamedIn(line))));
       continue;
     }
     isInHunk ||= line.startsWith('@@');
-    if (isInHunk) elements.push(h('div', LINE_LOOKS[line.charAt(0)], text));
-    else if (!REDUNDANT_HEADER.test(line)) elements.push(h('div', 'hunk', text));
+    if (isInHunk) elements.push(h('div', LINE_LOOKS[line.charAt(0)], unmasked(line)));
+    else if (!REDUNDANT_HEADER.test(line))
+      elements.push(h('div', 'hunk', unmasked(unquotePaths(line))));
   }
   return elements;
+}
+
+function fileNamedIn(header: string): string {
+  const paths = unquotePaths(header.slice('diff --git '.length));
+  return paths.match(/^a\/(.*) b\/\1$/s)?.[1] ?? paths.replace(/^a\/(.*?) b\//s, '$1 → ');
 }

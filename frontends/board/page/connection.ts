@@ -1,9 +1,8 @@
 // Replies are taken at their type: they come from the program that built this page.
+import { PATIENCE_MS } from '../patience.ts';
 import type { Problem, StreamFailure } from '../protocol.ts';
 
 const token = new URLSearchParams(location.search).get('token') ?? '';
-
-const PATIENCE_MS = 5000;
 
 export const UNREACHABLE: Problem = {
   code: 'unreachable',
@@ -22,8 +21,26 @@ export function get<Data>(path: string, query: Record<string, string>): Promise<
   return request(address(path, query), {});
 }
 
-export function post<Data>(path: string, body: object = {}): Promise<Answer<Data>> {
-  return request(address(path), { method: 'POST', body: JSON.stringify(body) });
+export function post<Data>(
+  path: string,
+  body: object = {},
+  query: Record<string, string> = {},
+): Promise<Answer<Data>> {
+  return request(address(path, query), { method: 'POST', body: JSON.stringify(body) });
+}
+
+/** An older reply cannot then overtake a newer one, and calls made during a load become one. */
+export function oneAtATime(load: () => Promise<void>): () => void {
+  let loading = Promise.resolve();
+  let isDue = false;
+  return () => {
+    if (isDue) return;
+    isDue = true;
+    loading = loading.then(() => {
+      isDue = false;
+      return load();
+    });
+  };
 }
 
 interface Listener<Message> {

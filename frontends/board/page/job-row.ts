@@ -2,6 +2,7 @@ import type { JobRow } from '../protocol.ts';
 import { now } from './clock.ts';
 import { fill, h, onChange, setText, setVariables, type View } from './dom.ts';
 import { runTime, usd, words } from './format.ts';
+import { labelOf } from './labels.ts';
 import { statusBadge } from './parts.ts';
 import { launchedAt } from './period.ts';
 
@@ -10,10 +11,8 @@ export interface ShownJob extends JobRow {
   state: string;
   /** The fork's jobs, oldest first. Its cost is that of them all. */
   jobs: string[];
-}
-
-export function endedBadly({ status, ended_at }: JobRow): boolean {
-  return ended_at !== null && status !== 'ok';
+  /** It did not end `ok`, and no later job has mended that. */
+  is_failure: boolean;
 }
 
 /** One line of the timeline. The style sheet places its bar, from its times and the list's. */
@@ -25,6 +24,8 @@ export function jobRow({ job }: ShownJob): View<ShownJob> {
     const isWork = row.kind === 'fork' || row.kind === 'continue';
     const tags = [
       row.reason ?? (isWork ? row.landing : row.kind),
+      row.is_dropped && (row.reason !== null || row.landing !== 'dropped') && 'dropped',
+      row.ended_at !== null && row.status !== 'ok' && !row.is_failure && 'mended',
       row.jobs.length > 1 && `${row.jobs.length} jobs`,
     ];
     fill(
@@ -53,11 +54,10 @@ export function jobRow({ job }: ShownJob): View<ShownJob> {
 }
 
 /** A path says most at its end, so that is where a long one stays readable. */
-function subjectOf({ job, name, task, attempt_of: group }: ShownJob): HTMLElement {
+function subjectOf({ job, task }: ShownJob): HTMLElement {
   if (task === null) return h('span', { class: 'job-name', title: job }, job);
   const look = /\/\S*$/.test(task) ? 'job-name path' : 'job-name';
-  const text = group === null ? task : `${task} #${name.slice(group.length + 1)}`;
-  return h('span', { class: look, title: `${task} (${job})` }, h('bdi', {}, text));
+  return h('span', { class: look, title: `${task} (${job})` }, h('bdi', {}, labelOf(job)));
 }
 
 function track(row: ShownJob): HTMLElement {

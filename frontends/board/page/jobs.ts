@@ -1,6 +1,6 @@
 import { fill, h, keyedList, setText, setVariables, type View } from './dom.ts';
 import { count } from './format.ts';
-import { endedBadly, jobRow, type ShownJob, secondsOf } from './job-row.ts';
+import { jobRow, type ShownJob, secondsOf } from './job-row.ts';
 import { axisOf, periodOf } from './period.ts';
 
 const PAGE_SIZE = 100;
@@ -16,13 +16,13 @@ const FILTERS: Record<string, Filter> = {
   Running: ({ status }) => status === 'running',
   Queued: ({ status }) => status === 'queued',
   OK: (row) => isWork(row) && row.status === 'ok',
-  'Not OK': endedBadly,
+  'Not OK': ({ is_failure }) => is_failure,
   Unmerged: ({ landing }) => landing === 'unmerged',
   Upkeep: ({ is_upkeep }) => is_upkeep,
 };
 
 /** The timeline, with its filters and search. */
-export function jobsCard(): View<ShownJob[]> {
+export function jobsCard(readChanges: () => void): View<ShownJob[]> {
   let rows: ShownJob[] = [];
   const kept = new URLSearchParams(location.search);
   let chosen = Object.entries(FILTERS).find(([label]) => label === kept.get('show'))?.[1] ?? isWork;
@@ -34,6 +34,7 @@ export function jobsCard(): View<ShownJob[]> {
   const axis = h('span', 'axis');
   const empty = h('p', 'empty');
   const more = h('button', { type: 'button', class: 'more' });
+  const read = h('button', { type: 'button', class: 'button' }, 'Read the changes (r)');
   const chips = Object.entries(FILTERS).map(([label, filter]) => {
     const total = h('span', 'count');
     const button = h('button', { type: 'button', class: 'chip' }, `${label} `, total);
@@ -74,14 +75,16 @@ export function jobsCard(): View<ShownJob[]> {
     limit *= 2;
     draw();
   });
-  listenForKeys(list.element, search);
+  read.addEventListener('click', readChanges);
+  listenForKeys(list.element, search, read);
 
   const filters = h('div', 'chips', ...chips.map(({ button }) => button));
-  const toolbar = h('div', 'toolbar', h('h2', {}, 'Jobs'), filters, search);
+  const toolbar = h('div', 'toolbar', h('h2', {}, 'Jobs'), filters, search, read);
   return {
     element: h('section', 'card jobs', toolbar, columnHeads(axis), list.element, empty, more),
     update(latest) {
       rows = inOrder(latest);
+      read.hidden = !rows.some(({ has_changes }) => has_changes);
       draw();
     },
   };
@@ -123,11 +126,12 @@ function matching(query: string): Filter {
     );
 }
 
-function listenForKeys(list: HTMLElement, search: HTMLElement): void {
+function listenForKeys(list: HTMLElement, search: HTMLElement, read: HTMLElement): void {
   document.addEventListener('keydown', (event) => {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || !(target instanceof Element)) return;
     if (target.closest('dialog') || (target === search && key !== 'ArrowDown')) return;
+    if (key === 'r') return read.click();
 
     const row = list.contains(target) ? target.closest('li') : null;
     const below = (row ? row.nextElementSibling : list)?.querySelector('a');

@@ -1,12 +1,13 @@
 import type { JobRow, Problem, Summary } from '../protocol.ts';
 import { fill, h, onChange, setText, svg, type View } from './dom.ts';
 import { count } from './format.ts';
-import { endedBadly } from './job-row.ts';
 import { problemNote } from './parts.ts';
 
 interface State {
   summary: Summary | null;
   rows: JobRow[];
+  /** How many forks need a person's decision. */
+  obstacles: number;
   problem: Problem | null;
 }
 
@@ -43,7 +44,7 @@ export function masthead(): View<State> {
   };
 }
 
-function verdictOf({ summary, rows, problem }: State): [look: string, text: string] {
+function verdictOf({ summary, rows, obstacles, problem }: State): [look: string, text: string] {
   if (problem) return ['failed', 'Not live'];
   if (!summary) return ['queued', 'Connecting'];
 
@@ -51,12 +52,15 @@ function verdictOf({ summary, rows, problem }: State): [look: string, text: stri
   const going = ['running', 'queued'].flatMap((status) =>
     tally(rows.filter((row) => row.status === status).length, status),
   );
-  const counts = [...going, ...tally(rows.filter(endedBadly).length, 'not ok')];
+  const counts = [...going, ...tally(summary.unmended.length, 'not ok')];
   const line = (lead: string) => [lead, ...counts].join(' · ');
 
   const waiting = summary.attention.length;
   if (waiting > 0) {
     return ['waiting', line(`${count(waiting)} ${waiting === 1 ? 'needs' : 'need'} attention`)];
+  }
+  if (obstacles > 0) {
+    return ['held', line(`${count(obstacles)} ${obstacles === 1 ? 'needs' : 'need'} a person`)];
   }
   return going.length > 0
     ? ['running', line('Nothing is stuck')]

@@ -2,7 +2,7 @@ import type { JobView } from '../../../commands/views/job.ts';
 import { now } from './clock.ts';
 import { type Child, h } from './dom.ts';
 import { count, moment, runTime, tokens, toolInput, UNKNOWN, usd, words } from './format.ts';
-import { withCode } from './parts.ts';
+import { statusBadge, withCode } from './parts.ts';
 
 const SHORT_FACT_LENGTH = 20;
 
@@ -21,6 +21,19 @@ export function troubles(job: JobView): Child[] {
       ),
     survivors && h('p', 'problem', `Would not end: ${survivors}`),
     ...job.warnings.map((warning) => h('p', 'advice', warning)),
+  ];
+}
+
+/** How its check and its reviewer judged it. `troubles` has the reason for a veto. */
+export function verdicts({ check, review }: JobView): Child[] {
+  const badge = (isGood: boolean | undefined, good: string, bad: string, none: string) =>
+    isGood === undefined
+      ? statusBadge('queued', none)
+      : statusBadge(isGood ? 'ok' : 'failed', isGood ? good : bad);
+  return [
+    badge(check?.ok, 'Check passed', 'Check failed', 'No check has run'),
+    badge(review?.approve, 'Approved', 'Vetoed', 'Not reviewed'),
+    review?.approve && h('p', 'prose', review.reason),
   ];
 }
 
