@@ -26,11 +26,11 @@ testSteps('reviewing a campaign', async (view) => {
   await step('the chart has the rounds, the forecast and the budget', async () => {
     const { reply } = await campaign('--pilot', '1');
     assert.deepEqual(reply.forecast, { tasks: 2, usd: 0.02 }, JSON.stringify(reply));
-    await shows(chart.locator('tr'), /Pilot 1\s*3 left · 1 landed\s*\$0\.01/);
+    await shows(chart.locator('tr'), /Pilot 1\s*3 to do · 1\slanded\s*\$0\.01/);
     await shows(chart.locator('tr'), /Forecast\s*~\$0\.02/);
     await shows(chart, /of \$5\.00.*2 more tasks would bring the run to about \$0\.04/);
     await campaign();
-    await shows(chart, /done.*Round 2\s*2 left · 2 landed\s*\$0\.02\s*Whole run\s*0 left/);
+    await shows(chart, /done.*Round 2\s*2 to do · 2\slanded\s*\$0\.02\s*So far\s*0 left/);
   });
 
   await step('what needs a person comes first, grouped by its reason', async () => {

@@ -57,7 +57,8 @@ function linesOf({ rounds, left, forecast }: CampaignView, spent: number | null)
     landed,
     costUsd: cost_usd,
   }));
-  lines.push({ label: 'Whole run', look: 'total', tasks: left, costUsd: spent });
+  // The run's total, which has its training and upkeep too, is what the budget limits.
+  lines.push({ label: 'So far', look: 'total', tasks: left, costUsd: spent });
   if (!forecast) return lines;
   const ahead = { tasks: null, fromUsd: spent ?? 0, costUsd: forecast.usd };
   return [...lines, { label: 'Forecast', look: 'forecast', ...ahead }];
@@ -69,8 +70,8 @@ function chartOf(lines: Line[], budget: number | null): HTMLElement {
   const ceiling = Math.max(budget ?? 0, ...ends) || 1;
   const rows = lines.map(({ label, look, tasks, landed, fromUsd = 0, costUsd }) => {
     const work = [
-      tasks !== null && `${count(tasks)} left`,
-      landed !== undefined && `${count(landed)} landed`,
+      tasks !== null && `${count(tasks)} ${look === 'round' ? 'to do' : 'left'}`,
+      landed !== undefined && `${count(landed)}\u00a0landed`,
     ];
     const workBars = [
       bar('left', 0, (tasks ?? 0) / mostTasks),
