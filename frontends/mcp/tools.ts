@@ -19,7 +19,7 @@ const STREAM_FIELDS = ['follow', 'watch'];
 const TRUST_FIELD = 'trust_project';
 const EXPLAINED_BY_INSTRUCTIONS = { ...COMMON_INPUT, ...TIMEOUT_FLAG };
 const EXPLAINED_BY_INIT = { ...BASE_FLAGS, ...JOB_FLAGS };
-const MADE_INTO_CAMPAIGN = [init.input, fork.input, merge.input];
+const MADE_INTO_CAMPAIGN = { ...init.input, ...merge.input };
 
 export function instructions(timeoutS: number): string {
   const template = readFileSync(packagePath('templates/mcp-instructions.md'), 'utf8');
@@ -48,20 +48,23 @@ export function assertGivesNoTrust(input: object): void {
 }
 
 function inputSchema(command: Command): JsonSchema {
-  const explained: v.ObjectEntries = {
-    ...EXPLAINED_BY_INSTRUCTIONS,
-    ...(command === init ? {} : EXPLAINED_BY_INIT),
-  };
   const { properties = {}, required } = jsonSchemaOf(v.object(command.input), 'input');
   const fields = Object.entries(properties)
     .filter(([key]) => !STREAM_FIELDS.includes(key) && key !== TRUST_FIELD)
     .map(([key, field]) => {
       const { description, ...shape } = rewrite(asSchema(field), withoutLimits);
-      const sources = [explained, ...(command.name === 'campaign' ? MADE_INTO_CAMPAIGN : [])];
-      const isExplained = sources.some((source) => source[key] === command.input[key]);
+      const isExplained = isExplainedElsewhere(command, key);
       return [key, isExplained ? shape : { ...shape, description: forTools(description) }];
     });
   return { type: 'object', properties: Object.fromEntries(fields), required };
+}
+
+function isExplainedElsewhere(command: Command, key: string): boolean {
+  const isIn = (entries: v.ObjectEntries) => entries[key] === command.input[key];
+  if (isIn(EXPLAINED_BY_INSTRUCTIONS)) return true;
+  if (isIn(EXPLAINED_BY_INIT)) return command !== init;
+  if (isIn(fork.input)) return command !== fork;
+  return command.name === 'campaign' && isIn(MADE_INTO_CAMPAIGN);
 }
 
 /** A value out of bounds is rare, and gets an error that names the bound. */

@@ -15,8 +15,9 @@ export function playModel({ prompt, step }: Turn): Reply | undefined {
 function repliesTo(prompt: string): Reply[] {
   const noted = prompt.match(/open notes in (\S+):/)?.[1];
   if (noted) {
-    // It overlooks all notes but the first, which the next round's list finds.
-    const shell = `awk '/TODO/ && !seen++ { sub(/TODO/, "About") } 1' ${noted} > edited && mv edited ${noted}`;
+    // It overlooks a note, which the next round's list finds.
+    const text = prompt.includes('TODO: adding') ? 'TODO: removing' : 'Explained.';
+    const shell = `echo '${text}' > ${noted}`;
     return [{ shell }, { text: `Finished ${noted}.` }];
   }
   if (prompt.includes('Add src/discount.ts')) {

@@ -36,7 +36,8 @@ async function main([limits = '', command = '']: string[]): Promise<number> {
   const wrapped = await SandboxManager.wrapWithSandbox(script, SH);
   const { file, args } = shell(wrapped, confinement.keepsStreamsApart);
   const child = spawn(file, args, { stdio: 'inherit' });
-  for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, () => child.kill(signal));
+  // The whole tree gets these, and this process stays to clean up.
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
   await once(child, 'exit');
   SandboxManager.cleanupAfterCommand();
 

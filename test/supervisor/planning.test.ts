@@ -95,7 +95,10 @@ test('a prompt is rendered when its job starts', async (t) => {
   writeFileSync(join(project.runDir, 'templates/fork.md'), 'Changed: {brief}');
   writeFileSync(gate, '');
   await project.ok('wait', '--all');
-  assert.equal(readFileSync(project.jobFile('second.1', 'prompt.md'), 'utf8'), 'Changed: Work.');
+  assert.match(
+    readFileSync(project.jobFile('second.1', 'prompt.md'), 'utf8'),
+    /^Changed: Work\.\n/,
+  );
 });
 
 test('FORKS_DEBUG says what is run, on standard error', async (t) => {

@@ -5,6 +5,7 @@ import {
   existsSync,
   mkdirSync,
   readFileSync,
+  renameSync,
   rmSync,
   statSync,
   writeFileSync,
@@ -162,7 +163,8 @@ test('a run folder deleted under a running job ends the job, and does not come b
     await until(() => lastCall() !== before);
   }
 
-  rmSync(project.runDir, { recursive: true, maxRetries: 10 });
+  // In one step, since a folder that two processes write to may never be empty.
+  renameSync(project.runDir, join(project.root, 'deleted'));
   assert.equal((await waiter.done).reply.error.code, 'run_deleted');
   await until(() => !isAlive(agent) && !isAlive(supervisor));
   assert.ok(!existsSync(project.runDir));
@@ -184,7 +186,9 @@ test('a full or read-only disk is a clear error, and the job is booked once ther
 
   const go = join(project.home, 'go');
   await project.ok('train', 'api', '--binary', STAND_IN, '--prompt', 'Read.', '--wait');
-  await project.ok('fork', 'api', 'a', '--prompt', act('respond', { untilFile: go }, 'result'));
+  // A fork that may edit the checkout deletes files when it ends, which would make room.
+  const prompt = act('respond', { untilFile: go }, 'result');
+  await project.ok('fork', 'api', 'a', '--read-only', '--prompt', prompt);
   await untilResponding(project, 'a.1');
   const ballast = join(mountPoint, 'ballast');
   const fill = () => assert.throws(() => appendFileSync(ballast, Buffer.alloc(2e6)), /ENOSPC/);

@@ -66,7 +66,8 @@ for (const { name: driver } of INSTALLED_DRIVERS) {
     const rebuild = [...merge, '--rebuild', '--onto', project.git('branch', '--show-current')];
     const before = project.git('rev-parse', 'pr');
     const interrupted = project.start([...rebuild, '--check', 'touch ~/checking; sleep 600']);
-    await until(() => existsSync(join(project.home, 'checking')));
+    await until(() => existsSync(join(project.home, 'checking')) || interrupted.output.stdout);
+    assert.equal(interrupted.output.stdout, '');
     interrupted.child.kill('SIGKILL');
     await interrupted.done;
     assert.equal(project.git('rev-parse', 'pr'), before);

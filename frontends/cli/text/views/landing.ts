@@ -88,7 +88,7 @@ export const mergeView = defineView(merge.output, (page, reply) => {
   const place = `${reply.dry_run ? 'would be' : 'is'} at ${shortCommit(reply.commit)}`;
   const checks = reply.checks > 0 && `, after ${plural(reply.checks, 'check')}`;
   if (reply.undo)
-    page.gap().say(['Applied to the working tree', checks, '. To undo it:']).say(reply.undo);
+    page.gap().say(['Applied to the working tree', checks, '. To undo it:']).line(reply.undo);
   else page.gap().say([toned('bold', reply.into), ` ${place}`, checks, '.']);
   if (reply.previous) page.say(`The branch as it was is ${reply.previous}.`);
   addFooter(page, { next: reply.next });
