@@ -13,6 +13,8 @@ export interface Change {
 }
 
 export const TRAILER = 'Forks-Change';
+/** Applied work is usually in the first commit that touches its files. */
+const SEARCHED_EDITS = 5;
 const SHORT_LENGTH = 12;
 /** How many commits of a fork, and of a branch, are compared by their patches. */
 const MAX_COMPARED = 200;
@@ -129,6 +131,26 @@ export async function filesHeldBy(repo: Git, head: string, { base, tip }: Change
     return found;
   });
   return { any: held.length > 0, all: held.length > 0 && held.length === files.length };
+}
+
+/** Whether `head` holds all of a change, or did before later commits edited the same lines. */
+export async function wasCommitted(repo: Git, head: string, change: Change): Promise<boolean> {
+  if ((await filesHeldBy(repo, head, change)).all) return true;
+  const [file] = await repo.changedFiles(change.base, change.tip);
+  if (file === undefined) return false;
+  const edits = await repo.run(
+    '--literal-pathspecs',
+    'rev-list',
+    '--reverse',
+    head,
+    `^${change.base}`,
+    '--',
+    file,
+  );
+  for (const commit of edits.match(/\w+/g)?.slice(0, SEARCHED_EDITS) ?? []) {
+    if ((await filesHeldBy(repo, commit, change)).all) return true;
+  }
+  return false;
 }
 
 /** Through a file, since a patch need not be UTF-8. */

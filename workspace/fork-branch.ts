@@ -13,7 +13,14 @@ import { readWork, updateWork, type Work } from '../registry/work.ts';
 import { isOutOfSight } from '../registry/worktree-places.ts';
 import { parentsFirst } from '../system/order.ts';
 import type { Change } from './change.ts';
-import { filesHeldBy, keepCommits, TRAILER, tipsByPatch, tipsLandedOn } from './change.ts';
+import {
+  filesHeldBy,
+  keepCommits,
+  TRAILER,
+  tipsByPatch,
+  tipsLandedOn,
+  wasCommitted,
+} from './change.ts';
 import { GeneratedPaths } from './generated.ts';
 import type { Git } from './git.ts';
 import { findUnsafeRepositories, type UnsafeRepository } from './nested-config.ts';
@@ -164,9 +171,12 @@ export class ForkBranch {
     };
     const recorded = await tipsLandedOn(this.repo, head, known);
     for (const { tip } of known.landings.filter(({ branch }) => branch === WORKING_TREE)) {
-      const held = await filesHeldBy(this.repo, head, { base: await this.baseOf(tip), tip });
+      const applied = { base: await this.baseOf(tip), tip };
       // It was applied whole, so whatever is missing there the user has edited since.
-      if (isWorkingTree ? held.any : held.all) recorded.push(tip);
+      const isThere = isWorkingTree
+        ? (await filesHeldBy(this.repo, head, applied)).any
+        : await wasCommitted(this.repo, head, applied);
+      if (isThere) recorded.push(tip);
     }
     if (recorded.includes(change.tip)) return recorded;
     // A commit with a trailer is known by that.

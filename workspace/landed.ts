@@ -2,7 +2,7 @@
 // deleted or reset since.
 
 import { WORKING_TREE } from '../registry/landing.ts';
-import { filesHeldBy, tipsByPatch } from './change.ts';
+import { tipsByPatch, wasCommitted } from './change.ts';
 import type { ForkBranch } from './fork-branch.ts';
 import type { Git } from './git.ts';
 import type { Branch } from './survey.ts';
@@ -36,7 +36,7 @@ export async function isMerged(
   if ((await tipsByPatch(repo, change, heads, { earlierTips: tips })).includes(commit)) return true;
   // Applied work is committed together with the user's own edits.
   for (const head of landings.some(({ branch }) => branch === WORKING_TREE) ? heads : []) {
-    if ((await filesHeldBy(repo, head, change)).all) return true;
+    if (await wasCommitted(repo, head, change)) return true;
   }
   return landings.length > 0 && haveFilesLanded(repo, commit, own, change.base);
 }

@@ -160,7 +160,7 @@ test('results and the state of work', async (t) => {
   await t.test(
     'attempts are compared before one is merged, and its rivals are not redone',
     async () => {
-      const flags = ['--attempts', '3', '--worktree', '--check', 'test $FORKS_CHILD != bug-1.1'];
+      const flags = ['--attempts', '3', '--worktree', '--check', 'test $FORKS_NAME != bug-1'];
       await fork('bug', doing('echo $FORKS_CHILD > bug'), ...flags);
       assert.equal((await project.ok('results', 'bug-*')).next, 'forks diff bug-2 --patch');
       await project.ok('merge', 'bug-2');
