@@ -40,7 +40,11 @@ for (const commit of RELEASES) {
     await fork('done', writing('done.txt'), '--wait');
     await fork('running', writing('running.txt', 'upgrade'), '--check', 'test -f running.txt');
     await untilResponding(project, 'running.1');
-    const failsOnce = ['--check', 'test -f running.txt -a $FORKS_CHILD != queued.1', '--retries=1'];
+    const failsOnce = [
+      '--check',
+      'test -f running.txt -a "$FORKS_CHILD" != queued.1',
+      '--retries=1',
+    ];
     await fork('queued', writing('queued.txt'), '--after', 'running', ...failsOnce);
     const launch = ['fork', 'api', 'new', '--worktree', '--prompt', writing('new.txt')];
     assert.match((await project.refuses('busy', launch)).hint, /forks wait/);
