@@ -90,8 +90,9 @@ test('a list of 20 files becomes one merged, tested branch', async (t) => {
   const usage = await project.ok('usage');
   assert.deepEqual(usage.cache, { hit: 20, partial: 0, miss: 0 });
   assert.ok(Math.abs(usage.total_usd / project.world.billedUsd() - 1) < 0.001);
+  // A fork that resolves a conflict is told the other's task.
   const conversions = project.world.charges.filter(
-    ({ prompt, step }) => step === 0 && prompt.includes('Convert src/'),
+    ({ prompt, step }) => step === 0 && /Convert src/.test(prompt) && !/in conflict:/.test(prompt),
   );
   assert.equal(conversions.length, 20, 'no task was paid for twice');
   await untilNoSupervisor(project);
