@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { orphanedWorktrees } from '../../registry/worktree-places.ts';
 import { Git } from '../../workspace/git.ts';
-import { missingPackagesWarnings } from '../../workspace/prepare/lock-files.ts';
+import { missingPackagesWarnings } from '../../workspace/lock-files.ts';
 import { createRepository } from './support.ts';
 
 const copying = (...copy) => ({ settings: { copy } });
