@@ -18,7 +18,8 @@ import {
 } from '../workspace/merge/outcome.ts';
 import type { MergeOptions, MergeReport } from '../workspace/merge/queue.ts';
 import { MergeQueue } from '../workspace/merge/queue.ts';
-import { baseForRebuild, Rebuild } from '../workspace/merge/rebuild.ts';
+import { Rebuild } from '../workspace/merge/rebuild.ts';
+import { baseForRebuild } from '../workspace/merge/rebuild-base.ts';
 import { judgeAttempts } from '../workspace/merge/rivals.ts';
 import { chooseBranch, TargetBranch } from '../workspace/merge/target.ts';
 import { WorkingTreeTarget } from '../workspace/merge/working-tree.ts';

@@ -1,11 +1,10 @@
 // Makes the commit that would land a fork's change, and nothing else. It moves no branch.
 
-import { existingFork } from '../../registry/fork.ts';
 import { readLanding, WORKING_TREE } from '../../registry/landing.ts';
 import { someOf } from '../../system/text.ts';
 import type { Change } from '../change.ts';
 import { tipsByPatch, withHistory } from '../change.ts';
-import { committedConflicts, mergeCommit, openConflicts } from '../conflicts.ts';
+import { committedConflicts, mergeCommit } from '../conflicts.ts';
 import { FORK_BRANCHES } from '../folders.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import type { Git } from '../git.ts';
@@ -16,6 +15,7 @@ import type { MergeWorktree } from './merge-worktree.ts';
 import { commitMessage, withNewTip, wordingOf } from './message.ts';
 import type { MergeOutcome, Refusal } from './outcome.ts';
 import { leftOut } from './outcome.ts';
+import { unreadiness } from './readiness.ts';
 import type { Target } from './target.ts';
 import type { Uniting } from './union.ts';
 import { mergeUniting } from './union.ts';
@@ -282,37 +282,4 @@ async function hasOnlyOwnCommits(git: Git, tip: string, onto: string, shared: st
 async function nothingNew(branch: ForkBranch, head: string, { base, tip }: Change): Promise<Draft> {
   const isUnchanged = (await branch.repo.changedFiles(base, tip)).length === 0;
   return { branch, outcome: { kind: 'already_merged', name: branch.name, isUnchanged }, head, tip };
-}
-
-/** Why a fork cannot land whatever the target holds, or null. */
-export async function unreadiness(branch: ForkBranch): Promise<Refusal | null> {
-  const fork = existingFork(branch.run, branch.name);
-  const result = fork.result();
-  // It was ok until a merge called it, so no later merge may just skip it.
-  const unresolved = fork.isResolving ? 'unresolved' : null;
-  if (!result) return leftOut(branch, unresolved ?? 'unfinished', 'It has not finished.');
-  // The user may have committed the work since a save failed.
-  if (result.status !== 'ok' && result.reason !== 'save_failed') {
-    const why = result.reason === null ? '' : ` (${result.reason})`;
-    const open = unresolved && branch.isCheckedOut() ? await conflictsOf(branch) : [];
-    const detail = `${result.job} ended as ${result.status}${why}.`;
-    return leftOut(branch, unresolved ?? 'not_ok', detail, open);
-  }
-
-  if (branch.work()?.state !== 'unsaved' || !branch.hasFolder()) return null;
-  if (!branch.isCheckedOut()) {
-    return leftOut(branch, 'uncommitted', 'Its worktree has lost its .git file.');
-  }
-  const open = await conflictsOf(branch);
-  if (open.length > 0) {
-    return leftOut(branch, 'conflict', `It left conflicts in ${someOf(open)}.`, open);
-  }
-  const files = await branch.uncommittedFiles();
-  const detail = `Its work could not be committed. Commit it in ${branch.worktree.path}.`;
-  return files.length > 0 ? leftOut(branch, 'uncommitted', detail, files) : null;
-}
-
-async function conflictsOf(branch: ForkBranch): Promise<string[]> {
-  if ((await branch.unsafeRepositories()).length > 0) return [];
-  return branch.generated.without(await openConflicts(branch.git));
 }

@@ -4,23 +4,23 @@ import { droppedTest, markDropped } from '../../registry/dropped.ts';
 import { existingFork } from '../../registry/fork.ts';
 import type { Edit, LandedTip } from '../../registry/landing.ts';
 import { forgetLandings, noteLanding } from '../../registry/landing.ts';
-import { ForksError, usageError } from '../../system/errors.ts';
+import { ForksError } from '../../system/errors.ts';
 import { oneLine, someOf } from '../../system/text.ts';
 import { trailerOf } from '../change.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import { withParents } from '../fork-branch.ts';
-import type { Git } from '../git.ts';
 import type { BranchHistory, Commit, ForkPart } from './branch-history.ts';
 import { ownerFinder, readBranchHistory } from './branch-history.ts';
 import { Checker } from './checker.ts';
 import type { Draft } from './draft.ts';
-import { Drafter, unreadiness } from './draft.ts';
+import { Drafter } from './draft.ts';
 import type { MergeCaller } from './merge-worktree.ts';
 import { MergeWorktree } from './merge-worktree.ts';
 import type { Refusal } from './outcome.ts';
 import { leftOut } from './outcome.ts';
 import type { MergeOptions, MergeReport } from './queue.ts';
 import { afterResolving, isStillResolving, missingParent } from './queue.ts';
+import { unreadiness } from './readiness.ts';
 import type { Target } from './target.ts';
 import { commitWarnings } from './warnings.ts';
 
@@ -292,46 +292,6 @@ export class Rebuild {
       else if (hasLost) noteLanding(run, name, change.tip, 'unmerged');
     }
   }
-}
-
-/**
- * The commit to build a branch on: `onto`, or else where it left the default branch. It refuses
- * the default branch itself.
- */
-export async function baseForRebuild(
-  repo: Git,
-  branch: string,
-  onto: string | undefined,
-): Promise<string> {
-  const remote = repo
-    .ask('symbolic-ref', '--short', 'refs/remotes/origin/HEAD')
-    ?.replace('origin/', '');
-  const usual = [
-    remote,
-    repo.ask('config', 'init.defaultBranch'),
-    'main',
-    'master',
-    'trunk',
-  ].flatMap((name) => name ?? []);
-  if (usual.includes(branch)) {
-    throw usageError(
-      'merge',
-      `--rebuild rewrites a branch's history, which it never does to ${branch}. Give another --into.`,
-    );
-  }
-  if (onto !== undefined) {
-    const commit = onto.startsWith('-') ? null : await repo.commitOf(onto);
-    if (commit === null)
-      throw usageError('merge', `--onto cannot be "${onto}": git knows no such commit.`);
-    return commit;
-  }
-  const tips = await Promise.all(
-    usual.flatMap((name) => [repo.tipOf(name), repo.commitOf(`refs/remotes/origin/${name}`)]),
-  );
-  const own = (await repo.tipOf(branch)) ?? 'HEAD';
-  const shared = await repo.try('merge-base', own, ...tips.filter((tip) => tip !== null));
-  if (shared.ok) return shared.stdout.trim();
-  throw usageError('merge', `It is not clear which branch ${branch} is built on. Give --onto.`);
 }
 
 /** So it is after the fork has caught up with a branch on which part of its work had landed. */
