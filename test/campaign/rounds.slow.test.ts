@@ -37,8 +37,8 @@ test('a campaign goes on until nothing is listed, and leaves the checkout alone'
   const again = await campaign.run(0);
   assert.deepEqual([again.spent_usd, campaign.starts()], [reply.spent_usd, starts]);
   assert.equal((await campaign.inRun(0, 'list')).campaign.status, 'done');
-  const text = await campaign.inRun(0, 'results', '--format', 'pr', '--into', 'todo');
-  assert.match(JSON.stringify(text), /src\/b/);
+  const { stdout } = await project.forks(reply.next.split(' ').slice(1));
+  assert.match(stdout, /src\/b/);
 });
 
 test('a pilot forecasts the rest, which a new prompt and a moved main do not lose', async (t) => {
