@@ -2,7 +2,9 @@ import assert from 'node:assert/strict';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { scripted } from '../../simulator/model/script.ts';
 import { until } from '../support/until.ts';
+import { reasonsOf } from '../support/worktrees.ts';
 import { createFleet, fleetWithWorker, PATIENCE_MS, writing } from './fleet.ts';
 import { startGateway } from './gateway.ts';
 
@@ -57,6 +59,26 @@ test('a campaign reaches zero on the workers', async (t) => {
   assert.deepEqual([ended, rounds.length, rounds[0].landed], ['done', 1, 2]);
   const { results } = await project.ok('results');
   assert.equal((await project.show(results[0].name)).host, 'east');
+});
+
+test('remote forks are reviewed, held to their scope, and may give up', async (t) => {
+  const { project, fork } = await fleetWithWorker(t);
+  project.world.script = ({ prompt }) => {
+    const [, approve] = prompt.match(/Verdict: (true|false)/) ?? [];
+    const isReview = approve && /"approve"/.test(prompt);
+    return isReview ? { text: `{"approve":${approve},"reason":"So."}` } : undefined;
+  };
+  await fork('approved', writing('approved'), '--review', 'Verdict: true');
+  await fork('vetoed', writing('vetoed'), '--review', 'Verdict: false');
+  await fork('astray', writing('astray'), '--may-change', 'other.txt');
+  await fork('stuck', scripted({ text: 'BLOCKED: no key' }));
+  const { results } = await project.exits(4, ['wait', '--all']);
+  assert.deepEqual(reasonsOf(results), {
+    approved: undefined,
+    vetoed: 'review_failed',
+    astray: 'out_of_scope',
+    stuck: 'blocked',
+  });
 });
 
 async function fleetOfTwo(t) {
