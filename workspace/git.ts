@@ -134,6 +134,8 @@ export class Git {
 
   /** The commit that a revision names, or null. */
   async commitOf(revision: string): Promise<string | null> {
+    // Git would take it for an option.
+    if (revision.startsWith('-')) return null;
     const { ok, stdout } = await this.try('rev-parse', '--verify', '-q', `${revision}^{commit}`);
     return ok ? stdout.trim() : null;
   }

@@ -69,7 +69,7 @@ export async function startOfBranch(
       'Switch to another branch there, or give another --into.',
     );
   }
-  const commit = onto.startsWith('-') ? null : await git.commitOf(onto);
+  const commit = await git.commitOf(onto);
   if (commit !== null) return commit;
   throw new ForksError(
     'no_commit',

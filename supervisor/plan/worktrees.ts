@@ -120,8 +120,7 @@ async function planStart(git: Git, wanted: string, subfolder: string): Promise<P
 }
 
 async function startingCommit(git: Git, wanted: string): Promise<string> {
-  const commit =
-    wanted === 'HEAD' ? git.head() : !wanted.startsWith('-') && (await git.commitOf(wanted));
+  const commit = wanted === 'HEAD' ? git.head() : await git.commitOf(wanted);
   if (commit) return commit;
   throw new ForksError(
     'no_commit',

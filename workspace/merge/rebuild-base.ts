@@ -27,7 +27,7 @@ export async function baseForRebuild(
     );
   }
   if (onto !== undefined) {
-    const commit = onto.startsWith('-') ? null : await repo.commitOf(onto);
+    const commit = await repo.commitOf(onto);
     if (commit === null)
       throw usageError('merge', `--onto cannot be "${onto}": git knows no such commit.`);
     return commit;
