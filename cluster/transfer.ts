@@ -81,7 +81,7 @@ export async function unpackResult(job: Job, fork: ForkBranch, payload: Payload)
 
 /** Returns warnings. It is a fast-forward, unless somebody has used the worktree meanwhile. */
 async function advanceBranch(fork: ForkBranch, job: string, commit: string): Promise<string[]> {
-  const git = await fork.git.withIdentity();
+  const { git } = fork;
   const isOnBranch = (await git.currentBranch()) === fork.worktree.branch;
   if (isOnBranch) {
     await fork.generated.makeWayFor(commit);

@@ -19,17 +19,6 @@ export function checkoutTop(folder: string): string | null {
   return parent === folder ? null : checkoutTop(parent);
 }
 
-/** The commit that is checked out, in the common case that two small files say so. Else null. */
-export function plainHead(folder: string): string | null {
-  const top = checkoutTop(folder);
-  // Whether to trust another user's repository is for git to say.
-  if (top === null || statIfPresent(join(top, '.git'))?.uid !== process.getuid?.()) return null;
-  const read = (file: string) => readIfPresent(join(top, '.git', file))?.trimEnd() ?? '';
-  const head = read('HEAD');
-  const commit = head.startsWith('ref: refs/heads/') ? read(head.slice('ref: '.length)) : head;
-  return /^[0-9a-f]{40,64}$/.test(commit) ? commit : null;
-}
-
 /** Like `checkoutTop`, but a linked worktree leads to the checkout that it belongs to. */
 export function mainCheckoutTop(folder: string): string | null {
   const top = checkoutTop(folder);

@@ -1,4 +1,5 @@
 // The paths in a fork's worktree that the checkout, the setup or the check has changed.
+import { isDeepStrictEqual } from 'node:util';
 import * as v from 'valibot';
 import { readRecord, writeRecord } from '../system/records.ts';
 import { jobId } from './names.ts';
@@ -29,7 +30,9 @@ export function readGenerated(run: Run, name: string): Generated {
 }
 
 export function updateGenerated(run: Run, name: string, change: Partial<Generated>): void {
-  writeRecord(generatedPath(run, name), { ...readGenerated(run, name), ...change });
+  const earlier = readGenerated(run, name);
+  const generated = { ...earlier, ...change };
+  if (!isDeepStrictEqual(generated, earlier)) writeRecord(generatedPath(run, name), generated);
 }
 
 function generatedPath(run: Run, name: string): string {

@@ -12,6 +12,8 @@ export const FileChangeSchema = v.object({
 export type FileChange = v.InferOutput<typeof FileChangeSchema>;
 
 const CHANGES: Record<string, FileChange['change']> = { A: 'added', D: 'deleted', R: 'renamed' };
+const RAW_ENTRY = /:\d+ \d+ \w+ \w+ (?:R\d+\0([^\0]+)|([A-Z]))\0([^\0]+)\0/gy;
+const NUMSTAT_ENTRY = /(\d+|-)\t(\d+|-)\t(?:\0[^\0]+\0)?[^\0]+\0/gy;
 
 export interface Range {
   from: string;
@@ -21,16 +23,14 @@ export interface Range {
 }
 
 export async function fileChanges(git: Git, range: Range): Promise<FileChange[]> {
-  const [statuses, counts] = await Promise.all([
-    git.run(...diffTree(range, '--name-status', '-z')),
-    git.run(...diffTree(range, '--numstat', '-z')),
-  ]);
-  // Both list the same files in the same order, and give two paths for a rename.
-  const lines = [...counts.matchAll(/(\d+|-)\t(\d+|-)\t(?:\0[^\0]+\0)?[^\0]+\0/g)];
-  const files = [...statuses.matchAll(/(?:R\d+\0([^\0]+)|[A-Z])\0([^\0]+)\0/g)];
-  return files.map(([entry, oldPath, path = ''], index) => ({
+  const listing = await git.run(...diffTree(range, '--raw', '--numstat', '-z'));
+  // Both formats list the same files in the same order, and give two paths for a rename.
+  const files = [...listing.matchAll(RAW_ENTRY)];
+  const counts = listing.slice(files.reduce((length, [entry]) => length + entry.length, 0));
+  const lines = [...counts.matchAll(NUMSTAT_ENTRY)];
+  return files.map(([, oldPath, status = 'R', path = ''], index) => ({
     path,
-    change: CHANGES[entry.charAt(0)] ?? 'modified',
+    change: CHANGES[status] ?? 'modified',
     old_path: oldPath,
     insertions: lineCount(lines[index]?.[1]),
     deletions: lineCount(lines[index]?.[2]),

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { statIfPresent } from '../system/files.ts';
 import type { Git } from './git.ts';
+import { unusualEntries } from './index-entries.ts';
 
 /** A line of equals signs is left out: it also underlines headings. */
 const MARKER = '^(<{7}|>{7}) ';
@@ -12,9 +13,8 @@ export async function mergeCommit(
   message: string,
   fastForward: '--ff' | '--no-ff' = '--ff',
 ): Promise<string[]> {
-  const author = await git.withIdentity();
   try {
-    await author.run('merge', fastForward, '--no-edit', '--no-log', '--message', message, commit);
+    await git.run('merge', fastForward, '--no-edit', '--no-log', '--message', message, commit);
     return [];
   } catch (error) {
     const files = await unmergedFiles(git);
@@ -52,10 +52,9 @@ export async function committedConflicts(git: Git, start: string, tip: string): 
   return [...files];
 }
 
-function unmergedFiles(git: Git): Promise<string[]> {
-  return git
-    .list('diff-files', '--name-only', '--diff-filter=U', '-z')
-    .then((files) => [...new Set(files)]);
+async function unmergedFiles(git: Git): Promise<string[]> {
+  const conflicts = (await unusualEntries(git)).filter(({ isInConflict }) => isInConflict);
+  return [...new Set(conflicts.map(({ path }) => path))];
 }
 
 /** A project may hold markers on purpose, so only those beyond what either side had count. */

@@ -20,8 +20,7 @@ export async function describeWork(
   const { base, tip } = change;
   await fork.keep(change);
   const stray = strayBranch(fork, spec.job);
-  const [files, changes, open, committed, outside, unstashed, strayTip] = await Promise.all([
-    fork.repo.changedFiles(base, tip),
+  const [changes, open, committed, outside, unstashed, strayTip] = await Promise.all([
     fileChanges(fork.repo, { from: base, to: tip, paths: [] }),
     fork.work()?.state === 'unsaved' ? openConflicts(fork.git) : [],
     committedConflicts(fork.repo, base, tip),
@@ -29,6 +28,7 @@ export async function describeWork(
     droppedStashEntries(run, spec.job, fork.repo),
     fork.repo.tipOf(stray),
   ]);
+  const files = changes.flatMap(({ path, old_path }) => [old_path ?? [], path].flat()).sort();
   noteSavedWork(run, fork.name, tip, files.length > 0);
   const sumOf = (kind: 'insertions' | 'deletions') =>
     changes.reduce((sum, change) => sum + (change[kind] ?? 0), 0);

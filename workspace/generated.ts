@@ -35,6 +35,11 @@ export class GeneratedPaths {
     updateGenerated(this.#run, this.#name, { pending: { step, work } });
   }
 
+  /** The same, where all of the fork's work is known to be committed. */
+  beforeStepOnSavedWork(step: string): void {
+    updateGenerated(this.#run, this.#name, { pending: { step, work: [] } });
+  }
+
   /** Takes whatever else is uncommitted now as generated. It can be repeated. */
   async afterStep(step: string): Promise<void> {
     const { pending } = readGenerated(this.#run, this.#name);

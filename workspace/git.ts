@@ -1,11 +1,12 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { scrub } from '../drivers/environment.ts';
-import { gitFolder, plainHead } from '../registry/checkout.ts';
+import { checkoutTop, commonGitFolder, gitFolder } from '../registry/checkout.ts';
 import { ForksError, orNull } from '../system/errors.ts';
 import { packagePath } from '../system/package.ts';
 import type { Capture } from '../system/programs/capture.ts';
 import { askProgram, capture } from '../system/programs/capture.ts';
+import { plainBranch, plainCommit } from './plain-refs.ts';
 
 /** For git work outside a job, which has a deadline of its own. A large checkout takes long. */
 export const GIT_TIMEOUT_S = 3600;
@@ -30,8 +31,10 @@ const UNATTENDED = [
 ].flatMap((setting) => ['-c', setting]);
 
 /** Files that lie in a worktree's own git folder, whatever the configuration says. */
-const OF_ONE_WORKTREE = ['index.lock', 'HEAD.lock', 'MERGE_HEAD'];
+const OF_ONE_WORKTREE = ['index.lock', 'HEAD.lock', 'MERGE_HEAD', 'info/sparse-checkout'];
 
+/** Git says so before it changes anything, if it has no name or address to commit with. */
+const NO_IDENTITY = /^(Author|Committer) identity unknown|^fatal: empty ident name/m;
 const STAND_IN_IDENTITY = {
   GIT_AUTHOR_NAME: 'forks',
   GIT_AUTHOR_EMAIL: 'forks@localhost',
@@ -84,12 +87,6 @@ export class Git {
     return git;
   }
 
-  /** The same, but able to commit where git knows no name or address. */
-  async withIdentity(): Promise<Git> {
-    const { ok } = await this.try('var', 'GIT_COMMITTER_IDENT');
-    return ok ? this : new Git(this.cwd, { ...this.env, ...STAND_IN_IDENTITY }, this.limits);
-  }
-
   /** For quick questions that read no file of the checkout. Null if git fails, or is not there. */
   ask(...args: string[]): string | null {
     const options = { cwd: this.cwd, env: this.env, timeoutS: QUESTION_TIMEOUT_S };
@@ -97,9 +94,9 @@ export class Git {
   }
 
   head(): string | null {
-    // Every `list` and `fork` asks, and starting git is slow.
     const mayLookUp = !this.env.GIT_CEILING_DIRECTORIES;
-    const plain = mayLookUp ? orNull(() => plainHead(realpathSync.native(this.cwd))) : null;
+    const top = mayLookUp ? orNull(() => checkoutTop(realpathSync.native(this.cwd))) : null;
+    const plain = top && orNull(() => plainCommit(top, 'HEAD'));
     return plain ?? this.ask('rev-parse', '--verify', '--quiet', 'HEAD');
   }
 
@@ -136,12 +133,14 @@ export class Git {
   async commitOf(revision: string): Promise<string | null> {
     // Git would take it for an option.
     if (revision.startsWith('-')) return null;
+    const plain = plainCommit(this.cwd, revision);
+    if (plain !== undefined) return plain;
     const { ok, stdout } = await this.try('rev-parse', '--verify', '-q', `${revision}^{commit}`);
     return ok ? stdout.trim() : null;
   }
 
   async headCommit(): Promise<string> {
-    return (await this.run('rev-parse', 'HEAD')).trim();
+    return plainCommit(this.cwd, 'HEAD') ?? (await this.run('rev-parse', 'HEAD')).trim();
   }
 
   tipOf(branch: string): Promise<string | null> {
@@ -154,6 +153,8 @@ export class Git {
 
   /** Null on a detached HEAD. */
   async currentBranch(): Promise<string | null> {
+    const plain = plainBranch(this.cwd);
+    if (plain !== undefined) return plain;
     const { ok, stdout } = await this.try('symbolic-ref', '-q', 'HEAD');
     return ok ? stdout.trim().replace('refs/heads/', '') : null;
   }
@@ -162,16 +163,17 @@ export class Git {
   async ownPath(name: string): Promise<string> {
     // Every save and every draft of a merge asks for these, and starting git is slow.
     const own = gitFolder(this.cwd);
-    if (OF_ONE_WORKTREE.includes(name) && existsSync(resolve(own, 'HEAD')))
-      return resolve(own, name);
+    if (existsSync(resolve(own, 'HEAD'))) {
+      if (OF_ONE_WORKTREE.includes(name)) return resolve(own, name);
+      if (name.startsWith('refs/heads/')) return resolve(commonGitFolder(this.cwd), name);
+    }
     return resolve(this.cwd, (await this.run('rev-parse', '--git-path', name)).trimEnd());
   }
 
   /** Makes a commit with the files of another. It moves no branch. */
   async commitTree(filesOf: string, parents: string[], message: string): Promise<string> {
-    const author = await this.withIdentity();
     const flags = [...parents.flatMap((parent) => ['-p', parent]), '-m', message];
-    return (await author.run('commit-tree', ...flags, `${filesOf}^{tree}`)).trim();
+    return (await this.run('commit-tree', ...flags, `${filesOf}^{tree}`)).trim();
   }
 
   changedFiles(from: string, to: string): Promise<string[]> {
@@ -184,8 +186,17 @@ export class Git {
     return entries.map((entry) => entry.slice('XY '.length));
   }
 
-  /** A git that was cut off has given no answer, so that throws. */
+  /** Where git knows no name or address, a commit gets ours. */
   async #capture(args: string[], input = ''): Promise<GitOutput> {
+    const output = await this.#captureOnce(args, input);
+    if (output.ok || !NO_IDENTITY.test(output.stderr)) return output;
+    const missing = Object.entries(STAND_IN_IDENTITY).filter(([name]) => !this.env[name]);
+    const author = this.withVariables({ ...this.env, ...Object.fromEntries(missing) });
+    return author.#captureOnce(args, input);
+  }
+
+  /** A git that was cut off has given no answer, so that throws. */
+  async #captureOnce(args: string[], input: string): Promise<GitOutput> {
     const program = { file: 'git', args: [...UNATTENDED, ...args] };
     const ran = await capture(program, { cwd: this.cwd, env: this.env, input, ...this.limits });
     if (ran.wasCutOff) throw this.#failure(args, ran.stderr || 'it was ended.');

@@ -56,6 +56,7 @@ async function stateOf(repo: Git): Promise<CheckoutState | null> {
 
 /** The commits of the stash's entries. */
 async function stashEntries(repo: Git): Promise<string[]> {
+  if ((await repo.commitOf('refs/stash')) === null) return [];
   const { stdout } = await repo.try('rev-list', '--walk-reflogs', 'refs/stash', '--');
   return stdout.split('\n').filter(Boolean);
 }

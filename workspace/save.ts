@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { decodeText } from '../system/decode.ts';
 import { orNull } from '../system/errors.ts';
@@ -72,9 +72,8 @@ async function commitUnlessInConflict(
   const hasChanges = !(await git.try('diff-index', '--cached', '--quiet', 'HEAD', '--')).ok;
   // A merge that was mended in favour of our side changes no file, but must be concluded too.
   if (hasChanges || (await git.commitOf('MERGE_HEAD'))) {
-    const author = await git.withIdentity();
     const message = `--message=${fork.fork.title()}\n\n${body}`;
-    await author.run('commit', '--quiet', '--allow-empty', '--cleanup=whitespace', message);
+    await git.run('commit', '--quiet', '--allow-empty', '--cleanup=whitespace', message);
     if (wantsSignatures(git)) await signHead(git);
   }
   if (hasStrayed) await returnToBranch(fork, job);
@@ -110,9 +109,13 @@ async function stageWork(fork: ForkBranch): Promise<void> {
   }
   generated.keepOnly(leftOut);
   // Older versions of git lack the flag, so only a sparse checkout gets it.
-  const sparse = await git.try('config', '--type=bool', 'core.sparseCheckout');
-  await git.run('add', '--all', ...(sparse.stdout.trim() === 'true' ? ['--sparse'] : []));
+  await git.run('add', '--all', ...((await isSparse(git)) ? ['--sparse'] : []));
   await generated.unstage(leftOut);
+}
+
+async function isSparse(git: Git): Promise<boolean> {
+  if (!existsSync(await git.ownPath('info/sparse-checkout'))) return false;
+  return (await git.try('config', '--type=bool', 'core.sparseCheckout')).stdout.trim() === 'true';
 }
 
 /** A pattern such as `lib/` also ignores source that an agent writes. What its commands write is disposable. */

@@ -13,7 +13,7 @@ export function wantsSignatures(git: Git): boolean {
 
 /** Replaces HEAD, which must be a new commit of ours, by a signed one. Returns why it could not. */
 export async function signHead(git: Git): Promise<string | null> {
-  const signer = (await git.withIdentity()).limited({ timeoutS: SIGNING_TIMEOUT_S });
+  const signer = git.limited({ timeoutS: SIGNING_TIMEOUT_S });
   const asItIs = ['--amend', '--only', '--no-edit', '--allow-empty', '--cleanup=verbatim'];
   try {
     const { ok, stderr } = await signer.try('commit', '--quiet', '--gpg-sign', ...asItIs);

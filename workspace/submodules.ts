@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { listFolder } from '../system/files.ts';
 import type { Git } from './git.ts';
+import { unusualEntries } from './index-entries.ts';
 
 export interface Submodule {
   folder: string;
@@ -10,11 +11,9 @@ export interface Submodule {
 
 /** The folders for which git keeps only a pointer to another repository's commit. */
 export async function listSubmodules(git: Git): Promise<Submodule[]> {
-  const entries = await git.list('ls-files', '--stage', '-z');
-  return entries.flatMap((entry) => {
-    const [, commit, folder] = entry.match(/^160000 (\w+) 0\t(.*)/s) ?? [];
-    return commit && folder ? [{ folder, commit }] : [];
-  });
+  return (await unusualEntries(git))
+    .filter(({ kind, isInConflict }) => kind === 'submodule' && !isInConflict)
+    .map(({ path, object }) => ({ folder: path, commit: object }));
 }
 
 /** Git in a checkout's submodule. Null if that is not checked out. */

@@ -23,6 +23,7 @@ import {
   prepareWorktree,
 } from '../../workspace/prepare/fork-worktree.ts';
 import { commitCheckEdits, commitLeftovers } from '../../workspace/save.ts';
+import { listSubmodules } from '../../workspace/submodules.ts';
 import type { Job } from './job.ts';
 import { Halt, type Steps } from './steps.ts';
 
@@ -132,7 +133,11 @@ export class JobWorktree {
     this.needsSetupAgain = needsSetup && spec.settings.setup !== undefined;
     this.deletedForCheck = deleted;
     if (needsSetup && !this.needsSetupAgain) await recordPrepared(fork.git);
-    if (this.#tracksGenerated()) await fork.generated.beforeStep(this.#named('check'));
+    if (!this.#tracksGenerated()) return;
+    // The commit has taken everything, except what lies in a submodule.
+    const isAllSaved = !needsSetup && (await listSubmodules(fork.git)).length === 0;
+    if (isAllSaved) fork.generated.beforeStepOnSavedWork(this.#named('check'));
+    else await fork.generated.beforeStep(this.#named('check'));
   }
 
   async afterSetupAgain(): Promise<Ending> {

@@ -126,7 +126,7 @@ export class Drafter {
       '--',
     );
     const [, GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL, GIT_AUTHOR_DATE] = authorship.split('\n');
-    const author = (await git.withIdentity()).withVariables({
+    const author = git.withVariables({
       GIT_AUTHOR_NAME,
       GIT_AUTHOR_EMAIL,
       GIT_AUTHOR_DATE,

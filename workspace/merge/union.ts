@@ -29,7 +29,7 @@ export async function mergeUniting(git: Git, commit: string, uniting: Uniting): 
       (uniting.globs.includes(file) || isChosen(file)) && (await unite(git, file, uniting));
     if (!isUnited) open.push(file);
   }
-  if (open.length === 0) await (await git.withIdentity()).run('commit', '--quiet', '--no-edit');
+  if (open.length === 0) await git.run('commit', '--quiet', '--no-edit');
   return open;
 }
 

@@ -9,10 +9,8 @@ import { readStart } from '../../registry/running.ts';
 import { isRemote, type Spec, startOf } from '../../registry/spec.ts';
 import { rememberWorktree } from '../../registry/worktree-places.ts';
 import { listFolder } from '../../system/files.ts';
-import { someOf } from '../../system/text.ts';
-import { withHistory } from '../change.ts';
 import { openConflicts } from '../conflicts.ts';
-import { addWorktree, discardWorktree, withRepoLock } from '../folders.ts';
+import { addWorktree, withRepoLock } from '../folders.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import type { Git } from '../git.ts';
 import {
@@ -26,9 +24,11 @@ import {
 } from '../ignored.ts';
 import { isManifest } from '../lock-files.ts';
 import { noteMainCheckout } from '../main-checkout.ts';
-import { mergeAndSign, mergeIntoFork, saveWork } from '../save.ts';
+import { saveWork } from '../save.ts';
+import { FORK_VARIABLES } from '../variables.ts';
+import { bringInParents, catchUp, catchUpForRedo, lastLandingOf } from './change-base.ts';
 import { fillWorktree } from './fill.ts';
-import { recordReusable, resetForReuse } from './reuse.ts';
+import { type Preparation, recordReusable, resetForReuse } from './reuse.ts';
 import { fillSubmodules } from './submodules.ts';
 
 export interface PreparedWorktree {
@@ -70,9 +70,9 @@ export async function prepareWorktree(fork: ForkBranch, spec: Spec): Promise<Pre
 
 /** Lets later forks in its slot do without the setup that a new worktree has just had. */
 export async function offerForReuse(fork: ForkBranch, spec: Spec): Promise<void> {
-  const { run, git } = fork;
-  if (slotOf(run, fork.name) && !readPrepared(git)?.is_outdated)
-    await recordReusable(git, { run, spec, checkout: sourceOf(fork, spec) });
+  const { git } = fork;
+  const preparation = sharedPreparation(fork, spec, await git.headCommit());
+  if (preparation && !readPrepared(git)?.is_outdated) await recordReusable(git, preparation);
 }
 
 /**
@@ -139,41 +139,43 @@ async function makeWorktree(
   const tip = await fork.tip();
   const commit = tip ?? (await lastLandingOf(fork)) ?? startOf(worktree);
   const mergesParents = tip === null && fork.parents().length > 0;
-  const isReused = !mergesParents && (await reuseSlot(fork, spec, commit));
-  const git = isReused ? fork.git : await addWorktree(repo, worktree.path, commit);
+  const reused = mergesParents ? null : await reuseSlot(fork, spec, commit);
+  const git = reused ? fork.git : await addWorktree(repo, worktree.path, commit);
   if (tip === null) fork.record({ bases: [await bringInParents(fork, git)], tips: [] });
-  const ref = `refs/heads/${worktree.branch}`;
   if (tip === null || (await repo.tipOf(worktree.branch)) === null) {
     // No other worktree can have a new branch, so this needs neither the lock nor a look at the files.
-    await git.run('update-ref', ref, 'HEAD', '');
-    await git.run('symbolic-ref', 'HEAD', ref);
+    await git.run('switch', '--quiet', '--no-track', '--create', worktree.branch);
   } else {
     await withRepoLock(repo, () => git.run('checkout', '--quiet', worktree.branch, '--'));
   }
-  const warnings = isReused ? [] : await fill(fork, spec);
+  const warnings = reused ? [] : await fill(fork, spec);
   updateGenerated(fork.run, fork.name, NOTHING_GENERATED);
-  if (!spec.settings.keep_generated) await fork.generated.recordAllBut([]);
+  const mayHaveGenerated = reused?.hasUncommitted ?? true;
+  if (mayHaveGenerated && !spec.settings.keep_generated) await fork.generated.recordAllBut([]);
   fork.record({ state: 'fresh' });
-  return { folder: isReused ? 'reused' : 'new', warnings };
+  return { folder: reused ? 'reused' : 'new', warnings };
 }
 
-async function reuseSlot(fork: ForkBranch, spec: Spec, commit: string): Promise<boolean> {
-  const { run, git, worktree } = fork;
-  if (!slotOf(run, fork.name) || !isWorktreeOf(worktree.repo, worktree.path)) return false;
+/** Null if the worktree must be made anew. */
+async function reuseSlot(fork: ForkBranch, spec: Spec, commit: string) {
+  const { git, worktree } = fork;
+  const preparation = sharedPreparation(fork, spec, commit);
+  if (!preparation || !isWorktreeOf(worktree.repo, worktree.path)) return null;
   // Whatever the last fork has left in the way, a new worktree is without it.
-  return resetForReuse(git, commit, { run, spec, checkout: sourceOf(fork, spec) }).catch(
-    () => false,
-  );
+  const reused = await resetForReuse(git, preparation).catch(() => null);
+  if (reused && needsPreparing(git)) await recordPrepared(git);
+  return reused;
 }
 
-/** For a fork whose commits git has collected. Null if it has no work to miss. */
-async function lastLandingOf(fork: ForkBranch): Promise<string | null> {
-  const tip = fork.work()?.tips.at(-1);
-  if (tip === undefined || tip === fork.work()?.bases.at(-1)) return null;
-  const landing = fork.landings().findLast((landed) => landed.tip === tip);
-  const commit = landing && (await fork.repo.commitOf(landing.commit));
-  if (commit) return commit;
-  throw new Error(`git no longer has the work of ${fork.name}. Start a new fork instead.`);
+/** Null without a slot, and if the setup means something else for each fork. */
+function sharedPreparation(fork: ForkBranch, spec: Spec, commit: string): Preparation | null {
+  const { setup = '', copy, sandbox, pass_env, allow_host } = spec.settings;
+  if (!slotOf(fork.run, fork.name) || FORK_VARIABLES.test(setup)) return null;
+  const start = readStart(fork.run, spec.job);
+  const slot = /FORKS_(SLOT|PORT)/.test(setup) ? start?.slot : null;
+  const place = [fork.worktree.subfolder, isRemote(spec), slot, start?.environment];
+  const inputs = [setup, copy, sandbox, pass_env, allow_host, place];
+  return { commit, inputs, checkout: sourceOf(fork, spec) };
 }
 
 /** A remote job's worker copies into a worktree of its own. */
@@ -212,82 +214,4 @@ async function assertUnclaimed({ run, name, repo, worktree }: ForkBranch): Promi
   if (!slotOf(run, name) && listFolder(worktree.path).length > 0) {
     throw new Error(`${worktree.path} holds files that are not this fork's. Move them away.`);
   }
-}
-
-/** Merges their work into the HEAD of `git`, and returns the commit that this makes. */
-async function bringInParents(fork: ForkBranch, git: Git): Promise<string> {
-  for (const parent of fork.parents()) {
-    const tip = (await parent.tip()) ?? (await lastLandingOf(parent));
-    if (tip === null) throw new Error(`it comes after ${parent.name}, whose work is gone.`);
-    if (parent.work()?.state === 'unsaved' && (await parent.uncommittedFiles()).length > 0) {
-      throw new Error(
-        `the work of ${parent.name} is not committed. Commit it in ${parent.worktree.path}.`,
-      );
-    }
-    const head = await git.headCommit();
-    const base = await withHistory(git, head, await landedTipsOfLine(parent, head));
-    if (await git.isAncestor(tip, base)) continue;
-    if (base !== head) await git.run('update-ref', '--no-deref', 'HEAD', base);
-    const conflicts = await mergeAndSign(git, tip, `Start ${fork.name} from ${parent.name}`);
-    if (conflicts.length === 0) continue;
-    throw new Error(
-      `the work of ${parent.name} conflicts with the rest of what it starts from, in ` +
-        `${someOf(conflicts)}. \`forks merge --resolve\` can mend that; then continue this fork.`,
-    );
-  }
-  return await git.headCommit();
-}
-
-/** Those of the fork and of all that it comes after. Without them, git would merge that work again. */
-async function landedTipsOfLine(fork: ForkBranch, head: string): Promise<string[]> {
-  const line = new Map([[fork.name, fork]]);
-  const tips: string[] = [];
-  for (const member of line.values()) {
-    for (const parent of member.parents()) line.set(parent.name, parent);
-    const change = await member.change();
-    if (change) tips.push(...(await member.landedOn(head, change)));
-  }
-  return tips;
-}
-
-/** What made it fail may have been mended since, in HEAD or by a parent. */
-async function catchUpForRedo(fork: ForkBranch, job: string): Promise<void> {
-  // In a fresh worktree, what is not committed comes from the setup, and is no work.
-  if (fork.work()?.state !== 'fresh' && !(await saveWork(fork, job))) return;
-  const conflicts = await catchUp(fork, await newStart(fork));
-  if (conflicts.length > 0) await fork.git.run('merge', '--abort');
-}
-
-/** Where a new fork would start. It is made in a folder of its own, which a crash cannot hurt. */
-async function newStart(fork: ForkBranch): Promise<string> {
-  const { repo, worktree } = fork;
-  if (fork.parents().length === 0) return startOf(worktree);
-  const scratch = `${worktree.path}.start`;
-  try {
-    return await bringInParents(fork, await addWorktree(repo, scratch, startOf(worktree)));
-  } finally {
-    await withRepoLock(repo, () => discardWorktree(repo, scratch));
-  }
-}
-
-/** Moves the base of the fork's change to this commit. Returns the files in conflict. */
-async function catchUp(fork: ForkBranch, onto: string): Promise<string[]> {
-  const { git, repo, worktree } = fork;
-  const tip = await git.headCommit();
-  const change = { base: await fork.baseOf(tip), tip };
-  const isThere =
-    (await repo.isAncestor(onto, change.base)) &&
-    (await repo.changedFiles(onto, change.base)).length === 0;
-  if (isThere) return [];
-
-  const landed = await fork.landedOn(onto, change);
-  const isEmpty = tip === change.base && landed.length === 0;
-  // With the old base in its history, the merge also takes out what only that base had.
-  const base = isEmpty ? onto : await withHistory(repo, onto, [change.base, ...landed]);
-  fork.record({ bases: [...(fork.work()?.bases ?? []), base] });
-  markOutdated(git);
-  if (!isEmpty) return mergeIntoFork(fork, base, `Bring ${fork.name} up to date`);
-  await fork.generated.makeWayFor(base);
-  await withRepoLock(repo, () => git.run('checkout', '--quiet', '-B', worktree.branch, base));
-  return [];
 }
