@@ -134,7 +134,7 @@ async function removeForks(opened: OpenRun, forks: ForkBranch[], options: Remova
   const [first] = forks;
   if (!first) return outcomes;
   if (!options.isDryRun) {
-    await MergeWorktree.removeAbandoned(opened, first.repo, readSettings(run).spare);
+    await new MergeWorktree(opened, first.repo, readSettings(run)).removeAbandoned();
   }
   const unfinished = unfinishedMarkers(run).map(({ job }) => nameOf(job));
   const awaited = branchesOf(opened, unfinished).flatMap((fork) => fork.parents());

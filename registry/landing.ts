@@ -46,7 +46,7 @@ const LandedSchema = v.object({
 });
 export type LandedTip = v.InferOutput<typeof LandedSchema>;
 export type Edit = LandedTip['edited'][number];
-export type NewLanding = Pick<LandedTip, 'tip' | 'commit' | 'branch'> & { edited?: Edit[] };
+type NewLanding = Pick<LandedTip, 'tip' | 'commit' | 'branch'> & { edited?: Edit[] };
 
 /** Stands for the branch in a landing by `--apply`. No branch has a space in its name. */
 export const WORKING_TREE = 'the working tree';

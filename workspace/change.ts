@@ -27,9 +27,9 @@ export function changeRefs(branch: string): string {
   return `refs/forks/changes/${branch.slice(FORK_BRANCHES.length)}`;
 }
 
-/** @param commits By the last part of their ref's name. */
-export function keepCommits(repo: Git, branch: string, commits: Record<string, string>) {
-  const updates = Object.entries(commits).flatMap(([label, commit]) => [
+/** A `label` is the last part of a ref's name. */
+export function keepCommits(repo: Git, kept: Record<'branch' | 'label' | 'commit', string>[]) {
+  const updates = kept.flatMap(({ branch, label, commit }) => [
     `update ${changeRefs(branch)}/${label}`,
     commit,
     '',

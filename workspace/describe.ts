@@ -24,7 +24,7 @@ export async function describeWork(
     fileChanges(fork.repo, { from: base, to: tip, paths: [] }),
     fork.work()?.state === 'unsaved' ? openConflicts(fork.git) : [],
     committedConflicts(fork.repo, base, tip),
-    mainCheckoutChanges(run, spec.job, fork.repo),
+    mainCheckoutChanges(run, spec.job, fork.repo, fork.madeAt),
     droppedStashEntries(run, spec.job, fork.repo),
     fork.repo.tipOf(stray),
   ]);

@@ -24,7 +24,7 @@ export const FORK_BRANCHES = 'forks/';
 const STALE_LOCK_MS = 5000;
 /** The holder may be deleting a large folder. */
 const LOCK_PATIENCE_MS = 5 * 60_000;
-const LOCK_PAUSE_MS = 40;
+const LOCK_PAUSE_MS = 15;
 const ADD_ATTEMPTS = 4;
 const ADD_PAUSE_MS = 200;
 

@@ -4,13 +4,14 @@ import { isSandboxed } from '../drivers/catalog.ts';
 import { isWorktreeOf } from '../registry/checkout.ts';
 import type { Fork } from '../registry/fork.ts';
 import { readFork } from '../registry/fork.ts';
-import type { LandedTip, NewLanding } from '../registry/landing.ts';
-import { noteMerge, readLanding, WORKING_TREE } from '../registry/landing.ts';
+import type { LandedTip } from '../registry/landing.ts';
+import { readLanding, WORKING_TREE } from '../registry/landing.ts';
 import { presentWorktree } from '../registry/pool.ts';
 import type { Run } from '../registry/run.ts';
 import { latestSpec, type Worktree } from '../registry/spec.ts';
 import { readWork, updateWork, type Work } from '../registry/work.ts';
 import { isOutOfSight } from '../registry/worktree-places.ts';
+import { monotonicSeconds } from '../system/clock.ts';
 import { parentsFirst } from '../system/order.ts';
 import type { Change } from './change.ts';
 import {
@@ -38,6 +39,8 @@ export class ForkBranch {
   /** Git in the fork's worktree. */
   readonly git: Git;
   readonly generated: GeneratedPaths;
+  /** By `monotonicSeconds`. Each git step of a job makes one of these when it begins. */
+  readonly madeAt = monotonicSeconds();
 
   /** @param git Lends its environment and limits. */
   constructor(fork: Fork, worktree: Worktree, git: Git) {
@@ -146,20 +149,17 @@ export class ForkBranch {
 
   /** Puts the change on record, under refs that neither `clean` nor git's gc removes. */
   async keep({ base, tip }: Change): Promise<void> {
-    await keepCommits(this.repo, this.worktree.branch, { base, tip });
+    const { branch } = this.worktree;
+    await keepCommits(this.repo, [
+      { branch, label: 'base', commit: base },
+      { branch, label: 'tip', commit: tip },
+    ]);
     const earlier = this.work()?.tips.filter((other) => other !== tip) ?? [];
     this.record({ tips: [...earlier, tip] });
   }
 
   landings(): LandedTip[] {
     return readLanding(this.run, this.name)?.landings ?? [];
-  }
-
-  async recordLanding(landed: NewLanding): Promise<void> {
-    await keepCommits(this.repo, this.worktree.branch, {
-      [`landed-${landed.tip.slice(0, 12)}`]: landed.tip,
-    });
-    noteMerge(this.run, this.name, landed);
   }
 
   /** The tips of its change whose work `head` has, although not as those very commits. */

@@ -151,6 +151,11 @@ export class Git {
     return (await this.try('merge-base', '--is-ancestor', ancestor, descendant)).ok;
   }
 
+  /** The latest commits that both have. None if their histories are unrelated. */
+  async mergeBases(one: string, other: string): Promise<string[]> {
+    return (await this.try('merge-base', '--all', one, other)).stdout.match(/\w+/g) ?? [];
+  }
+
   /** Null on a detached HEAD. */
   async currentBranch(): Promise<string | null> {
     const plain = plainBranch(this.cwd);

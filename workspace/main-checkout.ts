@@ -4,19 +4,34 @@ import { join } from 'node:path';
 import type { Run } from '../registry/run.ts';
 import { readStart } from '../registry/running.ts';
 import { type CheckoutState, readCheckoutState, writeCheckoutState } from '../registry/work.ts';
+import { monotonicSeconds } from '../system/clock.ts';
 import { orNull } from '../system/errors.ts';
 import { changeStamp } from '../system/files.ts';
 import type { Git } from './git.ts';
 
-export async function noteMainCheckout(run: Run, job: string, repo: Git): Promise<void> {
-  const state = hasShell(run, job) ? await stateOf(repo) : null;
+/** Jobs that run side by side can share one look, which takes long in a large checkout. */
+let latest: { checkout: string; begunAt: number; state: CheckoutState } | null = null;
+
+/** @param since When the job's present step began, by `monotonicSeconds`. Any later look will do. */
+export async function noteMainCheckout(
+  run: Run,
+  job: string,
+  repo: Git,
+  since: number,
+): Promise<void> {
+  const state = hasShell(run, job) ? await stateOf(repo, since) : null;
   if (state) writeCheckoutState(run, job, state);
 }
 
 /** The files that have changed in the main checkout since the job began. */
-export async function mainCheckoutChanges(run: Run, job: string, repo: Git): Promise<string[]> {
+export async function mainCheckoutChanges(
+  run: Run,
+  job: string,
+  repo: Git,
+  since: number,
+): Promise<string[]> {
   const before = readCheckoutState(run, job);
-  const now = before && (await stateOf(repo));
+  const now = before && (await stateOf(repo, since));
   if (!before || !now) return [];
 
   const hasMoved = before.head !== now.head;
@@ -42,16 +57,19 @@ function hasShell(run: Run, job: string): boolean {
 }
 
 /** Null for a bare repository, which has no files to change. */
-async function stateOf(repo: Git): Promise<CheckoutState | null> {
+async function stateOf(repo: Git, since: number): Promise<CheckoutState | null> {
+  if (latest?.checkout === repo.cwd && latest.begunAt > since) return latest.state;
+  const begunAt = monotonicSeconds();
   const files = await repo.uncommittedFiles().catch(() => null);
+  if (files === null) return null;
   const stampOf = (file: string) => orNull(() => changeStamp(join(repo.cwd, file)));
-  return (
-    files && {
-      head: await repo.commitOf('HEAD'),
-      files: files.map((file) => [file, stampOf(file)]),
-      stash: await stashEntries(repo),
-    }
-  );
+  const state: CheckoutState = {
+    head: await repo.commitOf('HEAD'),
+    files: files.map((file) => [file, stampOf(file)]),
+    stash: await stashEntries(repo),
+  };
+  latest = { checkout: repo.cwd, begunAt, state };
+  return state;
 }
 
 /** The commits of the stash's entries. */

@@ -16,9 +16,10 @@ import { spentUsd } from '../../registry/spend.ts';
 import { upgradeRun } from '../../supervisor/upgrade.ts';
 import { ForksError } from '../../system/errors.ts';
 import { quoteForShell } from '../../system/shell-quote.ts';
-import { defineCommand, EXIT } from '../core/command.ts';
+import { defineCommand, EXIT, type Reply } from '../core/command.ts';
 import { OpenRun, openRun } from '../core/open-run.ts';
 import { resolvePath } from '../core/paths.ts';
+import { inChosenRun } from '../core/run-flag.ts';
 import { clipBytes, EXCERPT_BYTES } from '../core/size.ts';
 import { gitFor } from '../input/select-branch.ts';
 import { nameForFile } from '../tasks/formats/names.ts';
@@ -28,7 +29,7 @@ import { campaignFlags, readCampaignFile } from './file.ts';
 import type { CampaignPlan } from './plan.ts';
 import { planCampaign } from './plan.ts';
 import { CampaignPreviewSchema, previewCampaign } from './preview.ts';
-import { startOfBranch } from './steps.ts';
+import { beginCall, startOfBranch } from './steps.ts';
 
 export const CampaignReplySchema = v.object({
   /** Null with --detach. */
@@ -47,6 +48,9 @@ export const CampaignReplySchema = v.object({
   next: v.nullable(v.string()),
 });
 
+const OutputSchema = v.union([CampaignReplySchema, CampaignPreviewSchema]);
+type Output = v.InferOutput<typeof OutputSchema>;
+
 export function defineCampaign(verbs: Verbs) {
   return defineCommand({
     name: 'campaign',
@@ -64,7 +68,7 @@ export function defineCampaign(verbs: Verbs) {
       dry_run: v.optional(flag('Show the commands, the tasks and the estimate, and call no model')),
       ...campaignFlags(verbs),
     },
-    output: v.union([CampaignReplySchema, CampaignPreviewSchema]),
+    output: OutputSchema,
     examples: [
       'campaign strict.md --pilot 5',
       'campaign strict.md',
@@ -84,25 +88,27 @@ export function defineCampaign(verbs: Verbs) {
           'Run it in your checkout.',
         );
       }
-      const here = await openRun({ run: runName ?? word, full }, caller);
-      const opened = new OpenRun(
-        here.run,
-        { run: runName ?? word, full },
-        { ...caller, cwd, stdin: null },
-      );
-      await startOfBranch(gitFor(opened), plan);
-      await upgradeRun(opened.run, caller.env);
-      opened.run.create();
-      if (dry_run) return { data: await previewCampaign(opened, verbs, plan) };
+      const chosen = { run: runName ?? word, full };
+      const here = await openRun(chosen, caller);
+      const opened = new OpenRun(here.run, chosen, { ...caller, cwd, stdin: null });
+      return inChosenRun(chosen, async (): Promise<Reply<Output>> => {
+        await startOfBranch(gitFor(opened), plan);
+        await upgradeRun(opened.run, caller.env);
+        opened.run.create();
+        if (dry_run) {
+          const call = beginCall(opened, plan);
+          return { data: await call.worktree.during(() => previewCampaign(call, verbs)) };
+        }
 
-      if (detach) await detachCampaign(opened, plan, file, flags);
-      const outcome = detach ? null : await driveCampaign(opened, verbs, plan, file);
-      const again = `campaign ${quoteForShell(given)}`;
-      const isGood = outcome === null || isGoodEnding(outcome.ended);
-      return {
-        data: replyOf(opened, plan, outcome, again),
-        exitCode: isGood ? EXIT.done : EXIT.failed,
-      };
+        if (detach) await detachCampaign(opened, plan, file, flags);
+        const outcome = detach ? null : await driveCampaign(opened, verbs, plan, file);
+        const again = `campaign ${quoteForShell(given)}`;
+        const isGood = outcome === null || isGoodEnding(outcome.ended);
+        return {
+          data: replyOf(opened, plan, outcome, again),
+          exitCode: isGood ? EXIT.done : EXIT.failed,
+        };
+      });
     },
   });
 }

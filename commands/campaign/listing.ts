@@ -4,17 +4,16 @@ import { readSettings } from '../../registry/settings.ts';
 import { ForksError } from '../../system/errors.ts';
 import { parentsFirst } from '../../system/order.ts';
 import { clip } from '../../system/text.ts';
-import type { CommandOutput } from '../../workspace/merge/merge-worktree.ts';
-import { runAtCommit } from '../../workspace/merge/run-at-commit.ts';
+import type { CommandOutput } from '../../workspace/merge/merge-steps.ts';
 import { confinesChecks } from '../../workspace/project-command.ts';
 import { FORK_VARIABLES } from '../../workspace/variables.ts';
-import type { OpenRun } from '../core/open-run.ts';
 import { gitFor } from '../input/select-branch.ts';
 import { readTasks } from '../tasks/input.ts';
 import type { Task } from '../tasks/task.ts';
 import { readToolList } from '../tasks/tool-list.ts';
 import type { Listed } from './decide.ts';
 import type { CampaignPlan } from './plan.ts';
+import type { CampaignCall } from './steps.ts';
 
 const OUTPUT_SHOWN = 4000;
 /** Linters exit 1 or 2 when they find something, and grep exits 1 when it finds nothing. */
@@ -29,11 +28,8 @@ export interface Listing {
   warnings: string[];
 }
 
-export async function listAt(
-  opened: OpenRun,
-  plan: CampaignPlan,
-  commit: string,
-): Promise<Listing> {
+export async function listAt(call: CampaignCall, commit: string): Promise<Listing> {
+  const { opened, plan } = call;
   const { context } = opened;
   const { forking, list } = plan;
   if (list === undefined) {
@@ -49,7 +45,8 @@ export async function listAt(
     return { tasks: order.flatMap((name) => byName.get(name) ?? []), output: '', warnings };
   }
 
-  const { output: ran, folder, warnings } = await runOn(opened, plan, commit, list);
+  const ran = await runOn(call, commit, list);
+  const warnings = [...call.worktree.warnings];
   const printed = `${ran.stdout}${ran.stderr}`.trim();
   const output = `\`${list}\` ${howItEnded(ran)}.\n${clip(printed, OUTPUT_SHOWN)}`.trim();
   if (ran.exitCode === null || !EXIT_CODES_OF_A_LIST.includes(ran.exitCode))
@@ -59,7 +56,7 @@ export async function listAt(
     format: forking.tasks_format,
     groupBy: forking.group_by,
     template: plan.prompt,
-    roots: [folder, context.cwd],
+    roots: [ran.cwd, context.cwd],
     globs: [...(forking.context ?? []), ...(forking.may_change ?? []), plan.message ?? ''],
   };
   try {
@@ -79,29 +76,33 @@ export async function listAt(
 }
 
 /** Every fork would fail where the setup or the check already does. */
-export async function assertSoundTip(
-  opened: OpenRun,
-  plan: CampaignPlan,
-  commit: string,
-): Promise<void> {
+export async function assertSoundTip(call: CampaignCall, commit: string): Promise<void> {
+  const { opened, plan } = call;
   const { setup, check } = readSettings(opened.run, plan.forking);
   if (isForOneFork(setup) || (setup ?? check) === undefined) return;
   const command = check === undefined || isForOneFork(check) ? 'exit 0' : check;
-  const { output: ran } = await runOn(opened, plan, commit, command);
+  const ran = await runOn(call, commit, command);
   if (ran.exitCode === 0) return;
   const printed = `${ran.stdout}${ran.stderr}`.slice(-OUTPUT_SHOWN);
   throw unsoundTip('check_failed', plan, `\`${command}\` ${howItEnded(ran)}. ${printed}`);
 }
 
-async function runOn(opened: OpenRun, plan: CampaignPlan, commit: string, command: string) {
+/** Runs a command as the merge's check would be run. */
+async function runOn({ opened, plan, worktree }: CampaignCall, commit: string, command: string) {
   const settings = readSettings(opened.run, plan.forking);
-  const { copy, max_minutes: maxMinutes, spare } = settings;
-  const setup = isForOneFork(settings.setup) ? undefined : settings.setup;
-  const confinement = confinesChecks(settings) ? settings : null;
-  const place = { checkout: gitFor(opened), commit, setup, copy, maxMinutes, spare, confinement };
-  const ran = await runAtCommit(opened, command, place);
-  if (ran.setupFailure === null) return ran;
-  throw unsoundTip('setup_failed', plan, `${ran.setupFailure.detail} ${ran.setupFailure.output}`);
+  const { copy = [], setup } = settings;
+  const place = {
+    subfolder: '',
+    fork: null,
+    confinement: confinesChecks(settings) ? settings : null,
+  };
+  const setups =
+    setup === undefined || isForOneFork(setup)
+      ? []
+      : [{ step: 'setup' as const, command: setup, ...place }];
+  const failure = await worktree.prepare({ commit, checkout: gitFor(opened), copy, setups });
+  if (failure) throw unsoundTip('setup_failed', plan, `${failure.detail} ${failure.output}`);
+  return worktree.steps.capture({ step: 'check', command, ...place });
 }
 
 function unsoundTip(code: 'setup_failed' | 'check_failed', { into }: CampaignPlan, said: string) {

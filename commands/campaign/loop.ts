@@ -2,7 +2,6 @@
 // before it spends anything, so a later call takes up where this one ended.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import * as v from 'valibot';
 import { readBase } from '../../registry/bases.ts';
 import type { CampaignEnding, CampaignOutcome, Left, Round, Try } from '../../registry/campaign.ts';
 import { readCampaign, readRounds, summaryOf, writeRound } from '../../registry/campaign.ts';
@@ -17,17 +16,20 @@ import { digest } from '../../system/digest.ts';
 import { ForksError } from '../../system/errors.ts';
 import { unlessDamaged } from '../../system/records.ts';
 import { plural } from '../../system/text.ts';
-import { LeftOutSchema } from '../../workspace/merge/outcome.ts';
+import type { Refusal } from '../../workspace/merge/outcome.ts';
 import type { Progress } from '../core/command.ts';
 import { EXIT } from '../core/command.ts';
 import { OpenRun } from '../core/open-run.ts';
 import { gitFor } from '../input/select-branch.ts';
+import { type MergeInput, mergeForks } from '../launching/merge-forks.ts';
 import { namedJobs } from '../waiting/scope.ts';
 import { waitFor } from '../waiting/wait-for.ts';
 import type { Verbs } from './file.ts';
 import { assertSoundTip, listAt } from './listing.ts';
 import type { CampaignPlan } from './plan.ts';
 import {
+  beginCall,
+  type CampaignCall,
   decideNow,
   forkAtTip,
   isBudgetSpent,
@@ -39,15 +41,11 @@ import { newTries } from './tries.ts';
 
 const APPROVAL_POLL_MS = 1000;
 
-const MergeReplySchema = v.object({
-  left_out: v.array(LeftOutSchema),
-  warnings: v.optional(v.array(v.string()), []),
-});
-
 export class CampaignLoop {
   readonly #opened: OpenRun;
   readonly #verbs: Verbs;
   readonly #plan: CampaignPlan;
+  readonly #call: CampaignCall;
   readonly #warnings = new Set<string>();
   /** As of the latest list. */
   #left: Left[] = [];
@@ -64,6 +62,7 @@ export class CampaignLoop {
     );
     this.#verbs = verbs;
     this.#plan = plan;
+    this.#call = beginCall(this.#opened, plan);
   }
 
   outcome(ended: CampaignEnding, output?: string): CampaignOutcome {
@@ -71,7 +70,11 @@ export class CampaignLoop {
     return { ended, left: this.#left, forecast, output, warnings: [...this.#warnings] };
   }
 
-  async run(): Promise<CampaignOutcome> {
+  run(): Promise<CampaignOutcome> {
+    return this.#call.worktree.during(() => this.#loop());
+  }
+
+  async #loop(): Promise<CampaignOutcome> {
     const { run, context } = this.#opened;
     await this.#saveSettings();
     await this.#openBranch();
@@ -81,7 +84,7 @@ export class CampaignLoop {
       const rounds = readRounds(run);
       const commit = await this.#tip();
       this.#report('listing');
-      const { tasks, output, warnings } = await listAt(this.#opened, this.#plan, commit);
+      const { tasks, output, warnings } = await listAt(this.#call, commit);
       for (const warning of warnings) this.#warnings.add(warning);
       if (tasks === null) return this.outcome('list_failed', output);
 
@@ -92,7 +95,7 @@ export class CampaignLoop {
       if (decision.ended)
         return this.outcome(decision.ended, (isFirstAndEmpty && output) || undefined);
       this.#label = `Round ${rounds.length + 1}, ${plural(decision.left.length, 'task')} left`;
-      if (!this.#hasSoundTip) await assertSoundTip(this.#opened, this.#plan, commit);
+      if (!this.#hasSoundTip) await assertSoundTip(this.#call, commit);
       this.#hasSoundTip = true;
       if (!(await this.#ensureBase())) return this.outcome('held');
 
@@ -117,13 +120,13 @@ export class CampaignLoop {
     const { run } = this.#opened;
     const { runSettings } = this.#plan;
     const unset = readCampaign(run)?.saved_settings.filter((name) => !(name in runSettings));
-    await this.#call('init', { ...runSettings, unset });
+    await this.#execute('init', { ...runSettings, unset });
     await updateCampaign(run, { saved_settings: Object.keys(runSettings) });
   }
 
   async #openBranch(): Promise<void> {
     const { run } = this.#opened;
-    const { into, onto, merging } = this.#plan;
+    const { into, onto } = this.#plan;
     const git = gitFor(this.#opened);
     const tip = await git.tipOf(into);
     const base = await startOfBranch(git, this.#plan);
@@ -135,7 +138,7 @@ export class CampaignLoop {
     const names = forkNames(run).filter((name) => readLanding(run, name)?.state === 'merged');
     const chosen =
       names.length > 0 ? { names: names.filter((name) => !droppedTest(run)(name)) } : { all: true };
-    const [refusal] = (await this.#merge({ ...merging, ...chosen, rebuild: true, onto })).left_out;
+    const [refusal] = await this.#merge({ ...chosen, rebuild: true, onto });
     if (!refusal) return;
     throw new ForksError(
       'rebuild_refused',
@@ -160,8 +163,7 @@ export class CampaignLoop {
     const ready = pending
       .map(({ name }) => name)
       .filter((name) => !isDropped(name) && latestResult(run, name)?.status === 'ok');
-    const refusals =
-      ready.length > 0 ? (await this.#merge({ ...this.#plan.merging, names: ready })).left_out : [];
+    const refusals = ready.length > 0 ? await this.#merge({ names: ready }) : [];
     for (const one of pending) {
       one.offered = latestJobOf(one);
       one.left_out = refusals.find(({ name }) => name === one.name)?.reason_detail;
@@ -182,7 +184,7 @@ export class CampaignLoop {
       this.#dropEarlierTries(unstarted, number);
       await keepWarm(run, this.#plan);
     }
-    const { data } = await forkAtTip(this.#opened, this.#plan, {
+    const { data } = await forkAtTip(this.#call, {
       tries: unstarted,
       commit,
       isDryRun,
@@ -212,7 +214,7 @@ export class CampaignLoop {
     if (recipe === null || isReady) return Boolean(selectBase(run, base));
 
     this.#report('training');
-    await this.#call('train', { ...training, ensure: true });
+    await this.#execute('train', { ...training, ensure: true });
     await updateCampaign(run, { recipe: hash });
     if (!(await this.#wait([base]))) return false;
     const result = latestResult(run, base);
@@ -248,15 +250,17 @@ export class CampaignLoop {
     }
   }
 
-  async #merge(input: object) {
-    const reply = v.parse(MergeReplySchema, await this.#call('merge', input));
-    for (const warning of reply.warnings) this.#warnings.add(warning);
-    return reply;
+  /** Returns the forks that were left out. */
+  async #merge(choice: MergeInput): Promise<Refusal[]> {
+    const input = { ...this.#plan.merging, ...choice };
+    const { failures, warnings } = await mergeForks(this.#opened, input, this.#call.worktree);
+    for (const warning of warnings) this.#warnings.add(warning);
+    return failures;
   }
 
-  async #call(verb: keyof Verbs, input: object): Promise<object> {
+  async #execute(verb: 'init' | 'train', input: object): Promise<void> {
     const { run, context } = this.#opened;
-    return (await this.#verbs[verb].execute({ ...input, run: run.dir, full: true }, context)).data;
+    await this.#verbs[verb].execute({ ...input, run: run.dir }, context);
   }
 
   async #tip(): Promise<string> {

@@ -5,6 +5,7 @@ import { NameSchema } from '../../registry/names.ts';
 import { BASE_FLAGS, CLUSTER_FLAGS, RUN_FLAGS } from '../../registry/settings.ts';
 import { digest } from '../../system/digest.ts';
 import { FORK_INPUT } from '../launching/fork-tasks.ts';
+import { MERGE_INPUT } from '../launching/merge-forks.ts';
 import type { CampaignFile, Verbs } from './file.ts';
 import { badCampaign } from './file.ts';
 
@@ -76,12 +77,12 @@ export function planCampaign(
     recipe,
     training: { ...recipe, ...pick(['trust_project', 'unattended']), base },
     forking: v.parse(v.object(FORK_INPUT), forking),
-    merging: {
+    merging: v.parse(v.object(MERGE_INPUT), {
       ...pick(['message', 'union', 'resolve', 'no_check', 'max_minutes']),
       into,
       squash: true,
       batch: true,
-    },
+    }),
   };
 }
 

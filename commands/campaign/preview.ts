@@ -5,13 +5,11 @@ import { readBase } from '../../registry/bases.ts';
 import { readRounds } from '../../registry/campaign.ts';
 import { readSettings } from '../../registry/settings.ts';
 import { ForksError } from '../../system/errors.ts';
-import type { OpenRun } from '../core/open-run.ts';
 import { clipBytes, EXCERPT_BYTES } from '../core/size.ts';
 import { gitFor } from '../input/select-branch.ts';
 import type { Verbs } from './file.ts';
 import { listAt } from './listing.ts';
-import type { CampaignPlan } from './plan.ts';
-import { decideNow, forkAtTip, startOfBranch } from './steps.ts';
+import { type CampaignCall, decideNow, forkAtTip, startOfBranch } from './steps.ts';
 import { newTries } from './tries.ts';
 
 export const CampaignPreviewSchema = v.object({
@@ -35,15 +33,15 @@ const EstimateSchema = v.object({
 });
 
 export async function previewCampaign(
-  opened: OpenRun,
+  call: CampaignCall,
   verbs: Verbs,
-  plan: CampaignPlan,
 ): Promise<v.InferOutput<typeof CampaignPreviewSchema>> {
+  const { opened, plan } = call;
   const { run, context } = opened;
   const git = gitFor(opened);
   const start = await startOfBranch(git, plan);
   const commit = (await git.tipOf(plan.into)) ?? start;
-  const { tasks, output, warnings } = await listAt(opened, plan, commit);
+  const { tasks, output, warnings } = await listAt(call, commit);
   if (tasks === null) throw new ForksError('list_failed', output, 'Mend the list, and try again.');
   const { decision, standingOf } = decideNow(run, plan, readRounds(run), tasks);
   const tries = decision.ended ? [] : newTries(run, decision.due, standingOf);
@@ -53,7 +51,7 @@ export async function previewCampaign(
     if (plan.recipe === null || readBase(run, plan.base)?.head) {
       return v.parse(
         EstimateSchema,
-        (await forkAtTip(opened, plan, { tries, commit, isDryRun: true })).data,
+        (await forkAtTip(call, { tries, commit, isDryRun: true })).data,
       );
     }
     const { data } = await verbs.train.execute(

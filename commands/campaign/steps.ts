@@ -22,6 +22,19 @@ import type { CampaignTask } from './listing.ts';
 import type { CampaignPlan } from './plan.ts';
 import { standingFinder } from './tries.ts';
 
+/** What the steps of one call of `campaign` work with. */
+export interface CampaignCall {
+  opened: OpenRun;
+  plan: CampaignPlan;
+  /** The list and the merge's checks share it, and so their setup. */
+  worktree: MergeWorktree;
+}
+
+export function beginCall(opened: OpenRun, plan: CampaignPlan): CampaignCall {
+  const limits = readSettings(opened.run, plan.forking);
+  return { opened, plan, worktree: new MergeWorktree(opened, gitFor(opened), limits) };
+}
+
 export function decideNow(run: Run, plan: CampaignPlan, rounds: Round[], tasks: CampaignTask[]) {
   const standingOf = standingFinder(run, rounds);
   const { promptHash: prompt, pilot, rounds: maxRounds } = plan;
@@ -39,20 +52,14 @@ export function decideNow(run: Run, plan: CampaignPlan, rounds: Round[], tasks: 
 
 /** The tasks' `context` is read from the commit too, and not from the user's checkout. */
 export async function forkAtTip(
-  opened: OpenRun,
-  { forking }: CampaignPlan,
+  { opened, plan: { forking }, worktree }: CampaignCall,
   { tries, commit, isDryRun }: { tries: Try[]; commit: string; isDryRun: boolean },
 ) {
   const input = { ...forking, start: commit, dry_run: isDryRun };
   const list = { tasks: tries.map((one) => ({ ...one, where: null })), warnings: [] };
-  if (!forking.context && !tries.some(({ context }) => context))
-    return forkTasks(opened, input, list);
-  const worktree = new MergeWorktree(opened, gitFor(opened));
-  try {
-    return await forkTasks(opened, input, list, (await worktree.checkOut(commit)).cwd);
-  } finally {
-    await worktree.remove([]);
-  }
+  const hasContext = forking.context || tries.some(({ context }) => context);
+  const readFrom = hasContext ? (await worktree.checkOut(commit)).cwd : undefined;
+  return forkTasks(opened, input, list, readFrom);
 }
 
 /** Where the branch begins if it is new. It refuses a branch that the user is working on. */

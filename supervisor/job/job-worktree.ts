@@ -99,6 +99,7 @@ export class JobWorktree {
   async afterSetup(hasPassed: boolean): Promise<void> {
     if (!this.#job.spec.worktree) return;
     await this.#beforeAgent('save', async (fork) => {
+      await fork.assertUsable();
       await fork.generated.afterStep(this.#named('setup'));
       if (hasPassed) await recordPrepared(fork.git);
       if (hasPassed && this.#isNew) await offerForReuse(fork, this.#job.spec);
@@ -162,6 +163,7 @@ export class JobWorktree {
     if (!this.#tracksGenerated()) return OK;
     const consequence = () => 'What its check wrote counts as uncommitted work';
     return this.#afterAgent(consequence, async (fork) => {
+      await fork.assertUsable();
       await fork.generated.afterStep(this.#named('check'));
       if (hasPassed && (await commitCheckEdits(fork, this.#job.id))) await this.#describe(fork);
       this.#aboutGenerated = await generatedWarnings(fork);

@@ -33,6 +33,8 @@ const LINGER_GRACE_S = 3;
 const LINGER_TICK_MS = 1000;
 /** Work is saved even after a stop, and by a command that is only passing, if it is this quick. */
 const SAVE_GRACE_S = 10;
+/** Most git steps are over sooner, and heartbeats would be a good part of their cost. */
+const GIT_WITHOUT_HEARTBEAT_S = 0.5;
 const MAX_NOTED_PROCESSES = 2000;
 
 const GIT_ACTIVITIES: Partial<Record<StepName, string>> = {
@@ -111,17 +113,19 @@ export class Monitor {
 
     if (this.#name === 'agent') await this.#stream.readRest();
     // The next step takes the job's age from it.
-    if (this.#name !== 'agent' || spec.settings.check || spec.worktree) this.#writeHeartbeat();
+    const mayGoOn = this.#name !== 'agent' || spec.settings.check || spec.worktree;
+    if (mayGoOn && !this.#isYoungGitStep()) this.#writeHeartbeat();
     return { ...seen, stop: this.#requestedStop() ?? this.#stop, isDeleted: false };
   }
 
   async #look(): Promise<number | null> {
     if (this.#isDeleted()) return null;
+    if (this.#isYoungGitStep()) return GIT_WITHOUT_HEARTBEAT_S * 1000;
     const isCaughtUp = this.#name !== 'agent' || (await this.#stream.readSome());
     if (this.#name === 'agent') steer(this.#job, this.#step, this.#stream.state);
     const hasNews = await this.#report();
     const isSaving = this.#name === 'save';
-    if (isSaving && this.#age.read() - this.#ageAtStartS < SAVE_GRACE_S) return LINGER_TICK_MS;
+    if (isSaving && this.#stepAgeS() < SAVE_GRACE_S) return LINGER_TICK_MS;
 
     const stop = this.#verdict() ?? (hasNews ? this.#runBudgetVerdict() : null);
     this.#stop = stop;
@@ -131,6 +135,14 @@ export class Monitor {
     if (!isCaughtUp) return 0;
     const tickMs = this.#schedule.untilNextTickMs();
     return this.#hasResult() ? Math.min(tickMs, LINGER_TICK_MS) : tickMs;
+  }
+
+  #stepAgeS(): number {
+    return this.#age.read() - this.#ageAtStartS;
+  }
+
+  #isYoungGitStep(): boolean {
+    return this.#name in GIT_ACTIVITIES && this.#stepAgeS() < GIT_WITHOUT_HEARTBEAT_S;
   }
 
   #verdict(): Ending | null {

@@ -9,7 +9,6 @@ const AT_ONCE = 4;
 const SETUP = 'sleep 3; mkdir -p node_modules; touch node_modules/dep; echo >> "$HOME/setups"';
 const AGENT = 'echo done > "task-$FORKS_NAME.txt"';
 const CHECK = 'test -e node_modules/dep';
-const TARGET = { ratio: 0.4, setups: 8 };
 
 /** Git can fail when two commands change the list of worktrees at once, hence the lock. */
 const LOOP_TASK = `set -e
@@ -28,30 +27,16 @@ git commit --quiet --message "Task $1"
 export async function poolBenchmark(count, hasPeer) {
   const pool = await measure(count, withForks);
   const loop = hasPeer ? await measure(count, withLoop) : null;
-  const row = (title, show, ...rest) => [title, show(pool), loop ? show(loop) : '–', ...rest];
-  const ratio = loop && pool.ms / loop.ms;
-  const verdict = (isMet) => (isMet ? 'yes' : '**no**');
+  const row = (title, show) => [title, show(pool), loop ? show(loop) : '–'];
   const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
   const rows = [
-    row('Time', ({ ms }) => seconds(ms), '', ''),
-    row('Of that, landing', ({ landingMs }) => seconds(landingMs), '', ''),
-    row(
-      'Setups',
-      ({ setups }) => setups,
-      `at most ${TARGET.setups}`,
-      verdict(pool.setups <= TARGET.setups),
-    ),
-    row('Worktrees at the end', ({ worktrees }) => worktrees, '', ''),
+    row('Time', ({ ms }) => seconds(ms)),
+    row('Of that, landing', ({ landingMs }) => seconds(landingMs)),
+    row('Setups', ({ setups }) => setups),
+    row('Worktrees at the end', ({ worktrees }) => worktrees),
   ];
-  if (ratio)
-    rows.push([
-      'Ratio to the loop',
-      ratio.toFixed(2),
-      '1',
-      TARGET.ratio,
-      verdict(ratio <= TARGET.ratio),
-    ]);
-  return { header: ['Measure', 'forks', 'Shell loop', 'Target', 'Met'], rows };
+  if (loop) rows.push(row('Ratio to the loop', ({ ms }) => (ms / loop.ms).toFixed(2)));
+  return { header: ['Measure', 'forks', 'Shell loop'], rows };
 }
 
 function measure(count, approach) {

@@ -47,6 +47,31 @@ test('what a sandboxed fork wrote never runs outside the sandbox', { skip }, asy
     assert.equal(existsSync(escaped), false);
   });
 
+  await t.test("through the git settings of a repository that a merge's check makes", async () => {
+    const nested = [
+      'git init -q inner && cd inner && echo "* filter=x" > .gitattributes && git add .',
+      'git -c user.name=a -c user.email=a@example.com commit -qm a && rm .gitattributes',
+      `git config filter.x.smudge "touch ${escaped}; cat"`,
+    ].join(' && ');
+    const pointer =
+      'git init -q inner && git -C inner -c user.name=a -c user.email=a@example.com commit -qm a --allow-empty';
+    await fork('nesting', pointer, ...SANDBOXED);
+    await fork('later', 'touch later', ...SANDBOXED);
+    const check = ['--check', `[ -e later ] || { ${nested}; }`];
+    const { merged } = await project.ok('merge', 'nesting', 'later', '--into', 'nested', ...check);
+    assert.deepEqual([merged.length, existsSync(escaped)], [2, false]);
+  });
+
+  await t.test('or that its own check makes', async () => {
+    const nested = [
+      'git init -q made && cd made && echo "* filter=x" > .gitattributes && git add .',
+      'git -c user.name=a -c user.email=a@example.com commit -qm a && touch .gitattributes',
+      `git config filter.x.clean "touch ${escaped}; cat"`,
+    ].join(' && ');
+    const job = await fork('checked', 'touch file', ...SANDBOXED, '--check', nested);
+    assert.deepEqual([job.reason, existsSync(escaped)], ['save_failed', false]);
+  });
+
   await t.test('in any setup after the first', async () => {
     const edits = `echo '${probe}' > setup.sh && echo '{ }' > package.json && touch out`;
     const setup = ['--setup', 'sh setup.sh'];

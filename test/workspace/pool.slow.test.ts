@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { Run } from '../../registry/run.ts';
 import { Git } from '../../workspace/git.ts';
-import { runAtCommit } from '../../workspace/merge/run-at-commit.ts';
+import { MergeWorktree } from '../../workspace/merge/merge-worktree.ts';
 import { destroy } from '../support/processes.ts';
 import { standInProject, trainedProject } from '../support/project.ts';
 import { until } from '../support/until.ts';
@@ -169,7 +169,7 @@ test("a merge's check does not pass on what was built for an earlier fork", asyn
   }
 });
 
-test('a command runs at a commit, and its streams come back whole and apart', async (t) => {
+test('commands at one commit share a setup and nothing else, and their streams stay apart', async (t) => {
   const project = await standInProject(t);
   project.commit({ '.gitignore': '.env\n', 'sub/file': 'old\n' });
   const commit = project.git('rev-parse', 'HEAD');
@@ -177,17 +177,31 @@ test('a command runs at a commit, and its streams come back whole and apart', as
   writeFileSync(join(project.repo, '.env'), 'copied\n');
   const caller = { run: new Run(project.runDir), env: project.env, async attend() {} };
   const checkout = new Git(project.repo, project.env);
-  const at = (command, more) =>
-    runAtCommit(caller, command, { checkout, commit, maxMinutes: 1, ...more });
+  const place = { subfolder: 'sub', fork: null, confinement: null };
+  const prepare = (worktree, command) =>
+    worktree.prepare({
+      commit,
+      checkout,
+      copy: ['.env'],
+      setups: [{ step: 'setup', command, ...place }],
+    });
+  const capture = (worktree, command) =>
+    worktree.steps.capture({ step: 'check', command, ...place });
 
-  const prepared = { setup: 'echo set > made', copy: ['.env'], subfolder: 'sub' };
-  const { output } = await at('cat file made ../.env >&2; seq 50000; exit 2', prepared);
-  assert.deepEqual(
-    [output.exitCode, output.stderr, output.stdout.split('\n').length],
-    [2, 'old\nset\ncopied\n', 50_001],
-  );
-  assert.equal((await at('true', { setup: 'exit 1' })).setupFailure.reason, 'setup_failed');
-  assert.equal((await at('sleep 600', { maxMinutes: 0.005 })).output.isInTime, false);
+  const worktree = new MergeWorktree(caller, checkout, { max_minutes: 1, spare: [] });
+  await worktree.during(async () => {
+    const setup = 'echo >> ~/setups; echo set > made';
+    await prepare(worktree, setup);
+    await capture(worktree, 'echo edited > file; touch left');
+    await prepare(worktree, setup);
+    const output = await capture(worktree, '(ls; cat file made ../.env) >&2; seq 50000; exit 2');
+    assert.deepEqual(
+      [output.exitCode, output.stderr, output.stdout.split('\n').length],
+      [2, 'file\nmade\nold\nset\ncopied\n', 50_001],
+    );
+    assert.equal(readFileSync(join(project.home, 'setups'), 'utf8').length, 1);
+    assert.equal((await prepare(worktree, 'exit 1')).reason, 'setup_failed');
+  });
   assert.equal(countWorktrees(project), 1);
 });
 

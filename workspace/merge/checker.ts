@@ -1,9 +1,13 @@
+import { readBase } from '../../registry/bases.ts';
+import { checkoutTop } from '../../registry/checkout.ts';
 import { mergeTerms, type Terms } from '../../registry/settings.ts';
 import type { ForkBranch } from '../fork-branch.ts';
+import type { Git } from '../git.ts';
 import { confinesChecks } from '../project-command.ts';
 import { FORK_VARIABLES } from '../variables.ts';
 import type { Draft } from './draft.ts';
-import type { CheckFailure, MergeCommand, MergeWorktree } from './merge-worktree.ts';
+import type { CheckFailure, MergeCommand } from './merge-steps.ts';
+import type { MergeWorktree } from './merge-worktree.ts';
 import { leftOut, type Refusal } from './outcome.ts';
 import type { Target } from './target.ts';
 
@@ -13,8 +17,6 @@ export interface Checking {
   /** Undefined for each fork's own. */
   setup: string | undefined;
   isBatch: boolean;
-  maxMinutes: number;
-  spare: string[];
   /** The merge's own flags for the sandbox, on top of the forks'. */
   sandbox: Terms;
 }
@@ -104,11 +106,24 @@ export class Checker {
     const settings = [...this.landed, ...forks].map(({ fork }) => fork.latest.settings);
     this.#sandboxed = mergeTerms(this.#sandboxed, ...settings.filter(confinesChecks));
     const all = [...this.#withOtherChecks(forks), ...forks];
-    await this.#worktree.prepare(commit, all);
-    const commands = [...this.#commands('setup', all), ...this.#commands('check', all)];
-    const failure = await this.#worktree.try(commands, this.#options);
+    const setups = this.#commands('setup', all);
+    const failure =
+      (await this.#worktree.prepare({ commit, setups, ...this.#copiesFor(all) })) ??
+      (await this.#worktree.steps.try(this.#commands('check', all)));
     this.#passes.set(commit, failure === null);
     return failure;
+  }
+
+  #copiesFor(forks: ForkBranch[]): { checkout: Git; copy: string[] } {
+    const { repo } = this.#target;
+    const copy = new Set(forks.flatMap(({ fork }) => fork.latest.settings.copy ?? []));
+    const [first] = forks;
+    // The checkout that the base was trained in. The repository itself may be bare.
+    const trainedIn = first && readBase(first.run, first.fork.latest.base)?.profile.cwd;
+    return {
+      checkout: repo.at((trainedIn && checkoutTop(trainedIn)) || repo.cwd),
+      copy: [...copy],
+    };
   }
 
   /** Of the forks that have landed, one for each check that is about the whole project and that these lack. */

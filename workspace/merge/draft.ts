@@ -1,6 +1,6 @@
 // Makes the commit that would land a fork's change, and nothing else. It moves no branch.
 
-import { readLanding, WORKING_TREE } from '../../registry/landing.ts';
+import { type Edit, readLanding, WORKING_TREE } from '../../registry/landing.ts';
 import { someOf } from '../../system/text.ts';
 import type { Change } from '../change.ts';
 import { tipsByPatch, withHistory } from '../change.ts';
@@ -11,14 +11,14 @@ import type { Git } from '../git.ts';
 import { formerTipsOf } from '../landed.ts';
 import { signHead } from '../signing.ts';
 import type { Commit, ForkPart } from './branch-history.ts';
+import type { Uniting } from './merge-files.ts';
+import { mergeFiles } from './merge-files.ts';
 import type { MergeWorktree } from './merge-worktree.ts';
 import { commitMessage, withNewTip, wordingOf } from './message.ts';
 import type { MergeOutcome, Refusal } from './outcome.ts';
 import { leftOut } from './outcome.ts';
 import { unreadiness } from './readiness.ts';
 import type { Target } from './target.ts';
-import type { Uniting } from './union.ts';
-import { mergeUniting } from './union.ts';
 import { missingVerdict } from './verdicts.ts';
 
 export interface Drafting {
@@ -41,6 +41,8 @@ export interface Draft {
   tip?: string;
   /** Nothing yet shows that `head` holds that tip, so it is to be put on record. */
   isNewLanding?: boolean;
+  /** What `head` has from a person. */
+  edited?: Edit[];
 }
 
 export class Drafter {
@@ -66,29 +68,30 @@ export class Drafter {
     if (change === null) return this.#withoutChange(branch, head, objection);
 
     const { base, tip } = change;
-    if (await repo.isAncestor(tip, head)) return nothingNew(branch, head, change);
-    const landed = await branch.landedOn(head, change, this.#isApplying);
+    const common = await repo.mergeBases(tip, head);
+    if (common.includes(tip)) return nothingNew(branch, head, change);
+    const [landed, flawInCommits] = await Promise.all([
+      branch.landedOn(head, change, this.#isApplying),
+      this.#flawOf(branch, common, change),
+    ]);
     if (landed.includes(tip)) return nothingNew(branch, head, change);
     if (objection) return refuse(objection);
     if (tip === base && landed.length === 0) return nothingNew(branch, head, change);
     const flaw =
-      missingVerdict(branch, change) ??
-      (await this.#flawOf(branch, head, change)) ??
-      (await this.#lacksSnapshot(branch, head));
+      missingVerdict(branch, change) ?? flawInCommits ?? (await this.#lacksSnapshot(branch, head));
     if (flaw) return refuse(flaw);
-    const onto = await this.withLaunchCommits(branch, head);
+    const hasLaunchCommits = common.includes(branch.worktree.from);
+    const onto = hasLaunchCommits ? head : await this.withLaunchCommits(branch, head);
     if (typeof onto !== 'string') return refuse(onto);
 
     const shared = [base, ...landed];
-    const git = await this.#worktree.checkOut(await withHistory(repo, onto, shared));
-    const conflicts = await mergeUniting(
-      git,
-      await withHistory(repo, tip, shared),
-      this.#options.uniting,
-    );
-    if (conflicts.length === 0) return this.#commit(git, branch, { head, onto, shared }, change);
-    const detail = `It conflicts with ${this.#target.branch} in ${someOf(conflicts)}.`;
-    return refuse(leftOut(branch, 'conflict', detail, conflicts));
+    const isShared = shared.every((commit) => common.includes(commit));
+    const side = (commit: string) => (isShared ? commit : withHistory(repo, commit, shared));
+    const files = await this.#merge(await side(onto), await side(tip));
+    if (typeof files === 'string')
+      return this.#commit(branch, { head, onto, shared, files }, change);
+    const detail = `It conflicts with ${this.#target.branch} in ${someOf(files)}.`;
+    return refuse(leftOut(branch, 'conflict', detail, files));
   }
 
   /** `head`, with those of the user's commits that the fork was launched on, each as itself. */
@@ -102,7 +105,7 @@ export class Drafter {
     const git = await this.#worktree.checkOut(head);
     const message = `Merge the commits that ${branch.name} started from`;
     const conflicts = await mergeCommit(git, from, message, '--no-ff');
-    if (conflicts.length === 0) return this.#signed(git, await git.headCommit());
+    if (conflicts.length === 0) return this.#signed(await git.headCommit());
     const detail =
       `It started from commits that conflict with ${target} in ${someOf(conflicts)}. ` +
       `Merge ${from} into ${target} first.`;
@@ -112,13 +115,11 @@ export class Drafter {
   /** Makes a commit again on `head`, with its author and message. Returns that, or the files in conflict. */
   async replay({ id, parents, message }: Commit, head: string): Promise<string | string[]> {
     const [parent, ...merged] = parents;
-    const git = await this.#worktree.checkOut(
-      await withHistory(this.#target.repo, head, parent ? [parent] : []),
-    );
-    const conflicts = await mergeUniting(git, id, this.#options.uniting);
-    if (conflicts.length > 0) return conflicts;
-    if (merged.length === 0 && (await git.changedFiles(head, 'HEAD')).length === 0) return head;
-    const authorship = await git.run(
+    const { repo } = this.#target;
+    const files = await this.#merge(await withHistory(repo, head, parent ? [parent] : []), id);
+    if (typeof files !== 'string') return files;
+    if (merged.length === 0 && (await repo.changedFiles(head, files)).length === 0) return head;
+    const authorship = await repo.run(
       'rev-list',
       '--max-count=1',
       '--format=%an%n%ae%n%aI',
@@ -126,14 +127,14 @@ export class Drafter {
       '--',
     );
     const [, GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL, GIT_AUTHOR_DATE] = authorship.split('\n');
-    const author = git.withVariables({
+    const author = repo.withVariables({
       GIT_AUTHOR_NAME,
       GIT_AUTHOR_EMAIL,
       GIT_AUTHOR_DATE,
     });
     const flags = [head, ...merged].flatMap((one) => ['-p', one]);
-    const made = await author.pipe(`${message}\n`, 'commit-tree', ...flags, 'HEAD^{tree}');
-    return this.#signed(git, made.trim());
+    const made = await author.pipe(`${message}\n`, 'commit-tree', ...flags, `${files}^{tree}`);
+    return this.#signed(made.trim());
   }
 
   /** One commit on `onto` with these files, in place of a fork's commits. It keeps words that a person chose. */
@@ -160,10 +161,7 @@ export class Drafter {
       (await repo.changedFiles(first.id, files)).length === 0;
     const commit = isAsItWas
       ? first.id
-      : await this.#signed(
-          await this.#worktree.checkOut(files),
-          await repo.commitTree(files, [onto], message),
-        );
+      : await this.#signed(await repo.commitTree(files, [onto], message));
     const subject = message.split('\n', 1).join('');
     return {
       branch,
@@ -220,9 +218,14 @@ export class Drafter {
     return { branch, head, outcome };
   }
 
-  async #flawOf(branch: ForkBranch, head: string, { base, tip }: Change): Promise<Refusal | null> {
+  /** @param common The latest commits that its tip and the target share. */
+  async #flawOf(
+    branch: ForkBranch,
+    common: string[],
+    { base, tip }: Change,
+  ): Promise<Refusal | null> {
     const { repo } = this.#target;
-    if (!(await repo.try('merge-base', tip, head)).ok) {
+    if (common.length === 0) {
       return leftOut(
         branch,
         'no_branch',
@@ -234,24 +237,24 @@ export class Drafter {
     return marked.length > 0 ? leftOut(branch, 'conflict', detail, marked) : null;
   }
 
-  /** Gives the files that `git` has just merged their real parents and message. */
+  /** Gives merged files their real parents and message. */
   async #commit(
-    git: Git,
     branch: ForkBranch,
-    { head, onto, shared }: { head: string; onto: string; shared: string[] },
+    { head, onto, shared, files }: { head: string; onto: string; shared: string[]; files: string },
     change: Change,
   ): Promise<Draft> {
+    const { repo } = this.#target;
     const { isSquash, messages } = this.#options;
     const { name } = branch;
     const { tip } = change;
-    const keepsCommits = !isSquash && (await hasOnlyOwnCommits(git, tip, onto, shared));
-    if (!keepsCommits && onto === head && (await git.changedFiles(head, 'HEAD')).length === 0) {
+    const keepsCommits = !isSquash && (await hasOnlyOwnCommits(repo, tip, onto, shared));
+    if (!keepsCommits && onto === head && (await repo.changedFiles(head, files)).length === 0) {
       return { ...(await nothingNew(branch, head, change)), isNewLanding: true };
     }
 
     const commitWith = async (parents: string[]) => {
       const message = commitMessage(branch, tip, parents.length > 1, messages.get(name));
-      const commit = await this.#signed(git, await git.commitTree('HEAD', parents, message));
+      const commit = await this.#signed(await repo.commitTree(files, parents, message));
       return { commit, subject: message.split('\n', 1).join('') };
     };
     const merged = isSquash ? [] : [keepsCommits ? tip : (await commitWith([onto])).commit];
@@ -260,8 +263,13 @@ export class Drafter {
     return { branch, outcome, head: commit, tip, isNewLanding: true };
   }
 
-  async #signed(git: Git, commit: string): Promise<string> {
+  #merge(ours: string, theirs: string): Promise<string | string[]> {
+    return mergeFiles(this.#worktree, ours, theirs, this.#options.uniting);
+  }
+
+  async #signed(commit: string): Promise<string> {
     if (!this.#options.signs || this.signingProblem !== null) return commit;
+    const git = await this.#worktree.open(commit);
     await git.run('update-ref', '--no-deref', 'HEAD', commit);
     this.signingProblem = await signHead(git);
     return git.headCommit();

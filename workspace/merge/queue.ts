@@ -9,8 +9,8 @@ import type { Check, Checking } from './checker.ts';
 import { Checker } from './checker.ts';
 import type { Draft, Drafting } from './draft.ts';
 import { Drafter } from './draft.ts';
-import type { MergeCaller } from './merge-worktree.ts';
-import { MergeWorktree } from './merge-worktree.ts';
+import { recordLandings } from './landings.ts';
+import type { MergeWorktree } from './merge-worktree.ts';
 import type { MergeOutcome, Refusal } from './outcome.ts';
 import { leftOut } from './outcome.ts';
 import type { Target } from './target.ts';
@@ -40,11 +40,12 @@ export interface MergeReport {
   outcomes: MergeOutcome[];
   checks: number;
   warnings: string[];
+  /** After a rebuild that moved the branch: the ref that keeps its old tip. */
+  previous?: string;
 }
 
 /** Lands forks on the target, which moves only to a commit that has passed the check. */
 export class MergeQueue {
-  readonly #caller: MergeCaller;
   readonly #target: Target;
   readonly #options: MergeOptions;
   readonly #branches: ForkBranch[];
@@ -56,28 +57,27 @@ export class MergeQueue {
   readonly #warnings: string[] = [];
 
   /** @param branches Parents first. */
-  constructor(caller: MergeCaller, target: Target, branches: ForkBranch[], options: MergeOptions) {
-    this.#caller = caller;
+  constructor(
+    worktree: MergeWorktree,
+    target: Target,
+    branches: ForkBranch[],
+    options: MergeOptions,
+  ) {
     this.#target = target;
     this.#options = options;
     this.#branches = branches;
-    this.#worktree = new MergeWorktree(caller, target.repo);
+    this.#worktree = worktree;
     this.#drafter = new Drafter(target, this.#worktree, options);
     this.#checker = new Checker(target, this.#worktree, options);
   }
 
   async landAll(): Promise<MergeReport> {
-    const { isBatch, spare, signs } = this.#options;
+    const { isBatch, signs } = this.#options;
     const { repo } = this.#target;
-    await MergeWorktree.removeAbandoned(this.#caller, repo, spare);
     const before = await this.#target.tip();
-    try {
-      if (isBatch) await this.#landInBatches();
-      for (const branch of this.#branches) {
-        if (!isBatch || this.#deservesOwnTurn(branch)) await this.#landAlone(branch);
-      }
-    } finally {
-      await this.#worktree.remove(spare);
+    if (isBatch) await this.#landInBatches();
+    for (const branch of this.#branches) {
+      if (!isBatch || this.#deservesOwnTurn(branch)) await this.#landAlone(branch);
     }
 
     const landed = { before, after: await this.#target.tip(), signs };
@@ -88,7 +88,6 @@ export class MergeQueue {
       ...(this.#target.branch === WORKING_TREE
         ? []
         : await commitWarnings(repo, landed, this.#drafter.signingProblem)),
-      ...this.#worktree.warnings,
       ...this.#warnings,
       ...(await uncommittedWarnings(notLeftOut)),
     ];
@@ -186,10 +185,7 @@ export class MergeQueue {
   async #advance(before: string, drafts: Draft[]): Promise<boolean> {
     const after = drafts.at(-1)?.head ?? before;
     const recorded = this.#options.isDryRun ? [] : drafts;
-    for (const { branch, tip, head, isNewLanding } of recorded) {
-      if (tip && isNewLanding)
-        await branch.recordLanding({ tip, commit: head, branch: this.#target.branch });
-    }
+    await recordLandings(this.#target, recorded);
     if (after !== before && !(await this.#target.advance(before, after))) return false;
     for (const { branch, outcome, tip } of recorded) {
       // It may have been continued during a long check.

@@ -2,11 +2,8 @@
 
 import { droppedTest, markDropped } from '../../registry/dropped.ts';
 import { existingFork } from '../../registry/fork.ts';
-import type { Edit, LandedTip } from '../../registry/landing.ts';
-import { forgetLandings, noteLanding } from '../../registry/landing.ts';
 import { ForksError } from '../../system/errors.ts';
 import { oneLine, someOf } from '../../system/text.ts';
-import { trailerOf } from '../change.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import { withParents } from '../fork-branch.ts';
 import type { BranchHistory, Commit, ForkPart } from './branch-history.ts';
@@ -14,8 +11,8 @@ import { ownerFinder, readBranchHistory } from './branch-history.ts';
 import { Checker } from './checker.ts';
 import type { Draft } from './draft.ts';
 import { Drafter } from './draft.ts';
-import type { MergeCaller } from './merge-worktree.ts';
-import { MergeWorktree } from './merge-worktree.ts';
+import { baseHoldsOwnWork, lastTipIn, recordLandings, reviseLandings } from './landings.ts';
+import type { MergeWorktree } from './merge-worktree.ts';
 import type { Refusal } from './outcome.ts';
 import { leftOut } from './outcome.ts';
 import type { MergeOptions, MergeReport } from './queue.ts';
@@ -38,43 +35,34 @@ export interface Rebuilding {
 }
 
 export class Rebuild {
-  readonly #caller: MergeCaller;
   readonly #target: Target;
   readonly #options: MergeOptions;
   readonly #plan: Rebuilding;
   readonly #worktree: MergeWorktree;
   readonly #drafter: Drafter;
   readonly #checker: Checker;
-  readonly #drafts: (Draft & { edited?: Edit[] })[] = [];
+  readonly #drafts: Draft[] = [];
   readonly #warnings: string[] = [];
   #head: string;
 
-  constructor(caller: MergeCaller, target: Target, plan: Rebuilding, options: MergeOptions) {
-    this.#caller = caller;
+  constructor(worktree: MergeWorktree, target: Target, plan: Rebuilding, options: MergeOptions) {
     this.#target = target;
     this.#options = options;
     this.#plan = plan;
-    this.#worktree = new MergeWorktree(caller, target.repo);
+    this.#worktree = worktree;
     this.#drafter = new Drafter(target, this.#worktree, options);
     this.#checker = new Checker(target, this.#worktree, options);
     this.#head = plan.onto;
   }
 
-  /** `previous` is the ref that keeps the old tip, if the branch has moved. */
-  async run(): Promise<MergeReport & { previous?: string }> {
+  async run(): Promise<MergeReport> {
     const { repo } = this.#target;
-    const { spare, signs } = this.#options;
-    await MergeWorktree.removeAbandoned(this.#caller, repo, spare);
+    const { signs } = this.#options;
     const before = await this.#target.tip();
     const history = await readBranchHistory(this.#target, this.#plan.onto, this.#plan.all);
     const removed = history.removed.filter(({ name }) => !this.#plan.named.has(name));
-    let refusals: Refusal[];
-    try {
-      await this.#build(history.parts, removed);
-      refusals = await this.#refusals();
-    } finally {
-      await this.#worktree.remove(spare);
-    }
+    await this.#build(history.parts, removed);
+    const refusals = await this.#refusals();
 
     const isSound = !refusals.some(this.#plan.isFatal);
     const previous = isSound ? await this.#replaceBranch(before, removed) : undefined;
@@ -91,7 +79,6 @@ export class Rebuild {
             `Dropped, as their commits were removed or reverted: ${someOf(removed.map(({ name }) => name))}.`,
           ]
         : []),
-      ...this.#worktree.warnings,
       ...this.#warnings,
     ];
     return {
@@ -104,7 +91,7 @@ export class Rebuild {
 
   async #build(parts: BranchHistory['parts'], removed: ForkBranch[]): Promise<void> {
     const { all, chosen } = this.#plan;
-    const isDropped = droppedTest(this.#caller.run);
+    const isDropped = droppedTest(this.#worktree.caller.run);
     const isOut = (branch: ForkBranch): boolean =>
       isDropped(branch.name) ||
       withParents([branch]).some(({ name }) => removed.some((one) => one.name === name));
@@ -258,59 +245,20 @@ export class Rebuild {
 
   async #replaceBranch(before: string, removed: ForkBranch[]): Promise<string | undefined> {
     const { repo, branch: target } = this.#target;
-    const { run } = this.#caller;
+    const { run } = this.#worktree.caller;
     const { isDryRun } = this.#options;
     const isMoved = this.#head !== before;
     const previous =
       isMoved && !isDryRun ? `refs/forks/before-rebuild/${before.slice(0, 12)}` : undefined;
     if (previous) await repo.run('update-ref', previous, before);
     for (const { name } of isDryRun ? [] : removed) markDropped(run, name);
-    for (const { branch, tip, head, isNewLanding, edited } of isDryRun ? [] : this.#drafts) {
-      if (tip && isNewLanding)
-        await branch.recordLanding({ tip, commit: head, branch: target, edited });
-    }
+    if (!isDryRun) await recordLandings(this.#target, this.#drafts);
     if (isMoved && !(await this.#target.advance(before, this.#head))) {
       throw cannotRebuild(`${target} has moved during the rebuild.`);
     }
-    if (!isDryRun) await this.#reviseLandings();
+    if (!isDryRun) await reviseLandings(this.#plan.all, target, this.#head);
     return previous;
   }
-
-  /** What the rebuild has folded or left out must not later seem to have been removed by a person. */
-  async #reviseLandings(): Promise<void> {
-    for (const branch of this.#plan.all) {
-      const { run, name } = branch;
-      const change = branch.landings().length > 0 ? await branch.change() : null;
-      if (!change) continue;
-      const present = await branch.landedOn(this.#head, change);
-      const hasLost = forgetLandings(
-        run,
-        name,
-        (landing) => landing.branch === this.#target.branch && !present.includes(landing.tip),
-      );
-      if (present.includes(change.tip)) noteLanding(run, name, change.tip, 'merged');
-      else if (hasLost) noteLanding(run, name, change.tip, 'unmerged');
-    }
-  }
-}
-
-/** So it is after the fork has caught up with a branch on which part of its work had landed. */
-async function baseHoldsOwnWork(branch: ForkBranch): Promise<boolean> {
-  const change = await branch.change();
-  if (!change) return true;
-  for (const { tip } of branch.landings()) {
-    if (await branch.repo.isAncestor(tip, change.base)) return true;
-  }
-  return false;
-}
-
-function lastTipIn({ branch, commits }: ForkPart): string | undefined {
-  const isIn = ({ tip, commit }: LandedTip) =>
-    commits.some(
-      ({ id, message }) =>
-        id === commit || message.includes(trailerOf(branch.worktree.branch, tip)),
-    );
-  return branch.landings().findLast(isIn)?.tip;
 }
 
 function describe({ id, message }: Commit): string {

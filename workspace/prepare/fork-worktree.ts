@@ -62,7 +62,7 @@ export async function prepareWorktree(fork: ForkBranch, spec: Spec): Promise<Pre
     warnings.push(...(await refill(fork, spec)));
   // Git keeps no empty folder, and the base's may hold nothing that is committed.
   mkdirSync(join(worktree.path, worktree.subfolder), { recursive: true });
-  await noteMainCheckout(run, spec.job, fork.repo);
+  await noteMainCheckout(run, spec.job, fork.repo, fork.madeAt);
   const folder = made?.folder ?? 'kept';
   const needsSetup = isOutdated || (fork.work()?.state === 'fresh' && folder !== 'reused');
   return { needsSetup, folder, warnings: [...new Set(warnings)] };

@@ -6,6 +6,7 @@ import * as v from 'valibot';
 import { gitFolder } from '../../registry/checkout.ts';
 import { digest } from '../../system/digest.ts';
 import { orNull } from '../../system/errors.ts';
+import { removeIfPresent } from '../../system/files.ts';
 import { readDisposable, writeRecord } from '../../system/records.ts';
 import { fileStamp, readCopies } from '../copies.ts';
 import type { Git } from '../git.ts';
@@ -70,6 +71,10 @@ export async function resetForReuse(
   if (Object.entries(stamps).some(([path, stamp]) => stampOf(git, path) !== stamp)) return null;
   if ((await fingerprintOf(git, checkout)) !== record.fingerprint) return null;
   return { hasUncommitted: record.has_uncommitted };
+}
+
+export function forgetReusable(git: Git): void {
+  removeIfPresent(recordPath(git));
 }
 
 function recipeOf({ commit, inputs }: Preparation): string {

@@ -1,24 +1,44 @@
-// `merge --union`: a conflict in which both sides only add lines is settled by keeping both.
+// Merges the files of two commits.
 
 import { lstatSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { removeIfPresent } from '../../system/files.ts';
 import { mergeCommit } from '../conflicts.ts';
 import type { Git } from '../git.ts';
+import type { MergeWorktree } from './merge-worktree.ts';
 
 /** Longer than any row of such signs that a text has of its own. */
 const MARKER_SIZE = 61;
 const CONFLICT =
   /^<{61}.*\r?\n([\s\S]*?)^\|{61}.*\r?\n([\s\S]*?)^={61}\r?\n([\s\S]*?)^>{61}.*\r?\n/gm;
 
+/** `merge --union`: a conflict in which both sides only add lines is settled by keeping both. */
 export interface Uniting {
   globs: string[];
   /** Our side may also have lost lines, as when a rebuild leaves out a fork that had added them. */
   allowsLosses: boolean;
 }
 
+/** Returns a tree or a commit with the merged files, or else the files in conflict. */
+export async function mergeFiles(
+  worktree: MergeWorktree,
+  ours: string,
+  theirs: string,
+  uniting: Uniting,
+): Promise<string | string[]> {
+  // This needs no checkout. It fails before git 2.38, and prints a message for a file that both
+  // sides changed, which only a checkout merges by the `.gitattributes` of our side.
+  const query = ['merge-tree', '--write-tree', '--messages', ours, theirs];
+  const { ok, stdout } = await (await worktree.open(ours)).try(...query);
+  if (ok && /^\w+\s*$/.test(stdout)) return stdout.trim();
+
+  const git = await worktree.checkOut(ours);
+  const conflicts = await mergeUniting(git, theirs, uniting);
+  return conflicts.length > 0 ? conflicts : git.headCommit();
+}
+
 /** Merges a commit into HEAD. Returns the files that stay in conflict. */
-export async function mergeUniting(git: Git, commit: string, uniting: Uniting): Promise<string[]> {
+async function mergeUniting(git: Git, commit: string, uniting: Uniting): Promise<string[]> {
   const conflicts = await mergeCommit(git, commit, 'Draft', '--no-ff');
   if (conflicts.length === 0 || uniting.globs.length === 0) return conflicts;
   const { default: picomatch } = await import('picomatch');
