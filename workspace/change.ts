@@ -95,11 +95,12 @@ export async function tipsByPatch(
   heads: string[],
   search: { earlierTips: string[]; flags?: string[] },
 ): Promise<string[]> {
-  const files = (await repo.changedFiles(base, tip)).slice(0, MAX_PATHS);
-  if (files.length === 0 || heads.length === 0) return [];
   const few = ['--no-merges', `--max-count=${MAX_COMPARED}`];
-  const range = [...(search.flags ?? []), ...heads, `^${tip}`, '--', ...files];
-  const suspects = await repo.run('--literal-pathspecs', 'rev-list', ...few, ...range);
+  const range = [...few, ...(search.flags ?? []), ...heads, `^${tip}`, '--'];
+  if (heads.length === 0 || (await repo.run('rev-list', ...range)) === '') return [];
+  const files = (await repo.changedFiles(base, tip)).slice(0, MAX_PATHS);
+  if (files.length === 0) return [];
+  const suspects = await repo.run('--literal-pathspecs', 'rev-list', ...range, ...files);
   if (suspects === '') return [];
   const patches = await repo.pipe(suspects, 'diff-tree', '--stdin', '-r', ...PATCH);
   const ids = new Set(patches.split(/^[0-9a-f]{40,64}\n/m).map(patchId));

@@ -69,15 +69,22 @@ async function commitUnlessInConflict(
   await stageWork(fork);
   await stageIgnoredEdits(git, edited);
   await leaveOutCopies(fork);
-  const hasChanges = !(await git.try('diff-index', '--cached', '--quiet', 'HEAD', '--')).ok;
-  // A merge that was mended in favour of our side changes no file, but must be concluded too.
-  if (hasChanges || (await git.commitOf('MERGE_HEAD'))) {
-    const message = `--message=${fork.fork.title()}\n\n${body}`;
-    await git.run('commit', '--quiet', '--allow-empty', '--cleanup=whitespace', message);
-    if (wantsSignatures(git)) await signHead(git);
-  }
+  const hasCommitted = await commitStaged(git, `${fork.fork.title()}\n\n${body}`);
+  if (hasCommitted && wantsSignatures(git)) await signHead(git);
   if (hasStrayed) await returnToBranch(fork, job);
   return [];
+}
+
+/** False if there is nothing to commit. A merge that changes no file is concluded all the same. */
+async function commitStaged(git: Git, message: string): Promise<boolean> {
+  try {
+    await git.run('commit', '--quiet', '--cleanup=whitespace', `--message=${message}`);
+    return true;
+  } catch (error) {
+    const isUnchanged = (await git.try('diff-index', '--cached', '--quiet', 'HEAD', '--')).ok;
+    if (isUnchanged && (await git.commitOf('MERGE_HEAD')) === null) return false;
+    throw error;
+  }
 }
 
 /** Merges a commit into the HEAD of one of a fork's worktrees. Returns the files in conflict. */

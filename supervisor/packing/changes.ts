@@ -78,7 +78,7 @@ export class BaseChanges {
     const { commit } = this.#base;
     const names = commit === null ? null : git.ask(...DIFF, '--name-only', '-z', commit, '--');
     const paths = names?.split('\0').filter(Boolean);
-    return paths?.map((path) => fromFolder(git.cwd, path)) ?? null;
+    return paths?.map(fromFolder(git.cwd)) ?? null;
   }
 
   /** The base read the checkout and not the commit, so it has seen the edits of that time. */
@@ -124,18 +124,20 @@ export function diffsOf(git: Git, commit: string, paths: string[]): Map<string, 
   if (paths.length === 0) return new Map();
   const whole = git.ask(...DIFF, commit, '--', ...paths.slice(0, MAX_EXAMINED)) ?? '';
   const parts = whole.split(/^diff --git /m).slice(1);
+  const toAgentPath = fromFolder(git.cwd);
   return new Map(
     parts.map((part) => {
       // The heading has the path twice.
       const path = part.slice(0, (part.indexOf('\n') - 1) / 2);
-      return [fromFolder(git.cwd, path), part];
+      return [toAgentPath(path), part];
     }),
   );
 }
 
 /** Git's paths start from the top of the checkout, and an agent's from its folder. */
-function fromFolder(cwd: string, path: string): string {
-  return relative(cwd, join(checkoutTop(cwd) ?? cwd, path)).replaceAll(sep, '/');
+function fromFolder(cwd: string): (path: string) => string {
+  const top = checkoutTop(cwd) ?? cwd;
+  return (path) => relative(cwd, join(top, path)).replaceAll(sep, '/');
 }
 
 /** As a pack has it. Null if the file is gone, or is no text. */

@@ -22,7 +22,7 @@ const STALE_SHARE = 0.25;
 
 /** Forks of one head come in bursts, and a transcript is large, so only the latest is kept. */
 let latest: { key: string; changes: BaseChanges } | undefined;
-let answer: { changes: BaseChanges; cwd: string; at: number; paths: string[] } | undefined;
+let answer: { changes: BaseChanges; place: string; at: number; paths: string[] } | undefined;
 
 /** The end of a fork's frame, or nothing. No job fails for want of it. */
 export function staleNote(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string {
@@ -62,28 +62,31 @@ function staleFiles(run: Run, spec: Spec, env: NodeJS.ProcessEnv): string[] {
   const given = packJobs(run, spec).flatMap((job) => readManifest(run, job));
   const cwd = isRemote(spec) && !existsSync(start.cwd) ? base.profile.cwd : start.cwd;
   const changes = changesOf(run, base);
-  const unpacked = isAtCommitOf(base, spec) ? [] : unpackedChanges(changes, spec, cwd, env);
+  const unpacked =
+    newWorktreeAt(spec) === base.commit ? [] : unpackedChanges(changes, spec, cwd, env);
   const notGiven = unpacked.filter((path) => !given.some((file) => file.path === path));
   return [...changes.packedIn(cwd, given), ...notGiven].sort();
 }
 
-/** A new worktree of the base's own commit, in which git would find nothing. */
-function isAtCommitOf({ commit }: Base, { job, name, worktree, after }: Spec): boolean {
-  return (
-    worktree !== null &&
-    startOf(worktree) === commit &&
-    after.length === 0 &&
-    job === jobId(name, 1)
-  );
+/** The commit whose files a job starts with, if it gets a new worktree of that alone. */
+function newWorktreeAt({ job, name, worktree, after }: Spec): string | undefined {
+  const isNew = worktree !== null && after.length === 0 && job === jobId(name, 1);
+  return isNew ? startOf(worktree) : undefined;
 }
 
-/** Git holds up the supervisor, so the forks of a batch that start together ask it once. */
+/** Git holds up the supervisor, so it is asked once for forks of one commit, or that start together. */
 function unpackedChanges(changes: BaseChanges, spec: Spec, cwd: string, env: NodeJS.ProcessEnv) {
   const now = Date.now();
+  const commit = newWorktreeAt(spec);
+  const place = commit ?? cwd;
   const notBefore =
     spec.after.length > 0 ? now : Math.max(Date.parse(spec.created_at), now - BATCH_MS);
-  if (answer?.changes !== changes || answer.cwd !== cwd || answer.at <= notBefore) {
-    answer = { changes, cwd, at: now, paths: changes.unpackedIn(cwd, env).stale };
+  if (
+    answer?.changes !== changes ||
+    answer.place !== place ||
+    (!commit && answer.at <= notBefore)
+  ) {
+    answer = { changes, place, at: now, paths: changes.unpackedIn(cwd, env).stale };
   }
   return answer.paths;
 }
