@@ -8,20 +8,25 @@ import {
   moveMarker,
   unfinishedMarkers,
 } from '../registry/markers.ts';
-import { ownerCheck, self } from '../registry/owners.ts';
+import { isStopped, ownerCheck, self } from '../registry/owners.ts';
 import type { Ending } from '../registry/result.ts';
 import type { Run } from '../registry/run.ts';
-import { requestStop } from '../registry/running.ts';
+import { readHeartbeat, requestStop } from '../registry/running.ts';
+import { isRemote, readSpec } from '../registry/spec.ts';
+import { monotonicSeconds } from '../system/clock.ts';
 import { ForksError, orNull } from '../system/errors.ts';
 import { platform } from '../system/processes/current.ts';
+import { unlessDamaged } from '../system/records.ts';
 import { Wake } from '../system/wake.ts';
 import { endUnreadable, processesOf, sweepJob } from './job/end-unreadable.ts';
 import { loadJob, visitor } from './job/job.ts';
+import { SAVE_GRACE_S } from './job/monitor.ts';
+import { RECALL_S } from './job/remote.ts';
 import { runJob } from './job/run-job.ts';
 import { endUnstarted } from './queue/finish.ts';
 
 /** A supervisor that has not ended its job by now is paused or stuck, and we do it ourselves. */
-const SUPERVISOR_PATIENCE_MS = 6000;
+const SUPERVISOR_PATIENCE_S = 6;
 /** Each result is synced to disk, and others must get the lock in between. */
 const ENDINGS_PER_LOCK = 100;
 const PAUSE_FOR_OTHERS_MS = 5;
@@ -99,19 +104,28 @@ async function snapshotOf(run: Run, jobs: string[]): Promise<Termination['snapsh
 /** Returns the jobs that their supervisors have not ended, and will not. */
 async function awaitSupervisors(run: Run, jobs: Set<string>): Promise<string[]> {
   const wake = new Wake([run.indexPath('running')]);
-  const deadline = performance.now() + SUPERVISOR_PATIENCE_MS;
+  const askedAtS = monotonicSeconds();
   try {
     for (;;) {
       const isAlive = ownerCheck(run);
       const running = listMarkers(run, 'running').filter(({ job }) => jobs.has(job));
-      if (performance.now() > deadline || !running.some(({ owner }) => isAlive(owner))) {
-        return running.map(({ job }) => job);
-      }
+      const overdueS = monotonicSeconds() - askedAtS - SUPERVISOR_PATIENCE_S;
+      const mayYetEnd = (marker: Marker) =>
+        isAlive(marker.owner) && (overdueS < 0 || overdueS < secondsToKeepWork(run, marker));
+      if (!running.some(mayYetEnd)) return running.map(({ job }) => job);
       await wake.next(200);
     }
   } finally {
     wake.close();
   }
+}
+
+/** How long its supervisor may need to recall or save a job's work. Taking over would cut that off. */
+function secondsToKeepWork(run: Run, { job, owner }: Marker): number {
+  const spec = unlessDamaged(() => readSpec(run, job));
+  if (!spec || isStopped(owner)) return 0;
+  if (isRemote(spec)) return RECALL_S + SAVE_GRACE_S;
+  return readHeartbeat(run, job)?.step === 'save' ? SAVE_GRACE_S : 0;
 }
 
 async function endHere(

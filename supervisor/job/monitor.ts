@@ -32,7 +32,7 @@ import { watchdogVerdict } from './watchdog.ts';
 const LINGER_GRACE_S = 3;
 const LINGER_TICK_MS = 1000;
 /** Work is saved even after a stop, and by a command that is only passing, if it is this quick. */
-const SAVE_GRACE_S = 10;
+export const SAVE_GRACE_S = 10;
 /** Most git steps are over sooner, and heartbeats would be a good part of their cost. */
 const GIT_WITHOUT_HEARTBEAT_S = 0.5;
 const MAX_NOTED_PROCESSES = 2000;

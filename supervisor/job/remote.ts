@@ -21,7 +21,7 @@ import type { StepRun } from './steps.ts';
 import { AgentStream } from './stream.ts';
 
 /** How long a worker has to end a job and hand over what it did. */
-const RECALL_S = 30;
+export const RECALL_S = 30;
 export const LONGEST_WAIT_S = 24 * 3600;
 const NOTICE_BYTES = 2000;
 

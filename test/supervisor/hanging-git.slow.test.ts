@@ -52,6 +52,18 @@ test('the deadline ends a commit that hangs, and the work stays in the worktree'
   assert.ok(existsSync(inWorktree(project, 'a', 'new.dat')));
 });
 
+test('kill lets a supervisor finish a slow save', async (t) => {
+  const project = await standInProject(t);
+  project.commit({ '.gitattributes': 'new.dat filter=slow\n' });
+  const slowOnce = '[ -e ~/begun ] || { touch ~/begun; sleep 7; touch ~/finished; }; cat';
+  project.git('config', 'filter.slow.clean', slowOnce);
+  await forkDoing(project, 'a', 'echo work > new.dat; touch ~/written; sleep 600');
+  await until(() => existsSync(join(project.home, 'written')));
+  await project.ok('kill', 'a');
+  assert.deepEqual((await project.show('a')).files_changed, ['new.dat']);
+  assert.ok(existsSync(join(project.home, 'finished')));
+});
+
 test("a merge's deadline ends a checkout that hangs", async (t) => {
   const { project, untilFilter } = await withHangingFilter(t, 'smudge', 'new.dat');
   await forkDoing(project, 'a', 'echo work > new.dat', '--wait');

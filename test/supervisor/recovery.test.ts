@@ -163,8 +163,9 @@ test('a run folder deleted under a running job ends the job, and does not come b
     await until(() => lastCall() !== before);
   }
 
-  // In one step, since a folder that two processes write to may never be empty.
+  // Renamed first, since a folder that two processes write to may never be empty.
   renameSync(project.runDir, join(project.root, 'deleted'));
+  rmSync(join(project.root, 'deleted'), { recursive: true, maxRetries: 5 });
   assert.equal((await waiter.done).reply.error.code, 'run_deleted');
   await until(() => !isAlive(agent) && !isAlive(supervisor));
   assert.ok(!existsSync(project.runDir));

@@ -46,7 +46,7 @@ test('making a worktree', async (t) => {
     writeFileSync(join(root, 'bin/git'), script, { mode: 0o755 });
     const PATH = [join(root, 'bin'), env.PATH].join(delimiter);
 
-    for (const point of ['add', 'reset', 'merge', 'update-ref', 'symbolic-ref']) {
+    for (const point of ['add', 'reset', 'merge', 'switch']) {
       const child = job(`at-${point}`, ['left', 'right']);
       await assert.rejects(child.prepare({ ...env, PATH, CRASH_AT: point }));
       rmSync(crashed);
