@@ -18,6 +18,7 @@ const BUNDLED_PACKAGES = [
   '@exodus/bytes',
   '@noble/hashes',
   'get-port',
+  'picomatch',
   'smol-toml',
   'string-width',
   'valibot',
@@ -61,8 +62,15 @@ function bundle(name, stamp = 0) {
     lineLimit: 200,
     logLevel: 'error',
   });
+  // esbuild leaves such characters in regular expressions, and one doubles the source's size in memory.
+  const ascii = outputFiles[0]?.text.replace(/[\u0080-\uffff]/g, unicodeEscape);
   // Wrapped here, so that no start has to copy the text.
-  return `(function (module, require, __filename, __dirname) {${outputFiles[0]?.text}\n})`;
+  return `(function (module, require, __filename, __dirname) {${ascii}\n})`;
+}
+
+/** @param {string} character */
+function unicodeEscape(character) {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
 /**

@@ -27,7 +27,7 @@ function load(name, verb = '') {
   const stamp = sourceStamp();
   const file = bundlePath(`${name}.${stamp}.cjs`);
   // Decoded afterwards: Node's own reading of text leaves a copy behind in a supervisor's heap.
-  const source = readIfPresent(file)?.toString() ?? build(name, stamp, file);
+  const source = readIfPresent(file)?.toString('latin1') ?? build(name, stamp, file);
   const codeCacheFile = `${file}.${process.version}.${/^[a-z]+$/.test(verb) ? verb : 'any'}.cache`;
   const cachedData = readIfPresent(codeCacheFile);
 

@@ -8,7 +8,7 @@ import { readBrief, readBriefIfGiven } from '../input/brief.ts';
 import { IMAGE_FLAG, imagePaths } from '../input/images.ts';
 import { FORMATS } from './formats/read-list.ts';
 import { fieldKey, LINE } from './formats/row.ts';
-import { readTaskList, type TaskList } from './list.ts';
+import type { TaskList } from './list.ts';
 import { fieldLikeWords, placeholderKeys } from './template.ts';
 
 export const TASK_FLAGS = {
@@ -94,6 +94,7 @@ async function readMany(
   }
   const template = await readBriefIfGiven(input, context);
   assertNoFieldInCommands(input, template);
+  const { readTaskList } = await import('./list.ts');
   return readTaskList(
     {
       source,

@@ -1,8 +1,8 @@
+import { FORBIDDEN_GIT } from '../../drivers/core/access.ts';
 import type { Denial } from '../../registry/progress.ts';
 import type { Reason, Result } from '../../registry/result.ts';
 import type { Spec } from '../../registry/spec.ts';
 import { isReview, isUpkeep } from '../../registry/spec.ts';
-import { FORBIDDEN_GIT } from '../../supervisor/job/access.ts';
 import { quoteForShell } from '../../system/shell-quote.ts';
 import { clip } from '../../system/text.ts';
 

@@ -5,6 +5,9 @@ import type { Program } from '../../system/processes/platform.ts';
 import { isDistinctive } from '../../system/secret-text.ts';
 import { secretVariableNames } from '../../system/secret-variables.ts';
 
+/** No job may run these git commands. */
+export const FORBIDDEN_GIT = ['push', 'rebase', 'reset', 'clean', 'stash'];
+
 /** What a job may read, write and run, in no agent's terms. Each driver translates it. */
 export interface Access {
   /** Folders to read besides the one that it works in. */

@@ -1,4 +1,4 @@
-import type { Access, Sandbox } from '../../drivers/core/access.ts';
+import { type Access, FORBIDDEN_GIT, type Sandbox } from '../../drivers/core/access.ts';
 import { checkoutTop } from '../../registry/checkout.ts';
 import { OVERRIDES, OWN_ENTRIES } from '../../registry/run.ts';
 import { isReview } from '../../registry/spec.ts';
@@ -7,8 +7,6 @@ import { guardedFolders, type Place, sandboxOf } from '../../workspace/sandbox.t
 import { knownAsOfMs } from '../packing/known.ts';
 import { WORKTREE_COMMANDS } from '../plan/terms.ts';
 import { editsCheckout, type Job } from './job.ts';
-
-export const FORBIDDEN_GIT = ['push', 'rebase', 'reset', 'clean', 'stash'];
 
 /** The one decision of what a job may do. The user's own rules for the agent come on top. */
 export function accessOf(job: Job, env: NodeJS.ProcessEnv): Access {

@@ -14,7 +14,6 @@ import type { ProcessInfo } from '../../system/processes/platform.ts';
 import { type SweepTarget, sweep } from '../../system/processes/sweep.ts';
 import type { Step } from '../../system/programs/step.ts';
 import { unlessDamaged } from '../../system/records.ts';
-import { finishJob, unstartedOutcome } from '../queue/finish.ts';
 import { sparedBy } from './job.ts';
 
 export function stepsOf(run: Run, job: string): { name: StepName; step: Step }[] {
@@ -60,6 +59,8 @@ export async function endUnreadable(run: Run, job: string, ending: Ending): Prom
   const survivors = (await sweepJob(run, job)).map(({ pid, name }) => ({ pid, name }));
   const hasStarted = findUnfinished(run, job)?.stage === 'running';
   const progress = hasStarted ? (readHeartbeat(run, job)?.progress ?? UNKNOWN_PROGRESS) : {};
+  // Every command loads this file, and few have a job to book.
+  const { finishJob, unstartedOutcome } = await import('../queue/finish.ts');
   await finishJob(run, job, { ...unstartedOutcome(ending), ...progress, survivors }, NOBODY);
 }
 

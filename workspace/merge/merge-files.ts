@@ -2,6 +2,7 @@
 
 import { lstatSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import picomatch from 'picomatch';
 import { removeIfPresent } from '../../system/files.ts';
 import { mergeCommit } from '../conflicts.ts';
 import type { Git } from '../git.ts';
@@ -41,7 +42,6 @@ export async function mergeFiles(
 async function mergeUniting(git: Git, commit: string, uniting: Uniting): Promise<string[]> {
   const conflicts = await mergeCommit(git, commit, 'Draft', '--no-ff');
   if (conflicts.length === 0 || uniting.globs.length === 0) return conflicts;
-  const { default: picomatch } = await import('picomatch');
   const isChosen = picomatch(uniting.globs, { dot: true });
   const open: string[] = [];
   for (const file of conflicts) {
