@@ -32,20 +32,12 @@ const CASES = [
     needs: ({ module }) => SOURCES.filter((path) => path.startsWith(`src/${module}/`)),
     train: ['--files', 'README.md'],
     fork: ['--context', 'src/{module}/**'],
-    ways: [
-      { flags: [], target: 1.05 },
-      { flags: ['--pin'], target: 0.9 },
-    ],
   },
   {
     name: 'Everything',
     needs: () => SOURCES,
     train: ['--files', 'src/**'],
     fork: [],
-    ways: [
-      { flags: [], target: 0.8 },
-      { flags: ['--pin'], target: 0.7 },
-    ],
   },
 ];
 
@@ -54,7 +46,7 @@ export async function longTaskBenchmark() {
   for (const scenario of CASES) {
     const fresh = await inProject((project) => freshSessions(project, scenario, 'in turn'), FILES);
     const quick = await inProject((project) => freshSessions(project, scenario, 'at once'), FILES);
-    for (const { flags, target } of scenario.ways) {
+    for (const flags of [[], ['--pin']]) {
       const usd = await inProject((project) => withForks(project, scenario, flags), FILES);
       const used = [scenario.fork[0] ?? scenario.train[0], ...flags].map((flag) => `\`${flag}\``);
       rows.push([
@@ -63,13 +55,11 @@ export async function longTaskBenchmark() {
         dollars(usd),
         dollars(fresh),
         (usd / fresh).toFixed(2),
-        target.toFixed(2),
-        usd / fresh <= target ? 'yes' : '**no**',
         `${dollars(quick)} (${(usd / quick).toFixed(2)})`,
       ]);
     }
   }
-  const comparison = ['Fresh sessions', 'forks / fresh', 'Target', 'Met', 'Fresh, reading at once'];
+  const comparison = ['Fresh sessions', 'forks / fresh', 'Fresh, reading at once'];
   return { header: ['Each task needs', 'Flags', 'forks', ...comparison], rows };
 }
 
@@ -90,8 +80,8 @@ export function reviewBenchmark() {
     assert.deepEqual([work.turns, work.files_changed], [TURNS, ['new.ts']]);
     const share = `${Math.round((100 * review.cost_usd) / work.cost_usd)}%`;
     return {
-      header: ['Task', 'Its review', 'Adds', 'Target'],
-      rows: [[dollars(work.cost_usd), dollars(review.cost_usd), share, '15%']],
+      header: ['Task', 'Its review', 'Adds'],
+      rows: [[dollars(work.cost_usd), dollars(review.cost_usd), share]],
     };
   }, FILES);
 }

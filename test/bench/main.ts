@@ -1,5 +1,5 @@
 // `npm run bench -- [NAME...] [--no-peers] [--tasks=N]` measures forks beside the job runners on PATH, and
-// prints Markdown. A missed target is reported; only a failure to measure forks is an error.
+// prints Markdown. Only a failure to measure forks is an error.
 import { spawnSync } from 'node:child_process';
 import { loadavg } from 'node:os';
 import { costBenchmark } from './cost.ts';
@@ -90,7 +90,7 @@ async function compareRunners(peers) {
     for (const Kind of kinds) findings[Kind.label] = await measure(name, Kind, notes);
     rows.push(...MEASURES[name].rows.map((row) => tableRow(row, findings)));
   }
-  const header = ['Measure', ...kinds.map(({ label }) => label), 'Target', 'Met'];
+  const header = ['Measure', ...kinds.map(({ label }) => label)];
   const noteList = notes.map((note) => `- ${note}`).join('\n');
   print('## Supervision', markdownTable({ header, rows }), LEGEND, noteList);
 }

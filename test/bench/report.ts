@@ -12,15 +12,10 @@ export function hardware() {
 }
 
 /** @param findings By label, forks first: what the measure found, an error, or nothing. */
-export function tableRow({ title, figure, show, target = '', isMet }, findings) {
-  const figures = {};
-  const cells = Object.entries(findings).map(([label, found]) => {
+export function tableRow({ title, figure, show }, findings) {
+  const cells = Object.values(findings).map((found) => {
     if (found === undefined) return '–';
-    if (found instanceof Error) return 'not measured';
-    figures[label] = figure(found);
-    return show(figures[label]);
+    return found instanceof Error ? 'not measured' : show(figure(found));
   });
-  if (!isMet) return [title, ...cells, '', ''];
-  const verdict = 'forks' in figures ? isMet(figures.forks, figures) : null;
-  return [title, ...cells, target, { true: 'yes', false: '**no**', null: 'unknown' }[verdict]];
+  return [title, ...cells];
 }

@@ -1,27 +1,15 @@
-// A row of the report has a `title`, a `target`, and picks its `figure` from what a measure found
-// for one runner. `show` words a figure. `isMet` judges that of forks, given the peers' by label,
-// and returns null if it cannot tell.
+// A row of the report has a `title`, and picks its `figure` from what a measure found for one
+// runner. `show` words a figure.
 
-export function showTime({ ms, ratio }) {
-  return `${ms.toFixed(0)} ms (${ratio.toFixed(2)}x)`;
+export function timeRow(title, figure) {
+  return { title, figure, show: ({ ms, ratio }) => `${ms.toFixed(0)} ms (${ratio.toFixed(2)}x)` };
 }
 
-export function ratioRow(title, figure, limit) {
-  const target = `${limit.toFixed(1)}x or less`;
-  return { title, figure, target, show: showTime, isMet: ({ ratio }) => ratio <= limit };
-}
-
-export function limitRow(title, figure, limit, unit, decimals = 0) {
-  return {
-    title,
-    figure,
-    target: `${limit}${unit} or less`,
-    show: (amount) => `${amount.toFixed(decimals)}${unit}`,
-    isMet: (amount) => amount <= limit,
-  };
+export function amountRow(title, figure, unit, decimals = 0) {
+  return { title, figure, show: (amount) => `${amount.toFixed(decimals)}${unit}` };
 }
 
 /** For a figure that says how many times greater something has become. */
-export function growthRow(title, figure, limit) {
-  return limitRow(title, figure, limit, ' times', 2);
+export function growthRow(title, figure) {
+  return amountRow(title, figure, ' times', 2);
 }

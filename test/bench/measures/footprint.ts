@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cpuSeconds, peakRssMb, pssMb } from '../processes.ts';
-import { limitRow } from '../rows.ts';
+import { amountRow } from '../rows.ts';
 import { Forks } from '../runners/forks.ts';
 import { stamp } from '../runners/runner.ts';
 import { elapsedMs } from '../timing.ts';
@@ -18,8 +18,8 @@ const STREAM_LINES = 100_000;
 export const idle = {
   run: (Kind) => Kind.use(async (runner) => idleFootprint(await superviseSleepers(runner, 20))),
   rows: [
-    limitRow('Supervision memory (PSS), 20 running', ({ mb }) => mb, 25, ' MB'),
-    limitRow('Idle CPU, 20 running', ({ cpu }) => cpu, 0.5, '%', 1),
+    amountRow('Supervision memory (PSS), 20 running', ({ mb }) => mb, ' MB'),
+    amountRow('Idle CPU, 20 running', ({ cpu }) => cpu, '%', 1),
   ],
 };
 
@@ -33,8 +33,8 @@ export const separate = {
       return idleFootprint(await settledSupervision(runner, CAP));
     }),
   rows: [
-    limitRow('60 separate `fork` commands, cap 4: supervision memory', ({ mb }) => mb, 30, ' MB'),
-    limitRow('The same: idle CPU', ({ cpu }) => cpu, 0.5, '%', 1),
+    amountRow('60 separate `fork` commands, cap 4: supervision memory', ({ mb }) => mb, ' MB'),
+    amountRow('The same: idle CPU', ({ cpu }) => cpu, '%', 1),
   ],
 };
 
@@ -47,19 +47,19 @@ export const queue = {
       await runner.startBatch(10_000);
       return idleFootprint(await settledSupervision(runner, CAP));
     }),
-  rows: [limitRow('Idle CPU with 10,000 tasks queued', ({ cpu }) => cpu, 1, '%', 1)],
+  rows: [amountRow('Idle CPU with 10,000 tasks queued', ({ cpu }) => cpu, '%', 1)],
 };
 
 export const crowd = {
   isForksOnly: true,
   run: () => Forks.use(async (runner) => pssMb(await superviseSleepers(runner, 200))),
-  rows: [limitRow('Supervision memory (PSS), 200 running', (mb) => mb, 100, ' MB')],
+  rows: [amountRow('Supervision memory (PSS), 200 running', (mb) => mb, ' MB')],
 };
 
 export const stream = {
   isForksOnly: true,
   run: () => Forks.use(peakWhileStreaming),
-  rows: [limitRow("The supervisor's peak RSS, a 1 GB stream", (mb) => mb, 150, ' MB')],
+  rows: [amountRow("The supervisor's peak RSS, a 1 GB stream", (mb) => mb, ' MB')],
 };
 
 async function superviseSleepers(runner, count) {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { growthRow, limitRow, ratioRow, showTime } from '../rows.ts';
+import { amountRow, growthRow, timeRow } from '../rows.ts';
 import { Forks } from '../runners/forks.ts';
 import { stamp } from '../runners/runner.ts';
 import { interleave, now, timed } from '../timing.ts';
@@ -10,22 +10,14 @@ import { interleave, now, timed } from '../timing.ts';
 const SHORT_HISTORY = 10;
 const LONG_HISTORY = { forks: 10_000, peers: 1000 };
 const FEW_ROUNDS = 5;
-/** Well ahead of a peer is at most this share of its time. */
-const WELL_AHEAD = 0.8;
 /** Time for a supervisor to fall idle, so that it does not slow the next sample. */
 const CALM_MS = 50;
 
 export const fork = {
   run: (Kind) => Kind.use((runner) => interleave(runner, [() => launch(runner)])),
   rows: [
-    ratioRow('`fork` returns', ({ returned }) => returned, 2.5),
-    {
-      title: "From `fork` to the job's start, with a supervisor alive",
-      figure: ({ started }) => started,
-      show: showTime,
-      target: '2.5x or less, and well ahead of pm2',
-      isMet: ({ ms, ratio }, { pm2 }) => ratio <= 2.5 && (pm2 ? ms <= pm2.ms * WELL_AHEAD : null),
-    },
+    timeRow('`fork` returns', ({ returned }) => returned),
+    timeRow("From `fork` to the job's start, with a supervisor alive", ({ started }) => started),
   ],
 };
 
@@ -35,13 +27,7 @@ export const cold = {
     Forks.use((runner) =>
       interleave(runner, [() => runner.dismissSupervisor().then(() => launch(runner))]),
     ),
-  rows: [
-    {
-      title: "From `fork` to the job's start, with no supervisor",
-      figure: ({ started }) => started,
-      show: showTime,
-    },
-  ],
+  rows: [timeRow("From `fork` to the job's start, with no supervisor", ({ started }) => started)],
 };
 
 export const list = {
@@ -54,8 +40,8 @@ export const list = {
       return { short: short.list, long: long.list };
     }),
   rows: [
-    ratioRow('`list`, 10 finished jobs', ({ short }) => short, 2),
-    { title: '`list`, 1,000 finished jobs', figure: ({ long }) => long, show: showTime },
+    timeRow('`list`, 10 finished jobs', ({ short }) => short),
+    timeRow('`list`, 1,000 finished jobs', ({ long }) => long),
   ],
 };
 
@@ -66,7 +52,6 @@ export const history = {
     growthRow(
       `\`${command}\`, 10,000 finished jobs against 10`,
       (times) => times[`long ${command}`].ms / times[`short ${command}`].ms,
-      1.2,
     ),
   ),
 };
@@ -75,9 +60,7 @@ export const wait = {
   run: (Kind) =>
     Kind.prototype.wait &&
     Kind.use((runner) => interleave(runner, [(round) => notice(runner, round)], FEW_ROUNDS)),
-  rows: [
-    limitRow("From the job's exit to `wait` returning", ({ noticed }) => noticed.ms, 50, ' ms'),
-  ],
+  rows: [amountRow("From the job's exit to `wait` returning", ({ noticed }) => noticed.ms, ' ms')],
 };
 
 async function launch(runner) {

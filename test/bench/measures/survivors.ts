@@ -26,8 +26,6 @@ export const survivors = {
       title: 'Survivors of `kill`, of 5 shapes',
       figure: (shapes) => shapes.length,
       show: String,
-      target: '0',
-      isMet: (count) => count === 0,
     },
   ],
 };

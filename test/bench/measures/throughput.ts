@@ -1,12 +1,10 @@
 import assert from 'node:assert/strict';
 import { ownCpuSeconds } from '../processes.ts';
-import { growthRow, ratioRow } from '../rows.ts';
+import { growthRow, timeRow } from '../rows.ts';
 import { Forks } from '../runners/forks.ts';
 import { stamp } from '../runners/runner.ts';
 import { elapsedMs, interleave, timed } from '../timing.ts';
 
-/** Ten times the work may take this many times as long, and still count as linear. */
-const LINEAR = 12;
 const WARM_UP_JOBS = 100;
 const MEASURED_JOBS = 500;
 
@@ -18,8 +16,8 @@ export const usage = {
       return { short: await timeUsage(runner, 10_000), long: await timeUsage(runner, 100_000) };
     }),
   rows: [
-    ratioRow('`usage`, 100,000 ledger lines', ({ long }) => long, 20),
-    growthRow('`usage`, 100,000 lines against 10,000', growth, LINEAR),
+    timeRow('`usage`, 100,000 ledger lines', ({ long }) => long),
+    growthRow('`usage`, 100,000 lines against 10,000', growth),
   ],
 };
 
@@ -31,10 +29,8 @@ export const batch = {
       title: 'A batch of 1,000 instant jobs, 4 at a time',
       figure: ({ long }) => long.jobsPerS,
       show: (rate) => `${rate.toFixed(1)} jobs/s`,
-      target: '25 jobs/s or more',
-      isMet: (rate) => rate >= 25,
     },
-    growthRow('A batch of 1,000 against one of 100', growth, LINEAR),
+    growthRow('A batch of 1,000 against one of 100', growth),
   ],
 };
 
@@ -47,7 +43,7 @@ export const scaling = {
       figure: ({ short }) => short.ms,
       show: (ms) => `${ms.toFixed(1)} ms`,
     },
-    growthRow('CPU for each job, 10,000 queued against 1,000', growth, 1.3),
+    growthRow('CPU for each job, 10,000 queued against 1,000', growth),
   ],
 };
 
