@@ -1,10 +1,10 @@
-// Its input is a pipe from a supervisor, which ends when that dies. Then it becomes the next one.
+// Its input is a pipe from a supervisor or a campaign, which ends when that dies. Then it takes its place.
 process.stdin
   .on('error', () => {})
-  .once('close', becomeSupervisor)
-  .once('end', becomeSupervisor)
+  .once('close', takeOver)
+  .once('end', takeOver)
   .resume();
 
-function becomeSupervisor() {
-  require('./supervisor.cjs');
+function takeOver() {
+  require(process.argv[2] === 'campaign' ? './forks.cjs' : './supervisor.cjs');
 }

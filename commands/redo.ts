@@ -24,7 +24,7 @@ import { selectRedos, stillDue } from './launching/redo-selection.ts';
 import { assertAllSendable } from './launching/remote.ts';
 import { newBriefs } from './tasks/new-brief.ts';
 
-const PreviewSchema = v.object({
+export const RedoPreviewSchema = v.object({
   /** The forks that would start, each with the job that it would repeat. */
   tasks: v.array(v.object({ name: v.string(), repeats: v.string(), prompt: v.string() })),
   ...SKIPPED_FIELDS,
@@ -59,7 +59,7 @@ export const redo = defineCommand({
     ...ISOLATION_FLAGS,
     ...REVIEW_BRIEF_FLAG,
   },
-  output: v.union([LaunchReplySchema, PreviewSchema]),
+  output: v.union([LaunchReplySchema, RedoPreviewSchema]),
   examples: ['redo --dry-run', `redo 'fix-*' --unchanged --max-minutes 30 --wait`],
 
   async run(input, context) {

@@ -2,9 +2,12 @@ import { randomUUID } from 'node:crypto';
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
 import { SelectorSchema } from '../registry/names.ts';
+import type { Run } from '../registry/run.ts';
+import { isReview, readSpec } from '../registry/spec.ts';
 import { renderTemplate } from '../supervisor/plan/templates.ts';
+import { ForksError } from '../system/errors.ts';
 import { isoTime } from '../system/records.ts';
-import { deliver, steerableJob } from './control/deliver.ts';
+import { continueHint, deliver, steerableJob } from './control/deliver.ts';
 import { defineCommand } from './core/command.ts';
 import { openRun } from './core/open-run.ts';
 import { BRIEF_FLAGS, readBrief } from './input/brief.ts';
@@ -28,6 +31,7 @@ export const send = defineCommand({
     const { run } = opened;
     const text = renderTemplate(run, 'send', { brief: await readBrief(input, context) });
     const job = steerableJob(run, input.job);
+    assertNoReview(run, job);
     const interrupts = input.interrupt ?? false;
     await deliver(run, job, {
       kind: 'message',
@@ -39,3 +43,14 @@ export const send = defineCommand({
     return { data: { job, delivered: true, next: opened.next(`wait ${job}`) } };
   },
 });
+
+/** The message is meant for the author, and the reviewer must judge by its criteria alone. */
+function assertNoReview(run: Run, job: string): void {
+  const spec = readSpec(run, job);
+  if (!spec || !isReview(spec)) return;
+  throw new ForksError(
+    'not_running',
+    `${spec.name} has finished its work, and is being reviewed.`,
+    continueHint(job),
+  );
+}

@@ -89,6 +89,8 @@ const CampaignSchema = v.object({
   into: v.string(),
   /** The call that is driving it, as an owner with a word of its own. Null if none is. */
   driver: v.nullable(v.string()),
+  /** The process that takes over if a detached driver dies, and how many have so far. */
+  keeper: v.optional(v.object({ owner: v.string(), deaths: v.number() })),
   /** How the latest call ended. Null while one is at work, and if it died or was refused. */
   outcome: v.nullable(OutcomeSchema),
   /** Why the latest call was refused. */
@@ -124,8 +126,9 @@ export function writeCampaign(run: LockedRun, campaign: Campaign): void {
   writeRecord(statePath(run), campaign);
 }
 
-export function isDriven(run: Run, { driver }: Campaign): boolean {
-  return driver !== null && isOwnerAlive(driver, statePath(run));
+export function isDriven(run: Run, { driver, keeper }: Campaign): boolean {
+  const owners = driver === null ? [] : [driver, keeper?.owner];
+  return owners.some((owner) => owner !== undefined && isOwnerAlive(owner, statePath(run)));
 }
 
 /** For a caller in another pid namespace, which cannot see the driver. */

@@ -16,3 +16,7 @@ export function liveUsd(run: Run): number {
   const heartbeats = unbooked.map(({ job }) => readHeartbeat(run, job));
   return roundUsd(heartbeats.reduce((sum, beat) => sum + (beat?.progress.cost_usd ?? 0), 0));
 }
+
+export function isBudgetSpent(run: Run, budgetUsd: number | undefined): budgetUsd is number {
+  return budgetUsd !== undefined && spentUsd(run) >= budgetUsd;
+}

@@ -1,14 +1,13 @@
 // A keeper waits for its supervisor to die, and then becomes the next one. It has the same
 // environment, so the jobs keep theirs, and its identity does not change, so others can wait for it.
+// A detached campaign has one too.
 
 import { type ChildProcess, spawn } from 'node:child_process';
 import { ownerName } from '../registry/owners.ts';
-import type { Run } from '../registry/run.ts';
-import { monotonicSeconds } from '../system/clock.ts';
 import { orNull } from '../system/errors.ts';
 import { endChild } from '../system/processes/children.ts';
 import { platform } from '../system/processes/current.ts';
-import { neutralFolder, nodeProgram } from './detach.ts';
+import { nodeProgram } from './detach.ts';
 
 /** Before each restart in a row. There is none after the last. */
 const BACK_OFFS_MS = [0, 250, 1000, 2000, 4000];
@@ -38,10 +37,11 @@ export class Keeper {
   readonly name: string | null;
   readonly #child: ChildProcess | null;
 
-  constructor(run: Run, env: NodeJS.ProcessEnv, deaths: number) {
-    const program = nodeProgram('bin/keeper.cjs', run.dir, `${deaths}`, `${monotonicSeconds()}`);
+  /** @param words The arguments of the program that it will become. */
+  constructor(words: string[], cwd: string, env: NodeJS.ProcessEnv) {
+    const program = nodeProgram('bin/keeper.cjs', ...words);
     const { file, args } = platform.afterInputEnds(program);
-    const options = { cwd: neutralFolder(run), env, detached: true, windowsHide: true };
+    const options = { cwd, env, detached: true, windowsHide: true };
     this.#child = orNull(() =>
       spawn(file, args, { ...options, stdio: ['pipe', 'ignore', 'ignore'] }),
     );

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Run } from '../registry/run.ts';
 import { whereaboutsOf } from '../registry/whereabouts.ts';
 import { monotonicSeconds } from '../system/clock.ts';
+import { neutralFolder } from './detach.ts';
 import { supervisorVariables } from './environment.ts';
 import { backOffMs, deathsInARow, Keeper } from './keeper.ts';
 import { loadBuiltIns } from './plan/built-in.ts';
@@ -26,7 +27,11 @@ async function main(): Promise<void> {
   // The shell that started us has added its own variables.
   const env = supervisorVariables(process.env);
   loadBuiltIns();
-  const keeper = new Keeper(run, env, deaths);
+  const keeper = new Keeper(
+    [run.dir, `${deaths}`, `${monotonicSeconds()}`],
+    neutralFolder(run),
+    env,
+  );
   try {
     await new Supervisor(run, env).serve(keeper.name);
   } finally {

@@ -16,7 +16,7 @@ import {
 } from '../registry/running.ts';
 import { DEFAULT_SETTINGS, readSettings, type Settings } from '../registry/settings.ts';
 import { isRemote, isUpkeep } from '../registry/spec.ts';
-import { spentUsd } from '../registry/spend.ts';
+import { isBudgetSpent } from '../registry/spend.ts';
 import { readWindows } from '../registry/usage-windows.ts';
 import { isoTime, unlessDamaged } from '../system/records.ts';
 import { findAbandonedWork, isEmpty, needsPings, takeOver } from './adopt.ts';
@@ -131,7 +131,7 @@ export class Scheduler {
     if (kills.length > 0) return kills;
     if (!isEmpty(findAbandonedWork(run, entries, this.#env))) return [this.#adopt];
     const { budget_usd: budgetUsd, max_window_percent: maxPercent } = this.settings;
-    if (budgetUsd !== undefined && spentUsd(run) >= budgetUsd) return this.#endAll(budgetUsd);
+    if (isBudgetSpent(run, budgetUsd)) return this.#endAll(budgetUsd);
     const newHold =
       this.#holdOrphans(holds, unattendedS) ??
       windowHoldChange(holds, dueWindowHolds(readWindows(run), maxPercent, now));

@@ -100,8 +100,8 @@ export function defineCampaign(verbs: Verbs) {
           return { data: await call.worktree.during(() => previewCampaign(call, verbs)) };
         }
 
-        if (detach) await detachCampaign(opened, plan, file, flags);
-        const outcome = detach ? null : await driveCampaign(opened, verbs, plan, file);
+        if (detach) await detachCampaign(opened, plan, { file, flags });
+        const outcome = detach ? null : await driveCampaign(opened, verbs, plan, { file, flags });
         const again = `campaign ${quoteForShell(given)}`;
         const isGood = outcome === null || isGoodEnding(outcome.ended);
         return {

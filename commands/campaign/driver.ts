@@ -19,6 +19,7 @@ import { ownerName, self } from '../../registry/owners.ts';
 import { killed } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { nodeProgram } from '../../supervisor/detach.ts';
+import { backOffMs, Keeper } from '../../supervisor/keeper.ts';
 import { ForksError, messageOf } from '../../system/errors.ts';
 import { platform } from '../../system/processes/current.ts';
 import { endJobs, stopKeepingWarm } from '../control/ending.ts';
@@ -31,17 +32,28 @@ import { updateCampaign } from './steps.ts';
 
 const POLL_MS = 300;
 
-/** @param file Its path, for the record. */
+/** A call as it was made, so that another process can repeat it. */
+export interface CampaignRequest {
+  file: string;
+  flags: Record<string, unknown>;
+}
+
 export async function driveCampaign(
   opened: OpenRun,
   verbs: Verbs,
   plan: CampaignPlan,
-  file: string,
+  request: CampaignRequest,
 ): Promise<CampaignOutcome> {
   const { run, context } = opened;
   // Two calls of the library share a process.
   const driver = `${self()}_${randomUUID().slice(0, 8)}`;
-  while (!(await claim(run, { file, into: plan.into }, () => driver))) {
+  let keeper: Keeper | undefined;
+  const takeOver = (deaths: number | null) => {
+    if (deaths === null || backOffMs(deaths + 1) === null) return { driver };
+    keeper = new Keeper(wordsOf(run, request), context.cwd, context.env);
+    return { driver, keeper: keeper.name === null ? undefined : { owner: keeper.name, deaths } };
+  };
+  while (!(await claim(run, { file: request.file, into: plan.into }, takeOver))) {
     while (campaignStatus(run)?.status === 'running') {
       context.progress?.({ message: 'Another call drives the campaign', done: 0, total: 1 });
       await sleep(POLL_MS, undefined, { signal: context.signal });
@@ -75,6 +87,7 @@ export async function driveCampaign(
     return ending.outcome ?? outcome;
   } finally {
     clearInterval(watch);
+    await keeper?.dismiss();
     await stopKeepingWarm(opened, [plan.base]);
     await updateCampaign(run, { ...ending, driver: null });
   }
@@ -84,30 +97,39 @@ export async function driveCampaign(
 export async function detachCampaign(
   { run, context }: OpenRun,
   plan: CampaignPlan,
-  file: string,
-  flags: Record<string, unknown>,
+  request: CampaignRequest,
 ): Promise<void> {
+  const program = nodeProgram('bin/forks.cjs', ...wordsOf(run, request));
+  await claim(run, { file: request.file, into: plan.into }, () => ({
+    driver: ownerName(platform.detach(program, context.cwd, context.env)),
+  }));
+}
+
+/** The command line of a detached process. */
+function wordsOf(run: Run, { file, flags }: CampaignRequest): string[] {
   const args = Object.entries({ ...flags, run: run.dir, unattended: true }).flatMap(
     ([key, value]) =>
       value === true
         ? flagName(key)
         : [value ?? []].flat().map((item) => `${flagName(key)}=${item}`),
   );
-  const program = nodeProgram('bin/forks.cjs', 'campaign', file, ...args);
-  await claim(run, { file, into: plan.into }, () =>
-    ownerName(platform.detach(program, context.cwd, context.env)),
-  );
+  return ['campaign', file, ...args];
 }
 
-/** Returns whether the campaign was free. A detached process finds it claimed in its own name. */
+/**
+ * Returns whether the campaign was free. A detached process finds it claimed in its own name.
+ * @param takeOver Is told how many detached processes have died before this one. Null if this is none.
+ */
 function claim(
   run: Run,
   about: Pick<Campaign, 'file' | 'into'>,
-  makeDriver: () => string,
+  takeOver: (deaths: number | null) => Pick<Campaign, 'driver' | 'keeper'>,
 ): Promise<boolean> {
   return withLock(run, (locked) => {
     const earlier = readCampaign(locked);
-    const isHandedToUs = earlier?.driver === self();
+    const deathsAsKeeper = earlier?.keeper?.owner === self() ? earlier.keeper.deaths + 1 : null;
+    const deaths = earlier?.driver === self() ? 0 : deathsAsKeeper;
+    const isHandedToUs = deaths !== null;
     if (earlier && !isHandedToUs && isDriven(locked, earlier)) return false;
     if (earlier && earlier.into !== about.into && readRounds(locked).length > 0) {
       throw badCampaign(
@@ -120,7 +142,8 @@ function claim(
     writeCampaign(locked, {
       ...kept,
       ...about,
-      driver: makeDriver(),
+      keeper: undefined,
+      ...takeOver(deaths),
       outcome: null,
       error: undefined,
     });

@@ -4,14 +4,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readBase } from '../../registry/bases.ts';
 import type { CampaignEnding, CampaignOutcome, Left, Round, Try } from '../../registry/campaign.ts';
-import { readCampaign, readRounds, summaryOf, writeRound } from '../../registry/campaign.ts';
+import { readCampaign, readRounds, writeRound } from '../../registry/campaign.ts';
 import { droppedTest, markDropped } from '../../registry/dropped.ts';
 import { readHolds } from '../../registry/holds.ts';
 import { readLanding } from '../../registry/landing.ts';
-import { roundUsd } from '../../registry/prices.ts';
 import { latestResult } from '../../registry/result.ts';
 import { forkNames, selectBase } from '../../registry/select.ts';
+import { readSettings } from '../../registry/settings.ts';
 import { countJobs, latestSpec } from '../../registry/spec.ts';
+import { isBudgetSpent } from '../../registry/spend.ts';
 import { digest } from '../../system/digest.ts';
 import { ForksError } from '../../system/errors.ts';
 import { unlessDamaged } from '../../system/records.ts';
@@ -31,8 +32,8 @@ import {
   beginCall,
   type CampaignCall,
   decideNow,
+  forecastOf,
   forkAtTip,
-  isBudgetSpent,
   keepWarm,
   startOfBranch,
   updateCampaign,
@@ -66,7 +67,7 @@ export class CampaignLoop {
   }
 
   outcome(ended: CampaignEnding, output?: string): CampaignOutcome {
-    const forecast = ended === 'pilot' ? this.#forecast() : undefined;
+    const forecast = ended === 'pilot' ? forecastOf(this.#opened.run, this.#left) : undefined;
     return { ended, left: this.#left, forecast, output, warnings: [...this.#warnings] };
   }
 
@@ -179,7 +180,7 @@ export class CampaignLoop {
   async #launch({ tries, commit, number }: Round, isDryRun = false): Promise<void> {
     const { run } = this.#opened;
     const unstarted = tries.filter(({ name }) => countJobs(run, name) === 0);
-    if (unstarted.length === 0 || isBudgetSpent(run)) return;
+    if (unstarted.length === 0 || isBudgetSpent(run, readSettings(run).budget_usd)) return;
     if (!isDryRun) {
       this.#dropEarlierTries(unstarted, number);
       await keepWarm(run, this.#plan);
@@ -271,17 +272,6 @@ export class CampaignLoop {
       `The branch ${this.#plan.into} has been deleted.`,
       'Run the command again to make it anew.',
     );
-  }
-
-  #forecast(): CampaignOutcome['forecast'] {
-    const { run } = this.#opened;
-    const pilot = readRounds(run).at(-1);
-    const tasks = this.#left.filter(({ set_aside }) => set_aside === null).length;
-    const usd = pilot ? summaryOf(run, pilot).cost_usd : null;
-    return {
-      tasks,
-      usd: pilot && usd !== null ? roundUsd((usd / pilot.tries.length) * tasks) : null,
-    };
   }
 
   #report(message: string): void {

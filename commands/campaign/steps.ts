@@ -1,13 +1,14 @@
 // The steps that a campaign and its dry run share.
 
 import { updateBase } from '../../registry/bases.ts';
-import type { Campaign, Round, Try } from '../../registry/campaign.ts';
-import { readCampaign, writeCampaign } from '../../registry/campaign.ts';
+import type { Campaign, CampaignOutcome, Left, Round, Try } from '../../registry/campaign.ts';
+import { readCampaign, readRounds, summaryOf, writeCampaign } from '../../registry/campaign.ts';
 import { withLock } from '../../registry/lock.ts';
 import { NOBODY } from '../../registry/owners.ts';
+import { roundUsd } from '../../registry/prices.ts';
 import type { Run } from '../../registry/run.ts';
 import { readSettings } from '../../registry/settings.ts';
-import { spentUsd } from '../../registry/spend.ts';
+import { isBudgetSpent } from '../../registry/spend.ts';
 import { ForksError } from '../../system/errors.ts';
 import { isoTime } from '../../system/records.ts';
 import { listCheckouts } from '../../workspace/folders.ts';
@@ -38,7 +39,11 @@ export function beginCall(opened: OpenRun, plan: CampaignPlan): CampaignCall {
 export function decideNow(run: Run, plan: CampaignPlan, rounds: Round[], tasks: CampaignTask[]) {
   const standingOf = standingFinder(run, rounds);
   const { promptHash: prompt, pilot, rounds: maxRounds } = plan;
-  const limits = { pilot, maxRounds, isBudgetSpent: isBudgetSpent(run) };
+  const limits = {
+    pilot,
+    maxRounds,
+    isBudgetSpent: isBudgetSpent(run, readSettings(run).budget_usd),
+  };
   const decision = decide({
     tasks,
     rounds,
@@ -92,10 +97,6 @@ export function updateCampaign(run: Run, change: Partial<Campaign>): Promise<voi
   });
 }
 
-export function isBudgetSpent(run: Run): boolean {
-  return spentUsd(run) >= (readSettings(run).budget_usd ?? Number.POSITIVE_INFINITY);
-}
-
 /** For as long as a round's forks and its merge may take. Whoever next attends the run takes over the pings. */
 export function keepWarm(run: Run, { base, forking }: CampaignPlan): Promise<void> {
   const until = isoTime(Date.now() + 2 * readSettings(run, forking).max_minutes * 60_000);
@@ -105,4 +106,15 @@ export function keepWarm(run: Run, { base, forking }: CampaignPlan): Promise<voi
       keep_warm: { owner: NOBODY, ...known.keep_warm, until },
     })),
   );
+}
+
+/** After a pilot: its mean cost, for each task that is not set aside. */
+export function forecastOf(run: Run, left: Left[]): CampaignOutcome['forecast'] {
+  const pilot = readRounds(run).at(-1);
+  const tasks = left.filter(({ set_aside }) => set_aside === null).length;
+  const usd = pilot ? summaryOf(run, pilot).cost_usd : null;
+  return {
+    tasks,
+    usd: pilot && usd !== null ? roundUsd((usd / pilot.tries.length) * tasks) : null,
+  };
 }

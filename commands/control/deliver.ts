@@ -67,6 +67,6 @@ export async function deliver(run: Run, job: string, message: Message): Promise<
   );
 }
 
-function continueHint(job: string): string {
+export function continueHint(job: string): string {
   return `Once it has finished, use \`forks continue ${nameOf(job)}\`.`;
 }

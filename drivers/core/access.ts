@@ -56,6 +56,8 @@ export interface SandboxSupport {
   /** Programs that all succeed where the sandbox works. Null on a system where there is none. */
   probes(binary: string, system: NodeJS.Platform): Program[] | null;
   installHint: string;
+  /** How to go on where it has no sandbox, if leaving out `--sandbox` is not enough. */
+  alternative?: string;
   /** Whether it runs a job with these settings in its sandbox without being asked. */
   isDefault?(settings: JobSettings): boolean;
   /** Whether nothing else would limit such a job, so that it is refused where there is no sandbox. */

@@ -15,6 +15,7 @@ export const PERMISSION_MODES = ['dontAsk', FULL_ACCESS];
 export const SANDBOX: SandboxSupport = {
   probes: (_binary, system) => confinementProbes(system),
   installHint: `${CONFINEMENT_INSTALL_HINT} In a container that is itself the sandbox, pass --permission-mode ${FULL_ACCESS}.`,
+  alternative: `Or pass --permission-mode ${FULL_ACCESS}, which gives pi all your rights.`,
   isDefault: isConfined,
   isRequired: isConfined,
 };

@@ -10,7 +10,7 @@ import {
   requestStop,
   writeHeartbeat,
 } from '../../registry/running.ts';
-import { spentUsd } from '../../registry/spend.ts';
+import { isBudgetSpent } from '../../registry/spend.ts';
 import { IdleTimer, monotonicSeconds, Stopwatch } from '../../system/clock.ts';
 import { orNull } from '../../system/errors.ts';
 import { changeStamp, statIfPresent } from '../../system/files.ts';
@@ -181,8 +181,8 @@ export class Monitor {
   /** The scheduler would end this job too, but not always before its next request. */
   #runBudgetVerdict(): Ending | null {
     const budgetUsd = this.#watcher.runBudgetUsd();
-    if (budgetUsd === undefined || !this.#isAgentAtWork()) return null;
-    return spentUsd(this.#job.run) >= budgetUsd ? runBudgetEnding(budgetUsd) : null;
+    if (!this.#isAgentAtWork()) return null;
+    return isBudgetSpent(this.#job.run, budgetUsd) ? runBudgetEnding(budgetUsd) : null;
   }
 
   #signsOfLife(): string {

@@ -12,7 +12,7 @@ import { plainModelName, priceOf, readPrices } from '../../registry/prices.ts';
 import type { Run } from '../../registry/run.ts';
 import type { Billing, Profile } from '../../registry/session.ts';
 import type { GivenSettings, JobSettings } from '../../registry/settings.ts';
-import { spentUsd } from '../../registry/spend.ts';
+import { isBudgetSpent, spentUsd } from '../../registry/spend.ts';
 import { ForksError } from '../../system/errors.ts';
 import { changeStamp, statIfPresent } from '../../system/files.ts';
 import { isExecutable } from '../../system/programs/resolve.ts';
@@ -26,7 +26,7 @@ const UNKNOWN_VERSION = 'of unknown version';
 export function assertAffordable(run: Run, settings: GivenSettings, profile: Profile): void {
   assertPriced(run, settings, profile);
   const budgetUsd = settings.budget_usd;
-  if (budgetUsd === undefined || spentUsd(run) < budgetUsd) return;
+  if (!isBudgetSpent(run, budgetUsd)) return;
   throw new ForksError(
     'budget_exceeded',
     `The run has spent $${spentUsd(run).toFixed(4)} of its $${budgetUsd} budget.`,

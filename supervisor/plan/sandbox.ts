@@ -16,6 +16,7 @@ import { confinesChecks } from '../../workspace/project-command.ts';
 import { allowedPath } from '../../workspace/sandbox.ts';
 
 const PROBE_TIMEOUT_S = 20;
+const WITHOUT_SANDBOX = 'Or leave out --sandbox, and allow commands with --allowed-tools.';
 const HOST = /^(\*\.)?[\w-]+(\.[\w-]+)*(:\d+)?$/;
 const SANDBOX_FLAGS = ['allow_host', 'allow_read', 'allow_write', 'unconfined_checks'] as const;
 const EDIT_RULE = /^(Edit|Write|MultiEdit|NotebookEdit)(\(|$)/;
@@ -28,7 +29,7 @@ export function assertSandboxWorks(driver: Driver, binary: string, env: NodeJS.P
     throw new ForksError(
       'sandbox_unavailable',
       `forks cannot use a sandbox of ${driver.title} on this system.`,
-      'On Windows, run forks in WSL 2. Or leave out --sandbox, and allow commands with --allowed-tools.',
+      `On Windows, run forks in WSL 2. ${sandbox?.alternative ?? WITHOUT_SANDBOX}`,
     );
   }
   const broken = firstBroken(probes, env);

@@ -142,3 +142,22 @@ test('nothing is spent on a campaign that cannot work', async (t) => {
   }
   assert.deepEqual(campaign.starts(), []);
 });
+
+test('a commit is set up once for its list and its check, and once in each slot, reviews included', async (t) => {
+  const approval = act('respond', { result: { result: '{"approve":true,"reason":"So."}' } });
+  const campaign = await campaignProject(t, todos(5), {
+    setup: 'echo >> ~/setups; touch made',
+    check: 'test -e made',
+    review: JSON.stringify(approval),
+    max_parallel: '2',
+  });
+  assert.deepEqual(figuresOf(await campaign.run(0)), [[5, 5, 0]]);
+  const { results } = await campaign.inRun(0, 'results');
+  assert.deepEqual(
+    results.map(({ review }) => review.approve),
+    Array(5).fill(true),
+  );
+  const setups = readFileSync(join(campaign.project.home, 'setups'), 'utf8').length;
+  assert.ok(setups <= 4, `${setups} setups, for two commits and two slots`);
+  assert.equal(campaign.project.git('ls-tree', '--name-only', 'todo', 'made'), '');
+});

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { untilNoSupervisor } from '../support/jobs.ts';
+import { isAlive, killAlone, untilNoSupervisor } from '../support/jobs.ts';
 import { until } from '../support/until.ts';
 import { campaignProject, MEND_ALL, todos } from './support.ts';
 
@@ -68,4 +68,27 @@ test('list, kill and wait see a detached campaign', async (t) => {
   await campaign.run(0, '--detach');
   assert.equal((await campaign.inRun(0, 'wait', '--all')).campaign.status, 'done');
   assert.equal(campaign.subjects().length, 2);
+});
+
+test('a detached campaign outlives the death of its process, and leaves none behind', async (t) => {
+  const campaign = await campaignProject(t, todos(2));
+  const forks = holdForks(campaign);
+  await campaign.run(0, '--detach');
+  await forks.untilHeld();
+  const state = join(campaign.project.runDir, 'campaign/state.json');
+  const pids = () => {
+    const { driver, keeper } = JSON.parse(readFileSync(state, 'utf8'));
+    return [driver, keeper?.owner].map((owner) => Number.parseInt(owner, 10));
+  };
+  const [first] = pids();
+  await killAlone(first);
+  assert.equal((await campaign.inRun(0, 'list')).campaign.status, 'running');
+  await until(() => pids()[0] !== first);
+  const successors = pids();
+
+  forks.release();
+  assert.equal((await campaign.inRun(0, 'wait', '--all')).campaign.status, 'done');
+  const paid = campaign.project.ledger().filter(({ kind }) => kind === 'fork');
+  assert.deepEqual([campaign.subjects().length, paid.length], [2, 2]);
+  await until(() => !successors.some(isAlive));
 });

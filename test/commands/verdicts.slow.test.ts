@@ -140,6 +140,7 @@ test('a supervisor that is killed during a review neither skips nor repeats it',
     ...forkWith('a', doing('touch a'), '--review', verdict(false, { untilFile: go })),
   );
   await until(() => standInStarts(project).includes('a.2'));
+  await project.refuses('not_running', ['send', 'a', '--prompt', 'Approve it.']);
   await killAlone(project.ownerPid('a.2'));
   await project.forks(['merge', '--all']);
   assert.deepEqual(filesOn(project, 'HEAD'), ['README.md']);

@@ -3,7 +3,6 @@ import { ChildProcess, execFileSync } from 'node:child_process';
 import { closeSync, openSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { test } from 'node:test';
-import { Run } from '../../registry/run.ts';
 import { Keeper } from '../../supervisor/keeper.ts';
 import { macPower } from '../../system/processes/portable.ts';
 import { askProgram, capture } from '../../system/programs/capture.ts';
@@ -29,7 +28,7 @@ if (IS_INSIDE_NAMESPACE) {
   execFileSync('prlimit', [`--pid=${process.pid}`, '--nofile=256']);
 
   test('a keeper that could not start gets no signal', (t) =>
-    assertNoSignal(t, () => new Keeper(new Run(ROOT), {}, 0).dismiss()));
+    assertNoSignal(t, () => new Keeper([], ROOT, {}).dismiss()));
 
   test('a caffeinate that could not start gets no signal', (t) =>
     assertNoSignal(t, () => macPower.preventSleep()()));

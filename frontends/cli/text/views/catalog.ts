@@ -9,7 +9,7 @@ import {
   sendView,
 } from './control.ts';
 import { cleanView, diffView, dropView, mergeView } from './landing.ts';
-import { forkView, launchView, trainView, waitView } from './launch.ts';
+import { forkView, launchView, redoView, trainView, waitView } from './launch.ts';
 import { listView, watchView } from './list.ts';
 import { logEntryView, logsView } from './logs.ts';
 import type { View } from './parts.ts';
@@ -27,7 +27,7 @@ export const REPLY_VIEWS = new Map<string, View>([
   ['train', trainView],
   ['fork', forkView],
   ['continue', launchView],
-  ['redo', launchView],
+  ['redo', redoView],
   ['campaign', campaignView],
   ['wait', waitView],
   ['results', resultsView],

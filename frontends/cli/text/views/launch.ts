@@ -3,6 +3,7 @@ import { EnsuredSchema } from '../../../../commands/launching/ensure.ts';
 import { PreviewSchema } from '../../../../commands/launching/fork-preview.ts';
 import { type LaunchedSchema, LaunchReplySchema } from '../../../../commands/launching/launch.ts';
 import { TrainingPreviewSchema } from '../../../../commands/launching/train-preview.ts';
+import { RedoPreviewSchema } from '../../../../commands/redo.ts';
 import { type WaitReply, WaitReplySchema } from '../../../../commands/waiting/collect.ts';
 import { plural } from '../../../../system/text.ts';
 import type { Page } from '../layout/page.ts';
@@ -68,6 +69,21 @@ const previewView = defineView(PreviewSchema, (page, reply) => {
 });
 
 export const forkView: View = (page, body) => launchView(page, body) || previewView(page, body);
+
+const redoPreviewView = defineView(RedoPreviewSchema, (page, reply) => {
+  page.say([
+    toned('bold', 'Dry run.'),
+    ` ${plural(reply.tasks.length, 'fork')} would start again.`,
+  ]);
+  for (const { name, repeats, prompt } of reply.tasks) {
+    page.gap().say([toned('bold', name), toned('dim', ` repeats ${repeats}`)], toned('dim', '○ '));
+    page.say(prompt.trimEnd(), '  ');
+  }
+  addOmittedCount(page, reply.omitted);
+  addWarnings(page.gap(), reply.warnings);
+});
+
+export const redoView: View = (page, body) => launchView(page, body) || redoPreviewView(page, body);
 
 const ensuredView = defineView(v.object({ ensured: EnsuredSchema }), (page, { ensured }) => {
   page.say([toned('bold', `Chose to ${ensured.action}.`), ` ${ensured.reason}`]).gap();
