@@ -23,7 +23,7 @@ import { inChosenRun } from '../core/run-flag.ts';
 import { clipBytes, EXCERPT_BYTES } from '../core/size.ts';
 import { gitFor } from '../input/select-branch.ts';
 import { nameForFile } from '../tasks/formats/names.ts';
-import { detachCampaign, driveCampaign } from './driver.ts';
+import { detachCampaign, driveCampaign, wordsOf } from './driver.ts';
 import type { Verbs } from './file.ts';
 import { campaignFlags, readCampaignFile } from './file.ts';
 import type { CampaignPlan } from './plan.ts';
@@ -102,7 +102,9 @@ export function defineCampaign(verbs: Verbs) {
 
         if (detach) await detachCampaign(opened, plan, { file, flags });
         const outcome = detach ? null : await driveCampaign(opened, verbs, plan, { file, flags });
-        const again = `campaign ${quoteForShell(given)}`;
+        // Without the flags, such as a budget or the sandbox, the rest would run on other terms.
+        const rest = { file: given, flags: { ...flags, pilot: undefined } };
+        const again = wordsOf(rest).map(quoteForShell).join(' ');
         const isGood = outcome === null || isGoodEnding(outcome.ended);
         return {
           data: replyOf(opened, plan, outcome, again),

@@ -50,7 +50,7 @@ export async function driveCampaign(
   let keeper: Keeper | undefined;
   const takeOver = (deaths: number | null) => {
     if (deaths === null || backOffMs(deaths + 1) === null) return { driver };
-    keeper = new Keeper(wordsOf(run, request), context.cwd, context.env);
+    keeper = new Keeper(detachedWords(run, request), context.cwd, context.env);
     return { driver, keeper: keeper.name === null ? undefined : { owner: keeper.name, deaths } };
   };
   while (!(await claim(run, { file: request.file, into: plan.into }, takeOver))) {
@@ -99,19 +99,20 @@ export async function detachCampaign(
   plan: CampaignPlan,
   request: CampaignRequest,
 ): Promise<void> {
-  const program = nodeProgram('bin/forks.cjs', ...wordsOf(run, request));
+  const program = nodeProgram('bin/forks.cjs', ...detachedWords(run, request));
   await claim(run, { file: request.file, into: plan.into }, () => ({
     driver: ownerName(platform.detach(program, context.cwd, context.env)),
   }));
 }
 
-/** The command line of a detached process. */
-function wordsOf(run: Run, { file, flags }: CampaignRequest): string[] {
-  const args = Object.entries({ ...flags, run: run.dir, unattended: true }).flatMap(
-    ([key, value]) =>
-      value === true
-        ? flagName(key)
-        : [value ?? []].flat().map((item) => `${flagName(key)}=${item}`),
+function detachedWords(run: Run, { file, flags }: CampaignRequest): string[] {
+  return wordsOf({ file, flags: { ...flags, run: run.dir, unattended: true } });
+}
+
+/** What follows `forks` on its command line. */
+export function wordsOf({ file, flags }: CampaignRequest): string[] {
+  const args = Object.entries(flags).flatMap(([key, value]) =>
+    value === true ? flagName(key) : [value ?? []].flat().map((item) => `${flagName(key)}=${item}`),
   );
   return ['campaign', file, ...args];
 }

@@ -43,7 +43,8 @@ test('a campaign goes on until nothing is listed, and leaves the checkout alone'
 
 test('a pilot forecasts the rest, which a new prompt and a moved main do not lose', async (t) => {
   const campaign = await campaignProject(t, todos(5));
-  const pilot = await campaign.run(0, '--pilot', '2');
+  const pilot = await campaign.run(0, '--pilot', '2', '--budget-usd', '3');
+  assert.equal(pilot.next, `forks campaign ${campaign.file} --budget-usd=3 --run todo`);
   assert.deepEqual([pilot.ended, pilot.forecast.tasks], ['pilot', 3]);
   assert.deepEqual(campaign.subjects().toSorted(), ['fix: src/f1', 'fix: src/f3']);
   assert.equal((await campaign.run(0, '--pilot', '2')).spent_usd, pilot.spent_usd);
