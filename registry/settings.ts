@@ -32,7 +32,7 @@ export const JOB_FLAGS = {
   max_minutes: v.optional(positive("Deadline, counted from the job's start")),
   stall_after_s: v.optional(positive('End a job with no sign of life for this long')),
   orphan_after_s: v.optional(positive('End a job when nobody has called forks for this long')),
-  unattended: v.optional(flag('Turn the orphan rule off')),
+  unattended: v.optional(flag('Turn the orphan rule off, as --on-done does')),
   max_budget_usd: v.optional(positive('Most that one job may spend')),
   ask: v.optional(flag('Have a tool call that is not allowed wait for `approve`')),
   on_done: v.optional(text('Command that gets the finished job as JSON on standard input')),
@@ -44,7 +44,7 @@ export const WORK_FLAGS = {
   worktree: v.optional(flag('Work on a branch and in a git worktree of its own')),
   setup: v.optional(text("Command to run in the fork's folder before the agent")),
   check: v.optional(text('Command that must pass after the agent for the job to be ok')),
-  retries: v.optional(whole(0, 'Times to continue after a failed check, a limit or overload')),
+  retries: v.optional(whole(0, 'Times to continue after work is turned down, a limit or overload')),
   remote: v.optional(flag('Run on a `forks worker`, in a worktree')),
 };
 

@@ -131,7 +131,7 @@ function typedKeys(
       const meant = [...names].find(([key]) => isSlipOf(fieldKey(label), key))?.[1];
       const hint = meant
         ? `Did you mean "${meant}"?`
-        : '`forks campaign --help` lists the keys, as flags. Only the command line can give --trust-project.';
+        : '`forks campaign --help` lists the keys, as flags. Only the command line can give --pilot, --detach, --dry-run, --run and --trust-project.';
       throw badCampaign(`${lineOf(label)}: A campaign has no key "${oneLine(label, 80)}".`, hint);
     }
     if (isBlank(value)) continue;

@@ -163,7 +163,7 @@ export interface Models {
   cacheTtlS?: number;
   /** Named values that shape the cached prefix and cannot be pinned. They are stored hashed. */
   prefixInputs?(surroundings: Surroundings, profile: Profile): Record<string, string>;
-  /** Rewrites a JSON Schema into a form that the agent's API takes, or throws why it cannot. */
+  /** Rewrites a JSON Schema into a form that the agent's API takes, or throws why it cannot. Absent if it sends none. */
   fitSchema?(schema: SchemaNode): Promise<SchemaNode>;
 }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { checkoutTop, commonGitFolder, isWithin } from '../../registry/checkout.ts';
 import type { JobSettings } from '../../registry/settings.ts';
 import { CONFINEMENT_INSTALL_HINT, confinementProbes } from '../../system/programs/confine.ts';
-import { type SandboxSupport, withheldVariables } from '../core/access.ts';
+import { guardsBeside, type SandboxSupport, withheldVariables } from '../core/access.ts';
 import { neededToCommit } from '../core/commit-paths.ts';
 import type { Call } from '../core/driver.ts';
 import { keyVariables, SECRET_FILES } from './config.ts';
@@ -28,18 +28,25 @@ export function toolLimits({ access, settings, env, home }: Call): ToolLimits {
   const { folder, note, guarded, commitsIn, sandbox } = access;
   const top = folder && checkoutTop(folder);
   // Git's hooks and settings name programs that run outside.
-  const gitPaths = top ? [join(top, '.git'), commonGitFolder(top)] : [];
+  const gitPaths = top ? [join(top, '.git'), commonGitFolder(top)] : (sandbox?.gitPaths ?? []);
   const folders = folder === null ? [] : [commitsIn?.path ?? folder];
+  const shellFolders = [
+    ...(commitsIn ? neededToCommit(commitsIn) : []),
+    ...(sandbox?.writable ?? []),
+  ];
+  const guards = sandbox ? guardsBeside(sandbox, guarded) : guarded;
+  const writable = [...folders, ...(sandbox?.writable ?? [])];
   return {
     folders,
     note,
-    gitFolders: commitsIn ? neededToCommit(commitsIn) : [],
+    shellFolders,
     // One that lies around the folder, as a checkout can around a worktree, is not writable anyway.
-    readOnly: [...guarded, ...gitPaths].filter((path) =>
-      folders.some((own) => own !== path && isWithin(own, path)),
+    readOnly: [...guards, ...gitPaths].filter((path) =>
+      writable.some((own) => own !== path && isWithin(own, path)),
     ),
     hidden: [...SECRET_FILES.map((file) => join(home, file)), ...(sandbox?.secretPaths ?? [])],
     hosts: sandbox?.hosts ?? [],
+    variables: sandbox?.variables ?? {},
     withheldVariables: withheldVariables(access, env, keyVariables(env)),
     isConfined: isConfined(settings),
   };

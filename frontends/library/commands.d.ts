@@ -181,7 +181,7 @@ export interface JobFlags {
   stall_after_s?: number;
   /** End a job when nobody has called forks for this long (default: 1200). */
   orphan_after_s?: number;
-  /** Turn the orphan rule off. */
+  /** Turn the orphan rule off, as --on-done does. */
   unattended?: boolean;
   /** Most that one job may spend. */
   max_budget_usd?: number;
@@ -200,7 +200,7 @@ export interface WorkFlags {
   setup?: string;
   /** Command that must pass after the agent for the job to be ok. */
   check?: string;
-  /** Times to continue after a failed check, a limit or overload (default: 0). */
+  /** Times to continue after work is turned down, a limit or overload (default: 0). */
   retries?: number;
   /** Run on a `forks worker`, in a worktree. */
   remote?: boolean;
@@ -371,7 +371,7 @@ export interface ContinueInput extends CommonFlags, BriefFlags, LaunchFlags, Job
   check?: string;
   /** Command to run in the fork's folder before the agent. */
   setup?: string;
-  /** Times to continue after a failed check, a limit or overload (default: 0). */
+  /** Times to continue after work is turned down, a limit or overload (default: 0). */
   retries?: number;
   /** Run on a `forks worker`, in a worktree. */
   remote?: boolean;
@@ -434,7 +434,7 @@ export interface RedoInput extends CommonFlags, LaunchFlags, JobFlags, Isolation
   check?: string;
   /** Command to run in the fork's folder before the agent. */
   setup?: string;
-  /** Times to continue after a failed check, a limit or overload (default: 0). */
+  /** Times to continue after work is turned down, a limit or overload (default: 0). */
   retries?: number;
   /** Run on a `forks worker`, in a worktree. */
   remote?: boolean;
@@ -493,7 +493,7 @@ export interface CampaignInput extends CommonFlags, BaseFlags, JobFlags {
   answer_schema?: string;
   /** Go ahead although the base has drifted. */
   force?: boolean;
-  /** Times to continue after a failed check, a limit or overload (default: 0). */
+  /** Times to continue after work is turned down, a limit or overload (default: 0). */
   retries?: number;
   /** Run on a `forks worker`, in a worktree. */
   remote?: boolean;

@@ -1,6 +1,6 @@
 // Reads an answer: whether the fork gave up, whether it fits its schema, and a reviewer's verdict.
 // forks checks an `--answer-schema` itself, since the agent's own flag changes the prefix, and also a
-// base's `--json-schema` of which the agent got a changed form.
+// base's `--json-schema` that the provider got in a changed form, or not at all.
 
 import * as v from 'valibot';
 import { restoredAnswer } from '../../drivers/core/restore-answer.ts';
@@ -71,14 +71,15 @@ function obstacleIn({ start }: Job, answer: string | null, note: string | null):
 }
 
 function answerToCheck(
-  { spec, start, fork }: Job,
+  { spec, start, fork, driver }: Job,
   { answer, output }: Required<Omit<Said, 'note'>>,
 ) {
   const schema = fork?.answerSchema;
   if (schema !== undefined) return { schema, answer, output: jsonIn(answer ?? '') };
 
   const { text = '', original } = start.lineage.profile.json_schema ?? {};
-  const [sent, given] = [text, original ?? ''].map(parseJson);
+  const unenforced = driver.models.fitSchema ? original : text;
+  const [sent, given] = [text, unenforced ?? ''].map(parseJson);
   const isWork = spec.kind === 'fork' || spec.kind === 'continue';
   // The worker of a remote job has done this already.
   if (!isWork || isRemote(spec) || !isNode(sent) || !isNode(given)) return null;

@@ -2,12 +2,13 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { INSTALLED_DRIVERS } from '../support/agents.ts';
 import { createProject, filler } from '../support/project.ts';
 import { calling, put, runAndShow } from './support.ts';
 
 const skip = process.platform !== 'linux' && 'these have been tried on Linux alone';
 
-for (const driver of ['claude', 'codex']) {
+for (const { name: driver } of INSTALLED_DRIVERS) {
   test(`--allow-read and --allow-write widen the sandbox of ${driver}`, { skip }, async (t) => {
     const project = await createProject(t);
     const { home, repo } = project;

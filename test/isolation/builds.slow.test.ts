@@ -5,6 +5,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { INSTALLED_DRIVERS } from '../support/agents.ts';
 import { createProject, filler } from '../support/project.ts';
 import { calling, runAndShow } from './support.ts';
 
@@ -40,7 +41,7 @@ const builds = Object.entries(BUILDS)
   .filter(([probe]) => !skip && spawnSync(probe, { shell: true }).status === 0)
   .map(([, build]) => build);
 
-for (const driver of ['claude', 'codex']) {
+for (const { name: driver } of INSTALLED_DRIVERS) {
   test(`builds run in the sandbox on ${driver}, on caches of their own`, { skip }, async (t) => {
     const project = await createProject(t, FILES);
     // The scratch HOME has no toolchain.

@@ -44,14 +44,14 @@ function limited({ command, cwd, env: whole }: SpawnContext, limits: ToolLimits)
   );
   if (!limits.isConfined) return { command, cwd, env: kept };
 
-  const { folders, gitFolders, readOnly, hidden, hosts } = limits;
+  const { folders, shellFolders, readOnly, hidden, hosts, variables } = limits;
   const { program, env } = confinedShell(`exec bash -c ${shellQuoted(command)}`, cwd, kept, {
-    writable: [...folders, ...gitFolders],
+    writable: [...folders, ...shellFolders],
     readOnly,
     hidden,
     readable: [],
     hosts,
-    variables: {},
+    variables,
   });
   return {
     command: `exec ${[program.file, ...program.args].map(shellQuoted).join(' ')}`,

@@ -9,12 +9,14 @@ const ToolLimitsSchema = v.object({
   /** Where the job may write. */
   folders: ListSchema,
   note: v.nullable(v.string()),
-  /** What only its shell may write, in order to commit. */
-  gitFolders: ListSchema,
+  /** What only its shell may write: git's files, the tools' caches, and folders that the user named. */
+  shellFolders: ListSchema,
   /** Paths that stay unchanged although they lie in one of the folders. */
   readOnly: ListSchema,
   hidden: ListSchema,
   hosts: ListSchema,
+  /** Added for its confined commands. */
+  variables: v.record(v.string(), v.string()),
   withheldVariables: ListSchema,
   /** Without this, only the variables are withheld. */
   isConfined: v.boolean(),

@@ -166,3 +166,25 @@ test('a model without a price costs null, and a 429 holds the queue', { skip }, 
   await until(() => existsSync(join(project.runDir, 'holds.json')));
   assert.match(readFileSync(join(project.runDir, 'holds.json'), 'utf8'), /overload/);
 });
+
+test("an answer that does not fit the base's schema is not ok", { skip }, async (t) => {
+  const project = await createProject(t);
+  const schema = join(project.home, 'schema.json');
+  writeFileSync(schema, '{"type":"object","required":["n"]}');
+  await runJob(
+    project,
+    'train',
+    'api',
+    '--driver',
+    'pi',
+    '--json-schema',
+    schema,
+    '--prompt',
+    filler(20_000),
+  );
+  const answering = (name, text) =>
+    runJob(project, 'fork', 'api', name, '--prompt', scripted({ text }));
+  assert.deepEqual((await answering('right', '{"n":1}')).output, { n: 1 });
+  assert.equal((await answering('wrong', '{"m":1}')).status, 'failed');
+  assert.equal(project.record('wrong.1', 'result').reason, 'bad_output');
+});
