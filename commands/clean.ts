@@ -1,8 +1,8 @@
 import * as v from 'valibot';
 import { flag, nonNegative } from '../registry/fields.ts';
-import { forgetFinishedMerge } from '../registry/landing.ts';
 import { unfinishedMarkers } from '../registry/markers.ts';
 import { JobPatternSchema, nameOf } from '../registry/names.ts';
+import { forgetFinishedMerge } from '../registry/next-merge.ts';
 import { removeOldOutput } from '../registry/old-output.ts';
 import { forkNames, selectNames } from '../registry/select.ts';
 import { readSettings } from '../registry/settings.ts';

@@ -1,7 +1,8 @@
 import * as v from 'valibot';
 import { flag, text } from '../registry/fields.ts';
-import { nextToLand, readLanding } from '../registry/landing.ts';
+import { readLanding } from '../registry/landing.ts';
 import { isPattern, JobPatternSchema } from '../registry/names.ts';
+import { nextToLand } from '../registry/next-merge.ts';
 import { latestResult } from '../registry/result.ts';
 import { ForksError, usageError } from '../system/errors.ts';
 import { quoteForShell } from '../system/shell-quote.ts';

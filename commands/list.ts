@@ -1,9 +1,10 @@
 import { basename, dirname, join } from 'node:path';
 import * as v from 'valibot';
 import { flag } from '../registry/fields.ts';
-import { nextToLand, unmergedForks } from '../registry/landing.ts';
+import { unmergedForks } from '../registry/landing.ts';
 import { hasUndelivered, listMarkers, unfinishedMarkers } from '../registry/markers.ts';
 import { NameSchema } from '../registry/names.ts';
+import { nextToLand } from '../registry/next-merge.ts';
 import { StatusSchema } from '../registry/result.ts';
 import { Run } from '../registry/run.ts';
 import { orNull, usageError } from '../system/errors.ts';

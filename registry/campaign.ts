@@ -4,7 +4,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import * as v from 'valibot';
 import { orNull } from '../system/errors.ts';
 import { refresh, removeIfPresent, touch } from '../system/files.ts';
-import { readRecord, unlessDamaged, writeRecord } from '../system/records.ts';
+import { readRecord, TimeSchema, unlessDamaged, writeRecord } from '../system/records.ts';
 import { resultsOf } from './history.ts';
 import { readLanding } from './landing.ts';
 import type { LockedRun } from './lock.ts';
@@ -87,12 +87,15 @@ export type CampaignOutcome = v.InferOutput<typeof OutcomeSchema>;
 const CampaignSchema = v.object({
   file: v.string(),
   into: v.string(),
+  /** The `merge` that lands its forks as it would. */
+  merge_command: v.string(),
   /** The call that is driving it, as an owner with a word of its own. Null if none is. */
   driver: v.nullable(v.string()),
   /** The process that takes over if a detached driver dies, and how many have so far. */
   keeper: v.optional(v.object({ owner: v.string(), deaths: v.number() })),
   /** How the latest call ended. Null while one is at work, and if it died or was refused. */
   outcome: v.nullable(OutcomeSchema),
+  ended_at: v.optional(TimeSchema),
   /** Why the latest call was refused. */
   error: v.optional(v.string()),
   /** The run's settings that its file has set, and a hash of what its base was trained from. */

@@ -134,19 +134,25 @@ export class Fork {
     return [...new Set(briefs)];
   }
 
-  /** Its answer to its task, and then to each follow-up. How it mended a check or a merge is no news. */
+  /** Its answer to its task, and then to each follow-up. How it mended a check or a merge is no news, but work that was vetoed is reported anew. */
   reports(): { text: string; at: string }[] {
     const reports = [];
-    let isAnswered = false;
-    for (const spec of this.#since(this.task)) {
-      if (isReview(spec)) continue;
-      if (spec.cause?.type !== 'retry') isAnswered = spec.cause?.type === 'resolve';
+    let next: 'adds' | 'replaces' | null = null;
+    let isResolving = false;
+    for (const spec of this.#since(this.task).filter((one) => !isReview(one))) {
+      if (spec.cause?.type !== 'retry') {
+        isResolving = spec.cause?.type === 'resolve';
+        next = isResolving ? null : 'adds';
+      } else if (spec.cause.failure === 'veto' && !isResolving) {
+        next ??= 'replaces';
+      }
       const result = this.#resultOf(spec);
       // A job that was cut off has not answered, so its retry does.
       const isComplete = result && (result.status === 'ok' || REJECTIONS.includes(result.reason));
-      if (isAnswered || !isComplete || !result.answer) continue;
+      if (next === null || !isComplete || !result.answer) continue;
+      if (next === 'replaces') reports.pop();
       reports.push({ text: result.answer, at: result.ended_at });
-      isAnswered = true;
+      next = null;
     }
     return reports;
   }

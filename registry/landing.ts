@@ -5,21 +5,12 @@ import { mkdirSync } from 'node:fs';
 import * as v from 'valibot';
 import { systemCode } from '../system/errors.ts';
 import { listFolder, removeIfPresent, touch } from '../system/files.ts';
-import {
-  isoTime,
-  readDisposable,
-  readRecord,
-  TimeSchema,
-  unlessDamaged,
-  writeDisposable,
-  writeRecord,
-} from '../system/records.ts';
-import { attemptsIn, contestOf, rivalsOf } from './attempts.ts';
+import { isoTime, readRecord, TimeSchema, unlessDamaged, writeRecord } from '../system/records.ts';
+import { attemptsIn, rivalsOf } from './attempts.ts';
 import { droppedTest } from './dropped.ts';
 import { jobId, nameKey } from './names.ts';
 import { latestResult, type Result } from './result.ts';
 import type { Run } from './run.ts';
-import { latestSpec } from './spec.ts';
 import { liftLanding, lowerLanding } from './version-1.ts';
 import { readWork } from './work.ts';
 
@@ -58,8 +49,6 @@ const LandingRecordSchema = v.object({
   landings: v.array(LandedSchema),
 });
 export type LandingRecord = v.InferOutput<typeof LandingRecordSchema>;
-
-const LastMergeSchema = v.object({ command: v.string() });
 
 export function readLanding(run: Run, name: string): LandingRecord | null {
   return unlessDamaged(() => readRecord(landingPath(run, name), LandingRecordSchema, liftLanding));
@@ -145,39 +134,6 @@ export function unmergedForks(run: Run): string[] {
   return listFolder(run.indexPath('unmerged')).filter((name) => !isDropped(name));
 }
 
-/** The command that brings finished work closer to landing. Null if none waits. */
-export function nextToLand(run: Run): string | null {
-  const undecided = new Set<string>();
-  for (const name of unmergedForks(run)) {
-    if (unlessDamaged(() => latestResult(run, name))?.status !== 'ok') continue;
-    const contest = contestOf(run, name);
-    if (contest === undefined) return mergeAll(run, name);
-    if (!undecided.has(contest) && contenders(run, contest).length === 1)
-      return mergeAll(run, name);
-    undecided.add(contest);
-  }
-  const [first] = undecided;
-  return first === undefined ? null : `results '${first}-*'`;
-}
-
-/** A plain `merge --all` would put on the current branch what the user had merged `--into` another. */
-function mergeAll(run: Run, waiting: string): string {
-  const usual = latestSpec(run, waiting)?.worktree?.snapshot
-    ? 'merge --all --apply'
-    : 'merge --all';
-  return readDisposable(lastMergePath(run), LastMergeSchema)?.command ?? usual;
-}
-
-/** @param command A `merge --all` with the flags of the merge that has just run. */
-export function rememberMerge(run: Run, command: string): void {
-  writeDisposable(lastMergePath(run), { command });
-}
-
-/** Once the merged forks are gone and none waits, the next merge is another piece of work. */
-export function forgetFinishedMerge(run: Run): void {
-  if (unmergedForks(run).length === 0) removeIfPresent(lastMergePath(run));
-}
-
 /** The attempts that are `ok` or still may be, and that have not been discarded. */
 export function contenders(run: Run, contest: string): string[] {
   return attemptsIn(run, contest).filter((name) => {
@@ -193,10 +149,6 @@ function makeIndex(run: Run): void {
   } catch (error) {
     if (systemCode(error) !== 'EEXIST') throw error;
   }
-}
-
-function lastMergePath(run: Run): string {
-  return run.indexPath('last-merge.json');
 }
 
 function landingPath(run: Run, name: string): string {

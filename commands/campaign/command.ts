@@ -1,6 +1,6 @@
 import { parse } from 'node:path';
 import * as v from 'valibot';
-import type { CampaignEnding, CampaignOutcome } from '../../registry/campaign.ts';
+import type { CampaignOutcome } from '../../registry/campaign.ts';
 import {
   ENDINGS,
   ForecastSchema,
@@ -22,6 +22,7 @@ import { resolvePath } from '../core/paths.ts';
 import { inChosenRun } from '../core/run-flag.ts';
 import { clipBytes, EXCERPT_BYTES } from '../core/size.ts';
 import { gitFor } from '../input/select-branch.ts';
+import { nextAfterCampaign } from '../results/next-campaign.ts';
 import { nameForFile } from '../tasks/formats/names.ts';
 import { detachCampaign, driveCampaign, wordsOf } from './driver.ts';
 import type { Verbs } from './file.ts';
@@ -129,23 +130,17 @@ function replyOf(
       opened.full
         ? task
         : { ...task, reason: task.reason && clipBytes(task.reason, EXCERPT_BYTES.medium) },
+    )
+    .map((task) =>
+      task.set_aside === 'dropped'
+        ? { ...task, reason: opened.hint(task.reason ?? '') ?? null }
+        : task,
     );
   const rounds = readRounds(run).map((round) => summaryOf(run, round));
   const budget = opened.budget();
   budget.admits(output);
   const shown = budget.share({ rounds, warnings, left: urgentFirst });
-  const [first] = urgentFirst;
-  const nextCommands: Record<CampaignEnding, string | null> = {
-    done: rounds.length > 0 ? `results --format pr --into ${quoteForShell(into)}` : null,
-    pilot: again,
-    no_progress: first?.fork ? `show ${first.fork}` : null,
-    rounds: 'results',
-    budget: 'usage',
-    list_failed: null,
-    held: 'list',
-    killed: 'list',
-  };
-  const next = outcome ? nextCommands[outcome.ended] : 'wait --all';
+  const next = outcome ? nextAfterCampaign(run, into, outcome, again) : 'wait --all';
   return {
     ended: outcome?.ended ?? null,
     into,

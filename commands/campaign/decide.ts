@@ -65,8 +65,10 @@ export function decide<Task extends Listed>(situation: Situation<Task>): Decisio
   }
   const left = open.map(({ task, earlier }) => {
     const fork = earlier.at(-1)?.name ?? null;
-    const reason =
+    const isDropped = setAside.get(task.name) === 'dropped';
+    const usual =
       fork && (standingOf(fork).problem ?? 'Its work landed, but the list still has it.');
+    const reason = isDropped ? `\`forks drop --undo ${fork}\` brings it back.` : usual;
     return {
       task: task.key,
       rows: task.rows,

@@ -22,8 +22,10 @@ import { nodeProgram } from '../../supervisor/detach.ts';
 import { backOffMs, Keeper } from '../../supervisor/keeper.ts';
 import { ForksError, messageOf } from '../../system/errors.ts';
 import { platform } from '../../system/processes/current.ts';
+import { isoTime } from '../../system/records.ts';
 import { endJobs, stopKeepingWarm } from '../control/ending.ts';
 import { OpenRun } from '../core/open-run.ts';
+import { sameMerge } from '../results/next-merge.ts';
 import type { Verbs } from './file.ts';
 import { badCampaign } from './file.ts';
 import { CampaignLoop } from './loop.ts';
@@ -53,7 +55,7 @@ export async function driveCampaign(
     keeper = new Keeper(detachedWords(run, request), context.cwd, context.env);
     return { driver, keeper: keeper.name === null ? undefined : { owner: keeper.name, deaths } };
   };
-  while (!(await claim(run, { file: request.file, into: plan.into }, takeOver))) {
+  while (!(await claim(run, aboutOf(plan, request), takeOver))) {
     while (campaignStatus(run)?.status === 'running') {
       context.progress?.({ message: 'Another call drives the campaign', done: 0, total: 1 });
       await sleep(POLL_MS, undefined, { signal: context.signal });
@@ -89,7 +91,7 @@ export async function driveCampaign(
     clearInterval(watch);
     await keeper?.dismiss();
     await stopKeepingWarm(opened, [plan.base]);
-    await updateCampaign(run, { ...ending, driver: null });
+    await updateCampaign(run, { ...ending, ended_at: isoTime(), driver: null });
   }
 }
 
@@ -100,9 +102,13 @@ export async function detachCampaign(
   request: CampaignRequest,
 ): Promise<void> {
   const program = nodeProgram('bin/forks.cjs', ...detachedWords(run, request));
-  await claim(run, { file: request.file, into: plan.into }, () => ({
+  await claim(run, aboutOf(plan, request), () => ({
     driver: ownerName(platform.detach(program, context.cwd, context.env)),
   }));
+}
+
+function aboutOf({ into, merging }: CampaignPlan, { file }: CampaignRequest) {
+  return { file, into, merge_command: sameMerge(merging) };
 }
 
 function detachedWords(run: Run, { file, flags }: CampaignRequest): string[] {
@@ -123,7 +129,7 @@ export function wordsOf({ file, flags }: CampaignRequest): string[] {
  */
 function claim(
   run: Run,
-  about: Pick<Campaign, 'file' | 'into'>,
+  about: ReturnType<typeof aboutOf>,
   takeOver: (deaths: number | null) => Pick<Campaign, 'driver' | 'keeper'>,
 ): Promise<boolean> {
   return withLock(run, (locked) => {

@@ -109,7 +109,7 @@ function unsoundTip(code: 'setup_failed' | 'check_failed', { into }: CampaignPla
   return new ForksError(
     code,
     `Every fork would fail, since ${into} does without any change: ${said.trim()}`,
-    `Mend ${into} or that command. No fork was started.`,
+    `Mend that command, or commit a fix. Once the branch ${into} exists, \`--onto main\` gives it such a commit. No fork was started.`,
   );
 }
 

@@ -83,7 +83,7 @@ export class CampaignLoop {
       context.signal?.throwIfAborted();
       if (!(await this.#finishRounds())) return this.outcome('held');
       const rounds = readRounds(run);
-      const commit = await this.#tip();
+      const commit = await this.#tip(rounds);
       this.#report('listing');
       const { tasks, output, warnings } = await listAt(this.#call, commit);
       for (const warning of warnings) this.#warnings.add(warning);
@@ -112,6 +112,8 @@ export class CampaignLoop {
       };
       // What `fork` would refuse must not be on record, where no edit of the file could mend it.
       await this.#launch(round, true);
+      if ((await gitFor(this.#opened).tipOf(this.#plan.into)) === null)
+        await this.#moveBranch(commit, null);
       writeRound(run, round);
     }
   }
@@ -131,9 +133,10 @@ export class CampaignLoop {
     const git = gitFor(this.#opened);
     const tip = await git.tipOf(into);
     const base = await startOfBranch(git, this.#plan);
+    // Made now, it would keep a commit on which the first round may be refused.
+    if (tip === null && readRounds(run).length === 0) return;
     if (tip === null || (onto !== undefined && (await git.isAncestor(tip, base)))) {
-      await git.run('update-ref', '--create-reflog', `refs/heads/${into}`, base, tip ?? '');
-      return;
+      return this.#moveBranch(base, tip);
     }
     if (onto === undefined || (await git.isAncestor(base, tip))) return;
     const names = forkNames(run).filter((name) => readLanding(run, name)?.state === 'merged');
@@ -264,9 +267,16 @@ export class CampaignLoop {
     await this.#verbs[verb].execute({ ...input, run: run.dir }, context);
   }
 
-  async #tip(): Promise<string> {
-    const tip = await gitFor(this.#opened).tipOf(this.#plan.into);
+  async #moveBranch(to: string, from: string | null): Promise<void> {
+    const ref = `refs/heads/${this.#plan.into}`;
+    await gitFor(this.#opened).run('update-ref', '--create-reflog', ref, to, from ?? '');
+  }
+
+  async #tip(rounds: Round[]): Promise<string> {
+    const git = gitFor(this.#opened);
+    const tip = await git.tipOf(this.#plan.into);
     if (tip !== null) return tip;
+    if (rounds.length === 0) return startOfBranch(git, this.#plan);
     throw new ForksError(
       'no_branch',
       `The branch ${this.#plan.into} has been deleted.`,

@@ -1,4 +1,4 @@
-// `campaign --dry-run`. It runs the setup and the list, and calls no model.
+// `campaign --dry-run`. It runs the setup, the list and the check, and calls no model.
 
 import * as v from 'valibot';
 import { readBase } from '../../registry/bases.ts';
@@ -8,7 +8,7 @@ import { ForksError } from '../../system/errors.ts';
 import { clipBytes, EXCERPT_BYTES } from '../core/size.ts';
 import { gitFor } from '../input/select-branch.ts';
 import type { Verbs } from './file.ts';
-import { listAt } from './listing.ts';
+import { assertSoundTip, listAt } from './listing.ts';
 import { type CampaignCall, decideNow, forkAtTip, startOfBranch } from './steps.ts';
 import { newTries } from './tries.ts';
 
@@ -40,11 +40,16 @@ export async function previewCampaign(
   const { run, context } = opened;
   const git = gitFor(opened);
   const start = await startOfBranch(git, plan);
-  const commit = (await git.tipOf(plan.into)) ?? start;
+  const tip = (await git.tipOf(plan.into)) ?? start;
+  const isBehind = plan.onto !== undefined && !(await git.isAncestor(start, tip));
+  const commit = isBehind && (await git.isAncestor(tip, start)) ? start : tip;
   const { tasks, output, warnings } = await listAt(call, commit);
   if (tasks === null) throw new ForksError('list_failed', output, 'Mend the list, and try again.');
   const { decision, standingOf } = decideNow(run, plan, readRounds(run), tasks);
   const tries = decision.ended ? [] : newTries(run, decision.due, standingOf);
+  if (isBehind && commit === tip)
+    warnings.push(`This is ${plan.into} as it is. A real call first rebuilds it on ${plan.onto}.`);
+  if (tries.length > 0) await assertSoundTip(call, commit);
 
   const estimate = async () => {
     if (tries.length === 0) return { estimate_usd: 0, estimate_note: 'Nothing would start.' };

@@ -108,13 +108,16 @@ export function keepWarm(run: Run, { base, forking }: CampaignPlan): Promise<voi
   );
 }
 
-/** After a pilot: its mean cost, for each task that is not set aside. */
+/** After a pilot. A fork that gave up or was cut off cost less than a task does, so it counts only if all did. */
 export function forecastOf(run: Run, left: Left[]): CampaignOutcome['forecast'] {
-  const pilot = readRounds(run).at(-1);
   const tasks = left.filter(({ set_aside }) => set_aside === null).length;
-  const usd = pilot ? summaryOf(run, pilot).cost_usd : null;
-  return {
-    tasks,
-    usd: pilot && usd !== null ? roundUsd((usd / pilot.tries.length) * tasks) : null,
-  };
+  const pilot = readRounds(run).at(-1);
+  if (!pilot) return { tasks, usd: null };
+  const standingOf = standingFinder(run, [pilot]);
+  const whole = pilot.tries.filter(
+    ({ name }) => !standingOf(name).isBlocked && !standingOf(name).wasCutOff,
+  );
+  const tries = whole.length > 0 ? whole : pilot.tries;
+  const usd = summaryOf(run, { ...pilot, tries }).cost_usd;
+  return { tasks, usd: usd === null ? null : roundUsd((usd / tries.length) * tasks) };
 }

@@ -3,8 +3,8 @@
 import * as v from 'valibot';
 import { droppedTest } from '../../registry/dropped.ts';
 import { flag, list, positive, text } from '../../registry/fields.ts';
-import { rememberMerge } from '../../registry/landing.ts';
 import { isPattern, JobPatternSchema } from '../../registry/names.ts';
+import { rememberMerge } from '../../registry/next-merge.ts';
 import type { Run } from '../../registry/run.ts';
 import { ISOLATION_FLAGS, readSettings } from '../../registry/settings.ts';
 import { upgradeRun } from '../../supervisor/upgrade.ts';

@@ -1,6 +1,7 @@
 import { contestOf } from '../../registry/attempts.ts';
-import { contenders, nextToLand, unmergedForks } from '../../registry/landing.ts';
+import { contenders, unmergedForks } from '../../registry/landing.ts';
 import { nameKey } from '../../registry/names.ts';
+import { nextToLand } from '../../registry/next-merge.ts';
 import { latestResult } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { unlessDamaged } from '../../system/records.ts';

@@ -1,11 +1,11 @@
 import * as v from 'valibot';
 import { readBases } from '../../registry/bases.ts';
 import { CampaignStatusSchema, campaignStatus } from '../../registry/campaign.ts';
-import { nextToLand } from '../../registry/landing.ts';
 import { ledgerTotals, readLedger, recentEntries } from '../../registry/ledger.ts';
 import type { LedgerEntry } from '../../registry/ledger-line.ts';
 import { hasUndelivered, type Marker } from '../../registry/markers.ts';
 import { unmendedFailures } from '../../registry/mended.ts';
+import { nextToLand } from '../../registry/next-merge.ts';
 import { type Status, StatusSchema } from '../../registry/result.ts';
 import type { Run } from '../../registry/run.ts';
 import { readSettings } from '../../registry/settings.ts';

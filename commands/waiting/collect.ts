@@ -1,6 +1,5 @@
 import * as v from 'valibot';
 import { CampaignStatusSchema } from '../../registry/campaign.ts';
-import { nextToLand } from '../../registry/landing.ts';
 import type { LockedRun } from '../../registry/lock.ts';
 import { withLock } from '../../registry/lock.ts';
 import {
@@ -10,6 +9,7 @@ import {
   settleFailure,
   unsettledFailures,
 } from '../../registry/markers.ts';
+import { nextToLand } from '../../registry/next-merge.ts';
 import { NOBODY, self } from '../../registry/owners.ts';
 import { roundUsd } from '../../registry/prices.ts';
 import { latestResult } from '../../registry/result.ts';

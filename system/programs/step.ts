@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import * as v from 'valibot';
 import { debug } from '../debug.ts';
 import { orNull } from '../errors.ts';
@@ -173,8 +174,9 @@ export class Step implements Watchable {
     return signalOf(this.exitCode()) ?? this.#child?.signalCode ?? null;
   }
 
+  /** Without colours, which would fill much of a short excerpt. */
   tail(kind: 'out' | 'err'): string {
-    return readTail(this.path(kind), QUOTED_BYTES).trim();
+    return stripVTControlCharacters(readTail(this.path(kind), QUOTED_BYTES)).trim();
   }
 
   family(spared?: Spared, known?: Identity[]): Family | null {

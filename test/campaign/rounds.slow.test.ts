@@ -162,3 +162,37 @@ test('a commit is set up once for its list and its check, and once in each slot,
   assert.ok(setups <= 4, `${setups} setups, for two commits and two slots`);
   assert.equal(campaign.project.git('ls-tree', '--name-only', 'todo', 'made'), '');
 });
+
+test('what follows a campaign keeps to its branch and its message, also after `clean`', async (t) => {
+  const campaign = await campaignProject(t, todos(2));
+  const { project } = campaign;
+  const blocked = act('respond', { result: { result: 'BLOCKED: why?' } });
+  campaign.write({}, `${blocked} {file}`);
+  const { left, next } = await campaign.run(4);
+  const waited = await campaign.inRun(4, 'wait', '--all');
+  assert.equal(waited.next, next);
+
+  await campaign.inRun(0, 'clean');
+  const answered = await campaign.inRun(
+    0,
+    'continue',
+    left[0].fork,
+    '--prompt',
+    doing(MEND_ALL),
+    '--wait',
+  );
+  assert.match(answered.next, /^forks merge --all --into todo --message 'fix: \{file\}' --squash/);
+  await campaign.inRun(0, 'drop', left[1].fork);
+  const after = await campaign.run(4);
+  assert.match(after.left[0].reason, /^`forks drop --undo \S+ --run todo`/);
+  assert.match(after.next, /^forks results/);
+  assert.deepEqual([campaign.subjects(), project.git('status', '--short')], [['fix: src/f0'], '']);
+});
+
+test('a check that fails on the tip refuses a dry run too, and a commit mends that', async (t) => {
+  const campaign = await campaignProject(t, todos(1), { check: 'test -e mended' });
+  for (const flags of [['--dry-run'], []])
+    assert.equal((await campaign.run(2, ...flags)).error.code, 'check_failed');
+  campaign.project.commit({ mended: '' });
+  assert.equal((await campaign.run(0)).ended, 'done');
+});

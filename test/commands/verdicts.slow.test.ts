@@ -160,3 +160,29 @@ test('a supervisor that is killed during a review neither skips nor repeats it',
     ['a.1', 'a.2'],
   );
 });
+
+test('the report on vetoed work gives way to that of its retry', async (t) => {
+  const project = await standInProject(t);
+  const review = verdict(false);
+  await project.forks(
+    forkWith(
+      'a',
+      saying('Cheated.', { shell: 'touch a' }),
+      '--review',
+      review,
+      '--retries',
+      '1',
+      '--wait',
+    ),
+  );
+  const retried = project.record('a.3', 'result').answer;
+  assert.notEqual(retried, 'Cheated.');
+  assert.deepEqual((await project.forks(['results', 'a'])).reply.results[0].reports, [retried]);
+});
+
+test("a failed check's colours are left out", async (t) => {
+  const project = await standInProject(t);
+  const check = "printf '\\033[31mred\\033[0m'; false";
+  await project.forks(forkWith('a', 'Go.', '--check', check, '--wait'));
+  assert.equal((await project.show('a')).check.output, 'red');
+});

@@ -42,7 +42,7 @@ const outcomeView = defineView(CampaignReplySchema, (page, reply) => {
   addWarnings(page.gap(), reply.warnings);
   const remaining = left.length + (reply.omitted ?? 0);
   const facts = [
-    `${reply.into} has the work`,
+    rounds.length > 0 && `${reply.into} has the work`,
     remaining > 0 && `${plural(remaining, 'task')} left`,
     `${cost(reply.spent_usd)} spent`,
   ];
