@@ -134,7 +134,10 @@ export class Fork {
     return [...new Set(briefs)];
   }
 
-  /** Its answer to its task, and then to each follow-up. How it mended a check or a merge is no news, but work that was vetoed is reported anew. */
+  /**
+   * Its answer to its task, and then to each follow-up. How it mended a check or a merge is no news,
+   * but its answer after a veto replaces the one that described the vetoed work.
+   */
   reports(): { text: string; at: string }[] {
     const reports = [];
     let next: 'adds' | 'replaces' | null = null;
