@@ -10,14 +10,14 @@ const FILE = String.raw`(?<file>(?:[A-Za-z]:[\\/])?[^\s:][^:]{0,1000}?)`;
 const PLACE = String.raw`(?<line>\d+)(?::(?<column>\d+))?`;
 /** `a.ts(1,2): error…`, and with `--pretty`, `a.ts:1:2 - error…`. Indented lines go on with it. */
 const TSC = new RegExp(
-  String.raw`^${FILE}[(:](?<line>\d+)[,:](?<column>\d+)(?:\):| -) (?<message>(?:fatal )?(?:error|warning)\b.*)`,
+  String.raw`^${FILE}[(:](?<line>\d+)[,:](?<column>\d+)(?:\):|\s-)\s(?<message>(?:fatal\s)?(?:error|warning)\b.*)`,
 );
 /** `a.c:1:2: message`. mypy may add where it ends, and `go vet` its own name. */
 const GNU = new RegExp(String.raw`^(?:vet: )?${FILE}:${PLACE}(?::\d+:\d+(?=: ))?:(?<message>.*)`);
 /** rustc and ruff put ` --> a.rs:1:2` below the message. */
-const ARROW = new RegExp(`^ *--> ${FILE}:${PLACE}$`);
+const ARROW = new RegExp(String.raw`^\s*-->\s${FILE}:${PLACE}$`);
 /** eslint puts `  1:2  error  message` below the file. */
-const STYLISH = /^ +(?<line>\d+):(?<column>\d+) +(?<message>(?:error|warning) .*)/;
+const STYLISH = /^\s+(?<line>\d+):(?<column>\d+)\s+(?<message>(?:error|warning)\s.*)/;
 const NOTE = /^ ?(note|help): /;
 /** What comes before the first colon of a time of day. */
 const HOUR = /(^|\dT|[\s[(])\d\d?$/;

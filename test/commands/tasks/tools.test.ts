@@ -28,6 +28,7 @@ const OUTPUTS = {
     'a (1).ts(1,46): error TS2322: No.\n  Because.\nC:\\b.ts:2:5 - error TS1: Bad.\n\n2 let z\n',
     ['a (1).ts|1|error TS2322: No.\n  Because.', 'C:\\b.ts|2|error TS1: Bad.'],
   ],
+  'tsc, copied from a web page': ['a.ts(3,1):\u00a0error TS1: No.\n', ['a.ts|3|error TS1: No.']],
   'ruff and rustc': ['F401 unused\n --> a.py:1:8\n  |\n1 | import os\n', ['a.py|1|F401 unused']],
   eslint: ['\n/x/a.js\n  1:7  error  Unused  no-unused\n', ['/x/a.js|1|error Unused no-unused']],
   "eslint's JSON, after npm's banner": [
