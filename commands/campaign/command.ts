@@ -1,6 +1,6 @@
 import { parse } from 'node:path';
 import * as v from 'valibot';
-import type { CampaignOutcome } from '../../registry/campaign.ts';
+import type { CampaignOutcome, Left } from '../../registry/campaign.ts';
 import {
   ENDINGS,
   ForecastSchema,
@@ -126,16 +126,7 @@ function replyOf(
   const { left = [], warnings = [], forecast, output } = outcome ?? {};
   const urgentFirst = left
     .toSorted((a, b) => Number(a.set_aside === null) - Number(b.set_aside === null))
-    .map((task) =>
-      opened.full
-        ? task
-        : { ...task, reason: task.reason && clipBytes(task.reason, EXCERPT_BYTES.medium) },
-    )
-    .map((task) =>
-      task.set_aside === 'dropped'
-        ? { ...task, reason: opened.hint(task.reason ?? '') ?? null }
-        : task,
-    );
+    .map((task) => ({ ...task, reason: reasonShown(opened, task) }));
   const rounds = readRounds(run).map((round) => summaryOf(run, round));
   const budget = opened.budget();
   budget.admits(output);
@@ -153,4 +144,11 @@ function replyOf(
     warnings: warnings.length > 0 ? shown.warnings : undefined,
     next: next && opened.next(next),
   };
+}
+
+/** The reason of a dropped task is our own advice. Any other may be an agent's words. */
+function reasonShown(opened: OpenRun, { reason, set_aside }: Left): string | null {
+  if (!reason) return reason;
+  const text = opened.full ? reason : clipBytes(reason, EXCERPT_BYTES.medium);
+  return (set_aside === 'dropped' && opened.hint(text)) || text;
 }

@@ -30,6 +30,7 @@ import { assertSoundTip, listAt } from './listing.ts';
 import type { CampaignPlan } from './plan.ts';
 import {
   beginCall,
+  branchPosition,
   type CampaignCall,
   decideNow,
   forecastOf,
@@ -130,15 +131,11 @@ export class CampaignLoop {
   async #openBranch(): Promise<void> {
     const { run } = this.#opened;
     const { into, onto } = this.#plan;
-    const git = gitFor(this.#opened);
-    const tip = await git.tipOf(into);
-    const base = await startOfBranch(git, this.#plan);
+    const { tip, commit, needsRebuild } = await branchPosition(gitFor(this.#opened), this.#plan);
     // Made now, it would keep a commit on which the first round may be refused.
     if (tip === null && readRounds(run).length === 0) return;
-    if (tip === null || (onto !== undefined && (await git.isAncestor(tip, base)))) {
-      return this.#moveBranch(base, tip);
-    }
-    if (onto === undefined || (await git.isAncestor(base, tip))) return;
+    if (commit !== tip) await this.#moveBranch(commit, tip);
+    if (!needsRebuild) return;
     const names = forkNames(run).filter((name) => readLanding(run, name)?.state === 'merged');
     const chosen =
       names.length > 0 ? { names: names.filter((name) => !droppedTest(run)(name)) } : { all: true };

@@ -9,7 +9,7 @@ import { clipBytes, EXCERPT_BYTES } from '../core/size.ts';
 import { gitFor } from '../input/select-branch.ts';
 import type { Verbs } from './file.ts';
 import { assertSoundTip, listAt } from './listing.ts';
-import { type CampaignCall, decideNow, forkAtTip, startOfBranch } from './steps.ts';
+import { branchPosition, type CampaignCall, decideNow, forkAtTip } from './steps.ts';
 import { newTries } from './tries.ts';
 
 export const CampaignPreviewSchema = v.object({
@@ -38,16 +38,12 @@ export async function previewCampaign(
 ): Promise<v.InferOutput<typeof CampaignPreviewSchema>> {
   const { opened, plan } = call;
   const { run, context } = opened;
-  const git = gitFor(opened);
-  const start = await startOfBranch(git, plan);
-  const tip = (await git.tipOf(plan.into)) ?? start;
-  const isBehind = plan.onto !== undefined && !(await git.isAncestor(start, tip));
-  const commit = isBehind && (await git.isAncestor(tip, start)) ? start : tip;
+  const { commit, needsRebuild } = await branchPosition(gitFor(opened), plan);
   const { tasks, output, warnings } = await listAt(call, commit);
   if (tasks === null) throw new ForksError('list_failed', output, 'Mend the list, and try again.');
   const { decision, standingOf } = decideNow(run, plan, readRounds(run), tasks);
   const tries = decision.ended ? [] : newTries(run, decision.due, standingOf);
-  if (isBehind && commit === tip)
+  if (needsRebuild)
     warnings.push(`This is ${plan.into} as it is. A real call first rebuilds it on ${plan.onto}.`);
   if (tries.length > 0) await assertSoundTip(call, commit);
 

@@ -90,6 +90,19 @@ export async function startOfBranch(
   );
 }
 
+/**
+ * Where the branch stands, and the `commit` that a call goes on from: its start if it is new, or if
+ * `--onto` only moves it forward.
+ */
+export async function branchPosition(git: Git, plan: CampaignPlan) {
+  const tip = await git.tipOf(plan.into);
+  const start = await startOfBranch(git, plan);
+  const followsOnto = plan.onto !== undefined;
+  if (tip === null || (followsOnto && (await git.isAncestor(tip, start))))
+    return { tip, commit: start, needsRebuild: false };
+  return { tip, commit: tip, needsRebuild: followsOnto && !(await git.isAncestor(start, tip)) };
+}
+
 export function updateCampaign(run: Run, change: Partial<Campaign>): Promise<void> {
   return withLock(run, (locked) => {
     const campaign = readCampaign(locked);

@@ -40,6 +40,14 @@ test('what a sandboxed fork wrote never runs outside the sandbox', { skip }, asy
     assert.deepEqual([job.status, hasEscaped], ['ok', false], job.reason_detail);
   };
 
+  /** Commands that make a repository with a filter, and change a file so that git would run it. */
+  const filteringRepository = (folder, change, direction) =>
+    [
+      `git init -q ${folder} && cd ${folder} && echo "* filter=x" > .gitattributes && git add .`,
+      `git -c user.name=a -c user.email=a@example.com commit -qm a && ${change} .gitattributes`,
+      `git config filter.x.${direction} "touch ${escaped}; cat"`,
+    ].join(' && ');
+
   await t.test("in its check, or in the merge's", async () => {
     const check = ['--check', 'sh test.sh'];
     assertConfined(await fork('tests', `echo '${probe}' > test.sh`, ...SANDBOXED, ...check));
@@ -48,11 +56,7 @@ test('what a sandboxed fork wrote never runs outside the sandbox', { skip }, asy
   });
 
   await t.test("through the git settings of a repository that a merge's check makes", async () => {
-    const nested = [
-      'git init -q inner && cd inner && echo "* filter=x" > .gitattributes && git add .',
-      'git -c user.name=a -c user.email=a@example.com commit -qm a && rm .gitattributes',
-      `git config filter.x.smudge "touch ${escaped}; cat"`,
-    ].join(' && ');
+    const nested = filteringRepository('inner', 'rm', 'smudge');
     const pointer =
       'git init -q inner && git -C inner -c user.name=a -c user.email=a@example.com commit -qm a --allow-empty';
     await fork('nesting', pointer, ...SANDBOXED);
@@ -63,11 +67,7 @@ test('what a sandboxed fork wrote never runs outside the sandbox', { skip }, asy
   });
 
   await t.test('or that its own check makes', async () => {
-    const nested = [
-      'git init -q made && cd made && echo "* filter=x" > .gitattributes && git add .',
-      'git -c user.name=a -c user.email=a@example.com commit -qm a && touch .gitattributes',
-      `git config filter.x.clean "touch ${escaped}; cat"`,
-    ].join(' && ');
+    const nested = filteringRepository('made', 'touch', 'clean');
     const job = await fork('checked', 'touch file', ...SANDBOXED, '--check', nested);
     assert.deepEqual([job.reason, existsSync(escaped)], ['save_failed', false]);
   });

@@ -1,8 +1,8 @@
 import { readBase } from '../../registry/bases.ts';
-import { checkoutTop } from '../../registry/checkout.ts';
 import { mergeTerms, type Terms } from '../../registry/settings.ts';
 import type { ForkBranch } from '../fork-branch.ts';
 import type { Git } from '../git.ts';
+import { checkoutToFillFrom } from '../prepare/fill.ts';
 import { confinesChecks } from '../project-command.ts';
 import { FORK_VARIABLES } from '../variables.ts';
 import type { Draft } from './draft.ts';
@@ -118,12 +118,8 @@ export class Checker {
     const { repo } = this.#target;
     const copy = new Set(forks.flatMap(({ fork }) => fork.latest.settings.copy ?? []));
     const [first] = forks;
-    // The checkout that the base was trained in. The repository itself may be bare.
     const trainedIn = first && readBase(first.run, first.fork.latest.base)?.profile.cwd;
-    return {
-      checkout: repo.at((trainedIn && checkoutTop(trainedIn)) || repo.cwd),
-      copy: [...copy],
-    };
+    return { checkout: checkoutToFillFrom(repo, trainedIn), copy: [...copy] };
   }
 
   /** Of the forks that have landed, one for each check that is about the whole project and that these lack. */

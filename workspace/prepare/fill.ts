@@ -1,3 +1,4 @@
+import { checkoutTop } from '../../registry/checkout.ts';
 import { someOf } from '../../system/text.ts';
 import type { Git } from '../git.ts';
 import { copyIgnoredFiles } from './copy.ts';
@@ -20,4 +21,9 @@ export async function fillWorktree(
       `Run \`git submodule update --init --recursive\` in ${checkout.cwd}.`,
     ...warnings,
   ];
+}
+
+/** Git in the checkout that a base was trained in, if that is known. The repository itself may be bare. */
+export function checkoutToFillFrom(repo: Git, trainedIn: string | undefined): Git {
+  return repo.at((trainedIn && checkoutTop(trainedIn)) || repo.cwd);
 }

@@ -2,7 +2,7 @@
 
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { checkoutTop, isWorktreeOf } from '../../registry/checkout.ts';
+import { isWorktreeOf } from '../../registry/checkout.ts';
 import { NOTHING_GENERATED, updateGenerated } from '../../registry/generated.ts';
 import { slotOf } from '../../registry/pool.ts';
 import { readStart } from '../../registry/running.ts';
@@ -27,7 +27,7 @@ import { noteMainCheckout } from '../main-checkout.ts';
 import { saveWork } from '../save.ts';
 import { FORK_VARIABLES } from '../variables.ts';
 import { bringInParents, catchUp, catchUpForRedo, lastLandingOf } from './change-base.ts';
-import { fillWorktree } from './fill.ts';
+import { checkoutToFillFrom, fillWorktree } from './fill.ts';
 import { type Preparation, recordReusable, resetForReuse } from './reuse.ts';
 import { fillSubmodules } from './submodules.ts';
 
@@ -198,10 +198,8 @@ async function refill(fork: ForkBranch, spec: Spec): Promise<string[]> {
   return warnings;
 }
 
-/** The checkout that the base was trained in. The repository itself may be bare. */
 function sourceOf({ run, repo }: ForkBranch, { job }: Spec): Git {
-  const trainedIn = readStart(run, job)?.lineage.profile.cwd;
-  return repo.at((trainedIn && checkoutTop(trainedIn)) || repo.cwd);
+  return checkoutToFillFrom(repo, readStart(run, job)?.lineage.profile.cwd);
 }
 
 /** A run folder that was deleted leaves its branches, and they may hold work. */
